@@ -1,0 +1,1 @@
+"""Rules, analyses, facts, and saturation on egglog."""

@@ -1,0 +1,30 @@
+"""Everything, besides the input, that an optimized function depends on."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Goal = Literal["speed", "size"]
+Effort = Literal["fast", "normal", "max"]
+Engine = Literal["egraph", "worklist"]
+
+
+@dataclass(frozen=True, slots=True)
+class RuleFile:
+    """A user's rules. They travel as text, so that a worker needs no shared file system."""
+
+    name: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    goal: Goal = "speed"
+    effort: Effort = "normal"
+    prove: bool = False
+    """Keep only the changes that the solver proves."""
+    rules: tuple[RuleFile, ...] = ()
+    engine: Engine = "egraph"
+    order: int | None = None
+    """A seed that shuffles the rules."""
+    both_ways: bool = False
+    """Let the worklist combiner run `<=>` rules in both directions."""

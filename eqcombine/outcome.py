@@ -1,0 +1,47 @@
+"""One function's way in and out of the optimizer."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from frontend.context import Context
+
+Status = Literal["saturated", "budget", "skipped", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    text: str
+    """A definition, as LLVM prints it."""
+    context: Context
+    change_limit: int | None = None
+    """Apply only this many changes."""
+
+
+@dataclass(slots=True)
+class FunctionReport:
+    name: str
+    """Without the `@`."""
+    status: Status = "saturated"
+    reason: str = ""
+    """Which budget stopped it, why it was skipped, or what failed."""
+    instructions_before: int = 0
+    instructions_after: int = 0
+    cost_before: float = 0.0
+    cost_after: float = 0.0
+    changes: int = 0
+    unproved: int = 0
+    """Changes that `prove` left out because the solver did not finish."""
+    rules: dict[str, int] = field(default_factory=dict)
+    """How often each rule fired."""
+    notes: list[str] = field(default_factory=list)
+    """Such as branch weights that disagreed and were merged."""
+    refuted: list[str] = field(default_factory=list)
+    """A `@src`/`@tgt` reproducer for each change of ours that a check refuted."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    text: str
+    """The new definition. It may call undeclared intrinsics and hold inline `!prof` nodes, both
+    of which LLVM's parser accepts."""
+    report: FunctionReport

@@ -1,0 +1,1 @@
+"""Costs, and the choice, placement and safety of new instructions."""

@@ -1,0 +1,1 @@
+"""LLVM IR in and out, its data model, and control flow."""

@@ -1,0 +1,125 @@
+"""What attributes and metadata promise about a value, and the weights of a branch."""
+
+import re
+from dataclasses import dataclass
+
+from frontend.context import Context
+from frontend.ir import Instruction, Local
+from frontend.module import function_symbol
+from frontend.values import Symbol, Value
+
+FLOAT_CLASSES = {
+    "snan": 1, "qnan": 2, "ninf": 4, "nnorm": 8, "nsub": 16, "nzero": 32, "pzero": 64,
+    "psub": 128, "pnorm": 256, "pinf": 512, "nan": 3, "inf": 516, "norm": 264, "sub": 144,
+    "zero": 96, "all": 1023,
+}  # fmt: skip
+
+_QUOTED = re.compile(r'"[^"]*"')
+_ATTACHMENT = re.compile(r', !([\w.]+) (!\d+|!\{[^}]*\})|"[^"]*"')
+_RANGE = re.compile(r"\brange\(i\d+ (-?\d+), (-?\d+)\)")
+_ALIGN = re.compile(r" align (\d+)")
+_NOFPCLASS = re.compile(r" nofpclass\(([a-z ]+)\)")
+_NUMBER = re.compile(r"\bi\d+ (-?\d+|true|false)")
+
+
+@dataclass(frozen=True, slots=True)
+class Promises:
+    """Breaking `noundef` is undefined behaviour. Breaking any other makes the value poison."""
+
+    noundef: bool = False
+    nonnull: bool = False
+    alignment: int = 1
+    ranges: tuple[tuple[int, int], ...] = ()
+    """Half-open and possibly wrapping; the value is in one of them."""
+    never: int = 0
+    """The float classes that it is not in, as `llvm.is.fpclass` numbers them."""
+
+
+_NONE = Promises()
+
+
+def attachments(instruction: Instruction) -> dict[str, str]:
+    """The metadata of an instruction: `{"prof": "!7"}`."""
+    if ", !" not in instruction.text:
+        return {}
+    return {kind: node for kind, node in _ATTACHMENT.findall(instruction.text) if kind}
+
+
+def promises(value: Value, context: Context) -> Promises:
+    """For an argument, a global, or an instruction that is not modelled."""
+    if isinstance(value, Symbol):
+        if value.text[0] != "@":
+            return _NONE
+        definition = _QUOTED.sub("", context.definitions.get(value.text, "extern_weak"))
+        is_data = not definition.startswith(("declare", "define"))
+        alignment = _ALIGN.search(definition) if is_data else None
+        strong = not re.search(r"extern_weak|absolute_symbol|\b(alias|ifunc) ", definition)
+        return Promises(
+            True, strong and value.type.text == "ptr", int(alignment[1]) if alignment else 1
+        )
+    if not isinstance(value, Local):
+        return _NONE
+    if not isinstance(value, Instruction):
+        return _from_attributes(value.text[: -len(value.name)])
+    if value.op == "alloca":
+        alignment = _ALIGN.search(_QUOTED.sub("", value.text))
+        return Promises(True, value.type.text == "ptr", int(alignment[1]) if alignment else 1)
+    if value.op == "load":
+        return _from_metadata(attachments(value), context)
+    if value.op in ("call", "invoke") and value.imm:
+        declaration = context.definitions.get(value.imm, "")
+        words = value.text[len(value.name) + 2 : value.text.index(f"{value.imm}(")]
+        if declaration.startswith(("declare", "define")) and f" {value.type.text} @" in declaration:
+            words += declaration[: function_symbol(declaration)[1] - len(value.imm)]
+        return _from_attributes(words)
+    return _NONE
+
+
+def _from_attributes(words: str) -> Promises:
+    words = _QUOTED.sub("", words)
+    alignment, bounds, never = _ALIGN.search(words), _RANGE.search(words), _NOFPCLASS.search(words)
+    return Promises(
+        noundef=" noundef " in words or " dereferenceable(" in words,
+        nonnull=" nonnull " in words,
+        alignment=int(alignment[1]) if alignment else 1,
+        ranges=((int(bounds[1]), int(bounds[2])),) if bounds else (),
+        never=sum(FLOAT_CLASSES[name] for name in never[1].split()) if never else 0,
+    )
+
+
+def _from_metadata(nodes: dict[str, str], context: Context) -> Promises:
+    if not nodes.keys() & {"noundef", "nonnull", "align", "range"}:
+        return _NONE
+    bounds = _numbers(nodes.get("range", ""), context)
+    return Promises(
+        noundef="noundef" in nodes,
+        nonnull="nonnull" in nodes,
+        alignment=max(_numbers(nodes.get("align", ""), context), default=1),
+        ranges=tuple(zip(bounds[::2], bounds[1::2], strict=True)),
+    )
+
+
+def _numbers(node: str, context: Context) -> list[int]:
+    words = _NUMBER.findall(context.definitions.get(node, node))
+    return [int(word == "true") if word.isalpha() else int(word) for word in words]
+
+
+@dataclass(frozen=True, slots=True)
+class Weights:
+    """The `!prof` of a branch, switch or select: one unsigned count for each way."""
+
+    counts: tuple[int, ...]
+    expected: bool
+    """Whether they come from `llvm.expect` and not from a run."""
+
+
+def branch_weights(instruction: Instruction, context: Context) -> Weights | None:
+    """None where there is no evidence, which includes all zeros."""
+    if ", !prof " not in instruction.text:
+        return None
+    node = attachments(instruction).get("prof", "")
+    text = context.definitions.get(node, node)
+    counts = tuple(count % 2**32 for count in _numbers(node, context))
+    if '!"branch_weights"' not in text or not any(counts):
+        return None
+    return Weights(counts, '!"expected"' in text)

@@ -1,0 +1,181 @@
+"""Functions, blocks and instructions, and the edits that keep their uses in step."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from operator import attrgetter
+
+from frontend.context import Context
+from frontend.syntax import Span
+from frontend.types import UNKNOWN
+from frontend.values import NO_FLAGS, Value
+
+_POSITION = attrgetter("position")
+_PADS = ("landingpad", "catchpad", "cleanuppad")
+
+
+class Local(Value):
+    """An argument or an instruction. `text` is how the input spelled it."""
+
+    __slots__ = ("name", "pinned", "text", "users")
+
+    def __init__(self, op: str, name: str, text: str) -> None:
+        self.op, self.type, self.imm, self.flags = op, UNKNOWN, None, NO_FLAGS
+        self.args = ()
+        self.name = name
+        self.text = text
+        self.users: dict[Instruction, int] = {}
+        """Each user, and how many of its operands this is."""
+        self.pinned = False
+        """Whether it must stay, because opaque text cannot tell it from a type of its name."""
+
+    def __repr__(self) -> str:
+        return self.name or self.text.strip()
+
+
+class Instruction(Local):
+    """`op` is a row of the operation table, "phi", "opaque" (pure but not modelled), or else
+    LLVM's opcode. Loads, stores, calls and terminators list their constant operands too.
+
+    `imm` is a phi's incoming blocks, a switch's case values, or the `@name` that a call calls.
+    """
+
+    __slots__ = ("block", "dead", "edited", "position", "pure", "records", "spans", "successor")
+    args: list[Value]
+
+    def __init__(self, name: str, text: str, block: Block) -> None:
+        super().__init__("", name, text)
+        self.block = block
+        self.position = 0.0
+        self.pure = False
+        """Whether it has no effect, so that it may go once nothing uses it."""
+        self.spans: list[Span | None] = []
+        """Where `text` spells each operand."""
+        self.records: tuple[str, ...] = ()
+        """The debug records before it."""
+        self.edited = False
+        self.dead = False
+        self.successor: Value | None = None
+        """What replaced it."""
+
+    def attach(self, args: list[Value]) -> None:
+        self.args = args
+        for arg in args:
+            if isinstance(arg, Local):
+                arg.users[self] = arg.users.get(self, 0) + 1
+
+    def set_operand(self, index: int, value: Value) -> None:
+        old = self.args[index]
+        if isinstance(old, Local):
+            old.users[self] -= 1
+            if not old.users[self]:
+                del old.users[self]
+        if isinstance(value, Local):
+            value.users[self] = value.users.get(self, 0) + 1
+        self.args[index] = value
+        self.edited = True
+
+    def drop_flags(self, flags: frozenset[str]) -> None:
+        if self.flags & flags:
+            self.flags -= flags
+            self.edited = True
+
+    def replace(self, value: Value) -> None:
+        """Make every user read `value` instead, and erase this instruction."""
+        for user in list(self.users):
+            for index, arg in enumerate(user.args):
+                if arg is self:
+                    user.set_operand(index, value)
+        self.successor = value
+        self.erase()
+
+    def erase(self) -> None:
+        """Remove it, and the pure instructions that only it used."""
+        self.dead = True
+        pending = [self]
+        while pending:
+            gone = pending.pop()
+            for arg in gone.args:
+                if isinstance(arg, Local):
+                    arg.users.pop(gone, None)
+                    if isinstance(arg, Instruction) and arg.unused:
+                        arg.dead = True
+                        pending.append(arg)
+
+    @property
+    def unused(self) -> bool:
+        return self.pure and not self.users and not self.dead
+
+
+class Block:
+    """`instructions` keeps erased ones in their place; iterating over the block skips them."""
+
+    __slots__ = ("instructions", "label", "name", "predecessors", "successors")
+
+    def __init__(self, name: str, label: str) -> None:
+        self.name = name
+        self.label = label
+        """The line that opens it, which an unnamed entry block lacks."""
+        self.instructions: list[Instruction] = []
+        self.successors: list[Block] = []
+        self.predecessors: list[Block] = []
+        """One for each edge, so a block may be listed twice."""
+
+    def __iter__(self) -> Iterator[Instruction]:
+        return iter([each for each in self.instructions if not each.dead])
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def terminator(self) -> Instruction:
+        return self.instructions[-1]
+
+    def phis(self) -> Iterator[Instruction]:
+        for instruction in self.instructions:
+            if not instruction.dead:
+                if instruction.op != "phi":
+                    return
+                yield instruction
+
+    def after_phis(self) -> Instruction | None:
+        """The first instruction before which an ordinary one may stand, if any."""
+        first = next(
+            each
+            for each in self.instructions
+            if not each.dead and each.op != "phi" and each.op not in _PADS
+        )
+        return None if first.op == "catchswitch" else first
+
+    def insert(self, new: Instruction, before: Instruction) -> None:
+        index = bisect_left(self.instructions, before.position, key=_POSITION)
+        previous = self.instructions[index - 1].position if index else before.position - 2
+        new.position = (previous + before.position) / 2
+        self.instructions.insert(index, new)
+        if not previous < new.position < before.position:
+            for position, instruction in enumerate(self.instructions):
+                instruction.position = position
+
+
+class Function:
+    """A definition. `locals` also remembers erased instructions, for the debug records."""
+
+    def __init__(self, context: Context, name: str, header: str) -> None:
+        self.context = context
+        self.name = name
+        self.header = header
+        self.attributes = context.attributes(header)
+        self.arguments: list[Local] = []
+        self.blocks: list[Block] = []
+        self.locals: dict[str, Local] = {}
+
+    def instructions(self) -> list[Instruction]:
+        return [each for block in self.blocks for each in block.instructions if not each.dead]
+
+
+def current(value: Value) -> Value:
+    """The value itself, or what has since replaced it."""
+    while isinstance(value, Instruction) and value.successor is not None:
+        value = value.successor
+    return value

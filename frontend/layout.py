@@ -1,0 +1,95 @@
+"""The data layout: sizes, alignments and field offsets."""
+
+from frontend.types import Kind, Type
+
+_DEFAULTS = "i1:8-i8:8-i16:16-i32:32-i64:32-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128-p:64:64"
+
+
+class UnsizedError(Exception):
+    """The type has no fixed size that we know."""
+
+
+class Layout:
+    """A parsed `target datalayout` string. Sizes and alignments are in bytes."""
+
+    def __init__(self, text: str) -> None:
+        self.big_endian = False
+        self.legal_widths: frozenset[int] = frozenset()
+        self.pointer_bits: dict[int, int] = {}
+        self.plain_pointers = True
+        """Whether a `ptr` is an integer address that is indexed at its full width."""
+        self._alignments: dict[tuple[str, int], int] = {}
+        self._structs: dict[Type, tuple[tuple[int, ...], int, int]] = {}
+        self.packed: set[str] = set()
+        """The named structs that are packed."""
+        for entry in f"{_DEFAULTS}-{text}".split("-"):
+            self._read(entry)
+
+    def _read(self, entry: str) -> None:
+        head, *numbers = entry.split(":")
+        letter, rest = head[:1], head[1:]
+        if head == "E":
+            self.big_endian = True
+        elif letter == "n" and rest.isdigit():
+            self.legal_widths = frozenset(map(int, [rest, *numbers]))
+        elif letter in ("i", "f", "v", "a"):
+            self._alignments[letter, int(rest or 0)] = int(numbers[0]) // 8
+        elif letter == "p":
+            space = int(rest.lstrip("ue") or 0)
+            self.pointer_bits[space] = int(numbers[0])
+            self._alignments["p", space] = int(numbers[1]) // 8
+            if not space:
+                self.plain_pointers = rest in ("", "0") and numbers[3:] in ([], numbers[:1])
+
+    def stored_size(self, type_: Type) -> int:
+        """The bytes that a store writes."""
+        if type_.fields or type_.text.endswith("}"):
+            return self.size(type_)
+        if type_.scalable or not type_.bits:
+            raise UnsizedError(type_.text)
+        return (type_.bits * (type_.lanes or 1) + 7) // 8
+
+    def size(self, type_: Type) -> int:
+        """The distance between two elements of an array."""
+        if type_.text[0] == "[":
+            return type_.length * self.size(type_.fields[0])
+        if type_.fields or type_.text.endswith("}"):
+            return self._struct(type_)[1]
+        return _round_up(self.stored_size(type_), self.alignment(type_))
+
+    def alignment(self, type_: Type) -> int:
+        text = type_.text
+        if text[0] == "[":
+            return self.alignment(type_.fields[0])
+        if type_.fields or text.endswith("}"):
+            return self._struct(type_)[2]
+        natural = 1 << (self.stored_size(type_) - 1).bit_length()
+        if type_.lanes:
+            return self._alignments.get(("v", type_.bits * type_.lanes), natural)
+        if type_.kind is Kind.POINTER or text.startswith("ptr"):
+            space = int(text[14:-1] or 0)
+            return self._alignments.get(("p", space), self._alignments["p", 0])
+        if text[0] != "i":
+            return self._alignments.get(("f", type_.bits), natural)
+        widths = sorted(bits for letter, bits in self._alignments if letter == "i")
+        return self._alignments["i", next((w for w in widths if w >= type_.bits), widths[-1])]
+
+    def offset(self, type_: Type, field: int) -> int:
+        return self._struct(type_)[0][field]
+
+    def _struct(self, type_: Type) -> tuple[tuple[int, ...], int, int]:
+        if type_ not in self._structs:
+            packed = type_.text[0] == "<" or type_.text in self.packed
+            offsets, end, widest = [], 0, 1
+            for field in type_.fields:
+                alignment = 1 if packed else self.alignment(field)
+                offsets.append(_round_up(end, alignment))
+                end, widest = offsets[-1] + self.size(field), max(widest, alignment)
+            if not packed:
+                widest = max(widest, self._alignments.get(("a", 0), 1))
+            self._structs[type_] = tuple(offsets), _round_up(end, widest), widest
+        return self._structs[type_]
+
+
+def _round_up(size: int, alignment: int) -> int:
+    return -(-size // alignment) * alignment

@@ -1,0 +1,1 @@
+"""What each operation means: one table, and its instances."""

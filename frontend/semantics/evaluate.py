@@ -1,0 +1,134 @@
+"""Running a row of the table on cells, in any instance of the algebra."""
+
+from collections.abc import Sequence
+
+from frontend.semantics.algebra import Word
+from frontend.semantics.cells import Cell, Cells, either, picked
+from frontend.semantics.dag import Row
+from frontend.semantics.moves import MOVES, member_cells, reshape, shuffle
+from frontend.semantics.operations import OPERATIONS, Operation
+from frontend.types import Kind, Type
+from frontend.values import POISON, UNDEF, Flags
+
+
+class Evaluator:
+    """Wherever LLVM leaves a choice, this takes the total value. A subclass overrides `choice`."""
+
+    def __init__(self, word: Word, big_endian: bool = False) -> None:
+        self.word = word
+        """Any word of the instance, to make constants with."""
+        self.big_endian = big_endian
+        self.trap: Word | None = None
+        """Whether the row last evaluated has undefined behaviour."""
+
+    def choice(self, kind: str, usual: Word) -> Word:
+        """A word that LLVM may pick freely. `kind` is undef, freeze, nan, zero or unspecified."""
+        return usual
+
+    def constant(self, type_: Type, cells: tuple[int, ...]) -> Cells:
+        result = []
+        for scalar, cell in zip(type_.cells, cells, strict=True):
+            bits = self.word.const(max(cell, 0), scalar.bits)
+            origin = (bits.const(0), bits.const(0)) if scalar.kind is Kind.POINTER else None
+            poison = self.word.const(1, 1) if cell == POISON else None
+            result.append(
+                Cell(self.choice("undef", bits) if cell == UNDEF else bits, poison, origin)
+            )
+        return result
+
+    def row(self, row: Row, args: Sequence[Cells], operands: Sequence[Row]) -> Cells:
+        """The value of any row but a variable, given the values and the rows of its operands."""
+        self.trap = None
+        op = row.op
+        if op == "const":
+            return self.constant(row.type, row.imm)
+        if op == "within":
+            return [Cell(row.imm.holds(cell.bits), cell.poison) for cell in args[0]]
+        if op in MOVES:
+            return MOVES[op](row, *args)
+        if op == "shufflevector":
+            return shuffle(args[0], args[1], operands[2].imm)
+        if op == "extractvalue":
+            return args[0][member_cells(operands[0].type, row.imm)]
+        if op == "bitcast" and len(args[0]) != len(row.type.cells):
+            return reshape(args[0], row.type, self.big_endian)
+        if op == "freeze":
+            return [self._frozen(cell) for cell in args[0]]
+        if op == "select":
+            conditions = args[0] * (len(args[1]) // len(args[0]))
+            lanes = zip(row.type.cells, conditions, args[1], args[2], strict=True)
+            return [self._select(row.flags, *lane) for lane in lanes]
+        operation = OPERATIONS[op]
+        if operation.fields:
+            parts = zip(operation.fields, row.type.fields, strict=True)
+            return [
+                c for name, to in parts for c in self._lanes(OPERATIONS[name], to, row.flags, args)
+            ]
+        return self._lanes(operation, row.type, row.flags, args)
+
+    def _frozen(self, cell: Cell) -> Cell:
+        if cell.poison is None:
+            return cell
+        bits = cell.poison.choose(self.choice("freeze", cell.bits), cell.bits)
+        return Cell(bits, None, cell.origin)
+
+    def _select(self, flags: Flags, type_: Type, condition: Cell, a: Cell, b: Cell) -> Cell:
+        bits, poison, origin = picked(condition.bits, a, b)
+        if flags and type_.kind is Kind.FLOAT:
+            poison = either(poison, _forbidden(flags, bits))
+            bits = self._any_zero(bits) if "nsz" in flags else bits
+        return Cell(bits, either(poison, condition.poison), origin)
+
+    def _any_zero(self, bits: Word) -> Word:
+        sign = self.choice("zero", bits) & bits.sign_bit()
+        return bits.fabs().is_zero().choose(sign, bits)
+
+    def _lanes(self, operation: Operation, to: Type, flags: Flags, args: Sequence[Cells]) -> Cells:
+        count = len(to.cells)
+        spread = [cells * (count // len(cells)) for cells in args]
+        return [self._lane(operation, to, flags, lane) for lane in zip(*spread, strict=True)]
+
+    def _lane(self, operation: Operation, to: Type, flags: Flags, cells: Sequence[Cell]) -> Cell:
+        assert operation.value
+        words = [cell.bits for cell in cells]
+        poison = either(*(cell.poison for cell in cells))
+        floats = [i for i, letter in enumerate(operation.signature[:-2]) if letter in "fg"]
+        for index in floats if flags else ():
+            poison = either(poison, _forbidden(flags, words[index]))
+            if "nsz" in flags:
+                words[index] = self._any_zero(words[index])
+        if operation.sized_by_result:
+            words.append(self.word.const(0, to.bits))
+        bits = operation.value(*words)
+        if operation.trap:
+            self.trap = either(self.trap, operation.trap(*words), self._unsafe(operation, cells))
+        if operation.poison:
+            poison = either(poison, operation.poison(*words))
+        for flag in sorted(flags):
+            if flag in operation.flags:
+                poison = either(poison, operation.flags[flag](*words))
+            elif flag.startswith("range("):
+                low, high = (bits.const(int(bound)) for bound in flag[6:-1].split(","))
+                poison = either(poison, ~(bits - low).ult(high - low))
+        if operation.unspecified:
+            bits = operation.unspecified(*words).choose(self.choice("unspecified", bits), bits)
+        if to.kind is Kind.FLOAT:
+            poison = either(poison, _forbidden(flags, bits))
+            if operation.arithmetic and (other := self.choice("nan", bits)) is not bits:
+                bits = (bits.is_nan() & other.is_nan()).choose(other, bits)
+            if "nsz" in flags:
+                bits = self._any_zero(bits)
+        return Cell(bits, poison, cells[0].origin if to.kind is Kind.POINTER else None)
+
+    def _unsafe(self, operation: Operation, cells: Sequence[Cell]) -> Word | None:
+        """A poison divisor traps, and so does a poison dividend that could overflow."""
+        dividend, divisor = cells
+        if dividend.poison is None or operation.name[0] == "u":
+            return divisor.poison
+        return either(divisor.poison, dividend.poison & (~divisor.bits).is_zero())
+
+
+def _forbidden(flags: Flags, bits: Word) -> Word | None:
+    return either(
+        bits.is_nan() if "nnan" in flags else None, bits.is_infinite() if "ninf" in flags else None
+    )

@@ -1,0 +1,175 @@
+"""Running rows on corner cases and random inputs."""
+
+import random
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import cast
+
+import numpy as np
+
+from frontend.semantics.algebra import MANTISSA_BITS, Word
+from frontend.semantics.arrays import Array, Samples
+from frontend.semantics.cells import Cell, Cells, either
+from frontend.semantics.dag import MAYBE_POISON, Claim, Row
+from frontend.semantics.evaluate import Evaluator
+from frontend.semantics.known import Known
+from frontend.semantics.operations import OPERATIONS
+from frontend.types import Kind, Type
+
+SAMPLES = 256
+
+
+class Simulation:
+    """The value of each row on the same samples. Choices take their total value.
+
+    Inputs depend only on the rows, so a verdict does too.
+    """
+
+    def __init__(self, rows: Sequence[Row], big_endian: bool = False, poison: bool = True) -> None:
+        self.values: list[Cells] = []
+        self.traps: dict[int, Word] = {}
+        self.admitted: Word = Samples.of([1], 1)
+        """The samples in which each variable is what it is known to be."""
+        evaluator = Evaluator(self.admitted, big_endian)
+        constants = {c for row in rows if row.op == "const" for c in row.imm if c > 1}
+        self._hints = sorted(constants)[:16]
+        for index, row in enumerate(rows):
+            if row.op == "var":
+                self.values.append(self._input(row, poison))
+                continue
+            args = [self.values[arg] for arg in row.args]
+            self.values.append(evaluator.row(row, args, [rows[arg] for arg in row.args]))
+            if evaluator.trap is not None:
+                self.traps[index] = evaluator.trap
+
+    def _input(self, row: Row, poison: bool) -> Cells:
+        number, known = row.imm
+        cells = []
+        for lane, scalar in enumerate(row.type.cells):
+            stream = (number + 13 * lane) % 61
+            bits = _inputs(scalar, stream, known)
+            if self._hints and scalar.bits > 1 and known is None:
+                bits = _with_hints(bits, self._hints, stream)
+            if known is not None:
+                self.admitted &= known.holds(bits)
+            spoiled = _poison(stream) if poison and MAYBE_POISON in row.flags else None
+            origin = _origin(bits, stream) if scalar.kind is Kind.POINTER else None
+            cells.append(Cell(bits, spoiled, origin))
+        return cells
+
+    def meeting(self, claim: Claim) -> Word:
+        """The samples in which everything that a claim assumes holds."""
+        excluded = either(
+            ~self.admitted,
+            *(self.traps.get(row) for row in claim.ran),
+            *(cell.poison for row in claim.defined for cell in self.values[row]),
+            *(
+                ~(c.bits | c.poison if c.poison else c.bits)
+                for r in claim.facts
+                for c in self.values[r]
+            ),
+        )
+        assert excluded
+        return ~excluded
+
+
+def survives(claim: Claim) -> bool:
+    """Whether no sample refutes the claim. This can catch a mistake, but proves nothing.
+
+    Undef is not sampled. NaNs are alike if any is computed, and so are zeros under `nsz`.
+    """
+    run = Simulation(claim.rows, claim.big_endian)
+    any_nan = any(row.op in OPERATIONS and OPERATIONS[row.op].arithmetic for row in claim.rows)
+    any_zero = any("nsz" in row.flags for row in claim.rows)
+    wrong = either(*(run.traps.get(row) for row in claim.runs))
+    cells = zip(
+        claim.rows[claim.old].type.cells, run.values[claim.old], run.values[claim.new], strict=True
+    )
+    for scalar, old, new in cells:
+        differ = old.bits.ne(new.bits)
+        if scalar.kind is Kind.FLOAT and any_nan:
+            differ &= ~(old.bits.is_nan() & new.bits.is_nan())
+        if scalar.kind is Kind.FLOAT and any_zero:
+            differ &= ~(old.bits | new.bits).fabs().is_zero()
+        if old.origin and new.origin and old.origin is not new.origin:
+            differ |= old.origin[0].ne(new.origin[0]) | old.origin[1].ne(new.origin[1])
+        differ = differ | new.poison if new.poison else differ
+        wrong = either(wrong, differ & ~old.poison if old.poison else differ)
+    assert wrong
+    return not np.count_nonzero(cast(Samples, wrong & run.meeting(claim)).array)
+
+
+def corner_cases(scalar: Type) -> list[int]:
+    width, top = scalar.bits, 1 << scalar.bits - 1
+    if scalar.kind is not Kind.FLOAT:
+        near = [0, 0, 1, 2, 3, -1, -1, -2, top, top - 1, top + 1, top >> 1, width, width - 1]
+        return [value & scalar.mask for value in near]
+    least = 1 << MANTISSA_BITS[width]
+    one, infinity = (top >> 1) - least, top - least
+    sizes = [0, 0, 1, least - 1, least, one - least, one, one + 1, one + least, one + least // 2]
+    sizes += [infinity - 1, infinity, infinity + 1, infinity + least // 2]
+    return sizes + [top | size for size in sizes]
+
+
+@lru_cache(maxsize=1 << 11)
+def _inputs(scalar: Type, stream: int, known: Known | None) -> Samples:
+    if known is not None:
+        return _fitted(_inputs(scalar, stream, None), known)
+    own, shared = random.Random(stream), random.Random(-1)
+    corners, width = corner_cases(scalar), scalar.bits
+
+    def draw(source: random.Random, style: int) -> int:
+        if style < 3 and width > 1:
+            return source.choice(corners)
+        if style < 6:
+            size = source.getrandbits(source.randint(1, width if style > 3 else min(width, 6)))
+            return -size & scalar.mask if source.random() < 0.25 else size
+        return source.getrandbits(width)
+
+    values = []
+    for sample in range(SAMPLES):
+        common = draw(shared, sample // 8 % 8)  # Makes variables equal, or nearly, now and then.
+        near = common + own.choice((0, 0, 0, 1, -1)) & scalar.mask
+        values.append(near if sample % 8 == 7 else draw(own, own.randrange(8)))
+    return Samples.of(values, width)
+
+
+def _fitted(bits: Samples, known: Known) -> Samples:
+    """Moves most samples into what is known."""
+    const = bits.const
+    by_sign = known.smax - known.smin < known.umax - known.umin
+    low, high = (known.smin, known.smax) if by_sign else (known.umin, known.umax)
+    moved = bits.urem(const(high - low + 1)) + const(low)
+    if known.single:
+        moved = const(1).shl(bits.urem(const(known.umax.bit_length() + 1)))
+    return known.holds(bits).choose(bits, moved & const(~known.zeros) | const(known.ones))
+
+
+@lru_cache(maxsize=64)
+def _pattern(stream: int) -> Array:
+    source = random.Random(1000 + stream)
+    return np.array([source.getrandbits(16) for _ in range(SAMPLES)])
+
+
+def _with_hints(bits: Samples, hints: list[int], stream: int) -> Samples:
+    """With a quarter of the samples at or beside the constants of the expression."""
+    mask = (1 << bits.width) - 1
+    near = Samples.of([n & mask for c in hints for n in (c, c - 1, c + 1, -c, c)], bits.width).array
+    array = bits.array.copy()
+    array[1::4] = near[_pattern(stream)[1::4] % len(near)]
+    return Samples(array, bits.width)
+
+
+@lru_cache(maxsize=64)
+def _poison(stream: int) -> Samples:
+    return Samples((_pattern(stream) >> 8 < 12).astype(np.uint64), 1)
+
+
+def _origin(address: Samples, stream: int) -> tuple[Word, Word]:
+    """An object around each address: it does not wrap, and only null's holds address 0."""
+    const = address.const
+    reach = const(1).shl(const(address.width // 3 + stream % 5))
+    first = reach.ult(address).choose(address - reach, const(1))
+    last = address.ult(~reach).choose(address + reach, const(-2))
+    null = address.is_zero()
+    return null.choose(address, first), null.choose(address, last)

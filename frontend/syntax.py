@@ -1,0 +1,41 @@
+"""Scanning of the text that LLVM's printer writes."""
+
+import re
+
+NAME = r'(?:[-\w.$]+|"[^"]*")'
+Span = tuple[int, int]
+
+_NESTING = re.compile(r'[(\[{<"]')
+_PUNCTUATION = re.compile(r'"[^"]*"|[()\[\]{}<>,]')
+
+
+def closing(text: str, start: int) -> int:
+    """The position of the bracket that closes the one at `start`."""
+    depth = 0
+    for match in _PUNCTUATION.finditer(text, start):
+        mark = match[0]
+        depth += (mark in "([{<") - (mark in ")]}>")
+        if not depth:
+            return match.start()
+    raise ValueError(f"unbalanced brackets in {text!r}")
+
+
+def items(text: str, start: int, end: int) -> list[Span]:
+    """The comma-separated items of `text[start:end]`, ignoring commas in brackets and quotes."""
+    spans = []
+    if _NESTING.search(text, start, end):
+        depth = 0
+        for match in _PUNCTUATION.finditer(text, start, end):
+            mark = match[0]
+            if mark != ",":
+                depth += (mark in "([{<") - (mark in ")]}>")
+            elif not depth:
+                spans.append((start, match.start()))
+                start = match.end() + 1
+    else:
+        while (comma := text.find(",", start, end)) >= 0:
+            spans.append((start, comma))
+            start = comma + 2
+    if start < end:
+        spans.append((start, end))
+    return spans
