@@ -164,3 +164,7 @@ class Word(ABC):
 
     def is_infinite(self) -> Self:
         return self.fabs().eq(self.infinity())
+
+    def with_payload(self, other: Self) -> Self:
+        """This float, or `other` if both are NaN."""
+        return (self.is_nan() & other.is_nan()).choose(other, self)

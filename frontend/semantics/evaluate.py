@@ -1,6 +1,7 @@
 """Running a row of the table on cells, in any instance of the algebra."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from frontend.semantics.algebra import Word
 from frontend.semantics.cells import Cell, Cells, either, picked
@@ -9,6 +10,8 @@ from frontend.semantics.moves import MOVES, member_cells, reshape, shuffle
 from frontend.semantics.operations import OPERATIONS, Operation
 from frontend.types import Kind, Type
 from frontend.values import POISON, UNDEF, Flags
+
+_T = TypeVar("_T")
 
 
 class Evaluator:
@@ -20,20 +23,26 @@ class Evaluator:
         self.big_endian = big_endian
         self.trap: Word | None = None
         """Whether the row last evaluated has undefined behaviour."""
+        self.lane = 0
+        """The cell that is being computed."""
 
     def choice(self, kind: str, usual: Word) -> Word:
-        """A word that LLVM may pick freely. `kind` is undef, freeze, nan, zero or unspecified."""
+        """A word that LLVM may pick freely. `kind` is undef, freeze, nan, unspecified, or under
+        `nsz` zero for a result and sign for an operand, of which two only the sign counts."""
         return usual
+
+    def _each(self, lanes: Iterable[_T]) -> Iterator[_T]:
+        for self.lane, lane in enumerate(lanes):
+            yield lane
 
     def constant(self, type_: Type, cells: tuple[int, ...]) -> Cells:
         result = []
-        for scalar, cell in zip(type_.cells, cells, strict=True):
+        for scalar, cell in self._each(zip(type_.cells, cells, strict=True)):
             bits = self.word.const(max(cell, 0), scalar.bits)
-            origin = (bits.const(0), bits.const(0)) if scalar.kind is Kind.POINTER else None
+            words = [bits, bits.const(0), bits.const(0)] if scalar.kind is Kind.POINTER else [bits]
+            bits, *ends = [self.choice("undef", w) for w in words] if cell == UNDEF else words
             poison = self.word.const(1, 1) if cell == POISON else None
-            result.append(
-                Cell(self.choice("undef", bits) if cell == UNDEF else bits, poison, origin)
-            )
+            result.append(Cell(bits, poison, (ends[0], ends[1]) if ends else None))
         return result
 
     def row(self, row: Row, args: Sequence[Cells], operands: Sequence[Row]) -> Cells:
@@ -53,11 +62,11 @@ class Evaluator:
         if op == "bitcast" and len(args[0]) != len(row.type.cells):
             return reshape(args[0], row.type, self.big_endian)
         if op == "freeze":
-            return [self._frozen(cell) for cell in args[0]]
+            return [self._frozen(cell) for cell in self._each(args[0])]
         if op == "select":
             conditions = args[0] * (len(args[1]) // len(args[0]))
             lanes = zip(row.type.cells, conditions, args[1], args[2], strict=True)
-            return [self._select(row.flags, *lane) for lane in lanes]
+            return [self._select(row.flags, *lane) for lane in self._each(lanes)]
         operation = OPERATIONS[op]
         if operation.fields:
             parts = zip(operation.fields, row.type.fields, strict=True)
@@ -79,14 +88,15 @@ class Evaluator:
             bits = self._any_zero(bits) if "nsz" in flags else bits
         return Cell(bits, either(poison, condition.poison), origin)
 
-    def _any_zero(self, bits: Word) -> Word:
-        sign = self.choice("zero", bits) & bits.sign_bit()
+    def _any_zero(self, bits: Word, kind: str = "zero") -> Word:
+        sign = self.choice(kind, bits) & bits.sign_bit()
         return bits.fabs().is_zero().choose(sign, bits)
 
     def _lanes(self, operation: Operation, to: Type, flags: Flags, args: Sequence[Cells]) -> Cells:
         count = len(to.cells)
         spread = [cells * (count // len(cells)) for cells in args]
-        return [self._lane(operation, to, flags, lane) for lane in zip(*spread, strict=True)]
+        lanes = self._each(zip(*spread, strict=True))
+        return [self._lane(operation, to, flags, lane) for lane in lanes]
 
     def _lane(self, operation: Operation, to: Type, flags: Flags, cells: Sequence[Cell]) -> Cell:
         assert operation.value
@@ -96,7 +106,7 @@ class Evaluator:
         for index in floats if flags else ():
             poison = either(poison, _forbidden(flags, words[index]))
             if "nsz" in flags:
-                words[index] = self._any_zero(words[index])
+                words[index] = self._any_zero(words[index], "sign")
         if operation.sized_by_result:
             words.append(self.word.const(0, to.bits))
         bits = operation.value(*words)
@@ -115,7 +125,7 @@ class Evaluator:
         if to.kind is Kind.FLOAT:
             poison = either(poison, _forbidden(flags, bits))
             if operation.arithmetic and (other := self.choice("nan", bits)) is not bits:
-                bits = (bits.is_nan() & other.is_nan()).choose(other, bits)
+                bits = bits.with_payload(other)
             if "nsz" in flags:
                 bits = self._any_zero(bits)
         return Cell(bits, poison, cells[0].origin if to.kind is Kind.POINTER else None)

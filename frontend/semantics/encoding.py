@@ -1,0 +1,251 @@
+"""A claim as terms: every read of undef and every other choice that LLVM leaves open.
+
+A variable that may be undef is a set of values. The fewer it has, the fewer the old code can
+choose from and the less the facts say, so the set is just what the new code happened to read.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, product
+from typing import Protocol
+
+from frontend.semantics.algebra import Word
+from frontend.semantics.cells import Cell, Cells, either
+from frontend.semantics.dag import MAYBE_POISON, MAYBE_UNDEF, Claim, Row, cone
+from frontend.semantics.evaluate import Evaluator
+from frontend.semantics.smt import Solver
+from frontend.types import Kind
+from frontend.values import UNDEF
+
+MAX_READS = 300
+"""The most rows in an expression over undef, once it is written out as a tree."""
+_MAX_INSTANCES = 32
+_MAX_OPTIONS = 10
+
+
+class TooManyReads(Exception):
+    pass
+
+
+class Strategy(Protocol):
+    """How the old code makes its choices, which it is asked for in the same order every time."""
+
+    def member(self, members: Sequence[Cells], likely: int) -> Cells: ...
+
+    def word(self, options: Sequence[Word]) -> Word:
+        """Any word at all. The options are guesses, the best first."""
+
+
+class Encoding:
+    """Everything but the old row is evaluated once, with an unknown for each choice."""
+
+    def __init__(self, claim: Claim, solver: Solver, total: bool = False) -> None:
+        if total:
+            claim = claim._replace(defined=(), ran=(), runs=())
+        self.claim, self.solver, self.total = claim, solver, total
+        rows = claim.rows
+        self.assumed: list[Word] = []
+        self.members: dict[int, list[Cells]] = {}
+        """The values that each variable has."""
+        self.choices: dict[tuple[int, int], tuple[str, int, Word]] = {}
+        """By row and position: the kind of a choice, its lane, and the unknown that it is."""
+        assumptions = (*claim.facts, *claim.defined, *claim.ran)
+        outside = cone(rows, claim.new, *claim.runs, *assumptions)
+        inside = cone(rows, claim.old)
+        self.outside = set(outside)
+        every = sorted({*outside, *inside})
+        self.sizes = dict.fromkeys(every, 0) if total else _tree_sizes(rows, every)
+        self._old_only = [index for index in inside if index not in self.outside]
+        inputs = [index for index in self._old_only if rows[index].op == "var"]
+
+        self._given = _Reader(self, self._another)
+        self._given.settle(outside + inputs)
+        self.new = self._given.read(claim.new)
+        self.traps = either(*(self._given.trap_of(index) for index in claim.runs))
+        for index in self.sizes:
+            if rows[index].op == "var" and index not in self.members:
+                self._another(index)
+        self._assume()
+
+    def _another(self, index: int) -> Cells:
+        row, solver, cells = self.claim.rows[index], self.solver, []
+        for scalar in row.type.cells:
+            bits, origin = solver.unknown(scalar.bits), None
+            poison = solver.unknown(1) if MAYBE_POISON in row.flags and not self.total else None
+            if known := row.imm[1]:
+                self._require(known.holds(bits), poison)
+            if scalar.kind is Kind.POINTER:
+                first, last = origin = solver.unknown(scalar.bits), solver.unknown(scalar.bits)
+                fits = ~last.ult(first) & ~(last - first).is_negative()
+                self.assumed.append(fits & (~first.is_zero() | last.is_zero()))
+            cells.append(Cell(bits, poison, origin))
+        self.members.setdefault(index, []).append(cells)
+        return cells
+
+    def _require(self, holds: Word, unless: Word | None = None) -> None:
+        self.assumed.append(holds if unless is None else holds | unless)
+
+    def _assume(self) -> None:
+        for index in self.claim.facts:
+            for reader in self._instances(index):
+                for cell in reader.read(index):
+                    self._require(cell.bits, cell.poison)
+        for index in self.claim.ran:
+            for reader in self._instances(index):
+                if (trap := reader.trap_of(index)) is not None:
+                    self._require(~trap)
+        for index in self.claim.defined:
+            values = [reader.read(index) for reader in self._instances(index)]
+            for cells in values:
+                for first, cell in zip(values[0], cells, strict=True):
+                    self._require(same(first, cell))
+                    if cell.poison is not None:
+                        self._require(~cell.poison)
+
+    def _instances(self, index: int) -> Iterator[_Reader]:
+        """A reader for each way to read the undefs of a row, or for some if there are many."""
+        reads = self._reads(index)
+        leaves = sorted({leaf for leaf in reads if leaf in self.members})
+        ranges = [range(len(self.members[leaf])) for leaf in reads if leaf in self.members]
+        few = math.prod(map(len, ranges)) <= _MAX_INSTANCES
+        self.solver.exact &= few and len(ranges) == len(reads)
+        if few:
+            for picks in product(*ranges):
+                yield self._reading(iter(picks))
+            return
+        alike = product(*(range(len(self.members[leaf])) for leaf in leaves))
+        for picks in islice(alike, _MAX_INSTANCES):
+            yield self._reading(picks[leaves.index(r)] for r in reads if r in self.members)
+
+    def _reading(self, picks: Iterator[int]) -> _Reader:
+        return _Reader(self, lambda leaf: self.members[leaf][next(picks)], self._given)
+
+    def _reads(self, index: int) -> list[int]:
+        if not self.sizes[index]:
+            return []
+        args = self.claim.rows[index].args
+        return [leaf for arg in args for leaf in self._reads(arg)] if args else [index]
+
+    def old(self, strategy: Strategy) -> Cells:
+        counts = dict.fromkeys(self.members, -1)
+
+        def member(leaf: int) -> Cells:
+            members = self.members[leaf]
+            counts[leaf] += 1
+            return strategy.member(members, counts[leaf] % len(members))
+
+        reader = _Reader(self, member, self._given, strategy)
+        reader.settle(self._old_only)
+        return reader.read(self.claim.old)
+
+    def refined_by_new(self, old: Cells) -> Word:
+        holds: Word = self.solver.true if self.traps is None else ~self.traps
+        for before, after in zip(old, self.new, strict=True):
+            alike = same(before, after)
+            alike = alike if after.poison is None else alike & ~after.poison
+            holds &= alike if before.poison is None else alike | before.poison
+        return holds
+
+    def guesses(self, kind: str, usual: Word, lane: int, turn: int) -> list[Word]:
+        """What the old code's `turn`th choice of a kind might have to be, to match the new."""
+
+        def words(cells: Cells) -> list[Word]:
+            cell = cells[lane % len(cells)]
+            return [cell.bits, *(cell.origin or ())]
+
+        twins = [word for k, at, word in self.choices.values() if (k, at) == (kind, lane)]
+        twins = twins[turn:] + twins[:turn]
+        result = words(self.new)
+        if kind == "undef":
+            result = result[turn % len(result) :] + result
+        guesses = [*twins, usual, *result] if kind in ("freeze", "sign") else [*result, *twins]
+        if kind in ("nan", "zero", "sign"):
+            guesses += [word ^ word.sign_bit() for word in result]
+        values = [*self._given.settled.values(), *(m for ms in self.members.values() for m in ms)]
+        guesses += [usual, *(word for cells in reversed(values) for word in words(cells))]
+        fitting = (word for word in guesses if word.width == usual.width)
+        return list(dict.fromkeys(fitting))[:_MAX_OPTIONS]
+
+
+class _Reader(Evaluator):
+    """Evaluates a row anew for each read if it depends on undef, and otherwise once."""
+
+    def __init__(
+        self,
+        encoding: Encoding,
+        member: Callable[[int], Cells],
+        given: _Reader | None = None,
+        strategy: Strategy | None = None,
+    ) -> None:
+        super().__init__(encoding.solver.true, encoding.claim.big_endian)
+        self._encoding, self._member, self._strategy = encoding, member, strategy
+        self.settled: dict[int, Cells] = dict(given.settled) if given else {}
+        self._traps: dict[int, Word | None] = dict(given._traps) if given else {}
+        self._chosen: dict[tuple[int, int], Word] = {}
+        self._turns: dict[tuple[str, int], int] = {}
+        self._index = self._position = 0
+
+    def settle(self, indices: Sequence[int]) -> None:
+        for index in indices:
+            if not self._encoding.sizes[index] and index not in self.settled:
+                self.settled[index] = self.read(index)
+
+    def read(self, index: int) -> Cells:
+        if index in self.settled:
+            return self.settled[index]
+        rows = self._encoding.claim.rows
+        row = rows[index]
+        if row.op == "var":
+            return self._member(index)
+        args = list(map(self.read, row.args))
+        self._index, self._position = index, 0
+        cells = self.row(row, args, [rows[arg] for arg in row.args])
+        self._traps[index] = self.trap
+        return [cell._replace(poison=None) for cell in cells] if self._encoding.total else cells
+
+    def trap_of(self, index: int) -> Word | None:
+        self.read(index)
+        return self._traps.get(index)
+
+    def choice(self, kind: str, usual: Word) -> Word:
+        encoding = self._encoding
+        if encoding.total:
+            return usual
+        self._position += 1
+        place = self._index, self._position
+        if self._strategy and (kind == "undef" or self._index not in encoding.outside):
+            if kind == "undef" or place not in self._chosen:
+                turn = self._turns[kind, self.lane] = self._turns.get((kind, self.lane), -1) + 1
+                guesses = encoding.guesses(kind, usual, self.lane, turn)
+                self._chosen[place] = self._strategy.word(guesses)
+            return self._chosen[place]
+        if kind == "undef":
+            place = -1, len(encoding.choices)
+        if place not in encoding.choices:
+            encoding.choices[place] = kind, self.lane, encoding.solver.unknown(usual.width)
+        return encoding.choices[place][2]
+
+
+def same(a: Cell, b: Cell) -> Word:
+    """Whether the total values are equal, provenance included."""
+    holds = a.bits.eq(b.bits)
+    if a.origin and b.origin:
+        holds &= a.origin[0].eq(b.origin[0]) & a.origin[1].eq(b.origin[1])
+    return holds
+
+
+def _tree_sizes(rows: Sequence[Row], indices: Sequence[int]) -> dict[int, int]:
+    """How many rows one read of each row evaluates anew: none unless it depends on undef."""
+    sizes: dict[int, int] = {}
+    for index in indices:
+        row = rows[index]
+        size = sum(sizes[arg] for arg in row.args)
+        if size > MAX_READS:
+            raise TooManyReads
+        if row.op in ("var", "const"):
+            sizes[index] = int(MAYBE_UNDEF in row.flags if row.op == "var" else UNDEF in row.imm)
+        else:
+            sizes[index] = size + 1 if size and row.op != "freeze" else 0
+    return sizes

@@ -1,0 +1,206 @@
+"""Deciding claims: for every choice of the new code, the old code has a choice that matches.
+
+The old code's choices are guessed. Each input that defeats all the guesses so far either has no
+answer, and is a counterexample, or gives one more guess.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from frontend.semantics.algebra import Word
+from frontend.semantics.cells import Cell, Cells, picked
+from frontend.semantics.dag import MAYBE_UNDEF, Claim, Row, cone
+from frontend.semantics.encoding import Encoding, TooManyReads
+from frontend.semantics.lanes import lanes_choose_alone, one_lane
+from frontend.semantics.operations import LOOSE
+from frontend.semantics.smt import Solver, Symbolic, symbolic
+from frontend.semantics.verdict import Counterexample, Numbers, Verdict
+from frontend.values import POISON, UNDEF
+
+QUICK = 10_000
+"""Work for about 20 ms."""
+STEADY = 60_000
+"""Work for a few tenths of a second."""
+THOROUGH = 300_000
+"""Work for a few seconds."""
+
+_GUESSES = 16
+_PROVED = Verdict(proved=True)
+_OUT_OF_WORK = Verdict(reason="the solver reached its limit")
+_REWRITES = LOOSE - {"nsz"}
+
+
+@lru_cache(maxsize=1 << 14)
+def prove(claim: Claim, work: int = THOROUGH, *, total: bool = False) -> Verdict:
+    """Whether `new` refines `old`; or with `total`, whether their total values are equal wherever
+    the total values of the facts are true.
+
+    A freeze or a computed NaN that only `old` reads is taken to have no other user.
+    """
+    scalar = one_lane(claim)
+    if scalar:
+        alone = total or lanes_choose_alone(claim)
+        verdict = _decide(scalar, work, total, _GUESSES if alone else 0)
+        if verdict.counterexample:
+            return replace(verdict, counterexample=_in_all_lanes(claim, verdict.counterexample))
+        if verdict.proved or alone:
+            return verdict
+    return _decide(claim, work, total, _GUESSES)
+
+
+def satisfiable(rows: Sequence[Row], facts: Sequence[int], work: int = THOROUGH) -> bool | None:
+    """Whether some input makes the total values of all the facts true. None if undecided."""
+    solver = Solver(work)
+    if not facts:
+        return True
+    encoding = Encoding(Claim(tuple(rows), facts[0], facts[0], tuple(facts)), solver, total=True)
+    found = solver.check(*encoding.assumed)
+    return None if found and not solver.exact else found
+
+
+def _decide(claim: Claim, work: int, total: bool, guesses: int) -> Verdict:
+    try:
+        verdict = _search(Encoding(claim, Solver(work), total), guesses)
+    except TooManyReads:
+        return Verdict(reason="too many reads of values that may be undef")
+    if total:
+        return verdict
+    old, new = set(cone(claim.rows, claim.old)), set(cone(claim.rows, claim.new))
+    allowed = _rewrites(claim, old)
+    if verdict.proved and not _rewrites(claim, new) <= allowed:
+        return Verdict(reason="the new code has fast-math flags that the old code lacks")
+    example = verdict.counterexample
+    if example and allowed and not example.traps:
+        return Verdict(reason="the results differ, which the fast-math flags may allow")
+    if example and any(UNDEF in cells for cells in example.inputs.values()):
+        rows = tuple(row._replace(flags=row.flags - {MAYBE_UNDEF}) for row in claim.rows)
+        plainer = _decide(claim._replace(rows=rows), work, total, guesses)
+        return plainer if plainer.refuted else verdict
+    return verdict
+
+
+def _rewrites(claim: Claim, indices: set[int]) -> set[str]:
+    return {flag for index in indices for flag in claim.rows[index].flags & _REWRITES}
+
+
+class _Guess:
+    """A strategy that makes each choice by a fixed rule: an option's position, or a constant."""
+
+    def __init__(self, picks: Sequence[int | Word] = ()) -> None:
+        self._picks = iter(picks)
+        self.choices = 0
+
+    def member(self, members: Sequence[Cells], likely: int) -> Cells:
+        if len(members) == 1:
+            return members[0]
+        self.choices += 1
+        pick = next(self._picks, likely)
+        assert isinstance(pick, int)
+        return members[pick]
+
+    def word(self, options: Sequence[Word]) -> Word:
+        self.choices += 1
+        pick = next(self._picks, 0)
+        return options[pick] if isinstance(pick, int) else pick
+
+
+class _Open:
+    """A strategy that leaves each choice to the solver."""
+
+    def __init__(self, solver: Solver) -> None:
+        self._solver = solver
+        self._choices: list[tuple[list[Symbolic], Word | None]] = []
+        self.guessed: list[Word] = []
+        """For each word, whether it is one of its options."""
+
+    def member(self, members: Sequence[Cells], likely: int) -> Cells:
+        if len(members) == 1:
+            return members[0]
+        return self._one_of(members[:-1], members[-1], None)
+
+    def word(self, options: Sequence[Word]) -> Word:
+        free = self._solver.unknown(options[0].width)
+        (cell,) = self._one_of([[Cell(option)] for option in options], [Cell(free)], free)
+        switches = self._choices[-1][0]
+        some = switches[0]
+        for switch in switches[1:]:
+            some |= switch
+        self.guessed.append(some)
+        return cell.bits
+
+    def _one_of(self, options: Sequence[Cells], otherwise: Cells, free: Word | None) -> Cells:
+        switches = [self._solver.unknown(1) for _ in options]
+        self._choices.append((switches, free))
+        for switch, cells in zip(reversed(switches), reversed(options), strict=True):
+            otherwise = [picked(switch, *pair) for pair in zip(cells, otherwise, strict=True)]
+        return otherwise
+
+    def guess(self) -> _Guess:
+        """The choices of the last model."""
+        value = self._solver.value
+        return _Guess(
+            [
+                next(
+                    (position for position, switch in enumerate(switches) if value(switch)),
+                    len(switches) if free is None else free.const(value(free)),
+                )
+                for switches, free in self._choices
+            ]
+        )
+
+
+def _search(encoding: Encoding, guesses: int) -> Verdict:
+    solver, guess, anyhow = encoding.solver, _Guess(), _Open(encoding.solver)
+    given = list(solver.unknowns)
+    defeats: list[Word] = []
+    for attempt in range(guesses + 1):
+        old = encoding.old(guess)
+        defeats.append(~encoding.refined_by_new(old))
+        found = solver.check(*encoding.assumed, *defeats)
+        if not found:
+            return _OUT_OF_WORK if found is None else _PROVED
+        example = _example(encoding, old)
+        if guess.choices and not example.traps:
+            pinned = [each.eq(each.const(solver.value(each))) for each in given]
+            if not attempt:
+                answered = encoding.refined_by_new(encoding.old(anyhow))
+            found = solver.check(*pinned, answered, *anyhow.guessed)
+            if found is False and anyhow.guessed:
+                found = solver.check(*pinned, answered)
+            if found is None:
+                return _OUT_OF_WORK
+            if found:
+                guess = anyhow.guess()
+                continue
+        if not solver.exact:
+            return Verdict(reason="the solver's model of frem or of undef in a fact is too coarse")
+        return Verdict(reason="the results differ", counterexample=example)
+    if guesses and not solver.definitions:
+        never = solver.for_all(solver.unknowns[len(given) :], symbolic(~answered))
+        if solver.check(*encoding.assumed, never) is False:
+            return _PROVED
+    return Verdict(reason="no choice of undef, freeze or NaN was found that suits every input")
+
+
+def _example(encoding: Encoding, old: Cells) -> Counterexample:
+    value = encoding.solver.value
+
+    def numbers(*reads: Cells) -> Numbers:
+        lanes = (
+            {POISON if value(cell.poison) else value(cell.bits) for cell in lane}
+            for lane in zip(*reads, strict=True)
+        )
+        return tuple(lane.pop() if len(lane) == 1 else UNDEF for lane in lanes)
+
+    inputs = {index: numbers(*reads) for index, reads in sorted(encoding.members.items())}
+    return Counterexample(inputs, numbers(old), numbers(encoding.new), bool(value(encoding.traps)))
+
+
+def _in_all_lanes(claim: Claim, example: Counterexample) -> Counterexample:
+    def spread(index: int, cells: Numbers) -> Numbers:
+        return cells * len(claim.rows[index].type.cells)
+
+    inputs = {index: spread(index, cells) for index, cells in example.inputs.items()}
+    old, new = spread(claim.old, example.old), spread(claim.new, example.new)
+    return Counterexample(inputs, old, new, example.traps)

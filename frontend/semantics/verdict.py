@@ -1,0 +1,73 @@
+"""What a proof attempt comes to, and a counterexample in plain words."""
+
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from frontend.semantics.dag import Claim
+from frontend.types import Kind, Type, signed
+from frontend.values import POISON, UNDEF
+
+Numbers = tuple[int, ...]
+"""A value's cells: bit patterns, POISON or UNDEF."""
+
+
+@dataclass(frozen=True, slots=True)
+class Counterexample:
+    inputs: Mapping[int, Numbers]
+    """By the index of each "var" row that the claim reads."""
+    old: Numbers
+    """One result that the old row may give."""
+    new: Numbers
+    """A result of the new row that the old one cannot give, unless `traps`."""
+    traps: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """Undecided if neither proved nor refuted."""
+
+    proved: bool = False
+    reason: str = ""
+    counterexample: Counterexample | None = None
+
+    @property
+    def refuted(self) -> bool:
+        return self.counterexample is not None
+
+
+def explain(claim: Claim, example: Counterexample, names: Mapping[int, str] | None = None) -> str:
+    """One sentence. `names` is by row index; a variable without one goes by its number."""
+    inputs = ", ".join(
+        f"{(names or {}).get(index, f'v{claim.rows[index].imm[0]}')} = "
+        + spell(claim.rows[index].type, cells)
+        for index, cells in example.inputs.items()
+    )
+    type_ = claim.rows[claim.old].type
+    new = f"gives {spell(type_, example.new)}"
+    if example.traps:
+        new = "divides with undefined behaviour"
+    elif example.new == example.old:
+        new = "gives that address in another object"
+    outcome = f"the old code gives {spell(type_, example.old)} but the new code {new}"
+    return f"with {inputs}, {outcome}" if inputs else outcome
+
+
+def spell(type_: Type, cells: Numbers) -> str:
+    """A value with its type, such as `i8 -1` or `<2 x float> <0.5, poison>`."""
+    parts = ", ".join(map(_scalar, type_.cells, cells))
+    return f"{type_} " + (
+        f"<{parts}>" if type_.lanes else f"{{{parts}}}" if type_.fields else parts
+    )
+
+
+def _scalar(type_: Type, cell: int) -> str:
+    if cell in (POISON, UNDEF):
+        return "poison" if cell == POISON else "undef"
+    if type_.kind is Kind.INT:
+        return ("false", "true")[cell] if type_.bits == 1 else str(signed(cell, type_.bits))
+    if type_.kind is Kind.FLOAT:
+        code = {16: "<e", 32: "<f", 64: "<d"}[type_.bits]
+        (number,) = struct.unpack(code, cell.to_bytes(type_.bits // 8, "little"))
+        return repr(number) if number == number else f"NaN({cell:#x})"
+    return "null" if type_.kind is Kind.POINTER and not cell else hex(cell)
