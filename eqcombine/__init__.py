@@ -1,1 +1,33 @@
 """An equality-saturation optimizer for LLVM IR."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from eqcombine.api import optimize as optimize
+    from eqcombine.errors import InputError as InputError
+    from eqcombine.outcome import FunctionReport as FunctionReport
+    from eqcombine.report import Result as Result
+    from eqcombine.report import Totals as Totals
+
+__version__ = "0.1.0"
+
+# Each name is imported at its first use, so that the command line starts quickly.
+_HOMES = {
+    "optimize": "api",
+    "FunctionReport": "outcome",
+    "InputError": "errors",
+    "Result": "report",
+    "Totals": "report",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES]

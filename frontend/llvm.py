@@ -4,11 +4,11 @@ from functools import cache
 
 from llvmlite import binding
 
-_BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+from frontend.source import InvalidIRError, decode, is_bitcode
 
+__all__ = ["InvalidIRError", "bitcode", "normalize", "parse"]
 
-class InvalidIRError(Exception):
-    """LLVM refuses a module. The message is LLVM's."""
+_NO_SOURCE_FILE = 'source_filename = "<string>"\n'
 
 
 @cache
@@ -22,11 +22,10 @@ def parse(source: str | bytes) -> binding.ModuleRef:
     _configure()
     context = binding.create_context()
     try:
-        if isinstance(source, bytes) and source.startswith(_BITCODE_MAGIC):
+        if is_bitcode(source):
             module = binding.parse_bitcode(source, context)
         else:
-            text = source if isinstance(source, str) else source.decode("utf-8-sig")
-            module = binding.parse_assembly(text, context)
+            module = binding.parse_assembly(decode(source), context)
         module.verify()
     except (RuntimeError, UnicodeDecodeError) as error:
         raise InvalidIRError(str(error)) from None
@@ -35,4 +34,11 @@ def parse(source: str | bytes) -> binding.ModuleRef:
 
 def normalize(source: str | bytes) -> str:
     """The module as LLVM prints it, which is the only form that our reader has to know."""
-    return str(parse(source))
+    with parse(source) as module:
+        module.name = "eqcombine"
+        return str(module).replace(_NO_SOURCE_FILE, "", 1)
+
+
+def bitcode(source: str | bytes) -> bytes:
+    with parse(source) as module:
+        return bytes(module.as_bitcode())

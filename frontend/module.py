@@ -12,12 +12,19 @@ _DEFINITION = re.compile(
 )
 _FUNCTION_NAME = re.compile(rf'"[^"]*"|(@{NAME})\(')
 _DATALAYOUT = re.compile(r'^target datalayout = "(.*)"$', re.MULTILINE)
+_REFERENCE = re.compile(rf'[%@]{NAME}|[!#]\d+|"[^"]*"')
+_DEBUG_INFO = ("!DI", "distinct !DI")
+_ESCAPE = re.compile(rb"\\([0-9A-F]{2}|\\)")
+
+MAX_GLOBALS = 1000
+"""How many globals a function learns of through the initializers of others."""
 
 
 class Module:
     """`functions` holds the text of each definition, from `define` to its closing brace."""
 
     def __init__(self, printed: str) -> None:
+        self.size = len(printed)
         self.functions: list[str] = []
         self._between: list[str] = []
         end = 0
@@ -34,6 +41,38 @@ class Module:
         }
         datalayout = _DATALAYOUT.search(self._between[0])
         self.context = Context(datalayout[1] if datalayout else "", definitions)
+        self._references: dict[str, tuple[list[str], list[str]]] = {}
+
+    def context_of(self, function: str) -> Context:
+        """The part of `context` that one definition can reach, without debug info."""
+        definitions = self.context.definitions
+        names = self._named_in(function)
+        reached = {name: definitions[name] for name in names}
+        room = MAX_GLOBALS
+        for name in names:
+            if name not in self._references:
+                inner = self._named_in(definitions[name])
+                self._references[name] = (
+                    [each for each in inner if each[0] != "@"],
+                    [each for each in inner if each[0] == "@"],
+                )
+            follow, symbols = self._references[name]
+            if len(symbols) <= room:
+                room -= len(symbols)
+                follow = follow + symbols
+            for each in follow:
+                if each not in reached:
+                    reached[each] = definitions[each]
+                    names.append(each)
+        return Context(self.context.datalayout, reached)
+
+    def _named_in(self, text: str) -> list[str]:
+        definitions = self.context.definitions
+        return [
+            name
+            for name in dict.fromkeys(_REFERENCE.findall(text))
+            if name in definitions and not definitions[name].startswith(_DEBUG_INFO)
+        ]
 
     def text(self, functions: Sequence[str]) -> str:
         """The module with these definitions in place of its own."""
@@ -45,3 +84,22 @@ def function_symbol(header: str) -> tuple[str, int]:
     """The `@name` that a definition or declaration gives, and the place of the `(` after it."""
     match = next(match for match in _FUNCTION_NAME.finditer(header) if match[1])
     return match[1], match.end(1)
+
+
+def function_name(definition: str) -> str:
+    """As LLVM prints it, without the `@`."""
+    return function_symbol(definition)[0][1:]
+
+
+def unquoted(name: str) -> str:
+    """A name without LLVM's quotes and escapes."""
+    raw = _ESCAPE.sub(
+        lambda code: code[1] if code[1] == b"\\" else bytes([int(code[1], 16)]),
+        name.strip('"').encode(),
+    )
+    return raw.decode(errors="replace")
+
+
+def count_instructions(printed: str) -> int:
+    """Debug records and the further lines of an instruction are indented more."""
+    return printed.count("\n  ") - printed.count("\n   ") - printed.count("\n  ]")

@@ -1,0 +1,3 @@
+from eqcombine.cli import run
+
+run()

@@ -1,0 +1,65 @@
+"""The `eqcombine` command.
+
+Each command is a module of `eqcombine.commands` with `configure(parser)` and `run(arguments)`,
+which returns the exit status. It imports heavy libraries only inside `run`, to keep `--help` quick.
+"""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from eqcombine import __version__
+from eqcombine.errors import InputError
+from eqcombine.running.process import tune_process
+from eqcombine.terminal import complain
+
+COMMANDS = {
+    "opt": "optimize one module",
+    "batch": "optimize many files and folders",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="eqcombine", description="An equality-saturation optimizer for LLVM IR."
+    )
+    parser.add_argument("--version", action="version", version=f"eqcombine {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, description=summary)
+        if words[:1] == [name]:
+            command = import_module(f"eqcombine.commands.{name}")
+            command.configure(subparser)
+    arguments = parser.parse_args(words)
+    try:
+        return int(command.run(arguments))
+    except InputError as error:
+        complain(error)
+        return 2
+
+
+def run() -> NoReturn:
+    """`main` as a process of its own."""
+    tune_process()
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        status = main()
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        complain("interrupted")
+        _die_of(signal.SIGINT)
+    except BrokenPipeError:
+        _die_of(signal.SIGPIPE)
+    sys.exit(status)
+
+
+def _die_of(number: signal.Signals) -> NoReturn:
+    """A shell stops a loop only if the signal itself ended the process."""
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    os._exit(128 + number)

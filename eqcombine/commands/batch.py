@@ -1,0 +1,44 @@
+"""`eqcombine batch`: many files and folders."""
+
+from argparse import ArgumentParser, Namespace
+from contextlib import closing
+from pathlib import Path
+
+from eqcombine.batch import optimize_files, refuse_clashes
+from eqcombine.commands import shared
+from eqcombine.driver import require_functions
+from eqcombine.files import find_inputs, make_folder
+from eqcombine.report import summary, warnings
+from eqcombine.terminal import Progress, complain, say
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", type=Path, nargs="+", metavar="PATH", help="a file, or a folder of .ll and .bc")
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write to")
+    add("--overwrite", action="store_true", help="let each output replace its own input")
+    shared.add_report(parser)
+    shared.add_settings(parser)
+
+
+def run(arguments: Namespace) -> int:
+    settings, folder = shared.read_settings(arguments), arguments.output
+    files = find_inputs(arguments.paths, exclude=folder)
+    refuse_clashes(files, folder, arguments.overwrite)
+    make_folder(folder)
+    shared.check_report(arguments, (p for file in files for p in (file.path, folder / file.name)))
+    reports = []
+    with (
+        Progress(sum(file.size for file in files)) as progress,
+        closing(optimize_files(files, folder, settings, progress)) as finished,
+    ):
+        for report in finished:
+            reports.append(report)
+            for problem in [report.error] if report.error else warnings(report):
+                complain(problem)
+    reports.sort(key=lambda report: report.output)
+    shared.write_report(arguments, reports, settings.options)
+    say(summary(reports))
+    names = (function.name for report in reports for function in report.functions)
+    require_functions(settings.functions, names, "the inputs")
+    return 2 if any(report.error for report in reports) else 0

@@ -1,0 +1,44 @@
+"""`eqcombine opt`: one module."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from eqcombine.commands import shared
+from eqcombine.driver import Driver
+from eqcombine.files import STANDARD_STREAM, require_writable, write_atomically
+from eqcombine.modules import load
+from eqcombine.report import FileReport, summary, warnings
+from eqcombine.terminal import Progress, complain, say
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("input", type=Path, metavar="IN", help="IR or bitcode; - is standard input")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=STANDARD_STREAM,
+        metavar="OUT",
+        help="bitcode if it ends in .bc, else text (default: standard output)",
+    )
+    shared.add_report(parser)
+    shared.add_settings(parser)
+
+
+def run(arguments: Namespace) -> int:
+    settings, output = shared.read_settings(arguments), arguments.output
+    require_writable(output)
+    shared.check_report(arguments, {arguments.input} - {STANDARD_STREAM} | {output})
+    data, name = load(arguments.input)
+    with Progress(len(data)) as progress, Driver(settings, progress) as driver:
+        result = driver.optimize(data, name)
+        content = driver.llvm.encode(result.text, output)
+    write_atomically(output, content)
+    report = FileReport(name, str(output), result.functions)
+    shared.write_report(arguments, [report], settings.options)
+    for warning in warnings(report):
+        complain(warning)
+    if sys.stderr.isatty():
+        say(summary([report]))
+    return 0

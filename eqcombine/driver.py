@@ -1,0 +1,192 @@
+"""From modules to results: choose functions, consult the cache, run the rest, and reassemble."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from eqcombine.errors import InputError
+from eqcombine.modules import Llvm
+from eqcombine.options import Options
+from eqcombine.outcome import FunctionReport, Outcome, Status, Task
+from eqcombine.report import Result, is_named
+from eqcombine.running.cache import Cache
+from eqcombine.running.pool import Crash, size_of
+from eqcombine.running.resources import Resources
+from eqcombine.running.runner import GROUP, Job, Runner
+from eqcombine.terminal import Progress
+from frontend.module import Module, count_instructions, function_name
+from frontend.source import InvalidIRError
+
+K = TypeVar("K")
+
+MAX_INSTRUCTIONS = 200_000
+"""A larger function is passed through."""
+
+_SMALL = 2000
+"""So few instructions do not repay starting a worker."""
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    options: Options = field(default_factory=Options)
+    resources: Resources = field(default_factory=Resources)
+    functions: tuple[str, ...] = ()
+    """Optimize only these, if there are any."""
+    bisect_limit: int | None = None
+    cache: Path | None = None
+
+
+@dataclass(slots=True)
+class _Draft:
+    """A module on its way through. Functions go by their place in it."""
+
+    module: Module
+    outcomes: dict[int, Outcome] = field(default_factory=dict)
+    tasks: dict[int, Task] = field(default_factory=dict)
+
+
+class Driver(AbstractContextManager["Driver"]):
+    """One run, over any number of modules."""
+
+    def __init__(self, settings: Settings, progress: Progress | None = None) -> None:
+        self._settings = settings
+        self._progress = progress
+        self._changes_left = settings.bisect_limit
+        self._work = partial(optimize_group, options=settings.options)
+        self._cache = Cache(settings.cache, settings.options)
+        with ExitStack() as exits:
+            exits.enter_context(self._cache.store)
+            self._prove_rules()
+            self.llvm = exits.enter_context(Llvm())
+            advance = progress.advance if progress else lambda _: None
+            self._runner = exits.enter_context(Runner(settings.resources, advance))
+            self._exits = exits.pop_all()
+
+    def __exit__(self, *_: object) -> None:
+        self._exits.close()
+
+    def optimize(self, data: str | bytes, name: str) -> Result:
+        module = self.llvm.read(data, name)
+        require_functions(self._settings.functions, map(function_name, module.functions), name)
+        [(_, result)] = self.optimize_all([(None, module, len(data))])
+        return result
+
+    def optimize_all(self, modules: Iterable[tuple[K, Module, int]]) -> Iterator[tuple[K, Result]]:
+        """Each module comes with a key, which its result keeps, and the size of its file."""
+        options, resources = self._settings.options, self._settings.resources
+        slow = options.effort == "max" or options.prove
+        limited = resources != Resources(jobs=resources.jobs)
+        jobs = (self._job(*each) for each in modules)
+        for (key, draft), results in self._runner.stream(
+            self._work, jobs, group=GROUP // 5 if slow else GROUP, here=0 if limited else _SMALL
+        ):
+            self._record(draft, results)
+            self._limit_changes(draft)
+            yield key, self._assemble(draft)
+
+    def _prove_rules(self) -> None:
+        for rules in self._settings.options.rules:
+            if not self._cache.is_proved(rules):
+                from egraph.language import RuleError
+                from egraph.soundness import require_sound
+
+                try:
+                    require_sound(rules.name, rules.text)
+                except RuleError as error:
+                    raise InputError(str(error)) from None
+                self._cache.keep_proof(rules)
+
+    def _job(self, key: K, module: Module, size: int) -> Job[tuple[K, _Draft], Task]:
+        draft, chosen = _Draft(module), self._settings.functions
+        for place, text in enumerate(module.functions):
+            if chosen and not is_named(function_name(text), chosen):
+                draft.outcomes[place] = _untouched(text, "skipped", "not selected")
+            elif count_instructions(text) > MAX_INSTRUCTIONS:
+                reason = f"over the limit of {MAX_INSTRUCTIONS:,} instructions"
+                draft.outcomes[place] = _untouched(text, "skipped", reason)
+            elif known := self._cache.outcome(task := Task(text, module.context_of(text))):
+                draft.outcomes[place] = known
+            else:
+                draft.tasks[place] = task
+        tasks = list(draft.tasks.values())
+        if self._progress:
+            self._progress.found(size, size_of(tasks))
+        return Job((key, draft), tasks, module.size)
+
+    def _record(self, draft: _Draft, results: Sequence[Outcome | Crash]) -> None:
+        for (place, task), result in zip(draft.tasks.items(), results, strict=True):
+            if isinstance(result, Crash):
+                result = _untouched(task.text, "failed", result.reason)
+            draft.outcomes[place] = result
+        self._cache.keep((task, draft.outcomes[place]) for place, task in draft.tasks.items())
+
+    def _limit_changes(self, draft: _Draft) -> None:
+        """Redo the functions whose changes pass the bisect limit."""
+        if self._changes_left is None:
+            return
+        draft.tasks = {}
+        for place, text in enumerate(draft.module.functions):
+            changes = draft.outcomes[place].report.changes
+            if changes and not self._changes_left:
+                draft.outcomes[place] = _untouched(text, "skipped", "past the bisect limit")
+            elif changes > self._changes_left:
+                draft.tasks[place] = Task(text, draft.module.context_of(text), self._changes_left)
+            self._changes_left = max(0, self._changes_left - changes)
+        self._record(draft, self._runner.map(self._work, list(draft.tasks.values())))
+
+    def _assemble(self, draft: _Draft) -> Result:
+        old = draft.module.functions
+        places = range(len(old))
+        changed = [place for place in places if draft.outcomes[place].text != old[place]]
+        try:
+            text = self._print(draft, changed)
+        except InvalidIRError:
+            text = self._print(draft, self._valid_among(draft, changed))
+        return Result(text, [draft.outcomes[place].report for place in places])
+
+    def _print(self, draft: _Draft, changed: Sequence[int]) -> str:
+        functions = list(draft.module.functions)
+        for place in changed:
+            functions[place] = draft.outcomes[place].text
+        text = draft.module.text(functions)
+        return self.llvm.normalize(text) if changed else text
+
+    def _valid_among(self, draft: _Draft, changed: Sequence[int]) -> list[int]:
+        """The changed functions that LLVM accepts. The others are put back, as failures."""
+        try:
+            self._print(draft, changed)
+        except InvalidIRError as error:
+            if half := len(changed) // 2:
+                halves = changed[:half], changed[half:]
+                return [place for each in halves for place in self._valid_among(draft, each)]
+            reason = f"LLVM refused the new code: {' '.join(str(error).split())[:400]}"
+            old = draft.module.functions[changed[0]]
+            draft.outcomes[changed[0]] = _untouched(old, "failed", reason)
+            return []
+        return list(changed)
+
+
+def optimize_group(tasks: Sequence[Task], options: Options) -> list[Outcome]:
+    """Only the process that does the work pays for importing the optimizer."""
+    from eqcombine.pipeline import optimize_functions
+
+    return optimize_functions(tasks, options)
+
+
+def require_functions(wanted: Sequence[str], printed: Iterable[str], where: str) -> None:
+    names = list(printed) if wanted else []
+    for name in wanted:
+        if not any(is_named(each, [name]) for each in names):
+            from difflib import get_close_matches
+
+            close = get_close_matches(name, names, n=1)
+            hint = f"; did you mean {close[0]}?" if close else ""
+            raise InputError(f"{where}: no function named {name} is defined{hint}")
+
+
+def _untouched(text: str, status: Status, reason: str) -> Outcome:
+    count = count_instructions(text)
+    return Outcome(text, FunctionReport(function_name(text), status, reason, count, count))

@@ -1,0 +1,5 @@
+"""The error that users are meant to see."""
+
+
+class InputError(Exception):
+    """Bad input or usage. The message names the file, the place and the cause."""

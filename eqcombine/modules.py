@@ -1,0 +1,114 @@
+"""Whole modules in and out, by way of LLVM's parser, verifier and printer."""
+
+import os
+import re
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TypeVar
+
+from eqcombine.errors import InputError
+from eqcombine.files import label, read_bytes
+from eqcombine.running.worker import CrashError, Worker
+from frontend.module import Module
+from frontend.source import InvalidIRError, is_bitcode
+
+R = TypeVar("R")
+Source = str | bytes | os.PathLike[str]
+"""IR as text, IR or bitcode as bytes, or the path of either."""
+
+_SMALL_BYTES = 1 << 16
+_SAFE_BRACKETS = 1000
+_PLACED = re.compile(r"<string>:(\d+):(\d+): error: (.*)(?:\n(.*)\n(.*))?")
+_PREAMBLE = re.compile(r"^LLVM (?:IR|bitcode) parsing error\s*")
+_PROGRAM = re.compile(r"^\s*(?:#\s*include|(?:int|void|static|typedef|fn|pub|use) )", re.MULTILINE)
+_VERSION = re.compile(r"(?:clang version |LLVM ?)(\d\d)\.\d")
+_LLVM_VERSION = 22
+
+
+class Llvm(AbstractContextManager["Llvm"]):
+    """LLVM, in a process of its own for any input that could crash it."""
+
+    def __init__(self) -> None:
+        self._worker = Worker()
+
+    def __exit__(self, *_: object) -> None:
+        self._worker.close()
+
+    def read(self, data: str | bytes, name: str) -> Module:
+        try:
+            return Module(self.normalize(data))
+        except InvalidIRError as error:
+            raise InputError(_diagnosis(name, data, str(error))) from None
+
+    def normalize(self, data: str | bytes) -> str:
+        return _normalize(data) if _harmless(data) else self._call(_normalize, data)
+
+    def encode(self, text: str, path: Path) -> bytes:
+        """The content for a file, as text or bitcode according to its suffix."""
+        return self._call(_bitcode, text) if path.suffix.lower() == ".bc" else text.encode()
+
+    def _call(self, function: Callable[[str | bytes], R], data: str | bytes) -> R:
+        try:
+            return self._worker.call(function, data)
+        except CrashError as crash:
+            raise InvalidIRError(f"damaged or nested too deeply: LLVM {crash}") from None
+
+
+def load(source: Source) -> tuple[str | bytes, str]:
+    """The content of a source, and what messages call it."""
+    if isinstance(source, str | bytes):
+        return source, "<input>"
+    return read_bytes(Path(source)), label(Path(source))
+
+
+def read_module(source: Source) -> Module:
+    """One module. For many, share an `Llvm`."""
+    with Llvm() as llvm:
+        return llvm.read(*load(source))
+
+
+def _harmless(data: str | bytes) -> bool:
+    """Damaged bitcode crashes LLVM, and so does nesting that overflows its stack."""
+    if len(data) > _SMALL_BYTES or is_bitcode(data):
+        return False
+    return sum(map(_as_text(data).count, "([{<")) <= _SAFE_BRACKETS
+
+
+def _as_text(data: str | bytes) -> str:
+    return data if isinstance(data, str) else data.decode("latin-1")
+
+
+def _normalize(data: str | bytes) -> str:
+    from frontend.llvm import normalize
+
+    return normalize(data)
+
+
+def _bitcode(data: str | bytes) -> bytes:
+    from frontend.llvm import bitcode
+
+    return bitcode(data)
+
+
+def _diagnosis(name: str, data: str | bytes, complaint: str) -> str:
+    """LLVM's complaint with the file's name, cut to a few lines, and the likely remedy."""
+    if placed := _PLACED.search(complaint):
+        line, column, cause, code, caret = placed.groups("")
+        message = f"{name}:{line}:{column}: {cause}"
+        if 0 < len(code) <= 200:
+            message += f"\n  {code}\n  {caret}"
+    else:
+        lines = [line[:200] for line in _PREAMBLE.sub("", complaint).strip().splitlines()[:4]]
+        kind = "bitcode" if is_bitcode(data) else "IR"
+        message = f"{name}: invalid {kind}: " + "\n  ".join(lines)
+    return message + _hint(_as_text(data), complaint)
+
+
+def _hint(text: str, complaint: str) -> str:
+    version = _VERSION.search(complaint) or _VERSION.search(text)
+    if version and int(version[1]) > _LLVM_VERSION:
+        return f"\n  This comes from LLVM {version[1]}; eqcombine reads up to LLVM {_LLVM_VERSION}."
+    if "expected top-level entity" in complaint and _PROGRAM.search(text[:_SMALL_BYTES]):
+        return "\n  This looks like source code. To get IR: clang -O1 -S -emit-llvm FILE"
+    return ""

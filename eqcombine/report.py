@@ -1,0 +1,156 @@
+"""What a run did: results, totals, and the report as JSON and as a line of text."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+
+from eqcombine import __version__
+from eqcombine.options import Options
+from eqcombine.outcome import FunctionReport
+from frontend.module import unquoted
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    functions: int
+    changed: int
+    saturated: int
+    budget: int
+    skipped: int
+    failed: int
+    """Functions left as they were by an internal failure."""
+    instructions_before: int
+    instructions_after: int
+    cost_before: float
+    cost_after: float
+    changes: int
+    unproved: int
+    refuted: int
+    rules: dict[str, int]
+    """Firings, most frequent first."""
+
+    @classmethod
+    def of(cls, reports: Sequence[FunctionReport]) -> "Totals":
+        statuses = Counter(each.status for each in reports)
+        rules: Counter[str] = Counter()
+        for each in reports:
+            rules.update(each.rules)
+        return cls(
+            functions=len(reports),
+            changed=sum(each.changes > 0 for each in reports),
+            saturated=statuses["saturated"],
+            budget=statuses["budget"],
+            skipped=statuses["skipped"],
+            failed=statuses["failed"],
+            instructions_before=sum(each.instructions_before for each in reports),
+            instructions_after=sum(each.instructions_after for each in reports),
+            cost_before=sum(each.cost_before for each in reports),
+            cost_after=sum(each.cost_after for each in reports),
+            changes=sum(each.changes for each in reports),
+            unproved=sum(each.unproved for each in reports),
+            refuted=sum(len(each.refuted) for each in reports),
+            rules=dict(sorted(rules.items(), key=lambda pair: (-pair[1], pair[0]))),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """An optimized module, which LLVM has verified."""
+
+    text: str = field(repr=False)
+    functions: list[FunctionReport]
+    """One for each definition, in the module's order."""
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def totals(self) -> Totals:
+        return Totals.of(self.functions)
+
+    def function(self, name: str) -> FunctionReport:
+        for report in self.functions:
+            if is_named(report.name, [name]):
+                return report
+        raise KeyError(name)
+
+    def bitcode(self) -> bytes:
+        from frontend.llvm import bitcode
+
+        return bitcode(self.text)
+
+
+@dataclass(frozen=True, slots=True)
+class FileReport:
+    input: str
+    output: str
+    functions: list[FunctionReport] = field(default_factory=list)
+    error: str | None = None
+    """Why there is no output."""
+    resumed: bool = False
+    """Whether an earlier run had finished it."""
+
+
+def is_named(printed: str, names: Iterable[str]) -> bool:
+    """A user may give a function's name with or without its `@` and quotes."""
+    return any(name.removeprefix("@") in (printed, unquoted(printed)) for name in names)
+
+
+def as_json(files: Sequence[FileReport], options: Options) -> str:
+    errors = sum(file.error is not None for file in files)
+    report = {
+        "version": __version__,
+        "options": asdict(options) | {"rules": [each.name for each in options.rules]},
+        "totals": {"files": len(files), "errors": errors} | asdict(_totals(files)),
+        "files": files,
+    }
+    return json.dumps(report, indent=1, default=_fields) + "\n"
+
+
+def _fields(record: FileReport | FunctionReport) -> dict[str, object]:
+    return {name: getattr(record, name) for name in record.__slots__}
+
+
+def _totals(files: Sequence[FileReport]) -> Totals:
+    return Totals.of([function for file in files for function in file.functions])
+
+
+def warnings(file: FileReport) -> list[str]:
+    """The faults of ours that a user should hear of even without a report."""
+    failed = [
+        f"{file.input}: @{each.name} stays as it was: {each.reason}"
+        for each in file.functions
+        if each.status == "failed"
+    ]
+    refuted = [
+        f"{file.input}: @{each.name}: a check refuted a change, which was left out (see --report)"
+        for each in file.functions
+        if each.refuted
+    ]
+    return failed + refuted
+
+
+def summary(files: Sequence[FileReport]) -> str:
+    totals = _totals(files)
+    before, after = totals.instructions_before, totals.instructions_after
+    counts = {
+        "already done": sum(file.resumed for file in files),
+        "with errors": sum(file.error is not None for file in files),
+    }
+    outcomes = {
+        "changed": totals.changed,
+        "stopped by a budget": totals.budget,
+        "skipped": totals.skipped,
+        "failed": totals.failed,
+    }
+    return (
+        f"{_counted(len(files), 'file', counts)}, "
+        f"{_counted(totals.functions, 'function', outcomes)}: "
+        f"{before:,} -> {after:,} instructions ({(after - before) / max(1, before):+.1%})"
+    )
+
+
+def _counted(count: int, noun: str, among: dict[str, int]) -> str:
+    details = ", ".join(f"{number:,} {what}" for what, number in among.items() if number)
+    return f"{count:,} {noun}{'s' * (count != 1)}" + f" ({details})" * bool(details)

@@ -1,0 +1,53 @@
+"""What people see on standard error: messages and the progress bar."""
+
+import re
+import sys
+from contextlib import AbstractContextManager
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CLEAR_LINE = "\r\x1b[K"
+
+
+def printable(text: str) -> str:
+    """Text from a user's file, unable to steer the terminal."""
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+def say(message: str) -> None:
+    print(_CLEAR_LINE * sys.stderr.isatty() + printable(message), file=sys.stderr)
+
+
+def complain(problem: object) -> None:
+    say(f"eqcombine: {problem}")
+
+
+class Progress(AbstractContextManager["Progress"]):
+    """A bar on a terminal, and nothing elsewhere.
+
+    It counts instructions, and estimates those of unread files from their share of `size` bytes.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._read = self._instructions = 0
+        self._bar = None
+        if sys.stderr.isatty():
+            from tqdm import tqdm
+
+            self._bar = tqdm(unit=" instructions", unit_scale=True, leave=False, smoothing=0)
+
+    def found(self, size: int, instructions: int) -> None:
+        """A file of `size` bytes has this many instructions to work on."""
+        self._read += size
+        self._instructions += instructions
+        if self._bar is not None:
+            self._bar.total = round(self._instructions * max(1, self._size / max(1, self._read)))
+            self._bar.update(0)
+
+    def advance(self, instructions: int) -> None:
+        if self._bar is not None:
+            self._bar.update(instructions)
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
