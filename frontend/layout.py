@@ -1,5 +1,7 @@
 """The data layout: sizes, alignments and field offsets."""
 
+from typing import Literal
+
 from frontend.types import Kind, Type
 
 _DEFAULTS = "i1:8-i8:8-i16:16-i32:32-i64:32-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128-p:64:64"
@@ -40,6 +42,10 @@ class Layout:
             self._alignments["p", space] = int(numbers[1]) // 8
             if not space:
                 self.plain_pointers = rest in ("", "0") and numbers[3:] in ([], numbers[:1])
+
+    @property
+    def byte_order(self) -> Literal["big", "little"]:
+        return "big" if self.big_endian else "little"
 
     def stored_size(self, type_: Type) -> int:
         """The bytes that a store writes."""
