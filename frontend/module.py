@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from frontend.context import Context
-from frontend.syntax import NAME
+from frontend.syntax import NAME, unescape
 
 _DEFINITION = re.compile(
     rf"^(?:([%@]{NAME}|!\d+) = (.*)|attributes (#\d+) = {{ (.*) }}|(de(?:clare|fine) .*))$",
@@ -14,7 +14,7 @@ _FUNCTION_NAME = re.compile(rf'"[^"]*"|(@{NAME})\(')
 _DATALAYOUT = re.compile(r'^target datalayout = "(.*)"$', re.MULTILINE)
 _REFERENCE = re.compile(rf'[%@]{NAME}|[!#]\d+|"[^"]*"')
 _DEBUG_INFO = ("!DI", "distinct !DI")
-_ESCAPE = re.compile(rb"\\([0-9A-F]{2}|\\)")
+_BOUND_HERE = re.compile(r"(?:\w+ )?(declare|define|private|internal|dso_local|hidden|protected) ")
 
 MAX_GLOBALS = 1000
 """How many globals a function learns of through the initializers of others."""
@@ -39,6 +39,11 @@ class Module:
             name or group or function_symbol(header)[0]: body or attributes or header
             for name, body, group, attributes, header in _DEFINITION.findall(outline)
         }
+        if '!"SemanticInterposition", i32 1' in self._between[-1]:
+            # The flag changes what a global's definition means, so it travels with each.
+            for name, text in definitions.items():
+                if name[0] == "@" and not _BOUND_HERE.match(text):
+                    definitions[name] = f"interposable {text}"
         datalayout = _DATALAYOUT.search(self._between[0])
         self.context = Context(datalayout[1] if datalayout else "", definitions)
         self._references: dict[str, tuple[list[str], list[str]]] = {}
@@ -93,11 +98,7 @@ def function_name(definition: str) -> str:
 
 def unquoted(name: str) -> str:
     """A name without LLVM's quotes and escapes."""
-    raw = _ESCAPE.sub(
-        lambda code: code[1] if code[1] == b"\\" else bytes([int(code[1], 16)]),
-        name.strip('"').encode(),
-    )
-    return raw.decode(errors="replace")
+    return unescape(name.strip('"')).decode(errors="replace")
 
 
 def count_instructions(printed: str) -> int:

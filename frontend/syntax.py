@@ -7,6 +7,14 @@ Span = tuple[int, int]
 
 _NESTING = re.compile(r'[(\[{<"]')
 _PUNCTUATION = re.compile(r'"[^"]*"|[()\[\]{}<>,]')
+_ESCAPE = re.compile(rb"\\([0-9A-F]{2}|\\)")
+
+
+def unescape(text: str) -> bytes:
+    """The bytes that the inside of a quoted name or string stands for."""
+    return _ESCAPE.sub(
+        lambda code: code[1] if code[1] == b"\\" else bytes([int(code[1], 16)]), text.encode()
+    )
 
 
 def closing(text: str, start: int) -> int:

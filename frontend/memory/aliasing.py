@@ -7,8 +7,9 @@ from operator import attrgetter
 from frontend.flow import Flow
 from frontend.ir import Block, Instruction
 from frontend.memory.addresses import Address, Addresses, apart
-from frontend.memory.effects import Reach, Write, write_of
-from frontend.memory.objects import Objects, Time
+from frontend.memory.effects import SECOND_RETURN, Reach, Write, write_of
+from frontend.memory.escapes import Time
+from frontend.memory.objects import Objects
 from frontend.memory.tbaa import TypeTags
 
 _MAX_STEPS = 400
@@ -44,13 +45,15 @@ class Aliasing:
         self._bits = context.layout.pointer_bits[0]
         self._addresses = addresses
         self.times = {each: (flow.rank[each.block], at) for at, each in enumerate(effects)}
-        self.objects = Objects(flow, self.times)
         self.tags = TypeTags(flow.function)
         self._writers: dict[Block, list[_Writer]] = {block: [] for block in flow.order}
+        reentered = False
         for each, time in self.times.items():
             if write := write_of(each, context):
+                reentered |= write is SECOND_RETURN
                 tag = self.tags.tag(each) if each.op == "store" else ""
                 self._writers[each.block].append(_Writer(each, time, write, tag))
+        self.objects = Objects(flow, self.times, reentered)
 
     def unchanged(self, since: Instruction, read: Read) -> bool:
         """Whether the bytes are as they were after the last run of `since`.

@@ -8,7 +8,7 @@ from functools import lru_cache
 from frontend.constants import read_cells
 from frontend.context import Context
 from frontend.layout import UnsizedError
-from frontend.syntax import items
+from frontend.syntax import items, unescape
 from frontend.types import Kind, Type
 from frontend.values import Constant, Symbol, Value, constant
 
@@ -17,7 +17,6 @@ _REPLACEABLE = {
     "external", "extern_weak", "weak", "linkonce", "common", "appending", "externally_initialized",
     "interposable",
 }  # fmt: skip
-_ESCAPE = re.compile(rb"\\(\\|[0-9A-F]{2})")
 _BLANK = ("zeroinitializer", "undef", "poison")
 
 
@@ -26,6 +25,10 @@ class Variable:
     constant: bool
     initializer: str
     """Its type and value if it is a constant that the linker cannot replace, else empty."""
+
+    @property
+    def is_zero(self) -> bool:
+        return self.initializer.endswith(" zeroinitializer")
 
 
 def variable(symbol: Symbol, context: Context) -> Variable | None:
@@ -121,7 +124,4 @@ def _bytes(type_: Type, text: str, context: Context) -> bytes | None:
 
 @lru_cache(maxsize=1 << 6)
 def _string(text: str) -> bytes:
-    return _ESCAPE.sub(
-        lambda match: match[1] if match[1] == b"\\" else bytes([int(match[1], 16)]),
-        text[2:-1].encode(),
-    )
+    return unescape(text[2:-1])

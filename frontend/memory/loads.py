@@ -131,9 +131,9 @@ class Memory:
     def _find(self, read: Read, load: Instruction, copies: int) -> _Source | None:
         """Where the bytes come from that `load` reads, or that a memcpy reads on its behalf."""
         address, times = read.address, self._aliasing.times
-        if isinstance(address.base, Symbol) and not address.terms:
-            source = _Source(address.base, address.offset)
-            if self._value(source, load.type):
+        if isinstance(address.base, Symbol) and (found := variable(address.base, self._context)):
+            source = _Source(address.base, 0 if found.is_zero else address.offset)
+            if (found.is_zero or not address.terms) and self._value(source, load.type):
                 return source
         for access in reversed(self._dominating(address, load)[-_MAX_CANDIDATES:]):
             covers = access.start <= address.offset <= access.end - read.size

@@ -40,7 +40,7 @@ class TypeTags:
         return self._paths[tag]
 
     def _descend(self, node: str, offset: int) -> _Path:
-        path = []
+        path: _Path = []
         while len(path) < _MAX_NESTING and (type_ := _TYPE.fullmatch(self._nodes.get(node, ""))):
             path.append((node, offset))
             fields = _FIELD.findall(type_[1])
