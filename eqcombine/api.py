@@ -32,7 +32,7 @@ def optimize(
     cache: PathName | None = None,
     scheduler: str | None = None,
 ) -> Result:
-    """Optimize a module: IR as `str`, IR or bitcode as `bytes`, or a `Path` to either.
+    """Optimize a module: IR as `str`, IR or bitcode as `bytes`, or the path of a .ll or .bc file.
 
     The keywords mean what the options of `eqcombine opt` do. Bad input raises `InputError`.
     """
@@ -52,4 +52,4 @@ def optimize(
     )
     data, name = load(ir)
     with Driver(settings) as driver:
-        return driver.optimize(data, name)
+        return driver.optimize(driver.read(data, name))

@@ -5,6 +5,7 @@ which returns the exit status. It imports heavy libraries only inside `run`, to 
 """
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -20,18 +21,21 @@ from eqcombine.terminal import complain
 COMMANDS = {
     "opt": "optimize one module",
     "batch": "optimize many files and folders",
+    "cc": "compile with clang, optimizing between its passes and its code generator",
 }
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
-        prog="eqcombine", description="An equality-saturation optimizer for LLVM IR."
+        prog="eqcombine",
+        allow_abbrev=False,
+        description="An equality-saturation optimizer for LLVM IR.",
     )
     parser.add_argument("--version", action="version", version=f"eqcombine {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        subparser = commands.add_parser(name, help=summary, description=summary)
+        subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if words[:1] == [name]:
             command = import_module(f"eqcombine.commands.{name}")
             command.configure(subparser)
@@ -49,13 +53,25 @@ def run() -> NoReturn:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         status = main()
-        sys.stdout.flush()
+        _flush(status)
     except KeyboardInterrupt:
         complain("interrupted")
         _die_of(signal.SIGINT)
     except BrokenPipeError:
         _die_of(signal.SIGPIPE)
+    gc.freeze()  # spares the interpreter a last walk over everything
     sys.exit(status)
+
+
+def _flush(status: int) -> None:
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        if status != 2:
+            complain(f"<stdout>: cannot write: {error.strerror}")
+        os._exit(2)  # or Python would try again, and print a traceback
 
 
 def _die_of(number: signal.Signals) -> NoReturn:

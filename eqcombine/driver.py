@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from eqcombine.errors import InputError
+from eqcombine.limits import exceeded_limit
 from eqcombine.modules import Llvm
 from eqcombine.options import Options
 from eqcombine.outcome import FunctionReport, Outcome, Status, Task
 from eqcombine.report import Result, is_named
 from eqcombine.running.cache import Cache
 from eqcombine.running.pool import Crash, size_of
+from eqcombine.running.process import can_run_egglog
 from eqcombine.running.resources import Resources
 from eqcombine.running.runner import GROUP, Job, Runner
 from eqcombine.terminal import Progress
@@ -21,9 +23,6 @@ from frontend.module import Module, count_instructions, function_name
 from frontend.source import InvalidIRError
 
 K = TypeVar("K")
-
-MAX_INSTRUCTIONS = 200_000
-"""A larger function is passed through."""
 
 _SMALL = 2000
 """So few instructions do not repay starting a worker."""
@@ -68,20 +67,25 @@ class Driver(AbstractContextManager["Driver"]):
     def __exit__(self, *_: object) -> None:
         self._exits.close()
 
-    def optimize(self, data: str | bytes, name: str) -> Result:
+    def read(self, data: str | bytes, name: str) -> Module:
+        """A module that is the whole input, and so must have the chosen functions."""
         module = self.llvm.read(data, name)
         require_functions(self._settings.functions, map(function_name, module.functions), name)
-        [(_, result)] = self.optimize_all([(None, module, len(data))])
+        return module
+
+    def optimize(self, module: Module) -> Result:
+        [(_, result)] = self.optimize_all([(None, module, 0)])
         return result
 
     def optimize_all(self, modules: Iterable[tuple[K, Module, int]]) -> Iterator[tuple[K, Result]]:
         """Each module comes with a key, which its result keeps, and the size of its file."""
         options, resources = self._settings.options, self._settings.resources
         slow = options.effort == "max" or options.prove
-        limited = resources != Resources(jobs=resources.jobs)
+        # Limits that the user set can only be enforced on a worker.
+        here = _SMALL if resources == Resources(jobs=resources.jobs) and can_run_egglog() else 0
         jobs = (self._job(*each) for each in modules)
         for (key, draft), results in self._runner.stream(
-            self._work, jobs, group=GROUP // 5 if slow else GROUP, here=0 if limited else _SMALL
+            self._work, jobs, group=GROUP // 5 if slow else GROUP, here=here
         ):
             self._record(draft, results)
             self._limit_changes(draft)
@@ -104,10 +108,9 @@ class Driver(AbstractContextManager["Driver"]):
         for place, text in enumerate(module.functions):
             if chosen and not is_named(function_name(text), chosen):
                 draft.outcomes[place] = _untouched(text, "skipped", "not selected")
-            elif count_instructions(text) > MAX_INSTRUCTIONS:
-                reason = f"over the limit of {MAX_INSTRUCTIONS:,} instructions"
+            elif reason := exceeded_limit(task := Task(text, module.context_of(text))):
                 draft.outcomes[place] = _untouched(text, "skipped", reason)
-            elif known := self._cache.outcome(task := Task(text, module.context_of(text))):
+            elif known := self._cache.outcome(task):
                 draft.outcomes[place] = known
             else:
                 draft.tasks[place] = task

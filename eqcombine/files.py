@@ -116,7 +116,9 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     data = content.encode() if isinstance(content, str) else content
     with reporting("write", "<stdout>" if path == STANDARD_STREAM else path):
         if path == STANDARD_STREAM:
-            sys.stdout.buffer.write(data)
+            rest = memoryview(data)
+            while rest:  # under `python -u`, a write may be partial
+                rest = rest[sys.stdout.buffer.write(rest) :]
             sys.stdout.buffer.flush()
         elif path.exists() and not path.is_file():  # a device or a pipe
             path.write_bytes(data)

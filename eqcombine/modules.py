@@ -11,7 +11,7 @@ from eqcombine.errors import InputError
 from eqcombine.files import label, read_bytes
 from eqcombine.running.worker import CrashError, Worker
 from frontend.module import Module
-from frontend.source import InvalidIRError, is_bitcode
+from frontend.source import LLVM_VERSION, InvalidIRError, is_bitcode
 
 R = TypeVar("R")
 Source = str | bytes | os.PathLike[str]
@@ -19,11 +19,11 @@ Source = str | bytes | os.PathLike[str]
 
 _SMALL_BYTES = 1 << 16
 _SAFE_BRACKETS = 1000
+_PATH = re.compile(r"[^;\n\0]*\.(?:ll|bc)")
 _PLACED = re.compile(r"<string>:(\d+):(\d+): error: (.*)(?:\n(.*)\n(.*))?")
 _PREAMBLE = re.compile(r"^LLVM (?:IR|bitcode) parsing error\s*")
 _PROGRAM = re.compile(r"^\s*(?:#\s*include|(?:int|void|static|typedef|fn|pub|use) )", re.MULTILINE)
 _VERSION = re.compile(r"(?:clang version |LLVM ?)(\d\d)\.\d")
-_LLVM_VERSION = 22
 
 
 class Llvm(AbstractContextManager["Llvm"]):
@@ -57,7 +57,7 @@ class Llvm(AbstractContextManager["Llvm"]):
 
 def load(source: Source) -> tuple[str | bytes, str]:
     """The content of a source, and what messages call it."""
-    if isinstance(source, str | bytes):
+    if isinstance(source, bytes) or (isinstance(source, str) and not _PATH.fullmatch(source)):
         return source, "<input>"
     return read_bytes(Path(source)), label(Path(source))
 
@@ -107,8 +107,8 @@ def _diagnosis(name: str, data: str | bytes, complaint: str) -> str:
 
 def _hint(text: str, complaint: str) -> str:
     version = _VERSION.search(complaint) or _VERSION.search(text)
-    if version and int(version[1]) > _LLVM_VERSION:
-        return f"\n  This comes from LLVM {version[1]}; eqcombine reads up to LLVM {_LLVM_VERSION}."
+    if version and int(version[1]) > LLVM_VERSION:
+        return f"\n  This comes from LLVM {version[1]}; eqcombine reads up to LLVM {LLVM_VERSION}."
     if "expected top-level entity" in complaint and _PROGRAM.search(text[:_SMALL_BYTES]):
         return "\n  This looks like source code. To get IR: clang -O1 -S -emit-llvm FILE"
     return ""

@@ -27,7 +27,7 @@ class Progress(AbstractContextManager["Progress"]):
     It counts instructions, and estimates those of unread files from their share of `size` bytes.
     """
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int = 0) -> None:
         self._size = size
         self._read = self._instructions = 0
         self._bar = None

@@ -1,5 +1,6 @@
 """LLVM's own parser, verifier and printer, through llvmlite."""
 
+from contextlib import ExitStack
 from functools import cache
 
 from llvmlite import binding
@@ -26,7 +27,9 @@ def parse(source: str | bytes) -> binding.ModuleRef:
             module = binding.parse_bitcode(source, context)
         else:
             module = binding.parse_assembly(decode(source), context)
-        module.verify()
+        with ExitStack() as unless_valid:  # the collector might free it after its context
+            unless_valid.enter_context(module).verify()
+            unless_valid.pop_all()
     except (RuntimeError, UnicodeDecodeError) as error:
         raise InvalidIRError(str(error)) from None
     return module

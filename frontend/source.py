@@ -3,6 +3,9 @@
 import codecs
 import re
 
+LLVM_VERSION = 22
+"""The one inside llvmlite."""
+
 _BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 

@@ -31,8 +31,8 @@ def run(arguments: Namespace) -> int:
     require_writable(output)
     shared.check_report(arguments, {arguments.input} - {STANDARD_STREAM} | {output})
     data, name = load(arguments.input)
-    with Progress(len(data)) as progress, Driver(settings, progress) as driver:
-        result = driver.optimize(data, name)
+    with Progress() as progress, Driver(settings, progress) as driver:
+        result = driver.optimize(driver.read(data, name))
         content = driver.llvm.encode(result.text, output)
     write_atomically(output, content)
     report = FileReport(name, str(output), result.functions)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import starmap
 from pathlib import Path
 
 from eqcombine.files import make_folder
@@ -10,6 +11,9 @@ from eqcombine.options import Options, RuleFile
 from eqcombine.outcome import FunctionReport, Outcome, Task
 from eqcombine.running.fingerprint import digest, fingerprint
 from eqcombine.running.store import Store
+
+# Thousands of functions may reach the same large table.
+_digest_once = lru_cache(maxsize=1024)(digest)
 
 
 class Cache:
@@ -49,7 +53,7 @@ class Cache:
 
     def _key(self, task: Task) -> bytes:
         context = task.context
-        definitions = "\n".join(map(" = ".join, context.definitions.items()))
+        definitions = b"".join(starmap(_digest_once, context.definitions.items()))
         return digest(
             self._salt, task.text, context.datalayout, definitions, repr(task.change_limit)
         )

@@ -6,6 +6,11 @@ import os
 _THREAD_POOLS = ("RAYON_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS")
 
 
+def can_run_egglog() -> bool:
+    """Whether it would have one thread here, in a process that may not be ours."""
+    return os.environ.get("RAYON_NUM_THREADS", "1") == "1"
+
+
 def tune_process() -> None:
     """Call this before importing egglog, whose results depend on its threads, or numpy."""
     os.environ.update(dict.fromkeys(_THREAD_POOLS, "1"))

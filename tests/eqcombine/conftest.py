@@ -1,0 +1,1 @@
+from tests.eqcombine.harness import shell_fixture  # noqa: F401
