@@ -55,7 +55,7 @@ class Context:
                 self.layout.packed.add(name)
             inner = text.removeprefix("<").removesuffix(">")[1:-1].strip()
             fields = tuple(self.type(inner[a:b]) for a, b in items(inner, 0, len(inner)))
-            return types.struct(fields, name or text) if fields else types.struct((), "{}")
+            return types.struct(fields, name or text)
         if text[0] in "<[":
             count, _, element = text[1:-1].removeprefix("vscale x ").partition(" x ")
             if text[0] == "[":

@@ -49,7 +49,7 @@ class Layout:
 
     def stored_size(self, type_: Type) -> int:
         """The bytes that a store writes."""
-        if type_.fields or type_.text.endswith("}"):
+        if type_.is_aggregate:
             return self.size(type_)
         if type_.scalable or not type_.bits:
             raise UnsizedError(type_.text)
@@ -59,7 +59,7 @@ class Layout:
         """The distance between two elements of an array."""
         if type_.text[0] == "[":
             return type_.length * self.size(type_.fields[0])
-        if type_.fields or type_.text.endswith("}"):
+        if type_.is_aggregate:
             return self._struct(type_)[1]
         return _round_up(self.stored_size(type_), self.alignment(type_))
 
@@ -67,7 +67,7 @@ class Layout:
         text = type_.text
         if text[0] == "[":
             return self.alignment(type_.fields[0])
-        if type_.fields or text.endswith("}"):
+        if type_.is_aggregate:
             return self._struct(type_)[2]
         natural = 1 << (self.stored_size(type_) - 1).bit_length()
         if type_.lanes:

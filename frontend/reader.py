@@ -8,6 +8,7 @@ from frontend.context import Context, gep_flags
 from frontend.ir import Block, Function, Instruction, Local
 from frontend.layout import UnsizedError
 from frontend.module import function_symbol
+from frontend.operands import OperandReader, Operands, end_of, last_local
 from frontend.semantics.operations import FAST_MATH, INTRINSICS, OPERATIONS, models
 from frontend.syntax import NAME, Span, closing, items
 from frontend.types import Type
@@ -20,21 +21,15 @@ _HEAD = re.compile(
     r"|fast|nnan|ninf|nsz|arcp|contract|afn|reassoc) )*)"
 )
 _LABEL = re.compile(rf"{NAME}(?=:)")
-_LOCAL = re.compile(rf'"[^"]*"|(label )?(%{NAME})')
-_LAST_LOCAL = re.compile(rf"%{NAME}$")
+_TARGET = re.compile(rf'"[^"]*"|label (%{NAME})')
 _CALLEE = re.compile(rf'([@%]{NAME})\(|"[^"]*"| asm | \((?=ptr @|i\d+ \d)')
-_CALL_VALUE = re.compile(
-    rf"[@%]{NAME}$|(?<= )(?:[-\w.+]+$|splat \(|[<\[{{]|c\"|(?:dso_local_equivalent|no_cfi) "
-    r"|\w+(?: inbounds| nusw| nuw| nsw| inrange\([^)]*\))* \(|(?:blockaddress|ptrauth) ?\()"
-)
+_INDICES = re.compile(r"(?:, \d+)+")
 _INCOMING = re.compile(rf"\[ (.*), (%{NAME}) \]", re.DOTALL)
 _CASE = re.compile(r"^    i\d+ (\S+), label ", re.MULTILINE)
 _RESULT_PREFIX = re.compile(r"(?:noundef )?(?:range\(i\d+ (-?\d+), (-?\d+)\) )?")
 _INTRINSIC = re.compile(r"@llvm\.(.+?)(?:\.(?:nxv\d+|v\d+)?[if]\d+)+")
 _FLUSHES_DENORMALS = re.compile(r'"denormal-fp-math[^"]*"="(?!ieee(,ieee)?")|denormal_fpenv')
 _PURE_OPCODES = {"inttoptr", "addrspacecast", "ptrtoaddr"}
-
-Operands = tuple[list[Value], list[Span | None]]
 
 
 def read_function(text: str, context: Context) -> Function:
@@ -49,6 +44,7 @@ class _Reader:
         self.context = context
         self.function = function = Function(context, name, header)
         self.locals = function.locals
+        self.operands = OperandReader(context, self.locals)
         self.blocks: dict[str, Block] = {}
         attributes = function.attributes
         self.ieee = " strictfp " not in attributes and not _FLUSHES_DENORMALS.search(attributes)
@@ -65,7 +61,7 @@ class _Reader:
 
     def _read_arguments(self, header: str, parenthesis: int) -> None:
         for start, end in items(header, parenthesis + 1, closing(header, parenthesis)):
-            if name := _LAST_LOCAL.search(header, start, end):
+            if name := last_local(header, start, end):
                 argument = self.locals[name[0]] = Local("argument", name[0], header[start:end])
                 argument.type = self.context.type_at(header, start)[0]
                 self.function.arguments.append(argument)
@@ -73,7 +69,8 @@ class _Reader:
     def _declare(self, lines: list[str]) -> list[tuple[Instruction, re.Match[str]]]:
         """Make the blocks and instructions, so that operands can refer forwards."""
         entry = f"%{sum(each.name[1:].isdigit() for each in self.function.arguments)}"
-        block, records, heads = Block(entry, ""), [], []
+        block, heads = Block(entry, ""), []
+        records: list[str] = []
         for line in lines:
             if head := _HEAD.match(line):
                 instruction = Instruction(head[1] or "", line, block)
@@ -94,31 +91,10 @@ class _Reader:
         return heads
 
     def _link(self, block: Block) -> None:
-        for label, name in _LOCAL.findall(block.terminator.text):
-            if label:
+        for name in _TARGET.findall(block.terminator.text):
+            if name:
                 block.successors.append(self.blocks[name])
                 self.blocks[name].predecessors.append(block)
-
-    def _value(self, type_: Type, text: str) -> Value:
-        if text[0] != "%":
-            return self.context.constant(type_, text)
-        local = self.locals[text]
-        local.type = type_
-        return local
-
-    def _typed(self, text: str, spans: list[Span]) -> Operands:
-        """Operands that are each spelled `type value`."""
-        args: list[Value] = []
-        places: list[Span | None] = []
-        for start, end in spans:
-            type_, middle = self.context.type_at(text, start)
-            args.append(self._value(type_, text[middle + 1 : end]))
-            places.append((middle + 1, end))
-        return args, places
-
-    def _items(self, text: str, start: int) -> list[Span]:
-        """The comma-separated parts of an instruction, without its metadata."""
-        return [span for span in items(text, start, len(text)) if text[span[0]] != "!"]
 
     def _flags(self, words: str) -> frozenset[str]:
         if words not in self.flag_sets:
@@ -134,48 +110,30 @@ class _Reader:
             new.op, new.flags = op, self._flags(words)
         return operands
 
-    def _opaque(self, new: Instruction, head: re.Match[str], start: int = 0) -> Operands:
-        args: list[Value] = []
-        spans: list[Span | None] = []
-        for match in _LOCAL.finditer(new.text, start or head.end()):
-            if local := self.locals.get(match[2]):
-                ambiguous = match[2] in self.context.definitions
-                local.pinned |= ambiguous
-                args.append(local)
-                spans.append(None if ambiguous else match.span(2))
-        return args, spans
-
-    def _same_typed(self, text: str, start: int) -> Operands:
-        """Operands that are spelled `type value, value`."""
-        first, *others = self._items(text, start)
-        args, spans = self._typed(text, [first])
-        for span in others:
-            args.append(self._value(args[0].type, text[span[0] : span[1]]))
-            spans.append(span)
-        return args, spans
+    def _opaque(self, new: Instruction, head: re.Match[str]) -> Operands:
+        return self.operands.mentioned(new.text, head.end())
 
     def _arithmetic(self, new: Instruction, head: re.Match[str]) -> Operands:
-        operands = self._same_typed(new.text, head.end())
+        operands = self.operands.same_typed(new.text, head.end())
         return self._model(new, head[2], operands[0][0].type, head[3], operands)
 
     def _compare(self, new: Instruction, head: re.Match[str]) -> Operands:
         space = new.text.index(" ", head.end())
         op = "f" * (head[2] == "fcmp") + new.text[head.end() : space]
-        operands = self._same_typed(new.text, space + 1)
+        operands = self.operands.same_typed(new.text, space + 1)
         return self._model(new, op, operands[0][0].type.with_element(types.I1), head[3], operands)
 
     def _cast(self, new: Instruction, head: re.Match[str]) -> Operands:
-        start, end = self._items(new.text, head.end())[0]
-        to = new.text.rindex(" to ", start, end)
-        operands = self._typed(new.text, [(start, to)])
+        to = new.text.rindex(" to ")
+        operands = self.operands.typed(new.text[:to], head.end())
         return self._model(
-            new, head[2], self.context.type(new.text[to + 4 : end]), head[3], operands
+            new, head[2], self.context.type_at(new.text, to + 4)[0], head[3], operands
         )
 
     def _move(self, new: Instruction, head: re.Match[str]) -> Operands:
         """A select, or an instruction that moves the lanes of vectors."""
         op = head[2]
-        args, spans = self._typed(new.text, self._items(new.text, head.end()))
+        args, spans = self.operands.typed(new.text, head.end())
         type_ = args[op == "select"].type
         if op == "extractelement":
             type_ = type_.element
@@ -186,24 +144,25 @@ class _Reader:
         return self._model(new, op, type_, head[3], (args, spans))
 
     def _member(self, new: Instruction, head: re.Match[str]) -> Operands:
-        text, count = new.text, 1 + (head[2] == "insertvalue")
-        parts = self._items(text, head.end())
-        operands = self._typed(text, parts[:count])
-        new.imm = tuple(int(text[start:end]) for start, end in parts[count:])
+        count = 1 + (head[2] == "insertvalue")
+        operands = self.operands.typed(new.text, head.end(), count)
+        indices = _INDICES.match(new.text, end_of(operands[1]))
+        assert indices
+        new.imm = tuple(map(int, indices[0].split(", ")[1:]))
         type_ = operands[0][0].type
         for index in new.imm if count == 1 else ():
             type_ = type_.member(index)[0]
         return self._model(new, head[2], type_, "", operands)
 
     def _gep(self, new: Instruction, head: re.Match[str]) -> Operands:
-        (start, end), *parts = self._items(new.text, head.end())
-        args, spans = self._typed(new.text, parts)
+        source, end = self.context.type_at(new.text, head.end())
+        args, spans = self.operands.typed(new.text, end + 2)
         lanes = next((arg.type for arg in args if arg.type.lanes), args[0].type)
         type_ = lanes.with_element(args[0].type.element)
         if lanes.lanes or (self.null_is_valid and "inbounds" in head[3]):
             return self._model(new, "opaque", type_, "", (args, spans))
         try:
-            steps, new.imm = self.context.steps(self.context.type(new.text[start:end]), args[1:])
+            steps, new.imm = self.context.steps(source, args[1:])
         except UnsizedError:
             return self._model(new, "opaque", type_, "", (args, spans))
         self._model(new, "gep", type_, head[3], (args, spans))
@@ -219,9 +178,9 @@ class _Reader:
         new.pure, new.flags, new.imm = True, self._flags(head[3]), []
         args: list[Value] = []
         spans: list[Span | None] = []
-        for span in self._items(new.text, end + 1):
+        for span in items(new.text, end + 1, len(new.text)):
             if match := _INCOMING.fullmatch(new.text, *span):
-                args.append(self._value(new.type, match[1]))
+                args.append(self.operands.value(new.type, match[1]))
                 spans.append(match.span(1))
                 new.imm.append(self.blocks[match[2]])
         return args, spans
@@ -229,19 +188,20 @@ class _Reader:
     def _access(self, new: Instruction, head: re.Match[str]) -> Operands:
         """A load or a store. One that is volatile or atomic has that as a flag."""
         new.flags = self._flags(head[3])
-        first, second = self._items(new.text, head.end())[:2]
+        start, count = head.end(), 2
         if head[2] == "load":
-            new.type = self.context.type(new.text[first[0] : first[1]])
+            new.type, end = self.context.type_at(new.text, start)
+            start, count = end + 2, 1
         if "atomic" in new.flags:
-            return self._opaque(new, head)
-        return self._typed(new.text, [second] if head[2] == "load" else [first, second])
+            return self.operands.mentioned(new.text, start)
+        return self.operands.typed(new.text, start, count)
 
     def _leave(self, new: Instruction, head: re.Match[str]) -> Operands:
         """A terminator with at most one operand."""
         text = new.text
         if text.startswith(("label ", "void"), head.end()):
             return [], []
-        operands = self._typed(text, items(text, head.end(), len(text))[:1])
+        operands = self.operands.typed(text, head.end(), 1)
         if head[2] == "switch":
             type_ = operands[0][0].type
             new.imm = tuple(self.context.constant(type_, case) for case in _CASE.findall(text))
@@ -254,36 +214,21 @@ class _Reader:
         if callee is None or not callee[1]:
             return self._opaque(new, head)
         end = closing(text, callee.end(1))
-        args: list[Value] = []
-        spans: list[Span | None] = []
-        bare = True
-        for start, stop in items(text, callee.end(), end):
-            if text.startswith(("metadata ", "label ", "..."), start):
-                return self._opaque(new, head)
-            type_, middle = self.context.type_at(text, start)
-            value = _LAST_LOCAL.search(text, middle, stop) or _CALL_VALUE.search(text, middle, stop)
-            if value is None:
-                return self._opaque(new, head)
-            bare = bare and text[middle : value.start()] in (" ", " noundef ")
-            args.append(self._value(type_, text[value.start() : stop]))
-            spans.append((value.start(), stop))
-        bundled, bundle_spans = self._opaque(new, head, end)
-        operands = args + bundled, spans + bundle_spans
+        arguments = self.operands.arguments(text, callee.end(), end)
+        if arguments is None:
+            return self._opaque(new, head)
+        bundled, bundle_spans = self.operands.mentioned(text, end)
+        operands = arguments[0] + bundled, arguments[1] + bundle_spans
         if callee[1][0] == "%":
             return [*operands[0], self.locals[callee[1]]], [*operands[1], callee.span(1)]
         new.imm = callee[1]
         plain = head[2] == "call" and ' [ "' not in text[end:] and "musttail" not in head[0]
         if plain and callee[1].startswith("@llvm."):
-            return self._intrinsic(new, head, callee, operands, bare)
+            return self._intrinsic(new, head, callee, operands)
         return operands
 
     def _intrinsic(
-        self,
-        new: Instruction,
-        head: re.Match[str],
-        callee: re.Match[str],
-        operands: Operands,
-        bare: bool,
+        self, new: Instruction, head: re.Match[str], callee: re.Match[str], operands: Operands
     ) -> Operands:
         """A call that only computes becomes a row of the table, or else "opaque"."""
         declared = self.context.attributes(self.context.definitions.get(callee[1], ""))
@@ -295,12 +240,12 @@ class _Reader:
         name = _INTRINSIC.fullmatch(callee[1])
         operation = INTRINSICS.get(name[1]) if name else None
         prefix = _RESULT_PREFIX.match(new.text, head.end())
-        if not (operation and prefix and bare) or " strictfp " in self.context.attributes(new.text):
+        if not (operation and prefix) or " strictfp " in self.context.attributes(new.text):
             return operands
         type_, end = self.context.type_at(new.text, prefix.end())
-        if end + 1 != callee.start():
-            return operands
         args, spans = operands
+        if end + 1 != callee.start() or not _are_bare(new.text, callee.end(), operands):
+            return operands
         words = head[3]
         if operation.switch:
             words += f"{operation.switch} " * args[1].imm[0]
@@ -312,6 +257,16 @@ class _Reader:
         if prefix[1]:
             new.flags |= {f"range({prefix[1]},{prefix[2]})"}
         return args, spans
+
+
+def _are_bare(text: str, start: int, arguments: Operands) -> bool:
+    """Whether no argument has an attribute that could make it poison."""
+    for arg, span in zip(*arguments, strict=True):
+        assert span
+        if text[start + len(arg.type.text) : span[0]] not in (" ", " noundef "):
+            return False
+        start = span[1] + 2
+    return True
 
 
 _Read = Callable[[_Reader, Instruction, re.Match[str]], Operands]

@@ -28,6 +28,15 @@ def closing(text: str, start: int) -> int:
     raise ValueError(f"unbalanced brackets in {text!r}")
 
 
+def item_end(text: str, start: int) -> int:
+    """Where the item that begins at `start` ends: at a comma outside brackets and quotes."""
+    while match := _PUNCTUATION.search(text, start):
+        if match[0] == ",":
+            return match.start()
+        start = match.end() if match[0][0] == '"' else closing(text, match.start()) + 1
+    return len(text)
+
+
 def items(text: str, start: int, end: int) -> list[Span]:
     """The comma-separated items of `text[start:end]`, ignoring commas in brackets and quotes."""
     spans = []

@@ -58,6 +58,10 @@ class Type:
         return self.text.startswith("<vscale")
 
     @property
+    def is_aggregate(self) -> bool:
+        return bool(self.fields) or not self.length  # An empty struct has length 0.
+
+    @property
     def is_bool(self) -> bool:
         return self.element is I1
 
@@ -104,7 +108,7 @@ def vector(element: Type, lanes: int, scalable: bool = False) -> Type:
 
 def struct(fields: tuple[Type, ...], text: str = "") -> Type:
     text = text or "{ " + ", ".join(field.text for field in fields) + " }"
-    return _intern(text, Kind.OTHER, 0, 0, fields, 1)
+    return _intern(text, Kind.OTHER, 0, 0, fields, 1 if fields else 0)
 
 
 def array(element: Type, length: int) -> Type:

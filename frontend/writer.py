@@ -19,7 +19,8 @@ _OLD_FLAGS = re.compile(
     rf"(  %{NAME} = (?:(?:no)?tail )?\w+ )(?:(?:fast|{'|'.join(_FLAG_ORDER)}) )*"
     r"(noundef )?(range\([^)]*\) )?"
 )
-_RECORD_OPERAND = re.compile(rf'"[^"]*"|(%{NAME})(?=[,)])')
+_RECORD_OPERAND = re.compile(rf'"[^"]*"|(?<![,{{] )(?<= )(%{NAME})(?=[,)])')
+"""A value follows its type. Any other `%name` is a type, or the block of a `blockaddress`."""
 
 
 def write_function(function: Function) -> str:
