@@ -5,6 +5,7 @@ run the caller's main module again.
 """
 
 import fcntl
+import gc
 import math
 import os
 import pickle
@@ -142,6 +143,14 @@ def _die_with_parent() -> None:
     fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
 
 
+def _answer(function: Callable[[T], object], argument: T) -> bytes:
+    gc.collect(1)  # the last call's graphs, which would count against this one's memory
+    try:
+        return pickle.dumps((None, function(argument)), pickle.HIGHEST_PROTOCOL)
+    except Exception as error:
+        return pickle.dumps((error, None))
+
+
 def _serve(descriptor: int) -> NoReturn:
     tune_process()
     _die_with_parent()
@@ -149,13 +158,7 @@ def _serve(descriptor: int) -> NoReturn:
     channel = socket.socket(fileno=descriptor)
     with channel.makefile("rb") as stream, suppress(EOFError):
         while True:
-            function, argument = pickle.load(stream)
-            reply: tuple[Exception | None, object]
-            try:
-                reply = None, function(argument)
-            except Exception as error:
-                reply = error, None
-            channel.sendall(pickle.dumps(reply, pickle.HIGHEST_PROTOCOL))
+            channel.sendall(_answer(*pickle.load(stream)))
     sys.exit()
 
 
