@@ -42,7 +42,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(words)
     try:
         return int(command.run(arguments))
-    except InputError as error:
+    except BrokenPipeError:
+        raise
+    except (InputError, OSError) as error:
         complain(error)
         return 2
 

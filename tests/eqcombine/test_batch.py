@@ -52,6 +52,20 @@ def test_nothing_is_overwritten_unasked(shell, line, message):
     assert all(path.read_text() == function("f") for path in inputs)
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_stops_the_run_and_keeps_what_is_finished(shell):
+    for name in "abc":
+        shell.write(f"in/{name}.ll", function(name))
+    Path("out").mkdir()
+    Path("out/b.ll").symlink_to("/dev/full")
+    assert shell("batch in -o out") == 2
+    assert shell.err == "eqcombine: out/b.ll: cannot write: No space left on device\n"
+    Path("out/b.ll").unlink()
+    shell.newly_optimized()
+    assert shell("batch in -o out") == 0
+    assert shell.newly_optimized() == ["b", "c"]
+
+
 def test_overwriting_in_place_is_done_once(shell):
     path = shell.write("in/a.ll", function("a"))
     shell("batch in -o in --overwrite")
