@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from eqcombine.outcome import FunctionReport as FunctionReport
     from eqcombine.report import Result as Result
     from eqcombine.report import Totals as Totals
+    from eqcombine.verification import FunctionVerdict as FunctionVerdict
+    from eqcombine.verification import Verification as Verification
+    from eqcombine.verification import verify as verify
 
 __version__ = "0.1.0"
 
@@ -19,6 +22,9 @@ _HOMES = {
     "InputError": "errors",
     "Result": "report",
     "Totals": "report",
+    "verify": "verification",
+    "FunctionVerdict": "verification",
+    "Verification": "verification",
 }
 __all__ = list(_HOMES)
 

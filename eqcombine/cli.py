@@ -21,6 +21,7 @@ from eqcombine.terminal import complain
 COMMANDS = {
     "opt": "optimize one module",
     "batch": "optimize many files and folders",
+    "verify": "prove that one module refines another",
     "cc": "compile with clang, optimizing between its passes and its code generator",
 }
 

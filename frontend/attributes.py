@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from frontend.context import Context
 from frontend.ir import Instruction, Local
 from frontend.module import function_symbol
+from frontend.syntax import closing, items
 from frontend.values import Symbol, Value
 
 FLOAT_CLASSES = {
@@ -73,6 +74,30 @@ def promises(value: Value, context: Context) -> Promises:
             words += declaration[: function_symbol(declaration)[1] - len(value.imm)]
         return _from_attributes(words)
     return _NONE
+
+
+def operand_promises(user: Instruction, index: int, header: str, context: Context) -> Promises:
+    """What a call, or a `ret` in the function of this header, promises about an operand."""
+    if user.op == "ret":
+        return _from_attributes(header[: header.index("@")])
+    span = user.spans[index]
+    callee = user.imm or getattr(user.args[-1], "name", "")
+    if not (span and callee and f" {callee}(" in user.text):
+        return _NONE
+    text, start = user.text, user.text.index(f" {callee}(") + len(callee) + 1
+    arguments = items(text, start + 1, closing(text, start))
+    if index >= len(arguments) or arguments[index][1] != span[1]:
+        return _NONE
+    words, declaration = text[arguments[index][0] : span[0]], context.definitions.get(callee, "")
+    if user.imm and declaration.startswith(("declare", "define")):
+        start = function_symbol(declaration)[1]
+        declared = items(declaration, start + 1, closing(declaration, start))[index : index + 1]
+        words += "".join(f"{declaration[begin:end]} " for begin, end in declared)
+    return _from_attributes(words)
+
+
+def metadata_promises(instruction: Instruction, context: Context) -> Promises:
+    return _from_metadata(attachments(instruction), context)
 
 
 def _from_attributes(words: str) -> Promises:

@@ -112,7 +112,8 @@ class Samples(Word):
 
     def floats(self) -> Array:
         unsigned, floating = _FORMATS[self.width]
-        return self.array.astype(unsigned).view(floating)
+        values: Array = self.array.astype(unsigned).view(floating)
+        return values
 
     def _from_floats(self, values: Array) -> Samples:
         unsigned, floating = _FORMATS[self.width]
@@ -125,7 +126,7 @@ class Samples(Word):
             if name != "fma":
                 return self._from_floats(_ARITHMETIC[name](*operands))
             triples = zip(*(each.tolist() for each in np.broadcast_arrays(*operands)), strict=True)
-            return self._from_floats(np.array([_fma(*each, self.width) for each in triples]))
+            return self._from_floats(np.array([_fma(self.width, *each) for each in triples]))
 
     def convert(self, name: str, like: Samples) -> Samples:
         with np.errstate(all="ignore"):
@@ -149,9 +150,10 @@ def _constant(value: int, width: int) -> Samples:
 
 def _rounded(exact: int | Fraction, width: int) -> float:
     """Rounded once, to the format of that width, which going through a double would not do."""
-    if abs(exact) < 1 << 53 and isinstance(exact, int):
+    if isinstance(exact, int) and abs(exact) < 1 << 53:
         return float(exact)
     bits = MANTISSA_BITS[width]
+    exact = Fraction(exact)
     power = exact.numerator.bit_length() - exact.denominator.bit_length()
     power -= abs(exact) < Fraction(2) ** power
     unit = Fraction(2) ** (max(power, 2 - (1 << width - 2 - bits)) - bits)
@@ -160,7 +162,7 @@ def _rounded(exact: int | Fraction, width: int) -> float:
     return size if exact > 0 else -size
 
 
-def _fma(a: float, b: float, c: float, width: int) -> float:
+def _fma(width: int, a: float, b: float, c: float) -> float:
     if not (math.isfinite(a) and math.isfinite(b) and a and b):
         return a * b + c
     if not math.isfinite(c):

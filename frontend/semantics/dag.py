@@ -14,11 +14,12 @@ MAYBE_UNDEF, MAYBE_POISON = "undef", "poison"
 
 
 class Row(NamedTuple):
-    """An operation of the table on earlier rows, or one of three more:
+    """An operation of the table on earlier rows, or one of four more:
 
     - "const": `imm` holds its cells.
     - "var": an input. `imm` is its number, and a `Known` that holds unless it is poison, or None.
     - "within": true where its operand is in the `Known` that is its `imm`.
+    - "object": a pointer to the start of an object. `imm` is that address and the one past its end.
     """
 
     op: str

@@ -7,7 +7,7 @@ choose from and the less the facts say, so the set is just what the new code hap
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from itertools import islice, product
 from typing import Protocol
 
@@ -15,7 +15,7 @@ from frontend.semantics.algebra import Word
 from frontend.semantics.cells import Cell, Cells, either
 from frontend.semantics.dag import MAYBE_POISON, MAYBE_UNDEF, Claim, Row, cone
 from frontend.semantics.evaluate import Evaluator
-from frontend.semantics.smt import Solver
+from frontend.semantics.smt import Solver, Symbolic
 from frontend.types import Kind
 from frontend.values import UNDEF
 
@@ -53,7 +53,7 @@ class Encoding:
         """By row and position: the kind of a choice, its lane, and the unknown that it is."""
         assumptions = (*claim.facts, *claim.defined, *claim.ran)
         outside = cone(rows, claim.new, *claim.runs, *assumptions)
-        inside = cone(rows, claim.old)
+        self._inside = inside = cone(rows, claim.old)
         self.outside = set(outside)
         every = sorted({*outside, *inside})
         self.sizes = dict.fromkeys(every, 0) if total else _tree_sizes(rows, every)
@@ -128,17 +128,24 @@ class Encoding:
         args = self.claim.rows[index].args
         return [leaf for arg in args for leaf in self._reads(arg)] if args else [index]
 
-    def old(self, strategy: Strategy) -> Cells:
-        counts = dict.fromkeys(self.members, -1)
+    def old(self, strategy: Strategy, imitate: bool = False) -> Cells:
+        """With `imitate`, a row that the new code read gives only what it gave there."""
+        known = self.members | self._given.reads if imitate else self.members
+        counts = dict.fromkeys(known, -1)
 
         def member(leaf: int) -> Cells:
-            members = self.members[leaf]
             counts[leaf] += 1
-            return strategy.member(members, counts[leaf] % len(members))
+            return strategy.member(known[leaf], counts[leaf] % len(known[leaf]))
 
         reader = _Reader(self, member, self._given, strategy)
+        reader.leaves = known
         reader.settle(self._old_only)
         return reader.read(self.claim.old)
+
+    @property
+    def shares_reads(self) -> bool:
+        """Whether imitating differs from not doing so."""
+        return any(index in self._given.reads for index in self._inside)
 
     def refined_by_new(self, old: Cells) -> Word:
         holds: Word = self.solver.true if self.traps is None else ~self.traps
@@ -155,18 +162,23 @@ class Encoding:
             cell = cells[lane % len(cells)]
             return [cell.bits, *(cell.origin or ())]
 
+        # A stand-in for `usual`, which depends on earlier choices while positions must not.
+        anchor = Symbolic(self.solver, None, usual.width)
         twins = [word for k, at, word in self.choices.values() if (k, at) == (kind, lane)]
         twins = twins[turn:] + twins[:turn]
         result = words(self.new)
         if kind == "undef":
             result = result[turn % len(result) :] + result
-        guesses = [*twins, usual, *result] if kind in ("freeze", "sign") else [*result, *twins]
+        guesses = [*twins, anchor, *result] if kind in ("freeze", "sign") else [*result, *twins]
+        if kind == "nan":
+            guesses = twins[:1] + guesses
         if kind in ("nan", "zero", "sign"):
             guesses += [word ^ word.sign_bit() for word in result]
         values = [*self._given.settled.values(), *(m for ms in self.members.values() for m in ms)]
-        guesses += [usual, *(word for cells in reversed(values) for word in words(cells))]
+        guesses += [anchor, *(word for cells in reversed(values) for word in words(cells))]
         fitting = (word for word in guesses if word.width == usual.width)
-        return list(dict.fromkeys(fitting))[:_MAX_OPTIONS]
+        distinct = list(dict.fromkeys(fitting))[:_MAX_OPTIONS]
+        return [usual if word is anchor else word for word in distinct]
 
 
 class _Reader(Evaluator):
@@ -183,6 +195,9 @@ class _Reader(Evaluator):
         self._encoding, self._member, self._strategy = encoding, member, strategy
         self.settled: dict[int, Cells] = dict(given.settled) if given else {}
         self._traps: dict[int, Word | None] = dict(given._traps) if given else {}
+        self.reads: dict[int, list[Cells]] = {}
+        """What each row that depends on undef gave."""
+        self.leaves: Container[int] = ()
         self._chosen: dict[tuple[int, int], Word] = {}
         self._turns: dict[tuple[str, int], int] = {}
         self._index = self._position = 0
@@ -197,12 +212,14 @@ class _Reader(Evaluator):
             return self.settled[index]
         rows = self._encoding.claim.rows
         row = rows[index]
-        if row.op == "var":
+        if row.op == "var" or index in self.leaves:
             return self._member(index)
         args = list(map(self.read, row.args))
         self._index, self._position = index, 0
         cells = self.row(row, args, [rows[arg] for arg in row.args])
         self._traps[index] = self.trap
+        if self._encoding.sizes[index] and args:
+            self.reads.setdefault(index, []).append(cells)
         return [cell._replace(poison=None) for cell in cells] if self._encoding.total else cells
 
     def trap_of(self, index: int) -> Word | None:

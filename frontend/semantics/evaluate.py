@@ -1,17 +1,25 @@
 """Running a row of the table on cells, in any instance of the algebra."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from frontend.semantics.algebra import Word
 from frontend.semantics.cells import Cell, Cells, either, picked
 from frontend.semantics.dag import Row
+from frontend.semantics.floats import in_class, may_be_result
 from frontend.semantics.moves import MOVES, member_cells, reshape, shuffle
 from frontend.semantics.operations import OPERATIONS, Operation
 from frontend.types import Kind, Type
 from frontend.values import POISON, UNDEF, Flags
 
 _T = TypeVar("_T")
+
+_BREAKS: dict[str, Callable[..., Word]] = {
+    "range": lambda bits, low, high: ~(bits - low).ult(high - low),
+    "align": lambda bits, size: ~(bits & (size - bits.const(1))).is_zero(),
+    "nofpclass": in_class,
+}
+"""When a result breaks a promise, which is a flag such as `range(0,9)`, and so is poison."""
 
 
 class Evaluator:
@@ -53,6 +61,9 @@ class Evaluator:
             return self.constant(row.type, row.imm)
         if op == "within":
             return [Cell(row.imm.holds(cell.bits), cell.poison) for cell in args[0]]
+        if op == "object":
+            first, last = (self.word.const(end, row.type.bits) for end in row.imm)
+            return [Cell(first, None, (first, last))]
         if op in MOVES:
             return MOVES[op](row, *args)
         if op == "shufflevector":
@@ -117,17 +128,22 @@ class Evaluator:
         for flag in sorted(flags):
             if flag in operation.flags:
                 poison = either(poison, operation.flags[flag](*words))
-            elif flag.startswith("range("):
-                low, high = (bits.const(int(bound)) for bound in flag[6:-1].split(","))
-                poison = either(poison, ~(bits - low).ult(high - low))
+            elif flag.endswith(")"):
+                promise, numbers = flag[:-1].split("(")
+                bounds = (bits.const(int(number)) for number in numbers.split(","))
+                poison = either(poison, _BREAKS[promise](bits, *bounds))
         if operation.unspecified:
             bits = operation.unspecified(*words).choose(self.choice("unspecified", bits), bits)
         if to.kind is Kind.FLOAT:
             poison = either(poison, _forbidden(flags, bits))
             if operation.arithmetic and (other := self.choice("nan", bits)) is not bits:
-                bits = bits.with_payload(other)
+                allowed = may_be_result(other, [words[index] for index in floats])
+                bits = bits.with_payload(allowed.choose(other, bits.nan()))
             if "nsz" in flags:
                 bits = self._any_zero(bits)
+            elif operation.unordered_zeros:
+                tie = (words[0] ^ words[1]).eq(bits.sign_bit())
+                bits = tie.choose(self._any_zero(bits), bits)
         return Cell(bits, poison, cells[0].origin if to.kind is Kind.POINTER else None)
 
     def _unsafe(self, operation: Operation, cells: Sequence[Cell]) -> Word | None:

@@ -1,5 +1,7 @@
 """Float operations that are only a matter of bits, for the operation table."""
 
+from collections.abc import Sequence
+
 from frontend.semantics.algebra import MANTISSA_BITS, Word
 
 
@@ -37,6 +39,18 @@ def extreme(x: Word, y: Word, greatest: bool, keeps_nan: bool) -> Word:
     if keeps_nan:
         return ordered(x, y).choose(number, x.nan())
     return x.is_nan().choose(y.is_nan().choose(x.nan(), y), y.is_nan().choose(x, number))
+
+
+def may_be_result(nan: Word, operands: Sequence[Word]) -> Word:
+    """Whether arithmetic may give this NaN: with no payload, or an operand's, quieted or not."""
+    allowed = nan.fabs().eq(nan.nan())
+    for operand in operands:
+        fraction = operand & (operand.least_normal() - operand.const(1))
+        shift = MANTISSA_BITS[nan.width] - MANTISSA_BITS[operand.width]
+        moved = fraction.lshr(fraction.const(max(-shift, 0))).resize(nan)
+        kept = moved.shl(nan.const(max(shift, 0))) | nan.infinity()
+        allowed |= operand.is_nan() & (nan.fabs().eq(kept) | nan.fabs().eq(kept | nan.nan()))
+    return allowed
 
 
 def _normalized(x: Word) -> tuple[Word, Word]:

@@ -31,7 +31,8 @@ def _lane_wise(row: Row, rows: tuple[Row, ...]) -> bool:
         return len(set(row.imm)) == 1
     if row.op == "bitcast":
         return row.type.lanes == rows[row.args[0]].type.lanes
-    return row.op in ("var", "within", "freeze", "splat") or bool(OPERATIONS[row.op].signature)
+    plain = ("var", "within", "object", "freeze", "splat")
+    return row.op in plain or bool(OPERATIONS[row.op].signature)
 
 
 def lanes_choose_alone(claim: Claim) -> bool:

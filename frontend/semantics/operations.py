@@ -7,6 +7,7 @@ Values are total and ignore flags, which is what an e-class means.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 from frontend.semantics import floats
 from frontend.semantics.algebra import Word
@@ -46,6 +47,8 @@ class Operation:
     commutes: bool = False
     arithmetic: bool = False
     """Whether it is float arithmetic: a NaN result may be any NaN, and the float mode matters."""
+    unordered_zeros: bool = False
+    """Whether it may give either of two zeros, though its total value puts -0 below +0."""
     intrinsic: str = ""
     overloads: tuple[int, ...] = (0,)
     """Which of its result types, then operand types, the intrinsic's name spells."""
@@ -68,6 +71,10 @@ def _uaddo(a: Word, b: Word) -> Word:
 def _saddo(a: Word, b: Word) -> Word:
     total = a + b
     return ((total ^ a) & (total ^ b)).is_negative()
+
+
+def _usaddo(a: Word, b: Word) -> Word:
+    return _uaddo(a, b) ^ b.is_negative()
 
 
 def _usubo(a: Word, b: Word) -> Word:
@@ -129,11 +136,11 @@ def _three_way(less: Word, greater: Word, like: Word) -> Word:
 
 
 def _call(
-    name: str, signature: str, value: Meaning | None, llvm: str = "", **more: object
+    name: str, signature: str, value: Meaning | None, llvm: str = "", **more: Any
 ) -> Operation:
     return Operation(
         name, signature, value, "call", intrinsic=llvm or name.replace("_", "."), **more
-    )  # type: ignore[arg-type]
+    )
 
 
 def _integers() -> list[Operation]:
@@ -179,7 +186,8 @@ def _integers() -> list[Operation]:
         _call("bitreverse", "i>i", lambda a: a.reversed(1)),
         _call("fshl", "iii>i", _fshl),
         _call("fshr", "iii>i", _fshr),
-        _call("uadd_sat", "ii>i", lambda a, b: _uaddo(a, b).choose(a.const(-1), a + b), commutes=True),
+        _call("uadd_sat", "ii>i", lambda a, b: _uaddo(a, b).choose(a.const(-1), a + b),
+              commutes=True),
         _call("usub_sat", "ii>i", lambda a, b: _usubo(a, b).choose(a.const(0), a - b)),
         _call("sadd_sat", "ii>i", lambda a, b: _saddo(a, b).choose(_signed_limit(a), a + b),
               commutes=True),
@@ -188,8 +196,10 @@ def _integers() -> list[Operation]:
               poison=_oversized),
         _call("sshl_sat", "ii>i", lambda a, b: _sshlo(a, b).choose(_signed_limit(a), a.shl(b)),
               poison=_oversized),
-        _call("ucmp", "ii>j", lambda a, b, to: _three_way(a.ult(b), b.ult(a), to), overloads=(0, 1)),
-        _call("scmp", "ii>j", lambda a, b, to: _three_way(a.slt(b), b.slt(a), to), overloads=(0, 1)),
+        _call("ucmp", "ii>j", lambda a, b, to: _three_way(a.ult(b), b.ult(a), to),
+              overloads=(0, 1)),
+        _call("scmp", "ii>j", lambda a, b, to: _three_way(a.slt(b), b.slt(a), to),
+              overloads=(0, 1)),
         op("uaddo", "ii>b", _uaddo, "none", commutes=True),
         op("saddo", "ii>b", _saddo, "none", commutes=True),
         op("ssubo", "ii>b", _ssubo, "none"),
@@ -262,22 +272,26 @@ def _floats() -> list[Operation]:
         op("fdiv", "ff>f", _computed("fdiv")),
         op("frem", "ff>f", _computed("frem")),
         call("fma", "fff>f", _computed("fma")),
-        *(call(name, "f>f", _computed(name)) for name in ("sqrt", "floor", "ceil", "round", "rint")),
+        *(call(each, "f>f", _computed(each)) for each in ("floor", "ceil", "round", "rint")),
+        call("sqrt", "f>f", _computed("sqrt")),
         call("ftrunc", "f>f", _computed("ftrunc"), "trunc"),
         *(call(name, "f>f", _computed("rint")) for name in ("nearbyint", "roundeven")),
         *(
             call(name, "ff>f", partial(floats.extreme, greatest="max" in name, keeps_nan=keeps_nan),
-                 commutes=True)
+                 commutes=True, unordered_zeros=not keeps_nan)
             for keeps_nan, names in ((True, ("minimum", "maximum")), (False, ("minnum", "maxnum")))
             for name in names
         ),
         op("fpext", "f>g", _converted("float"), "cast"),
         op("fptrunc", "f>g", _converted("float"), "cast"),
         op("sitofp", "i>f", _converted("sitofp"), "cast"),
-        op("uitofp", "i>f", _converted("uitofp"), "cast", flags={"nneg": lambda a, _: a.is_negative()}),
-        op("fptosi", "f>i", _converted("fptosi"), "cast", poison=partial(floats.out_of_range, signed=True)),
-        op("fptoui", "f>i", _converted("fptoui"), "cast", poison=partial(floats.out_of_range, signed=False)),
-        op("frexp_mantissa", "f>f", floats.mantissa, "none"),
+        op("uitofp", "i>f", _converted("uitofp"), "cast",
+           flags={"nneg": lambda a, _: a.is_negative()}),
+        op("fptosi", "f>i", _converted("fptosi"), "cast",
+           poison=partial(floats.out_of_range, signed=True)),
+        op("fptoui", "f>i", _converted("fptoui"), "cast",
+           poison=partial(floats.out_of_range, signed=False)),
+        op("frexp_mantissa", "f>f", floats.mantissa, "none", arithmetic=True),
         op("frexp_exponent", "f>i", floats.exponent, "none",
            unspecified=lambda a, _: ~floats.is_finite(a)),
         call("frexp", "", None, fields=("frexp_mantissa", "frexp_exponent"), overloads=(0, 1)),
@@ -294,7 +308,7 @@ def _others() -> list[Operation]:
         Operation("select", "btt>t", lambda c, a, b: c.choose(a, b), "move"),
         Operation("bitcast", "t>u", lambda a, _: a, "cast"),
         Operation("ptrtoint", "p>i", lambda a, to: a.resize(to), "cast"),
-        Operation("ptradd", "pi>p", lambda a, b: a + b, "none"),
+        Operation("ptradd", "pi>p", lambda a, b: a + b, "none", {"nuw": _uaddo, "nusw": _usaddo}),
         Operation("gep", form="move"),
         Operation("freeze"),
         Operation("splat", form="none"),

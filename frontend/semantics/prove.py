@@ -59,6 +59,12 @@ def satisfiable(rows: Sequence[Row], facts: Sequence[int], work: int = THOROUGH)
     return None if found and not solver.exact else found
 
 
+def without_undef(claim: Claim) -> Claim:
+    """The claim for fewer inputs, so that its counterexamples are the whole claim's too."""
+    rows = tuple(row._replace(flags=row.flags - {MAYBE_UNDEF}) for row in claim.rows)
+    return claim._replace(rows=rows)
+
+
 def _decide(claim: Claim, work: int, total: bool, guesses: int) -> Verdict:
     try:
         verdict = _search(Encoding(claim, Solver(work), total), guesses)
@@ -74,8 +80,7 @@ def _decide(claim: Claim, work: int, total: bool, guesses: int) -> Verdict:
     if example and allowed and not example.traps:
         return Verdict(reason="the results differ, which the fast-math flags may allow")
     if example and any(UNDEF in cells for cells in example.inputs.values()):
-        rows = tuple(row._replace(flags=row.flags - {MAYBE_UNDEF}) for row in claim.rows)
-        plainer = _decide(claim._replace(rows=rows), work, total, guesses)
+        plainer = _decide(without_undef(claim), work, total, guesses)
         return plainer if plainer.refuted else verdict
     return verdict
 
@@ -154,6 +159,8 @@ def _search(encoding: Encoding, guesses: int) -> Verdict:
     solver, guess, anyhow = encoding.solver, _Guess(), _Open(encoding.solver)
     given = list(solver.unknowns)
     defeats: list[Word] = []
+    if encoding.shares_reads and any(len(each) > 1 for each in encoding.members.values()):
+        defeats.append(~encoding.refined_by_new(encoding.old(_Guess(), imitate=True)))
     for attempt in range(guesses + 1):
         old = encoding.old(guess)
         defeats.append(~encoding.refined_by_new(old))

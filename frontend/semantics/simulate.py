@@ -47,7 +47,7 @@ class Simulation:
         cells = []
         for lane, scalar in enumerate(row.type.cells):
             stream = (number + 13 * lane) % 61
-            bits = _inputs(scalar, stream, known)
+            bits = inputs(scalar, stream, known)
             if self._hints and scalar.bits > 1 and known is None:
                 bits = _with_hints(bits, self._hints, stream)
             if known is not None:
@@ -112,9 +112,9 @@ def corner_cases(scalar: Type) -> list[int]:
 
 
 @lru_cache(maxsize=1 << 11)
-def _inputs(scalar: Type, stream: int, known: Known | None) -> Samples:
+def inputs(scalar: Type, stream: int, known: Known | None) -> Samples:
     if known is not None:
-        return _fitted(_inputs(scalar, stream, None), known)
+        return _fitted(inputs(scalar, stream, None), known)
     own, shared = random.Random(stream), random.Random(-1)
     corners, width = corner_cases(scalar), scalar.bits
 
@@ -142,7 +142,8 @@ def _fitted(bits: Samples, known: Known) -> Samples:
     moved = bits.urem(const(high - low + 1)) + const(low)
     if known.single:
         moved = const(1).shl(bits.urem(const(known.umax.bit_length() + 1)))
-    return known.holds(bits).choose(bits, moved & const(~known.zeros) | const(known.ones))
+    inside = cast(Samples, known.holds(bits))
+    return inside.choose(bits, moved & const(~known.zeros) | const(known.ones))
 
 
 @lru_cache(maxsize=64)

@@ -1,0 +1,107 @@
+"""Proving that one row refines another at a place, with the least claim that will do."""
+
+from frontend.flow import Flow
+from frontend.ir import Block
+from frontend.refinement.facts import Facts, Place
+from frontend.refinement.graph import Graph, chooses
+from frontend.refinement.signatures import Signatures
+from frontend.refinement.slices import LEVELS, Slice
+from frontend.semantics.prove import prove
+from frontend.types import I1
+from frontend.values import POISON
+
+_MAX_DESCENT = 40
+
+
+class Prover:
+    """The old function makes each choice (a freeze, a NaN) once. The first proof that reads an
+    undecided row may pick its value, and every other proof must hold whatever that is."""
+
+    def __init__(self, graph: Graph, flow: Flow) -> None:
+        self.graph, self._flow = graph, flow
+        self._big_endian = flow.function.context.layout.big_endian
+        self.facts = Facts(graph, flow)
+        self.signatures = Signatures(graph, self._big_endian)
+        self.undecided: dict[Block, set[int]] = {block: set() for block in flow.order}
+        self._proved: dict[tuple[int, int], list[Place]] = {}
+        self._failed: set[tuple[int, int, int, Place]] = set()
+
+    def learned(self) -> None:
+        """There are new facts, with which what failed may succeed."""
+        self._failed.clear()
+
+    def refines(self, old: int, new: int, here: Place, level: int, descent: int = 0) -> bool:
+        if old == new or any(self._covers(each, here) for each in self._proved.get((old, new), ())):
+            return True
+        before, after = self.graph.rows[old], self.graph.rows[new]
+        if before.type is not after.type or (old, new, level, here) in self._failed:
+            return False
+        if before.op in ("const", "var") and set(before.imm) - {None} in ({POISON}, {"poison"}):
+            return True
+        if self._alike(old, new, here, level, descent) or self._solve(old, new, (), here, level):
+            self._proved.setdefault((old, new), []).append(here)
+            return True
+        self._failed.add((old, new, level, here))
+        return False
+
+    def is_defined(self, row: int, here: Place, level: int) -> bool:
+        """Whether it is neither poison nor undef, which is when it is sure to equal itself."""
+        type_, graph = self.graph.rows[row].type, self.graph
+        if not graph.defects[row] or self.is_fact("defined", row, here):
+            return True
+        if type_.fields or not type_.cells:
+            return False
+        truth = type_.with_element(I1)
+        return self.refines(graph.const(truth, 1), graph.joint("eq", truth, row, row), here, level)
+
+    def may_run(self, row: int, here: Place, level: int) -> bool:
+        """Whether a division cannot trap."""
+        true = self.graph.true
+        if self.is_fact("ran", row, here):
+            return True
+        return self.graph.rows[row].op != "opaque" and self._solve(true, true, (row,), here, level)
+
+    def is_fact(self, kind: str, row: int, here: Place) -> bool:
+        return any(
+            (fact.kind, fact.row) == (kind, row) and self.facts.guard(fact, here) == self.graph.true
+            for fact in self.facts.about.get(row, ())
+        )
+
+    def _covers(self, earlier: Place, here: Place) -> bool:
+        return earlier == here or (
+            earlier.target is None and self._flow.dominates(earlier.block, here.block)
+        )
+
+    def _alike(self, old: int, new: int, here: Place, level: int, descent: int) -> bool:
+        """The same operation, with no more flags, on operands that refine."""
+        rows, undecided = self.graph.rows, self.undecided[here.block]
+        before, after = rows[old], rows[new]
+        same = before.op == after.op and len(before.args) == len(after.args) > 0
+        if not same or not after.flags <= before.flags or descent > _MAX_DESCENT:
+            return False
+        if old not in undecided if chooses(before.op, before.flags) else before.imm != after.imm:
+            return False
+        args = after.args
+        if self.graph.commutes(new) and (args[0] == before.args[1] or args[1] == before.args[0]):
+            args = args[::-1]
+        pairs = [pair for pair in zip(before.args, args, strict=True) if pair[0] != pair[1]]
+        signature = self.signatures.of
+        if before.op != "opaque" and sum(signature(a) != signature(b) for a, b in pairs) > 1:
+            return False
+        if not all(self.refines(a, b, here, level, descent + 1) for a, b in pairs):
+            return False
+        if chooses(before.op, before.flags) and old not in undecided:
+            return False
+        undecided.discard(old)
+        return True
+
+    def _solve(self, old: int, new: int, runs: tuple[int, ...], here: Place, level: int) -> bool:
+        if not self.graph.rows[old].type.cells:
+            return False
+        undecided = self.undecided[here.block]
+        piece = Slice(self.graph, self.facts, here, LEVELS[level], undecided)
+        claim = piece.claim(old, new, runs, self._big_endian)
+        proved = prove(claim, LEVELS[level].work).proved
+        if proved:
+            undecided.difference_update(piece.decides)
+        return proved
