@@ -1,6 +1,6 @@
 """LLVM's own parser, verifier and printer, through llvmlite."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache
 
 from llvmlite import binding
@@ -39,6 +39,11 @@ def normalize(source: str | bytes) -> str:
     """The module as LLVM prints it, which is the only form that our reader has to know."""
     with parse(source) as module:
         module.name = "eqcombine"
+        if module.triple and not module.data_layout:  # `opt` and `llc` would take the target's
+            binding.initialize_all_targets()
+            with suppress(RuntimeError):
+                machine = binding.Target.from_triple(module.triple).create_target_machine()
+                module.data_layout = str(machine.target_data)
         return str(module).replace(_NO_SOURCE_FILE, "", 1)
 
 
