@@ -1,0 +1,1 @@
+"""Measurements of the installed `eqcombine`, from outside. See docs/benchmarks.md."""

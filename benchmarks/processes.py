@@ -1,0 +1,43 @@
+"""Running a tool, and what the run cost."""
+
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+EQCOMBINE = (sys.executable, "-m", "eqcombine")
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    output: bytes
+    messages: str
+    wall: float
+    cpu: float
+    """Seconds of user and system time, its workers' included."""
+    peak_mib: float
+    """The resident memory of its largest process."""
+
+
+def run(*words: object, folder: Path | None = None) -> Run:
+    """A tool that is missing or fails ends the benchmark, with the tool's own message."""
+    command = [str(word) for word in words]
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        start = time.perf_counter()
+        try:
+            process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=errors)
+        except FileNotFoundError:
+            sys.exit(f"{command[0]} is not installed; docs/benchmarks.md lists what is needed")
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        errors.seek(0)
+        printed, messages = output.read(), errors.read().decode(errors="replace")
+    if process.returncode:
+        sys.exit(f"{messages}{shlex.join(command)}: exit status {process.returncode}")
+    return Run(printed, messages, wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)

@@ -1,0 +1,35 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from benchmarks import shapes
+from frontend.llvm import normalize
+from frontend.module import count_instructions
+
+
+@pytest.mark.parametrize(
+    ("make", "word", "count"),
+    [
+        (shapes.chained_selects, " = select ", 50),
+        (shapes.wide_phi, "br label %join", 50),
+        (shapes.nested_diamonds, " = phi ", 50),
+        (shapes.long_sum, " = add ", 49),
+    ],
+)
+def test_a_shape_is_valid_and_has_the_size_asked_for(make, word, count):
+    assert normalize(make(50)).count(word) == count
+
+
+def test_ordinary_code_has_the_size_asked_for_and_differs_by_seed():
+    first, second = (normalize(shapes.ordinary(200, seed)) for seed in (1, 2))
+    assert count_instructions(first) == count_instructions(second) == 201
+    assert first.partition("{")[2] != second.partition("{")[2]
+
+
+def test_a_benchmark_is_chosen_by_name():
+    command = [sys.executable, "-m", "benchmarks.scale", "sum", "--fraction", "0.1"]
+    table = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
+    (row,) = table.strip().splitlines()[2:]
+    assert row.startswith("| a sum of 10 terms")
