@@ -39,6 +39,8 @@ class Command:
             and any(word in _ACTIONS for word in words)
             and self._level != "-O0"
             and "-disable-llvm-passes" not in words
+            # With its passes off, clang would leave out the summary that the linker needs.
+            and not any(word.startswith("-flto") for word in words)
         )
 
     @property

@@ -44,7 +44,14 @@ def test_objects_dependencies_and_warnings_are_clangs(shell, cc):
 @needs_clang
 @pytest.mark.parametrize(
     "words",
-    ["-O2 -E scale.c", "-O2 -MM scale.c", "-O2 -c a.s -o -", "-S scale.c -o -", "--version"],
+    [
+        "-O2 -E scale.c",
+        "-O2 -MM scale.c",
+        "-O2 -c a.s -o -",
+        "-S scale.c -o -",
+        "-O2 -flto=thin -c scale.c -o -",
+        "--version",
+    ],
 )
 def test_everything_else_passes_through(shell, cc, words):
     shell.write("a.s", ".byte 1\n")
