@@ -8,7 +8,8 @@ from frontend.values import Value
 POINTER_OPERANDS = {"gep": slice(1), "select": slice(1, 3), "phi": slice(None)}
 """The operations through which we follow a pointer. Any other that returns it captures it."""
 
-_MAX_MERGES = 64
+_MAX_MERGED_USES = 256
+"""Many objects can meet in one phi, and each would look at all of its uses."""
 
 Time = tuple[int, int]
 """A block's rank, and a place in the block."""
@@ -46,33 +47,41 @@ class Escapes:
 
     def _captures(self, origin: Local) -> list[tuple[Capture, Instruction]]:
         flow, found = self._flow, []
-        pointers, seen, merges = [origin], {origin}, 0
-        for pointer in pointers:
+        pointers, seen, merged_uses = [(origin, False)], {origin}, 0
+        for pointer, merged in pointers:
+            merged_uses += merged * len(pointer.users)
+            if merged_uses > _MAX_MERGED_USES:
+                return [(Capture.WRITE, flow.order[0].instructions[0])]
             for user in pointer.users:
                 if user.op in POINTER_OPERANDS:
                     if user not in seen:
                         seen.add(user)
-                        pointers.append(user)
-                        merges += user.op != "gep"
+                        pointers.append((user, merged or user.op != "gep"))
                 elif user.block in flow.rank:
                     found += [
                         (capture(user, index, flow.function.context), user)
                         for index, arg in enumerate(user.args)
                         if arg is pointer
                     ]
-            if merges > _MAX_MERGES:
-                return [(Capture.WRITE, flow.order[0].instructions[0])]
         return found
 
     def _spread(self, captured: list[int]) -> list[int]:
-        flow, on_entry = self._flow, [0] * len(captured)
-        again = any(captured)
-        while again:
-            again = False
-            for rank, block in enumerate(flow.order):
-                leaving = on_entry[rank] | captured[rank]
-                for successor in block.successors if leaving else ():
-                    target = flow.rank[successor]
-                    again |= target <= rank and bool(leaving & ~on_entry[target])
-                    on_entry[target] |= leaving
+        """What may be captured on entry to each block.
+
+        Going backwards from each block in turn finds the strongly connected components in
+        topological order (Kosaraju), so one pass is enough.
+        """
+        flow, on_entry, seen = self._flow, [0] * len(captured), set()
+        for first in flow.order if any(captured) else ():
+            if first not in seen:
+                seen.add(first)
+                component, entering = [first], 0
+                for block in component:
+                    for source in flow.sources[block]:
+                        entering |= on_entry[flow.rank[source]] | captured[flow.rank[source]]
+                        if source not in seen:
+                            seen.add(source)
+                            component.append(source)
+                for block in component:
+                    on_entry[flow.rank[block]] = entering
         return on_entry

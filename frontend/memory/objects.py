@@ -17,10 +17,10 @@ def origins(pointer: Value) -> list[Value] | None:
     values, seen = [pointer], {pointer}
     for value in values:
         if operands := POINTER_OPERANDS.get(value.op):
+            if len(values) + len(value.args) > _MAX_ORIGINS:
+                return None
             values += [arg for arg in dict.fromkeys(value.args[operands]) if arg not in seen]
             seen.update(value.args[operands])
-            if len(values) > _MAX_ORIGINS:
-                return None
     return [value for value in values if value.op not in POINTER_OPERANDS]
 
 

@@ -6,7 +6,7 @@ from frontend.memory.effects import action, is_plain_load
 from frontend.memory.objects import origins
 from frontend.values import Value
 
-_TARGETS = {
+TARGETS = {
     "store": 1, "memset": 0, "memcpy": 0, "memmove": 0, "lifetime.start": 0, "lifetime.end": 0,
 }  # fmt: skip
 
@@ -55,6 +55,6 @@ def _needed(instructions: list[Instruction], flow: Flow) -> set[Value]:
 
 def _written_allocas(instruction: Instruction) -> list[Value]:
     """Empty unless all that it does is to write into one of them."""
-    index = _TARGETS.get(action(instruction))
+    index = TARGETS.get(action(instruction))
     targets = [] if index is None else origins(instruction.args[index]) or []
     return targets if all(each.op == "alloca" for each in targets) else []
