@@ -76,10 +76,13 @@ class OperandReader:
             type_, place = self._context.type_at(text, begin)
             if type_.text != "metadata":
                 place = _start_of_value(text, place, stop)
-            elif text[place := place + 1] != "!" or "%" in text[place:stop]:
+                args.append(self.value(type_, text[place:stop]))
+                spans.append((place, stop))
+            elif "%" in text[place:stop]:
                 return None
-            args.append(self.value(type_, text[place:stop]))
-            spans.append((place, stop))
+            else:  # It holds a place, but stays text: each printing numbers the nodes anew.
+                args.append(self.value(type_, "!{}"))
+                spans.append(None)
         return args, spans
 
     def mentioned(self, text: str, start: int) -> Operands:

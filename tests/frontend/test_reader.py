@@ -72,6 +72,7 @@ def test_a_call_lists_its_arguments_then_its_bundles_then_an_indirect_callee():
 def test_a_call_with_a_metadata_argument_knows_its_callee():
     call, _ = read("%r = call i1 @llvm.public.type.test(ptr %p, metadata !{})")
     assert call.imm == "@llvm.public.type.test"
+    assert call.spans[1] is None
 
 
 @pytest.mark.parametrize(
