@@ -106,7 +106,8 @@ class _Reader:
     ) -> Operands:
         """Mark an instruction as pure, and as a row of the table if its types are modelled."""
         new.type, new.pure, new.op = type_, True, "opaque"
-        if models(op, type_, [arg.type for arg in operands[0]], self.ieee):
+        exact = "!fpmath" not in new.text
+        if exact and models(op, type_, [arg.type for arg in operands[0]], self.ieee):
             new.op, new.flags = op, self._flags(words)
         return operands
 
@@ -244,7 +245,11 @@ class _Reader:
             return operands
         type_, end = self.context.type_at(new.text, prefix.end())
         args, spans = operands
-        if end + 1 != callee.start() or not _are_bare(new.text, callee.end(), operands):
+        if (
+            ", !range " in new.text
+            or end + 1 != callee.start()
+            or not _are_bare(new.text, callee.end(), operands)
+        ):
             return operands
         words = head[3]
         if operation.switch:
