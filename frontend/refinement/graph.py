@@ -6,31 +6,18 @@ from typing import Any
 from frontend.attributes import Promises, promises
 from frontend.context import Context
 from frontend.ir import Instruction
+from frontend.refinement.defects import ILL_DEFINED, own_defects
 from frontend.refinement.text import spelled_out, template
-from frontend.semantics.dag import MAYBE_POISON, MAYBE_UNDEF, Dag
+from frontend.semantics.dag import Dag
 from frontend.semantics.operations import LOOSE, OPERATIONS
 from frontend.types import I1, Kind, Type, integer, signed
-from frontend.values import NO_FLAGS, POISON, UNDEF, Constant, Flags, Symbol, Value
-
-ILL_DEFINED: Flags = frozenset({MAYBE_UNDEF, MAYBE_POISON})
-_POISON: Flags = frozenset({MAYBE_POISON})
-_UNDEF: Flags = frozenset({MAYBE_UNDEF})
-_SPOILING = ("opaque", "extractelement", "insertelement")
+from frontend.values import NO_FLAGS, Constant, Flags, Symbol, Value
 
 
 def chooses(op: str, flags: Flags) -> bool:
     """Whether two runs on the same operands may differ."""
     operation = OPERATIONS.get(op)
     return op == "freeze" or bool(operation and operation.arithmetic) or bool(flags & LOOSE)
-
-
-def own_defects(op: str, imm: Any, flags: Flags) -> Flags:
-    """Whether a constant is undef or poison, or an operation is though its operands are not."""
-    if op == "const":
-        return (_UNDEF if UNDEF in imm else NO_FLAGS) | (_POISON if POISON in imm else NO_FLAGS)
-    operation = OPERATIONS.get(op)
-    spoils = flags - LOOSE or op in _SPOILING or (operation and operation.poison)
-    return _POISON if spoils else NO_FLAGS
 
 
 def promise_flags(stated: Promises, type_: Type, null_is_valid: bool = False) -> Flags:
@@ -96,6 +83,7 @@ class Graph(Dag):
         """A pure instruction, other than a phi."""
         if value.op == "opaque":
             text = spelled_out(template(value), context).removeprefix("tail ")
+            text += str(len(self.rows)) * text.startswith("freeze ")
             return self.add("opaque", value.type, tuple(args), text)
         return self.operation(value, args)
 

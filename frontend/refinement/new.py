@@ -25,7 +25,7 @@ class New(Side):
         self, function: Function, flow: Flow, prover: Prover, old: Old, blocks: dict[Block, Block]
     ) -> None:
         super().__init__(function, prover.graph)
-        self._flow, self._prover, self._old, self._blocks = flow, prover, old, blocks
+        self._flow, self._prover, self._old, self.blocks = flow, prover, old, blocks
         self._homes = {new: block for block, new in blocks.items()}
         self._exact: dict[tuple[Value, int], int] = {}
         self._claimed: set[int] = set()
@@ -42,7 +42,7 @@ class New(Side):
             return self.row(value)
         if (value, depth) not in self._exact:
             if value.op == "phi":
-                sources = [self._blocks[each] for each in self._flow.sources[home]]
+                sources = [self.blocks[each] for each in self._flow.sources[home]]
                 args = [self.unfolded(incoming(value, each), depth - 1) for each in sources]
                 row = self._graph.flagged(self._prover.facts.merged(home, args), value.flags)
             else:
@@ -57,8 +57,17 @@ class New(Side):
         return any(
             test(row, level)
             for level in range(levels)
-            for row in dict.fromkeys(self.unfolded(value, d) for d in _UNFOLDINGS[: level + 1 :])
+            for row in dict.fromkeys(self.unfolded(value, d) for d in _UNFOLDINGS[: level + 1])
         )
+
+    def refines(self, old: int, value: Value, here: Place, levels: int = len(LEVELS)) -> bool:
+        refines = self._prover.refines
+        return self.shows(value, lambda row, level: refines(old, row, here, level), levels)
+
+    def load(self, load: Instruction, twin: Instruction | None) -> None:
+        content = self._old.contents[twin] if twin else self._graph.unknown(load.type)
+        stated = self.result(load)
+        self.rows[load] = content if stated.noundef else self.promised(content, stated)
 
     def pure(self, instruction: Instruction, olds: Sequence[Instruction]) -> None:
         """`olds` are the old instructions that it may have come from."""
@@ -86,11 +95,7 @@ class New(Side):
     def _edges_match(self, new: Instruction, old: Instruction, levels: int) -> bool:
         def matches(source: Block) -> bool:
             before, here = self._old.row(incoming(old, source)), Place(source, old.block)
-            return self.shows(
-                incoming(new, self._blocks[source]),
-                lambda row, level: self._prover.refines(before, row, here, level),
-                levels,
-            )
+            return self.refines(before, incoming(new, self.blocks[source]), here, levels)
 
         return all(map(matches, self._flow.sources[old.block]))
 
@@ -120,7 +125,7 @@ class New(Side):
 
     def _common_inputs(self, new: Instruction, old: Instruction) -> int:
         return sum(
-            self._old.row(incoming(old, source)) == self.row(incoming(new, self._blocks[source]))
+            self._old.row(incoming(old, source)) == self.row(incoming(new, self.blocks[source]))
             for source in self._flow.sources[old.block]
         )
 

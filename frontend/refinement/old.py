@@ -5,12 +5,16 @@ from collections.abc import Container
 from frontend.attributes import Promises
 from frontend.flow import Flow
 from frontend.ir import Block, Instruction, Local
-from frontend.memory import Memory
+from frontend.memory import Memory, is_plain_load
+from frontend.memory.effects import action
+from frontend.memory.objects import origins
+from frontend.memory.unobservable import TARGETS
+from frontend.refinement.defects import ILL_DEFINED
 from frontend.refinement.facts import Place
-from frontend.refinement.graph import ILL_DEFINED, chooses
+from frontend.refinement.graph import chooses
 from frontend.refinement.prover import Prover
-from frontend.refinement.sides import Side, may_trap
-from frontend.types import I1, Kind
+from frontend.refinement.sides import Side, incoming, may_trap
+from frontend.types import Kind
 from frontend.values import NO_FLAGS, Term, Value
 
 
@@ -25,7 +29,11 @@ class Old(Side):
         self._memory = Memory(flow.function, flow, self._representative)
         self.contents: dict[Value, int] = {}
         """What each load read, whatever it promises."""
+        self.removed: set[Value] = set()
+        """The allocas that the new function lacks."""
         self.forwarded: set[Instruction] = set()
+        self.refined: set[Instruction] = set()
+        """The forwarded loads whose rows may be better defined than what memory holds."""
 
     def _representative(self, value: Value) -> Value:
         return self._first.get(self.rows.get(value, -1), value)
@@ -43,7 +51,7 @@ class Old(Side):
                 self._facts.add("defined", self.promised(row, stated), Place(self._flow.order[0]))
         return self.rows[value]
 
-    def define(self, value: Local, row: int, block: Block) -> None:
+    def _define(self, value: Local, row: int, block: Block) -> None:
         stated = self.result(value)
         promised = self.promised(row, stated)
         if stated.noundef:
@@ -54,45 +62,78 @@ class Old(Side):
     def unknown(self, value: Local, block: Block) -> int:
         defects = NO_FLAGS if self.result(value).noundef else ILL_DEFINED
         row = self._graph.unknown(value.type, defects)
-        self.define(value, row, block)
+        self._define(value, row, block)
         return row
 
     def demand(self, user: Instruction) -> None:
         """Notes what would make the instruction undefined behaviour."""
-        here, graph = Place(user.block), self._graph
+        here = Place(user.block)
         for index, arg in enumerate(user.args):
             stated = self.operand(user, index)
             if user.op in ("load", "store") and stated.noundef and "volatile" not in user.flags:
                 stated = Promises(True, arg.type.kind is Kind.POINTER)
             if stated.noundef:
                 self._facts.add("defined", self.promised(self.row(arg), stated), here)
-        if user.imm == "@llvm.assume" and graph.rows[self.row(user.args[0])].type is I1:
+        if action(user) == "assume":
             self._facts.add("holds", self.row(user.args[0]), here)
 
-    def pure(self, instruction: Instruction) -> None:
+    def read(self, instruction: Instruction) -> bool:
+        """False for an effect, which the new function must have too."""
+        block, does = instruction.block, action(instruction)
+        if instruction.op == "phi":
+            args = [self.row(incoming(instruction, each)) for each in self._flow.sources[block]]
+            self.phi(instruction, self._facts.merged(block, args))
+        elif instruction.pure:
+            self._pure(instruction)
+        elif is_plain_load(instruction):
+            self._load(instruction)
+        elif instruction in self.removed:
+            self.unknown(instruction, block)
+        elif does == "assume":
+            self.demand(instruction)
+        else:
+            return does in TARGETS and self._is_gone(instruction.args[TARGETS[does]])
+        return True
+
+    def _is_gone(self, pointer: Value) -> bool:
+        """Whether it points into removed allocas. No pointer of the new function refines that."""
+        if not self.removed:
+            return False
+        bases = {self._first.get(each) for each in self._graph.bases(self.row(pointer))}
+        return bases <= self.removed or set(origins(pointer) or [pointer]) <= self.removed
+
+    def phi(self, phi: Instruction, row: int) -> None:
+        start = len(self._graph.rows)
+        self._define(phi, self._graph.flagged(row, phi.flags), phi.block)
+        self._offer_choices(start, phi.block)
+
+    def _pure(self, instruction: Instruction) -> None:
         start = len(self._graph.rows)
         row = self.compute(instruction, [self.row(arg) for arg in instruction.args])
-        self.offer_choices(start, instruction.block)
+        self._offer_choices(start, instruction.block)
         if may_trap(instruction):
             self._facts.add("ran", row, Place(instruction.block))
         if "noundef" in instruction.text:
             self.demand(instruction)
-        self.define(instruction, row, instruction.block)
+        self._define(instruction, row, instruction.block)
 
-    def offer_choices(self, start: int, block: Block) -> None:
+    def _offer_choices(self, start: int, block: Block) -> None:
         rows = self._graph.rows
         fresh = range(start, len(rows))
         self._prover.undecided[block].update(i for i in fresh if chooses(rows[i].op, rows[i].flags))
 
-    def load(self, load: Instruction) -> None:
+    def _load(self, load: Instruction) -> None:
         self.demand(load)
         equal = None if load in self._kept else self._memory.equal_value(load)
         if equal is None:
             self.contents[load] = self.unknown(load, load.block)
         else:
             self.forwarded.add(load)
+            source = equal.args[0] if isinstance(equal, Term) else equal
+            if not isinstance(source, Local) or self._content(source) != self.row(source):
+                self.refined.add(load)
             self.contents[load] = self._content(equal)
-            self.define(load, self.contents[load], load.block)
+            self._define(load, self.contents[load], load.block)
 
     def _content(self, value: Value) -> int:
         if isinstance(value, Term):

@@ -44,7 +44,7 @@ class Prover:
         self._failed.add((old, new, level, here))
         return False
 
-    def is_defined(self, row: int, here: Place, level: int) -> bool:
+    def is_defined(self, here: Place, row: int, level: int) -> bool:
         """Whether it is neither poison nor undef, which is when it is sure to equal itself."""
         type_, graph = self.graph.rows[row].type, self.graph
         if not graph.defects[row] or self.is_fact("defined", row, here):

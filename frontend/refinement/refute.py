@@ -6,8 +6,9 @@ from contextlib import suppress
 
 from frontend.ir import Function
 from frontend.refinement.graph import Graph
-from frontend.refinement.runs import Event, Run, Unsure, World
-from frontend.semantics.dag import Claim
+from frontend.refinement.runs import Event, Run
+from frontend.refinement.world import Unsure, World
+from frontend.semantics.dag import Claim, cone
 from frontend.semantics.prove import STEADY, prove, without_undef
 from frontend.semantics.verdict import spell
 from frontend.types import I1, Type, struct
@@ -16,6 +17,10 @@ from frontend.values import POISON
 MAX_PATHS = 48
 _MAX_CLAIMS = 96
 _MAX_UNDECIDED = 3
+_MAX_WEIGHT = 40_000
+"""Roughly, in adders of one bit. The solver builds its circuit before it counts any work."""
+_PRODUCTS = ("mul", "udiv", "sdiv", "urem", "srem", "fmul", "fdiv", "fma", "sqrt")
+_MAX_ROWS_WITH_UNDEF = 50
 _COPIES = re.compile(r" (?:byval|inalloca|preallocated|dead_on_return|writeonly|initializes)\b")
 
 
@@ -72,10 +77,15 @@ def _compare(
     )
     if roots[0] == roots[1]:
         return ""
+    rows = [graph.rows[index] for index in cone(graph.rows, *roots, *world.assumed)]
+    weights = (len(row.type.cells) * row.type.bits ** (1 + (row.op in _PRODUCTS)) for row in rows)
+    if sum(weights) > _MAX_WEIGHT:
+        raise Unsure
     big_endian = world.context.layout.big_endian
     claim = Claim(tuple(graph.rows), *roots, tuple(world.assumed), big_endian=big_endian)
     verdict = prove(without_undef(claim), STEADY)
-    verdict = prove(claim, STEADY) if verdict.proved else verdict
+    if verdict.proved and len(graph.rows) <= _MAX_ROWS_WITH_UNDEF:
+        verdict = prove(claim, STEADY)
     asked[claim] = not (verdict.proved or verdict.refuted)
     example = verdict.counterexample
     if not example:

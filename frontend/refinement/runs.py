@@ -1,30 +1,22 @@
-"""Running a function along one path, on rows, for the search for a counterexample.
-
-The search may pick the inputs and the world, and picks simple ones: a callee writes nothing, and
-two accesses are to the very same cell or do not overlap. Where that is not enough it gives up.
-"""
+"""Running a function along one path, on rows, in the search for a counterexample."""
 
 import re
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from frontend.attributes import Promises, attachments, promises
-from frontend.context import Context
 from frontend.ir import Block, Function, Instruction
 from frontend.memory.effects import stored_size
 from frontend.memory.initializers import variable
-from frontend.refinement.graph import ILL_DEFINED, Graph, chooses
+from frontend.refinement.graph import chooses
 from frontend.refinement.sides import Side, incoming, may_trap
 from frontend.refinement.text import HARMLESS, template
-from frontend.semantics.dag import cone
+from frontend.refinement.world import Access, Unsure, World
 from frontend.semantics.fold import fold
-from frontend.semantics.known import anything
-from frontend.types import I1, UNKNOWN, Kind, Type, integer
+from frontend.types import I1, UNKNOWN, Kind, integer
 from frontend.values import POISON, UNDEF, Flags, Symbol, Value, constant
 
 _MAX_STEPS = 400
-_MAX_ACCESSES = 24
 _UNDERSTOOD = HARMLESS | {"tbaa", "range", "nonnull", "align", "noundef", "llvm.loop"}
 _SPECIAL_CALLS = re.compile(r' (?:returned|noalias|willreturn|byval|memory|allocsize)\b| \[ "')
 _DEREFERENCEABLE = re.compile(r" dereferenceable\((\d+)\)")
@@ -32,106 +24,11 @@ _ALIGN = re.compile(r", align (\d+)")
 _INBOUNDS: Flags = frozenset({"inbounds", "nusw"})
 
 
-class Unsure(Exception):
-    """The path meets something that is not modelled here."""
-
-
-class Access(NamedTuple):
-    pointer: int
-    type: Type
-    tag: str
-    initial: int
-
-
 class Event(NamedTuple):
     """A call, a return, or with no `action` undefined behaviour."""
 
     action: str
     values: tuple[int, ...] = ()
-
-
-@dataclass(slots=True)
-class World:
-    """What two runs share. `script` says which way each open branch goes, and grows with them."""
-
-    graph: Graph
-    context: Context
-    script: list[int]
-    options: list[int] = field(default_factory=list)
-    """For each open branch so far, how many ways it has."""
-    decided: dict[Hashable, int] = field(default_factory=dict)
-    assumed: list[int] = field(default_factory=list)
-    names: dict[int, str] = field(default_factory=dict)
-    inputs: dict[Hashable, int] = field(default_factory=dict)
-    private: set[int] = field(default_factory=set)
-    """Pointers whose objects no other input points into."""
-    allocas: set[int] = field(default_factory=set)
-    accesses: list[Access] = field(default_factory=list)
-
-    def decide(self, question: Hashable, ways: int) -> int:
-        if question not in self.decided:
-            self.options.append(ways)
-            self.script += [0] * (len(self.options) - len(self.script))
-            self.decided[question] = self.script[len(self.options) - 1]
-        return self.decided[question]
-
-    def input(self, key: Hashable, name: str, type_: Type) -> int:
-        """Its pointers are in the lower half of memory, away from every `object`."""
-        if key not in self.inputs:
-            if not type_.cells or any(cell.kind is Kind.OTHER for cell in type_.cells):
-                raise Unsure
-            low = anything(type_.bits)._replace(smin=0) if type_.kind is Kind.POINTER else None
-            self.inputs[key] = self.graph.add(
-                "var", type_, (), (len(self.inputs), low), ILL_DEFINED
-            )
-            self.names[self.inputs[key]] = name
-        return self.inputs[key]
-
-    def object(self, key: Hashable, type_: Type, size: int) -> int:
-        room = 1 << type_.bits * 5 // 8
-        if type_.kind is not Kind.POINTER or not 0 < size < room or len(self.inputs) > 100:
-            raise Unsure
-        if key not in self.inputs:
-            first = (1 << type_.bits - 1) + 2 * room * (len(self.inputs) + 1)
-            self.inputs[key] = self.graph.add("object", type_, (), (first, first + size))
-            self.private.add(self.inputs[key])
-        return self.inputs[key]
-
-    def access(self, pointer: int, type_: Type, tag: str) -> Access:
-        graph = self.graph
-        bases = graph.bases(pointer)
-        local = self.allocas.intersection(bases)
-        unsettled = any(chooses(*graph.rows[i][::4]) for i in cone(graph.rows, pointer))
-        if len(self.accesses) > _MAX_ACCESSES or unsettled or (local and bases[1:]):
-            raise Unsure
-        if local:
-            initial = graph.add("const", type_, (), (UNDEF,) * len(type_.cells))
-        else:
-            number = len(self.accesses) + 1
-            initial = self.input(("cell", number), f"the memory of access {number}", type_)
-        mine = Access(pointer, type_, tag, initial)
-        for other in self.accesses:
-            if other.pointer == pointer and other.type is type_:
-                return other
-        for other in self.accesses:
-            theirs = graph.bases(other.pointer)
-            strangers = theirs != bases and self.private.intersection(bases + theirs)
-            apart = graph.both(self._below(mine, other), self._below(other, mine))
-            if other.type is type_ and other.tag == tag and not strangers:
-                same = graph.add("eq", I1, (pointer, other.pointer))
-                apart = graph.either(apart, same)
-                initial = graph.add("select", type_, (same, other.initial, initial))
-            self.assumed.append(apart)
-        self.accesses.append(mine._replace(initial=initial))
-        return self.accesses[-1]
-
-    def _below(self, a: Access, b: Access) -> int:
-        """Whether `b` does not start inside `a`."""
-        graph = self.graph
-        word = integer(graph.rows[a.pointer].type.bits)
-        ends = tuple(graph.add("ptrtoint", word, (each.pointer,)) for each in (b, a))
-        size = graph.const(word, stored_size(a.type, self.context) or 0)
-        return graph.add("uge", I1, (graph.add("sub", word, ends), size))
 
 
 class Run(Side):

@@ -70,10 +70,10 @@ class Slice:
             place[index] = dag.add(
                 row.op, row.type, args, len(dag.rows) if choice else row.imm, row.flags
             )
-            if choice:
-                self.decides.append(index) if index in self._undecided else fixed.append(
-                    place[index]
-                )
+            if choice and index in self._undecided and not self._is_hidden_in_a_cut(index):
+                self.decides.append(index)
+            elif choice:
+                fixed.append(place[index])  # The old code cannot pick for a row that has `ran`.
         assumed: dict[str, list[int]] = {"holds": [], "defined": [], "ran": fixed}
         for (kind, index, _), guard in self._assumed.items():
             at = place[index]
@@ -85,6 +85,17 @@ class Slice:
         divisions = tuple(place[each] for each in runs)
         roots = place[old], place[new]
         return Claim(tuple(dag.rows), *roots, holds, holds + defined, ran, divisions, big_endian)
+
+    def _is_hidden_in_a_cut(self, choice: int) -> bool:
+        """Then picking its value to suit the variables would be circular."""
+        rows = self._graph.rows
+        pending = [index for index, opened in self._open.items() if not opened and index > choice]
+        seen = set(pending)
+        while pending and choice not in seen:
+            fresh = {arg for arg in rows[pending.pop()].args if arg >= choice} - seen
+            seen |= fresh
+            pending += fresh
+        return choice in seen
 
     def _is_defined(self, index: int) -> bool:
         about = self._facts.about.get(index, ()) if self._graph.defects[index] else ()

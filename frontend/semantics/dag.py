@@ -18,6 +18,7 @@ class Row(NamedTuple):
 
     - "const": `imm` holds its cells.
     - "var": an input. `imm` is its number, and a `Known` that holds unless it is poison, or None.
+    - "holds": true where the row that is its `imm`, on its operands, is not poison or a trap.
     - "within": true where its operand is in the `Known` that is its `imm`.
     - "object": a pointer to the start of an object. `imm` is that address and the one past its end.
     """

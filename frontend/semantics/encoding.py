@@ -151,6 +151,10 @@ class Encoding:
         holds: Word = self.solver.true if self.traps is None else ~self.traps
         for before, after in zip(old, self.new, strict=True):
             alike = same(before, after)
+            if (
+                before.origin and not self.total
+            ):  # Null's provenance allows nothing, so any will do.
+                alike |= before.origin[1].is_zero() & before.bits.eq(after.bits)
             alike = alike if after.poison is None else alike & ~after.poison
             holds &= alike if before.poison is None else alike | before.poison
         return holds

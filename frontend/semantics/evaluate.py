@@ -61,6 +61,8 @@ class Evaluator:
             return self.constant(row.type, row.imm)
         if op == "within":
             return [Cell(row.imm.holds(cell.bits), cell.poison) for cell in args[0]]
+        if op == "holds":
+            return self._holds(row.imm, args, operands)
         if op == "object":
             first, last = (self.word.const(end, row.type.bits) for end in row.imm)
             return [Cell(first, None, (first, last))]
@@ -85,6 +87,12 @@ class Evaluator:
                 c for name, to in parts for c in self._lanes(OPERATIONS[name], to, row.flags, args)
             ]
         return self._lanes(operation, row.type, row.flags, args)
+
+    def _holds(self, asked: Row, args: Sequence[Cells], operands: Sequence[Row]) -> Cells:
+        """Whether an operation with its flags, on these bits, is neither poison nor a trap."""
+        cells = self.row(asked, [[c._replace(poison=None) for c in arg] for arg in args], operands)
+        trap, self.trap = self.trap or self.word.const(0, 1), None
+        return [Cell(~(trap | cell.poison if cell.poison else trap)) for cell in cells]
 
     def _frozen(self, cell: Cell) -> Cell:
         if cell.poison is None:

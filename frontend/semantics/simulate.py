@@ -73,12 +73,15 @@ class Simulation:
         return ~excluded
 
 
-def survives(claim: Claim) -> bool:
+def survives(claim: Claim, total: bool = False) -> bool:
     """Whether no sample refutes the claim. This can catch a mistake, but proves nothing.
 
     Undef is not sampled. NaNs are alike if any is computed, and so are zeros under `nsz`.
+    With `total` there is no poison, as in the e-graph.
     """
     run = Simulation(claim.rows, claim.big_endian)
+    if total:
+        run.values = [[cell._replace(poison=None) for cell in cells] for cells in run.values]
     any_nan = any(row.op in OPERATIONS and OPERATIONS[row.op].arithmetic for row in claim.rows)
     any_zero = any("nsz" in row.flags for row in claim.rows)
     wrong = either(*(run.traps.get(row) for row in claim.runs))
