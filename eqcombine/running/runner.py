@@ -68,9 +68,9 @@ class Runner(AbstractContextManager["Runner"]):
         running: Iterable[tuple[K, list[R | Crash]]] = ()
         for wave in self._waves(jobs, group):
             tasks = [task for job in wave for task in job.tasks]
-            inline = self._resources.jobs == 0 or (here > 0 and size_of(tasks) <= here)
+            small = here > 0 and size_of(tasks) <= here
             started = [
-                (places, self._start(work, [tasks[place] for place in places], inline))
+                (places, self._start(work, [tasks[place] for place in places], small))
                 for places in self._deal(tasks, group)
             ]
             yield from running
@@ -101,12 +101,14 @@ class Runner(AbstractContextManager["Runner"]):
             heapq.heapreplace(groups, (size + sizes[place], places))
         return [sorted(places) for _, places in sorted(groups, reverse=True) if places]
 
-    def _start(self, work: Work[T, R], tasks: list[T], inline: bool) -> Future[list[R | Crash]]:
+    def _start(self, work: Work[T, R], tasks: list[T], small: bool) -> Future[list[R | Crash]]:
         future: Future[list[R | Crash]] = Future()
         if self._cluster:
             future = self._cluster.submit(work, tasks, self._resources)
-        elif inline:
+        elif self._resources.jobs == 0:
             future.set_result(list(work(tasks)))
+        elif small and (results := _attempt(work, tasks)):
+            future.set_result(list(results))
         else:
             threads, pool = self._local
             future = threads.submit(pool.run, work, tasks, self._resources)
@@ -120,6 +122,16 @@ class Runner(AbstractContextManager["Runner"]):
         self._exits.callback(threads.shutdown, cancel_futures=True)
         self._exits.callback(pool.close)
         return threads, pool
+
+
+def _attempt(work: Work[T, R], tasks: Sequence[T]) -> Sequence[R] | None:
+    """None if it fails, so that a worker can find the task at fault."""
+    try:
+        return work(tasks)
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException:  # a panic in egglog is no Exception
+        return None
 
 
 def _collect(
