@@ -22,6 +22,7 @@ COMMANDS = {
     "opt": "optimize one module",
     "batch": "optimize many files and folders",
     "verify": "prove that one module refines another",
+    "rules": "list the rules, or prove them",
     "cc": "compile with clang, optimizing between its passes and its code generator",
 }
 

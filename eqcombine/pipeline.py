@@ -1,14 +1,128 @@
 """The way through the optimizer, for many functions at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
 
+from egraph.program import program
+from egraph.saturation import Budget, saturate
+from eqcombine.optimizer.editor import Editor
+from eqcombine.optimizer.function_tier import FunctionTier
+from eqcombine.optimizer.tidy import tidy
+from eqcombine.optimizer.window_tier import Shapes, WindowTier
 from eqcombine.options import Options
 from eqcombine.outcome import FunctionReport, Outcome, Task
-from frontend.reader import read_function
+from frontend.module import function_symbol
 from frontend.writer import write_function
+
+ROUNDS = {"fast": 2, "normal": 6, "max": 8}
+BUDGETS = {"fast": Budget(5, 8), "normal": Budget(7, 12), "max": Budget(10, 30, 2000)}
 
 
 def optimize_functions(tasks: Sequence[Task], options: Options) -> list[Outcome]:
     """Each outcome depends on its own task alone, however the tasks are grouped."""
-    functions = [read_function(task.text, task.context) for task in tasks]
-    return [Outcome(write_function(each), FunctionReport(each.name[1:])) for each in functions]
+    run = _Run(tasks, options)
+    for _ in range(ROUNDS[options.effort]):
+        run.tidy()
+        run.saturate("function", FunctionTier)
+        if options.effort != "fast":
+            run.tidy()
+            run.saturate("windows", lambda editor: WindowTier(editor, run.program, run.shapes))
+    run.tidy()
+    return run.outcomes()
+
+
+class _Run:
+    """A stage sees only the functions that have changed since it last did."""
+
+    def __init__(self, tasks: Sequence[Task], options: Options) -> None:
+        self.tasks, self.options = tasks, options
+        self.program = program(
+            tuple((each.name, each.text) for each in options.rules), options.order
+        )
+        self.shapes = Shapes()
+        self.editors: dict[int, Editor] = {}
+        self.unchanged: dict[int, FunctionReport] = {}
+        for number, task in enumerate(tasks):
+            with self._isolated(number):
+                editor = self.editors[number] = Editor(task, options)
+                editor.report.instructions_before = len(editor.function.instructions())
+                editor.report.cost_before = editor.cost()
+                if (
+                    " optnone " in editor.function.attributes
+                    or " naked " in editor.function.attributes
+                ):
+                    self._leave(
+                        number,
+                        FunctionReport(
+                            editor.report.name, "skipped", "it is marked optnone or naked"
+                        ),
+                    )
+
+    @contextmanager
+    def _isolated(self, number: int) -> Iterator[None]:
+        """A failure of ours costs only the function at fault, which stays as it was."""
+        try:
+            yield
+        except Exception as error:
+            if __import__("os").environ.get("EQDEBUG"):
+                raise
+            name = function_symbol(self.tasks[number].text)[0][1:]
+            self._leave(number, FunctionReport(name, "failed", f"{type(error).__name__}: {error}"))
+
+    def _leave(self, number: int, report: FunctionReport) -> None:
+        if editor := self.editors.pop(number, None):
+            report.instructions_before = report.instructions_after = (
+                editor.report.instructions_before
+            )
+            report.cost_before = report.cost_after = editor.report.cost_before
+        self.unchanged[number] = report
+
+    def _due(self, stage: str) -> list[tuple[int, Editor]]:
+        return [
+            (n, editor)
+            for n, editor in self.editors.items()
+            if editor.news(stage) and not editor.exhausted
+        ]
+
+    def tidy(self) -> None:
+        for number, editor in self._due("tidy"):
+            with self._isolated(number):
+                editor.look("tidy")
+                tidy(editor)
+
+    def saturate(self, stage: str, start: Callable[[Editor], FunctionTier | WindowTier]) -> None:
+        """Every function's units share one run of egglog."""
+        tiers = {}
+        for number, editor in self._due(stage):
+            with self._isolated(number):
+                tiers[number] = start(editor)
+        units = [unit for tier in tiers.values() for unit in tier.units]
+        graphs = iter(saturate(units, self.program, BUDGETS[self.options.effort]))
+        for number, tier in tiers.items():
+            own = list(islice(graphs, len(tier.units)))
+            with self._isolated(number):
+                if isinstance(tier, WindowTier):
+                    tier.share(own)
+                tier.finish(own)
+
+    def outcomes(self) -> list[Outcome]:
+        done = {}
+        for number, editor in list(self.editors.items()):
+            with self._isolated(number):
+                done[number] = self._outcome(self.tasks[number], editor)
+        return [
+            done.get(n) or Outcome(task.text, self.unchanged[n])
+            for n, task in enumerate(self.tasks)
+        ]
+
+    def _outcome(self, task: Task, editor: Editor) -> Outcome:
+        report = editor.report
+        report.instructions_after = len(editor.function.instructions())
+        report.cost_after = editor.cost() if report.changes else report.cost_before
+        report.unproved = editor.judge.unproved
+        report.refuted = [repr(claim) for claim in editor.judge.refuted]
+        report.rules = dict(sorted(report.rules.items()))
+        if report.status == "saturated" and editor.news("function") and not editor.exhausted:
+            report.status, report.reason = "budget", "rounds"
+        return Outcome(write_function(editor.function) if report.changes else task.text, report)

@@ -1,0 +1,165 @@
+"""The backward analysis: what a known result, or a flag that holds, says about the operands."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from egraph.transfer import bounded, meet, nonzero, transfer
+from frontend.semantics.known import Known, anything, exactly
+from frontend.values import Flags
+
+Operands = tuple[Known, ...]
+
+
+def without(known: Known, value: int) -> Known:
+    """Ranges can lose a value only at one of their ends."""
+    one = exactly(known.width, value)
+    unsigned = known.umin + (known.umin == value), known.umax - (known.umax == value)
+    signs = known.smin + (known.smin == one.smin), known.smax - (known.smax == one.smin)
+    return bounded(known.width, known.zeros, known.ones, unsigned, signs, known.single)
+
+
+def _eq(result: Known, a: Known, b: Known) -> Operands:
+    if result.value == 1:
+        return b, a
+    return tuple(x if y.value is None else without(x, y.value) for x, y in ((a, b), (b, a)))
+
+
+def _less(by_sign: bool, result: Known, a: Known, b: Known) -> Operands:
+    low, high, gap = (a, b, 1) if result.value == 1 else (b, a, 0)
+    width, far = a.width, 1 << a.width
+    if by_sign:
+        pair = (
+            bounded(width, signs=(-far, high.smax - gap)),
+            bounded(width, signs=(low.smin + gap, far)),
+        )
+    else:
+        pair = (
+            bounded(width, unsigned=(0, high.umax - gap)),
+            bounded(width, unsigned=(low.umin + gap, far)),
+        )
+    return pair if gap else pair[::-1]
+
+
+def _and(result: Known, a: Known, b: Known) -> Operands:
+    least = result.umin, 1 << a.width
+    return tuple(
+        bounded(a.width, result.zeros & other.ones, result.ones, least) for other in (b, a)
+    )
+
+
+def _complement(known: Known) -> Known:
+    return transfer("not", known.width, (known,))
+
+
+def _or(result: Known, a: Known, b: Known) -> Operands:
+    return tuple(map(_complement, _and(*map(_complement, (result, a, b)))))
+
+
+def _undone(op: str, *args: Known) -> Known:
+    return transfer(op, args[0].width, args)
+
+
+def _shift(left: bool, result: Known, a: Known, amount: Known) -> Operands:
+    count, width = amount.value, a.width
+    if count is None or count >= width:
+        return nonzero(width) if result.umin else a, amount
+    if left:
+        return bounded(
+            width, result.zeros >> count, result.ones >> count, (min(result.umin, 1), 1 << width)
+        ), amount
+    unsigned = result.umin << count, (result.umax + 1 << count) - 1
+    return bounded(width, result.zeros << count, result.ones << count, unsigned), amount
+
+
+def _abs(result: Known, a: Known) -> Operands:
+    return (
+        bounded(a.width, 0, 0, (min(result.umin, 1), 1 << a.width), (-result.umax, result.umax)),
+    )
+
+
+def _select(result: Known, condition: Known, a: Known, b: Known) -> Operands:
+    if meet(result, a).empty:
+        return exactly(1, 0), a, result
+    return (exactly(1, 1), result, b) if meet(result, b).empty else (condition, a, b)
+
+
+def _bound(by_sign: bool, greatest: bool, result: Known, *_: Known) -> Operands:
+    far = 1 << result.width
+    low, high = (result.smin, result.smax) if by_sign else (result.umin, result.umax)
+    ends = (-far, high) if greatest else (low, far)
+    return (bounded(result.width, 0, 0, None if by_sign else ends, ends if by_sign else None),) * 2
+
+
+def _ctpop(result: Known, a: Known) -> Operands:
+    unsigned = min(result.umin, 1), (1 << a.width) * min(result.umax, 1)
+    return (bounded(a.width, 0, 0, unsigned, None, result.umax < 2),)
+
+
+_RULES: dict[str, Callable[..., Operands]] = {
+    "not": lambda r, a: (_complement(r),),
+    "eq": _eq,
+    "ult": lambda r, a, b: _less(False, r, a, b),
+    "slt": lambda r, a, b: _less(True, r, a, b),
+    "and": _and,
+    "or": _or,
+    "xor": lambda r, a, b: (_undone("xor", r, b), _undone("xor", r, a)),
+    "add": lambda r, a, b: (_undone("sub", r, b), _undone("sub", r, a)),
+    "sub": lambda r, a, b: (_undone("add", r, b), _undone("sub", a, r)),
+    "shl": lambda r, a, b: _shift(True, r, a, b),
+    "lshr": lambda r, a, b: _shift(False, r, a, b),
+    "zext": lambda r, a: (transfer("trunc", a.width, (r,)),),
+    "sext": lambda r, a: (transfer("trunc", a.width, (r,)),),
+    "trunc": lambda r, a: (bounded(a.width, r.zeros, r.ones, (r.umin, 1 << a.width)),),
+    "ptrtoint": lambda r, a: (r if r.width == a.width else a,),
+    "abs": _abs,
+    "ctpop": _ctpop,
+    "select": _select,
+    "umin": lambda *known: _bound(False, False, *known),
+    "umax": lambda *known: _bound(False, True, *known),
+    "smin": lambda *known: _bound(True, False, *known),
+    "smax": lambda *known: _bound(True, True, *known),
+}
+
+
+@lru_cache(maxsize=1 << 14)
+def operands_given(op: str, result: Known, args: Operands) -> Operands:
+    """The operands, sharpened by what is known of the result."""
+    if (
+        op not in _RULES
+        or result == anything(result.width)
+        or any(k.empty for k in (result, *args))
+    ):
+        return args
+    return tuple(map(meet, args, _RULES[op](result, *args)))
+
+
+@lru_cache(maxsize=1 << 12)
+def operands_under(op: str, flags: Flags, width: int, args: Operands) -> Operands:
+    """The operands, sharpened by flags that hold. `width` is the result's."""
+    a, b = args[0], args[-1]
+    size, top = a.width, anything(width)
+    first, last = anything(size), anything(b.width)
+    if "nneg" in flags:
+        first = bounded(size, 1 << size - 1)
+    elif "nonzero" in flags:
+        first = nonzero(size)
+    elif op == "trunc":
+        first = bounded(
+            size,
+            0,
+            0,
+            (0, top.umax) if "nuw" in flags else None,
+            (top.smin, top.smax) if "nsw" in flags else None,
+        )
+    elif op in ("udiv", "urem", "sdiv", "srem") and "defined" in flags:
+        last = nonzero(size)
+    elif op in ("shl", "lshr", "ashr") and "defined" in flags:
+        last = bounded(size, unsigned=(0, size - 1))
+        if "exact" in flags:
+            first = bounded(size, (1 << min(b.umin, size)) - 1)
+    elif op == "or" and "disjoint" in flags:
+        first, last = bounded(size, b.ones), bounded(size, a.ones)
+    elif "samesign" in flags:
+        sign = 1 << size - 1
+        first = last = bounded(size, (a.zeros | b.zeros) & sign, (a.ones | b.ones) & sign)
+    return (meet(a, first), meet(b, last)) if len(args) == 2 else (meet(a, first), *args[1:])

@@ -1,0 +1,204 @@
+"""Rows in the e-graph's vocabulary, each with what is known of it.
+
+They have no flags, the only compares are the few of the table that are no alias, pointers are
+compared by address, and a GEP is a pointer plus a sum of bytes.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from egraph.backward import operands_given
+from egraph.transfer import join, meet, transfer
+from frontend.semantics.dag import Dag, Row
+from frontend.semantics.known import Known, anything, exactly
+from frontend.semantics.operations import OPERATIONS
+from frontend.types import Kind, Type, integer
+from frontend.values import NO_FLAGS, POISON, UNDEF, Flags, common_cell
+
+Overlay = dict[int, Known]
+"""What is known of some rows at one site, beyond what holds everywhere."""
+
+_COMMUTES = {name for name, operation in OPERATIONS.items() if operation.commutes}
+_FACT_DEPTH = 5
+_NOTHING = anything(1)
+
+
+def analysed(type_: Type) -> bool:
+    return type_.kind is Kind.INT or type_.kind is Kind.POINTER
+
+
+class Canonical(Dag):
+    """A row with flags is an instruction with loose fast-math flags: a leaf to its users."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.known: list[Known] = []
+        """For each row. Of a type that is neither an integer nor a pointer, it says nothing."""
+        self.values: dict[int, int] = {}
+        """The value of each row that is the same constant in every lane."""
+        self._leaves = 0
+
+    def add(
+        self,
+        op: str,
+        type_: Type,
+        args: tuple[int, ...] = (),
+        imm: Any = None,
+        flags: Flags = NO_FLAGS,
+    ) -> int:
+        row = tuple.__new__(Row, (op, type_, args, imm, flags))
+        index = self.index.get(row)
+        if index is None:
+            index = self.index[row] = len(self.rows)
+            self.rows.append(row)
+            self.known.append(self._analyse(row))
+            if op == "const" and not type_.fields and (value := common_cell(imm)) is not None:
+                self.values[index] = value
+        return index
+
+    def _analyse(self, row: Row) -> Known:
+        op, type_, args, imm, _ = row
+        if not analysed(type_):
+            return _NOTHING
+        if op == "var":
+            return imm[1] or anything(type_.bits)
+        if op != "const":
+            known = self.known
+            return transfer(op, type_.bits, tuple([known[arg] for arg in args]))
+        result = exactly(type_.bits, imm[0])
+        for cell in imm[1:]:
+            result = join(result, exactly(type_.bits, cell))
+        return result
+
+    def leaf(self, type_: Type, known: Known | None = None) -> int:
+        self._leaves += 1
+        return self.add("var", type_, (), (self._leaves, known))
+
+    def constant(self, type_: Type, cells: tuple[int, ...]) -> int:
+        """A lane that is poison may have any value, so it takes that of the others."""
+        if min(cells) >= 0:
+            return self.add("const", type_, (), cells)
+        if UNDEF in cells or max(cells) == POISON or type_.fields:
+            return self.leaf(type_)
+        return self.add("const", type_, (), tuple(max(cells) if c < 0 else c for c in cells))
+
+    def node(self, op: str, type_: Type, *args: int) -> int:
+        """An operation of the e-graph, in the one spelling that loaded code gets."""
+        values = self.values
+        if op in _COMMUTES:
+            a, b = args
+            if (a in values, a) > (b in values, b):
+                args = b, a
+        if op == "not" and self.rows[args[0]].op == "not":
+            return self.rows[args[0]].args[0]
+        if args[-1] in values:
+            if op == "xor" and values[args[1]] == type_.mask:
+                return self.node("not", type_, args[0])
+            if op == "sub":
+                return self.node("add", type_, args[0], self.const(type_, -values[args[1]]))
+        elif op in ("ult", "slt") and args[0] in values:
+            operand = self.rows[args[0]].type
+            if values[args[0]] != operand.mask >> (op == "slt"):
+                above = self.const(operand, values[args[0]] + 1)
+                return self.node("not", type_, self.add(op, type_, (args[1], above)))
+        return self.add(op, type_, args)
+
+    def lower(self, op: str, type_: Type, args: tuple[int, ...], imm: Any = None) -> int:
+        """Any operation of the table, without its flags."""
+        if op == "gep":
+            return self.moved(args[0], self.offset(type_, args[1:], imm))
+        operation = OPERATIONS[op]
+        first = self.rows[args[0]]
+        if operation.form == "compare":
+            return self._compare(op, type_, args)
+        if op == "select":
+            condition, *arms = args
+            if first.op == "not":
+                condition, arms = first.args[0], arms[::-1]
+            if type_.lanes and not first.type.lanes:
+                condition = self._spread(condition, type_.with_element(first.type))
+            return self.add(op, type_, (condition, *arms))
+        if op == "extractvalue" and first.op in OPERATIONS and OPERATIONS[first.op].fields:
+            return self.node(OPERATIONS[first.op].fields[imm[0]], type_, *first.args)
+        if op == "is_fpclass":
+            mask = self.const(type_.with_element(self.rows[args[1]].type), self.values[args[1]])
+            return self.add(op, type_, (args[0], mask))
+        if op == "bitcast" and first.type is type_:
+            return args[0]
+        return (
+            self.node(op, type_, *args) if operation.signature else self.add(op, type_, args, imm)
+        )
+
+    def _spread(self, condition: int, type_: Type) -> int:
+        """A scalar condition, for every lane."""
+        if condition in self.values:
+            return self.const(type_, self.values[condition])
+        return self.add("splat", type_, (condition,))
+
+    def _compare(self, op: str, type_: Type, args: Sequence[int]) -> int:
+        op, swapped, negated = OPERATIONS[op].alias or (op, False, False)
+        if self.rows[args[0]].type.kind is Kind.POINTER:
+            args = [self.address(arg) for arg in args]
+        compare = self.node(op, type_, *(args[::-1] if swapped else args))
+        return self.node("not", type_, compare) if negated else compare
+
+    def literal(self, condition: int) -> tuple[int, bool]:
+        """A condition without its negation, and the value that has when the condition holds."""
+        row = self.rows[condition]
+        return (row.args[0], False) if row.op == "not" else (condition, True)
+
+    def address(self, pointer: int) -> int:
+        type_ = self.rows[pointer].type
+        as_number = type_.with_element(integer(type_.bits))
+        if pointer in self.values:
+            return self.const(as_number, self.values[pointer])
+        return self.add("ptrtoint", as_number, (pointer,))
+
+    def offset(self, pointer: Type, indices: Sequence[int], scales: Sequence[int]) -> int:
+        """The bytes that a GEP adds."""
+        type_, fixed, total = integer(pointer.bits), 0, None
+        for index, scale in zip(indices, scales, strict=True):
+            if index in self.values:
+                fixed += self.known[index].smin * scale
+                continue
+            width = self.rows[index].type.bits
+            if width != type_.bits:
+                index = self.add("sext" if width < type_.bits else "trunc", type_, (index,))
+            if scale != 1:
+                index = self.add("mul", type_, (index, self.const(type_, scale)))
+            total = index if total is None else self.node("add", type_, total, index)
+        if total is None:
+            return self.const(type_, fixed)
+        return self.add("add", type_, (total, self.const(type_, fixed))) if fixed else total
+
+    def moved(self, pointer: int, offset: int) -> int:
+        if self.values.get(offset) == 0:
+            return pointer
+        return self.add("ptradd", self.rows[pointer].type, (pointer, offset))
+
+    def assume(
+        self, row: int, known: Known, given: Overlay, learnt: Overlay, depth: int = _FACT_DEPTH
+    ) -> None:
+        """Put into `learnt` what it means for a row and its operands that it is `known`."""
+        before = learnt.get(row) or given.get(row) or self.known[row]
+        after = meet(before, known)
+        if after == before or row in self.values:
+            return
+        learnt[row] = after
+        op, _, args, _, flags = self.rows[row]
+        if depth and args and not flags:
+            operands = tuple([learnt.get(arg) or given.get(arg) or self.known[arg] for arg in args])
+            for arg, old, new in zip(
+                args, operands, operands_given(op, after, operands), strict=True
+            ):
+                if new != old:
+                    self.assume(arg, new, given, learnt, depth - 1)
+
+    def known_under(self, row: int, depth: int, *overlays: Overlay) -> Known:
+        """What is known of a row, by running the analysis again over its nearest operands."""
+        known = next((each[row] for each in overlays if row in each), self.known[row])
+        op, type_, args, _, flags = self.rows[row]
+        if not depth or not args or flags or not analysed(type_):
+            return known
+        operands = tuple([self.known_under(arg, depth - 1, *overlays) for arg in args])
+        return meet(known, transfer(op, known.width, operands))

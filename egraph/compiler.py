@@ -1,0 +1,296 @@
+"""From one typed rule to the pieces of egglog that run it."""
+
+import dataclasses
+
+from egraph.computed import computed, flag_holds
+from egraph.language import read_rules
+from egraph.patterns import QUERIES, WIDENS, Pattern, PatternReader, Sort
+from egraph.rule import Rule, matched
+from egraph.schema import (
+    TYPE_BITS,
+    WIDTH_BITS,
+    Piece,
+    View,
+    atom,
+    edge,
+    insertion,
+    table,
+    term,
+    type_letters,
+    type_number,
+)
+from egraph.symbolic import Script, Symbolic, UnsupportedError
+from frontend.semantics.algebra import Word
+from frontend.semantics.operations import FAST_MATH, KINDS, OPERATIONS
+from frontend.types import Kind
+
+FREE_WIDTH = 16
+"""The width of a constant whose type nothing in the rule fixes, as in `width(x) < 8`."""
+
+
+def compile_rule(rule: Rule, number: int, name: str) -> list[Piece]:
+    """The rule's own piece comes last. Its firings are logged under `number`."""
+    return _Compiler(rule).pieces(number, name)
+
+
+def compile_folding(op: str, arity: int) -> list[Piece]:
+    """The rule that folds an operation on constants, if egglog can compute it."""
+    (statement,) = read_rules("", f"fold: {op}_({', '.join('abc'[:arity])}) => 0")
+    reader = PatternReader("abc")
+    folded = reader.read(statement.left)
+    node = dataclasses.replace(folded, constant=False)
+    rule = Rule(statement, False, node, folded, (), (), {}, {})
+    try:
+        computed(folded, *[lambda _: Symbolic(Script(), "", "0")] * 2)
+    except UnsupportedError:
+        return []
+    return compile_rule(rule, -1, f"fold {op}")
+
+
+class _Compiler:
+    def __init__(self, rule: Rule) -> None:
+        self.rule = rule
+        self.script = Script()
+        self.names: dict[Pattern, str] = {}
+        self.types: dict[Sort, list[str]] = {}
+        self.query: list[str] = []
+        self.needs: list[str] = []
+        self.uses: list[str] = []
+        self.shared: list[Piece] = []
+        self.checks: list[str] = []
+        self.pending: list[Pattern] = []
+        self.views: dict[Pattern, tuple[View, list[str]]] = {}
+
+    def pieces(self, number: int, name: str) -> list[Piece]:
+        rule = self.rule
+        simplifies = self._simplifies()
+        if simplifies:
+            self._match_directly(rule.left)
+        else:
+            self._match(rule.left)
+        for root in rule.existing:
+            self._match(root)
+        for guard in rule.guards:
+            negated = guard.op == "not"
+            if guard.is_node:
+                self._match(guard.args[0] if negated else guard, "0" if negated else "1")
+            elif not guard.constant:
+                self.query.append(f"(= truth{self._name(guard)} (Value {self._name(guard)}))")
+                self._require(f"> truth{self._name(guard)} {self.script.number(0)}")
+        self._check_types()
+        self._check_constants()
+        root = self._name(rule.left)
+        actions: list[str] = []
+        result = self._build(rule.right, actions)
+        query = self.query + self.checks
+        actions = [*self.script.flush("let"), *actions]
+        actions.append(
+            insertion("Better", root, result) if rule.one_way else f"(union {root} {result})"
+        )
+        if number >= 0:
+            actions.append(insertion("Fired", str(number), self._any_type(), root))
+        if simplifies:
+            actions += self._subsume(rule.left)
+        stage = "fold" if simplifies else "rewrite"
+        text = f'(rule ({" ".join(query)}) ({" ".join(actions)}) :ruleset {stage} :name "{name}")'
+        return [*self.shared, Piece(name, text, (*dict.fromkeys(self.needs),), (*self.uses,))]
+
+    def _simplifies(self) -> bool:
+        """Whether the matched node can go, as it can if it is just an operand or a constant."""
+        rule = self.rule
+        plain = not (rule.guards or rule.existing or rule.required or rule.one_way)
+        asks = any(part.op == "query" for part in rule.parts())
+        trivial = plain and not asks and not rule.right.is_node and len(matched(rule.left)) <= 1
+        return trivial or rule.final
+
+    def _name(self, pattern: Pattern) -> str:
+        return self.names.setdefault(
+            pattern, f"{'k' if pattern.constant else 'n'}{len(self.names)}"
+        )
+
+    def _view(self, node: Pattern, truth: str = "") -> tuple[View, list[str]]:
+        """The view that a node is read from, and its columns in this rule."""
+        if node not in self.views:
+            zero = [arg.op == "literal" and repr(arg.imm) in ("0", "0.0") for arg in node.args]
+            marks = "".join(
+                "0" if z else "K" if a.constant else "v"
+                for a, z in zip(node.args, zero, strict=True)
+            )
+            columns = []
+            for sort in node.letters().values():
+                columns.append(f"t{sum(map(len, self.types.values()))}")
+                self.types.setdefault(sort, []).append(columns[-1])
+            operands = [arg for arg, mark in zip(node.args, marks, strict=True) if mark != "0"]
+            self.pending += [arg for arg in operands if arg.constant and arg.op != "constant"]
+            flag = min(self.rule.required.get(node, ()), default="")
+            self.views[node] = (
+                View(node.op, flag, marks, truth),
+                columns + [*map(self._name, operands)],
+            )
+        return self.views[node]
+
+    def _read(self, name: str, node: Pattern, columns: list[str]) -> None:
+        self.query.append(atom(name, self._name(node), columns))
+        self.needs.append(name)
+
+    def _match(self, root: Pattern, truth: str = "") -> None:
+        nodes = [node for node in matched(root) if node not in self.views]
+        if root.is_node and truth and root in self.views:
+            self.query.append(f"(= truth{self._name(root)} (Value {self._name(root)}))")
+            self._require(f"bool-= truth{self._name(root)} {self.script.number(int(truth))}")
+        joined = set()
+        for node in nodes:
+            view, columns = self._view(node, truth if node is root else "")
+            self.shared += view.pieces()
+            for position, arg in enumerate(node.args):
+                if arg in nodes and arg not in joined:
+                    below, more = self._view(arg)
+                    self.shared.append(edge(view, position, below))
+                    self._read(self.shared[-1].name, node, columns + more)
+                    joined |= {node, arg}
+            if node not in joined:
+                self._read(view.name, node, columns)
+            for flag in sorted(self.rule.required.get(node, ()))[1:]:
+                self.shared += view._replace(flag=flag).pieces()
+                self._read(view._replace(flag=flag).name, node, columns)
+
+    def _match_directly(self, root: Pattern) -> None:
+        """On the operations' own tables, so that the root is gone before any view sees it."""
+        for node in matched(root):
+            self._view(node)
+            self._read(table(node.op), node, self._columns(node))
+            for arg in node.args:
+                if arg.constant:
+                    self.query.append(f"(= {self._name(arg)} (Value c{self._name(arg)}))")
+                    self.pending += [arg] * (arg.op != "constant" and arg not in self.pending)
+
+    def _columns(self, node: Pattern) -> list[str]:
+        types = self.views[node][1][: len(node.letters())]
+        return types + ["c" * arg.constant + self._name(arg) for arg in node.args]
+
+    def _subsume(self, node: Pattern) -> list[str]:
+        columns = self._columns(node)
+        swapped = [[*columns[:-2], columns[-1], columns[-2]]] * OPERATIONS[node.op].commutes
+        return [f"(subsume {term(node.op, each)})" for each in (columns, *swapped)]
+
+    def _require(self, test: str) -> None:
+        self.checks += self.script.flush("=")
+        self.checks.append(f"(guard ({test}))" if test.startswith("bool") else f"({test})")
+
+    def _any_type(self) -> str:
+        return self.views[self.rule.left][1][0]
+
+    def _type(self, sort: Sort) -> str:
+        if sort in self.types:
+            return self.types[sort][0]
+        group = self.script.call("&", self._any_type(), -1 << TYPE_BITS)
+        return self.script.call("|", group, type_number(0, sort.kind or Kind.INT, sort.width))
+
+    def _width(self, sort: Sort) -> str:
+        if sort.width or sort not in self.types:
+            return str(sort.width or FREE_WIDTH)
+        return self.script.call("&", self.types[sort][0], (1 << WIDTH_BITS) - 1)
+
+    def _check_types(self) -> None:
+        """What the whole rule asks of types, beyond what the matched nodes guarantee."""
+        call = self.script.call
+        kinds = {
+            sort: KINDS[letter]
+            for node in self.views
+            for letter, sort in node.letters().items()
+            if letter in KINDS
+        }
+        for sort, (first, *others) in self.types.items():
+            for other in others:
+                self._require(f"bool-= {first} {other}")
+            if sort.kind is not None and sort not in kinds:
+                self._require(
+                    f"bool-= {call('&', call('>>', first, WIDTH_BITS), 3)} {int(sort.kind)}"
+                )
+            if sort.width:
+                self._require(f"bool-= {call('&', first, (1 << WIDTH_BITS) - 1)} {sort.width}")
+        for part in self.rule.parts():
+            if (
+                part.op == "width"
+                and part.sort is not part.args[0].sort
+                and part.sort in self.types
+            ):
+                needed = call("log2", self._width(part.args[0].sort))
+                self._require(f"< {needed} {self._width(part.sort)}")
+        for node in matched(self.rule.right):
+            if node not in self.views:
+                self._check_new(node)
+
+    def _check_new(self, node: Pattern) -> None:
+        """A node that the rule makes must be one that LLVM has."""
+        width = self._width(node.sort)
+        if node.op in WIDENS:
+            test = ("bool-=", ">", "<")[WIDENS[node.op]]
+            self._require(f"{test} {width} {self._width(node.args[0].sort)}")
+        elif node.op == "ptradd":
+            self._require(f"bool-= {width} {self._width(node.args[1].sort)}")
+        elif node.op == "bswap":
+            self._require(f"bool-= {self.script.call('&', width, 15)} 0")
+        elif node.op in ("ucmp", "scmp"):
+            self._require(f"> {width} 1")
+
+    def _check_constants(self) -> None:
+        zero = self.script.number(0)
+        for pattern in self.pending:
+            self._require(f"bool-= {self._name(pattern)} {self._value(pattern).text}")
+        for guard in self.rule.guards:
+            if guard.constant:
+                self._require(f"> {self._value(guard).text} {zero}")
+        for part, flags in self.rule.required.items():
+            for flag in sorted(flags - FAST_MATH) if part.constant else ():
+                args: list[Word] = [self._value(arg) for arg in part.args]
+                holds = flag_holds(part.op, flag, args, self._like(part))
+                assert isinstance(holds, Symbolic)
+                self._require(f"> {holds.text} {zero}")
+
+    def _like(self, pattern: Pattern) -> Symbolic:
+        return Symbolic(self.script, "", self._width(pattern.sort))
+
+    def _given(self, pattern: Pattern) -> Symbolic:
+        text = self._name(pattern) if pattern.op == "constant" else self._answer(pattern)
+        return Symbolic(self.script, text, self._width(pattern.sort))
+
+    def _answer(self, query: Pattern) -> str:
+        subject = self._name(query.args[0])
+        row = atom("Known", subject, [f"{subject}{field}" for field in QUERIES.values()])
+        if row not in self.query:
+            self.query.append(row)
+            self.needs.append("Known")
+        return f"{subject}{query.imm}"
+
+    def _value(self, pattern: Pattern) -> Symbolic:
+        try:
+            word = computed(pattern, self._like, self._given)
+        except UnsupportedError:
+            raise self.rule.statement.error(
+                "a guard or a matched constant cannot use float arithmetic, ctpop, bswap or bitreverse"
+            ) from None
+        assert isinstance(word, Symbolic)
+        return word
+
+    def _build(self, pattern: Pattern, actions: list[str]) -> str:
+        """The expression for a class on the right side."""
+        flags = self.rule.granted.get(pattern, frozenset())
+        if pattern.op == "var" or (pattern in self.views and not pattern.constant and not flags):
+            return self._name(pattern)
+        if pattern.constant:
+            try:
+                word = computed(pattern, self._like, self._given)
+                assert isinstance(word, Symbolic)
+                return f"(Const 0 {self._type(pattern.sort)} {word.text})"
+            except UnsupportedError:
+                pass  # Then it is a node, which the extractor folds.
+        letters = pattern.letters()
+        columns = [self._type(letters[letter]) for letter in type_letters(pattern.op)]
+        columns += [self._build(arg, actions) for arg in pattern.args]
+        node = term(pattern.op, columns)
+        for flag in ("", *sorted(flags)):
+            self.uses.append(table(pattern.op, flag))
+            if flag:
+                actions.append(insertion(table(pattern.op, flag), node, *columns))
+        return node

@@ -1,0 +1,61 @@
+"""The value of a rule's constant parts, in any instance of the algebra."""
+
+import math
+import struct
+from collections.abc import Callable
+
+from egraph.patterns import Pattern
+from frontend.semantics.algebra import Word
+from frontend.semantics.operations import OPERATIONS
+
+_PACKING = {16: ">e", 32: ">f", 64: ">d"}
+
+
+def float_bits(number: float, width: int) -> int:
+    try:
+        return int.from_bytes(struct.pack(_PACKING[width], number))
+    except OverflowError:
+        return float_bits(math.copysign(math.inf, number), width)
+
+
+def computed(
+    pattern: Pattern, like: Callable[[Pattern], Word], given: Callable[[Pattern], Word]
+) -> Word:
+    """`like` gives some word of a part's type, and `given` a matched constant or an analysis."""
+    op, word = pattern.op, like(pattern)
+    if op == "literal":
+        return _literal(pattern.imm, word)
+    if op == "width":
+        return like(pattern.args[0]).size().resize(word)
+    if op == "constant" or (op == "query" and not pattern.args[0].constant):
+        return given(pattern)
+    args = [computed(arg, like, given) for arg in pattern.args]
+    if op == "query":
+        (value,) = args
+        if pattern.imm == "single":
+            return (value & (value - value.const(1))).is_zero()
+        return ~value if pattern.imm == "zeros" else value
+    operation = OPERATIONS[op]
+    assert operation.value
+    return operation.value(*args, word) if operation.sized_by_result else operation.value(*args)
+
+
+def flag_holds(op: str, flag: str, args: list[Word], result: Word) -> Word:
+    """Whether an integer flag is true of these operands, and the operation defined."""
+    operation = OPERATIONS[op]
+    holds = result.const(1, 1)
+    for violated in (operation.poison, operation.trap, operation.flags.get(flag)):
+        if violated:
+            holds &= ~(violated(*args, result) if operation.sized_by_result else violated(*args))
+    return holds
+
+
+def _literal(value: object, like: Word) -> Word:
+    if isinstance(value, int):
+        return like.const(value)
+    if not isinstance(value, float):
+        return like.sign_bit()
+    word = like.const(float_bits(value, 16))
+    for width in (32, 64) if value or math.copysign(1, value) < 0 else ():
+        word = like.size().eq(like.const(width)).choose(like.const(float_bits(value, width)), word)
+    return word

@@ -1,0 +1,169 @@
+"""What holds at each place of a function: branches taken, assumes run, and joins of both."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import reduce
+from typing import NamedTuple
+
+from egraph.canonical import Overlay, analysed
+from egraph.knowledge import Knowledge
+from egraph.transfer import join
+from frontend.flow import taken
+from frontend.ir import Block, Instruction
+from frontend.semantics.known import Known, exactly
+from frontend.semantics.operations import OPERATIONS
+from frontend.types import I1
+from frontend.values import Constant, Term, Value
+
+_MAX_CASES = 8
+"""A switch with more says nothing on its default edge."""
+_MAX_CLIMB = 12
+"""How many dominators above an edge give it facts for a join."""
+
+
+class Fact(NamedTuple):
+    """`value` is in `known`, or poison."""
+
+    value: Value
+    known: Known
+    defined: bool = True
+    """Whether it is also neither poison nor undef."""
+    local: bool = False
+    """Whether it holds only inside one operand, as a select's condition does."""
+
+
+def edge_facts(source: Block, target: Block) -> list[Fact]:
+    terminator = source.terminator
+    if terminator.op not in ("br", "switch") or len(set(source.successors)) < 2:
+        return []
+    (subject,) = terminator.args
+    if isinstance(subject, Constant) or not analysed(subject.type):
+        return []
+    if terminator.op == "br":
+        return [Fact(subject, exactly(1, target is source.successors[0]))]
+    cases = list(zip(terminator.imm, source.successors[1:], strict=True))
+    if target is not source.successors[0]:
+        values = (exactly(subject.type.bits, case.imm[0]) for case, to in cases if to is target)
+        return [Fact(subject, reduce(join, values))]
+    others = [case for case, to in cases if to is not target] if len(cases) <= _MAX_CASES else []
+    return [Fact(Term("eq", I1, (subject, case)), exactly(1, 0)) for case in others]
+
+
+class Facts:
+    """The state of a walk down the dominator tree."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self.knowledge = knowledge
+        self.known: Overlay = {}
+        self.origins: dict[int, tuple[tuple[int, Fact], ...]] = {}
+        """The facts behind each row of `known`, each with the `time` at which it was learnt."""
+        self.relations: dict[int, list[int]] = {}
+        """For a row, the decided compares that read it, however little they say of it alone."""
+        self._log: list[tuple[int, Known | None, list[int]]] = []
+        self._learnt: dict[Block, Overlay] = {}
+
+    @property
+    def time(self) -> int:
+        """It grows with each thing learnt on the way to this place."""
+        return len(self._log)
+
+    def walk(self) -> Iterator[Instruction]:
+        """Each reachable instruction, while the state is that just before it."""
+        flow = self.knowledge.flow
+        path: list[tuple[Block, int]] = []
+        for block in flow.preorder():
+            while path and path[-1][0] is not flow.parent[block]:
+                self._rewind(path.pop()[1])
+            path.append((block, self.time))
+            learnt = self._learnt[block] = {}
+            for fact in self._on_entry(block):
+                learnt |= self._add(fact)
+            for instruction in block:
+                yield instruction
+                if instruction.imm == "@llvm.assume":
+                    learnt |= self._add(Fact(instruction.args[0], exactly(1, 1)))
+
+    @contextmanager
+    def given(self, facts: list[Fact]) -> Iterator[None]:
+        start = self.time
+        for fact in facts:
+            self._add(fact)
+        yield
+        self._rewind(start)
+
+    def _add(self, fact: Fact) -> Overlay:
+        dag = self.knowledge.dag
+        learnt: Overlay = {}
+        dag.assume(self.knowledge.row(fact.value), fact.known, self.known, learnt)
+        origin = ((self.time, fact),)
+        for row, known in learnt.items():
+            related = self._related(row) if row not in self.known else []
+            self._log.append((row, self.known.get(row), related))
+            self.known[row] = known
+            self.origins[row] = self.origins.get(row, ()) + origin
+            for other in related:
+                self.relations.setdefault(other, []).append(row)
+        return learnt
+
+    def _related(self, row: int) -> list[int]:
+        rows = self.knowledge.dag.rows
+        op, type_, args, _, _ = rows[row]
+        if not type_.is_bool or op not in OPERATIONS or op in ("not", "select"):
+            return []
+        near = [*args, *(inner for arg in args for inner in rows[arg].args)]
+        return [each for each in dict.fromkeys(near) if rows[each].op != "const"]
+
+    def _rewind(self, time: int) -> None:
+        while len(self._log) > time:
+            row, before, related = self._log.pop()
+            self.origins[row] = self.origins[row][:-1]
+            if before is None:
+                del self.known[row]
+            else:
+                self.known[row] = before
+            for other in related:
+                self.relations[other].pop()
+
+    def _on_entry(self, block: Block) -> list[Fact]:
+        flow = self.knowledge.flow
+        sources = [each for each in flow.sources[block] if not flow.dominates(block, each)]
+        if len(sources) == 1:
+            return edge_facts(sources[0], block)
+        if block in flow.headers:
+            return []
+        return self._on_every_edge(block, [each for each in sources if block in taken(each)])
+
+    def _on_every_edge(self, block: Block, sources: list[Block]) -> list[Fact]:
+        """The predicate phi: what each edge says of a value, or of a phi's input, joined."""
+        knowledge, dag = self.knowledge, self.knowledge.dag
+        edges = [self._on_edge(source, block) for source in sources]
+        if not any(edges):
+            return []
+        facts = []
+        for row in min(edges, key=len):
+            members = [v for v in knowledge.members.get(row, ()) if knowledge.rows.get(v) == row]
+            if members and all(row in edge for edge in edges):
+                facts.append(Fact(members[0], reduce(join, (edge[row] for edge in edges)), False))
+        for phi in block.phis():
+            if analysed(phi.type) and phi.type.cells and not phi.type.lanes:
+                inputs = dict(zip(phi.imm, phi.args, strict=True))
+                each = (
+                    dag.known_under(knowledge.row(inputs[source]), 2, edge, self.known)
+                    for source, edge in zip(sources, edges, strict=True)
+                )
+                facts.append(Fact(phi, reduce(join, each), False))
+        return [fact for fact in facts if not fact.known.empty]
+
+    def _on_edge(self, source: Block, block: Block) -> Overlay:
+        """What was learnt between the block's dominator and the end of this edge."""
+        knowledge, parent = self.knowledge, self.knowledge.flow.parent
+        learnt: Overlay = {}
+        above = source
+        for _ in range(_MAX_CLIMB):
+            if above is parent[block]:
+                break
+            learnt = self._learnt.get(above, {}) | learnt
+            above = parent[above]
+        for fact in edge_facts(source, block):
+            knowledge.dag.assume(knowledge.row(fact.value), fact.known, self.known, learnt)
+        return learnt

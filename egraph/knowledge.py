@@ -1,0 +1,165 @@
+"""The canonical row of each value of one function, worked out on demand."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import TypeVar
+
+from egraph.canonical import Canonical
+from egraph.transfer import bounded, join, meet, nonzero, wrapping
+from frontend.attributes import promises
+from frontend.flow import Flow
+from frontend.ir import Block, Instruction
+from frontend.semantics.known import Known
+from frontend.semantics.operations import LOOSE, OPERATIONS
+from frontend.types import I1, Kind
+from frontend.values import Constant, Term, Value
+
+T = TypeVar("T")
+
+
+class Edge(Value):
+    """One bit of the number, among `Flow.sources`, of the edge by which a block was entered."""
+
+    __slots__ = ("bit", "block")
+
+    def __init__(self, block: Block, bit: int) -> None:
+        super().__init__("edge", I1)
+        self.block, self.bit = block, bit
+
+
+class Knowledge:
+    """A phi that no retreating edge enters is a tree of selects on the bits of its edge, or on the
+    branch condition that decides it. So the select rules serve phis too."""
+
+    def __init__(self, flow: Flow) -> None:
+        self.flow = flow
+        self.dag = Canonical()
+        self.rows: dict[Value, int] = {}
+        self.members: dict[int, list[Value]] = {}
+        """The values that have had each row. One still has it if `rows` says so."""
+        self._selectors: dict[Block, list[tuple[Value, bool]]] = {}
+        self._promised: dict[Value, int] = {}
+
+    def parts(self, value: Value) -> Sequence[Value]:
+        """The values that this one is a modelled function of; none for a leaf."""
+        if value.op in OPERATIONS:
+            return value.args
+        if value.op != "phi" or not value.type.cells or not self.is_choice(value):
+            return ()
+        return [*(each for each, _ in self.selectors(block_of(value))), *self.inputs(value)]
+
+    def is_choice(self, phi: Value) -> bool:
+        block = block_of(phi)
+        return (
+            block not in self.flow.headers
+            and bool(self.flow.sources.get(block))
+            and not phi.flags & LOOSE
+        )
+
+    def inputs(self, phi: Value) -> Sequence[Value]:
+        """A phi's value for each of its block's sources."""
+        if isinstance(phi, Term):
+            return phi.args
+        by_block = dict(zip(phi.imm, phi.args, strict=True))
+        return [by_block[source] for source in self.flow.sources[block_of(phi)]]
+
+    def selectors(self, block: Block) -> list[tuple[Value, bool]]:
+        """For each bit of the edge's number, lowest first: a value, and what it is when the bit
+        is set."""
+        if decider := self.flow.decider(block):
+            if not isinstance(decider[0], Constant):
+                return [decider]
+        if block not in self._selectors:
+            bits = range((len(self.flow.sources[block]) - 1).bit_length())
+            self._selectors[block] = [(Edge(block, bit), True) for bit in bits]
+        return self._selectors[block]
+
+    def choice(self, phi: Value, leaf: Callable[[Value], T], select: Callable[[T, T, T], T]) -> T:
+        """A phi as its tree of selects."""
+        level = [leaf(each) for each in self.inputs(phi)]
+        for selector, when_set in self.selectors(block_of(phi)):
+            pairs = [
+                level[low : low + 2][:: -1 if when_set else 1] for low in range(0, len(level), 2)
+            ]
+            level = [p[0] if p[0] == p[-1] else select(leaf(selector), p[0], p[1]) for p in pairs]
+        return level[0]
+
+    def row(self, value: Value) -> int:
+        rows = self.rows
+        found = rows.get(value)
+        if found is not None:
+            return found
+        pending = [value]
+        while pending:
+            top = pending[-1]
+            parts = self.parts(top)
+            missing = [part for part in parts if part not in rows]
+            if missing:
+                pending += missing
+            elif pending.pop() not in rows:
+                rows[top] = row = self._lower(top, parts)
+                if not isinstance(top, Term):
+                    self.members.setdefault(row, []).append(top)
+        return rows[value]
+
+    def known(self, value: Value) -> Known:
+        """What holds of it wherever it is not poison."""
+        return self.dag.known[self.row(value)]
+
+    def forget(self, value: Value) -> None:
+        """Call this before editing an instruction or replacing it: its users' rows go stale."""
+        pending = [value]
+        while pending:
+            top = pending.pop()
+            if self.rows.pop(top, None) is not None and isinstance(top, Instruction):
+                pending += [user for user in top.users if user.pure]
+
+    def reconsider(self, leaf: Value) -> None:
+        """Call this once a leaf has lost some of its promises."""
+        row = self._promised.get(leaf)
+        if row is not None and self.dag.rows[row].imm[1] != self._seed(leaf):
+            self.forget(leaf)
+            del self._promised[leaf]
+
+    def _lower(self, value: Value, parts: Sequence[Value]) -> int:
+        dag, rows, type_ = self.dag, self.rows, value.type
+        if isinstance(value, Constant):
+            return dag.constant(type_, value.imm)
+        if not parts or value.op == "freeze":
+            return self._leaf(value)
+        if value.op == "phi":
+            return self.choice(
+                value, rows.__getitem__, lambda *args: dag.lower("select", type_, args)
+            )
+        args = tuple([rows[part] for part in parts])
+        if value.flags and value.flags & LOOSE and OPERATIONS[value.op].form != "compare":
+            plain = dag.rows[dag.lower(value.op, type_, args, value.imm)]
+            if plain.op == value.op and OPERATIONS[value.op].signature:
+                return dag.add(value.op, type_, plain.args, self._leaf(value), value.flags)
+            return self._leaf(value)
+        return dag.lower(value.op, type_, args, value.imm)
+
+    def _leaf(self, value: Value) -> int:
+        """A leaf keeps its row when it is forgotten, since nothing that it stands for changed."""
+        if value not in self._promised:
+            self._promised[value] = self.dag.leaf(value.type, self._seed(value))
+        return self._promised[value]
+
+    def _seed(self, value: Value) -> Known | None:
+        """Breaking a promise makes a value poison, and a poison leaf may be given any value."""
+        width, function = value.type.bits, self.flow.function
+        if value.type.kind not in (Kind.INT, Kind.POINTER) or not value.type.cells:
+            return None
+        promised = promises(value, function.context)
+        parts = [bounded(width, promised.alignment - 1)] if promised.alignment > 1 else []
+        if promised.nonnull and " null_pointer_is_valid " not in function.attributes:
+            parts.append(nonzero(width))
+        if promised.ranges:
+            spans = [(low, low + (high - low - 1) % (1 << width)) for low, high in promised.ranges]
+            parts.append(reduce(join, (wrapping(width, *span) for span in spans)))
+        return reduce(meet, parts) if parts else None
+
+
+def block_of(phi: Value) -> Block:
+    """A proposed phi has its block as `imm`, and one operand for each of the block's sources."""
+    return phi.block if isinstance(phi, Instruction) else phi.imm  # type: ignore[no-any-return]

@@ -1,0 +1,172 @@
+"""The rule language: from the text of a `.rules` file to statements, one for each named rule."""
+
+import ast
+import copy
+import itertools
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+SHIPPED = Path(__file__).parent / "rules"
+PRELUDE = "common.rules"
+
+MAX_INSTANCES = 1000
+MAX_LENGTH = 2000
+"""Limits on one rule: how many it may stand for, and its characters and expanded terms."""
+
+_ENTRY = re.compile(r"^\S.*(?:\n(?:[ \t].*)?$)*", re.MULTILINE)
+_RULE = re.compile(r"([\w-]+):(.+?)(<=>|=>|~>)(.+?)(?:\bif\b(.+?))?((?:\bfor\b.+)?)")
+_LET = re.compile(r"let (\w+)(?:\(([\w, ]*)\))? *=(.+)")
+
+
+class RuleError(Exception):
+    """A rule is malformed or false. The message names the file, the line and the cause."""
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """One member of a rule's family, with every `let` written out."""
+
+    name: str
+    place: str
+    member: str
+    """What the `for` clauses chose: `op=add`."""
+    left: ast.expr
+    arrow: str
+    right: ast.expr
+    guard: ast.expr | None
+    text: str
+    """The rule as it was written, after its name."""
+
+    def error(self, cause: str) -> RuleError:
+        member = f" ({self.member})" if self.member else ""
+        return RuleError(f"{self.place}: rule {self.name}{member}: {cause}")
+
+
+@dataclass(slots=True)
+class _Definitions:
+    macros: dict[str, tuple[list[str], ast.expr]] = field(default_factory=dict)
+    names: dict[str, ast.expr] = field(default_factory=dict)
+
+
+def shipped_files() -> list[tuple[str, str]]:
+    """The name and text of each of our own rule files."""
+    return [(path.name, path.read_text("utf-8")) for path in sorted(SHIPPED.glob("*.rules"))]
+
+
+def read_rules(file: str, text: str) -> list[Statement]:
+    """A file sees its own `let` lines and those of `common.rules`."""
+    definitions = _Definitions()
+    if file != PRELUDE:
+        list(_read(PRELUDE, (SHIPPED / PRELUDE).read_text("utf-8"), definitions))
+    return list(_read(file, text, definitions))
+
+
+def _read(file: str, text: str, definitions: _Definitions) -> Iterator[Statement]:
+    text = "\n".join(line.partition("#")[0] for line in text.removeprefix("\ufeff").splitlines())
+    if stray := re.match(r"\s*?^[ \t]+\S", text, re.MULTILINE):
+        line = stray[0].count("\n") + 1
+        raise RuleError(f"{file}:{line}: an indented line must continue a rule")
+    seen: set[str] = set()
+    for entry in _ENTRY.finditer(text):
+        line = text.count("\n", 0, entry.start()) + 1
+        place, source = f"{file}:{line}", " ".join(entry[0].split())
+        try:
+            if len(source) > MAX_LENGTH:
+                raise SyntaxError(f"longer than the limit of {MAX_LENGTH} characters")
+            if let := _LET.fullmatch(source):
+                _define(let, definitions)
+            elif rule := _RULE.fullmatch(source):
+                if rule[1] in seen:
+                    raise SyntaxError(f"another rule is already named {rule[1]}")
+                seen.add(rule[1])
+                yield from _family(rule, place, definitions)
+            else:
+                raise SyntaxError("expected `name: pattern => result` or `let name = ...`")
+        except SyntaxError as error:
+            raise RuleError(f"{place}: {error.msg}") from None
+        except (RecursionError, ValueError):
+            raise RuleError(f"{place}: too deeply nested, or not text") from None
+
+
+def _parse(text: str) -> ast.expr:
+    """`and`, `or` and `not` may also be named as operations, which Python's grammar forbids."""
+    text = re.sub(r"(^|[(,=] ?|\bin )(and|or)\b(?=\(|,|\)| for| *$)", r"\1\2_", text.strip())
+    try:
+        return ast.parse(text, mode="eval").body
+    except SyntaxError as error:
+        raise SyntaxError(f"{error.msg} in `{text}`") from None
+
+
+def _define(let: re.Match[str], definitions: _Definitions) -> None:
+    body = _expand(_parse(let[3]), definitions.names, definitions)
+    if let[2] is None:
+        definitions.names[let[1]] = body
+    else:
+        definitions.macros[let[1]] = (let[2].replace(",", " ").split(), body)
+
+
+def _family(rule: re.Match[str], place: str, definitions: _Definitions) -> Iterator[Statement]:
+    clauses = [_choices(clause, definitions) for clause in re.split(r"\bfor\b", rule[6])[1:]]
+    left, right, guard = _parse(rule[2]), _parse(rule[4]), rule[5] and _parse(rule[5])
+    for count, picks in enumerate(itertools.product(*clauses)):
+        if count == MAX_INSTANCES:
+            raise SyntaxError(f"stands for more than the limit of {MAX_INSTANCES} rules")
+        chosen = {name: value for pick in picks for name, value in pick.items()}
+        names = definitions.names | chosen
+        yield Statement(
+            name=rule[1],
+            place=place,
+            member=", ".join(f"{name}={ast.unparse(v).rstrip('_')}" for name, v in chosen.items()),
+            left=_expand(left, names, definitions),
+            arrow=rule[3],
+            right=_expand(right, names, definitions),
+            guard=_expand(guard, names, definitions) if guard else None,
+            text=rule[0].partition(":")[2].strip(),
+        )
+
+
+def _choices(clause: str, definitions: _Definitions) -> list[dict[str, ast.expr]]:
+    """`a, b in (x, y), (z, w)`. A named list among the choices stands for its members."""
+    targets, found, listed = clause.partition(" in ")
+    names = targets.replace(",", " ").split()
+    if not (found and names):
+        raise SyntaxError(f"expected `for name in a, b` but found `for{clause}`")
+
+    def members(node: ast.expr) -> Iterator[list[ast.expr]]:
+        parts = node.elts if isinstance(node, ast.Tuple) else [node]
+        if len(parts) == len(names) and not any(isinstance(each, ast.Tuple) for each in parts):
+            yield parts
+        elif isinstance(node, ast.Tuple):
+            for part in parts:
+                yield from members(part)
+        else:
+            raise SyntaxError(f"each choice must have {len(names)} parts in `for{clause}`")
+
+    listing = _expand(_parse(listed), definitions.names, definitions)
+    return [dict(zip(names, parts, strict=True)) for parts in members(listing)]
+
+
+def _expand(tree: ast.expr, names: Mapping[str, ast.expr], definitions: _Definitions) -> ast.expr:
+    def visit(node: ast.expr, names: Mapping[str, ast.expr]) -> ast.expr:
+        if next(steps) > MAX_LENGTH:
+            raise SyntaxError(f"expands to more than the limit of {MAX_LENGTH} terms")
+        if isinstance(node, ast.Name):
+            return names.get(node.id, node)
+        node = copy.copy(node)
+        for name, child in ast.iter_fields(node):
+            if isinstance(child, ast.expr):
+                setattr(node, name, visit(child, names))
+            elif isinstance(child, list) and child and isinstance(child[0], ast.expr):
+                setattr(node, name, [visit(each, names) for each in child])
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+            parameters, body = definitions.macros.get(node.func.id, ([], None))
+            if body and len(parameters) != len(node.args):
+                raise SyntaxError(f"{node.func.id} takes {len(parameters)} arguments")
+            if body:
+                return visit(body, dict(zip(parameters, node.args, strict=True)))
+        return node
+
+    steps = itertools.count()
+    return visit(tree, names)

@@ -1,0 +1,180 @@
+"""Units into egglog's tables, and egglog's tables back into each unit's e-graph."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+from egglog import bindings
+
+from egraph.patterns import QUERIES, allows
+from egraph.schema import SIGNATURES, TYPE_BITS, WIDTH_BITS, table, type_letters, type_number
+from egraph.transfer import proved_flags
+from egraph.unit import Class, Node, Saturated, Unit
+from frontend import types
+from frontend.semantics.known import Known, anything
+from frontend.semantics.operations import OPERATIONS
+from frontend.types import Kind, Type
+from frontend.values import NO_FLAGS, splat
+
+_FLAGGED = {op for op in SIGNATURES if OPERATIONS[op].flags or OPERATIONS[op].trap}
+_TYPE_PLACES = {
+    op: [signature.replace(">", "").index(letter) for letter in type_letters(op)]
+    for op, signature in SIGNATURES.items()
+}
+"""Which of a node's operands and result gives each of its type columns."""
+
+
+class Batch:
+    """Numbers the rows and types of several units. No type is shared, so no class ever is."""
+
+    def __init__(self, units: Sequence[Unit]) -> None:
+        self.units = units
+        self.tables: dict[str, list[str]] = defaultdict(list)
+        """The lines of each input file."""
+        self._groups: list[tuple[int, Type]] = []
+        self._other_types: list[list[Type]] = [[] for _ in units]
+        self._rows: list[tuple[int, int]] = []
+        for owner, unit in enumerate(units):
+            self._load(owner, unit)
+
+    def _numbering(self, owner: int) -> Callable[[Type], int]:
+        groups: dict[Type, int] = {}
+
+        @cache
+        def number(type_: Type) -> int:
+            lanes = type_.with_element(types.I1)
+            if lanes not in groups:
+                groups[lanes] = len(self._groups)
+                self._groups.append((owner, lanes))
+            width = type_.bits
+            if type_.kind >= Kind.POINTER:
+                width = width if type_.kind is Kind.POINTER else len(self._other_types[owner])
+                self._other_types[owner].append(type_)
+            return type_number(groups[lanes], type_.kind, width) if width >> WIDTH_BITS == 0 else -1
+
+        return number
+
+    def _load(self, owner: int, unit: Unit) -> None:
+        dag, tables, number = unit.dag, self.tables, self._numbering(owner)
+        rows, known = dag.rows, dag.known
+        ids = {row: str(i) for i, row in enumerate(unit.loaded, len(self._rows))}
+        self._rows += [(owner, row) for row in unit.loaded]
+        for index, name in ids.items():
+            op, type_, args, _, loose = rows[index]
+            facts = known[index]
+            value = dag.values.get(index)
+            if value is None and facts.umin == facts.umax and type_.kind is Kind.INT:
+                value = facts.umin
+            if value is not None:
+                tables["Const"].append(f"{name}\t{number(type_)}\t{value:d}")
+            elif type_.kind is Kind.INT and facts != anything(facts.width):
+                tables["Known"].append(f"{name}\t{_columns(facts)}")
+            else:
+                tables["Same"].append(f"{name}\t{name}")
+            places = _TYPE_PLACES.get(op)
+            if places is None or (op == "bitcast" and type_.lanes != rows[args[0]].type.lanes):
+                continue
+            numbers = [number(rows[(*args, index)[place]].type) for place in places]
+            if numbers[0] < 0:
+                continue
+            columns = "\t".join([*map(str, numbers), *[ids[arg] for arg in args]])
+            flags = loose or unit.flags.get(index, NO_FLAGS)
+            if loose:  # Without its flags it is one of the values that it may take.
+                tables["Better"].append(f"{name}\t-{int(name) + 1}")
+            elif op in _FLAGGED:
+                flags |= proved_flags(op, type_.bits, tuple([known[arg] for arg in args]))
+            tables[table(op)].append(f"{-int(name) - 1 if loose else name}\t{columns}")
+            for flag in flags:
+                if allows(op, flag):
+                    tables[table(op, flag)].append(f"{name}\t{columns}")
+        tables["Same"] += [f"{ids[a]}\t{ids[b]}" for _, a, b in unit.equalities]
+
+    def _type(self, number: int) -> tuple[int, Type]:
+        """The unit that a type number belongs to, and the type."""
+        owner, lanes = self._groups[number >> TYPE_BITS]
+        kind, width = number >> WIDTH_BITS & 3, number & (1 << WIDTH_BITS) - 1
+        if kind == Kind.OTHER:
+            return owner, self._other_types[owner][width]
+        scalar = (types.integer, types.FLOATS.__getitem__, types.pointer)[kind](width)
+        return owner, lanes.with_element(scalar)
+
+    def firings(self, egraph: bindings.EGraph) -> list[int]:
+        """How often rules have fired in each unit."""
+        counts = [0] * len(self.units)
+        owner = cache(lambda value: self._type(egraph.value_to_i64(value))[0])
+        for row in egraph.freeze().functions["Fired"].rows:
+            counts[owner(row.inputs[1])] += 1
+        return counts
+
+    def read(self, egraph: bindings.EGraph, rule_names: list[str]) -> list[Saturated]:
+        results = [
+            Saturated(
+                pointer_bits=max((t.bits for t in others if t.kind is Kind.POINTER), default=0)
+            )
+            for others in self._other_types
+        ]
+        number = egraph.value_to_i64
+        owners: dict[Class, Saturated] = {}
+
+        @cache
+        def typed(value: Any) -> tuple[Saturated, Type, Type]:
+            owner, type_ = self._type(number(value))
+            return results[owner], type_, type_.with_element(types.I1)
+
+        functions = egraph.freeze().functions
+        for row in functions["Row"].rows:
+            if (index := number(row.inputs[0])) >= 0:
+                owner, loaded = self._rows[index]
+                results[owner].classes[loaded] = row.output
+                owners[row.output] = results[owner]
+        for row in functions["Const"].rows:
+            _, type_column, value = row.inputs
+            result, type_, _ = typed(type_column)
+            result.contradictory |= row.output in result.constants
+            result.constants[row.output] = splat(type_, egraph.value_to_bigint(value))
+        for name, function in functions.items():
+            op, _, flag = name.partition(".")
+            if flag == "op" and op in SIGNATURES:
+                self._read_nodes(op, function.rows, typed, owners)
+            elif op in SIGNATURES and flag.isalpha():
+                start, flags = 1 + len(_TYPE_PLACES[op]), frozenset([flag])
+                for row in function.rows:
+                    columns = row.inputs
+                    held, key = typed(columns[1])[0].flags, (columns[0], op, tuple(columns[start:]))
+                    held[key] = held[key] | flags if key in held else flags
+        for row in functions["Better"].rows:
+            worse, better = row.inputs
+            owners[worse].better.setdefault(worse, []).append(better)
+        for row in functions["Fired"].rows:
+            rule, type_column, cls = row.inputs
+            typed(type_column)[0].fired.setdefault(cls, []).append(rule_names[number(rule)])
+        return results
+
+    def _read_nodes(
+        self,
+        op: str,
+        rows: list[bindings.FrozenRow],
+        typed: Callable[[Any], tuple[Saturated, Type, Type]],
+        owners: dict[Class, Saturated],
+    ) -> None:
+        letter, start = SIGNATURES[op][-1], 1 + len(_TYPE_PLACES[op])
+        column, which = (1, 2) if letter == "b" else (1 + type_letters(op).index(letter), 1)
+        commutes = OPERATIONS[op].commutes
+        for row in rows:
+            columns = row.inputs
+            if commutes and columns[-2] > columns[-1]:
+                continue
+            found, cls = typed(columns[column]), row.output
+            result = owners[cls] = found[0]
+            result.size += 1
+            if row.subsumed and op != "select":  # A select may still be wanted as a phi.
+                continue
+            node = tuple.__new__(Node, (op, found[which], tuple(columns[start:])))
+            result.nodes.setdefault(cls, []).append(node)
+
+
+@lru_cache(maxsize=1 << 12)
+def _columns(known: Known) -> str:
+    mask = (1 << known.width) - 1
+    return "\t".join(str(getattr(known, field) & mask) for field in QUERIES.values())

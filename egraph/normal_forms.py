@@ -1,0 +1,27 @@
+"""Equalities that rules would reach only by blowing up, found before a unit is saturated."""
+
+from collections.abc import Callable, Iterable
+
+from egraph.canonical import Canonical
+from egraph.choices import distributed
+from egraph.linear import equal_sums
+from egraph.unit import Unit
+from frontend.semantics.dag import cone
+from frontend.values import Flags
+
+NormalForm = Callable[[Canonical, list[int]], Iterable[tuple[int, int]]]
+"""Given rows in order, operands first, it pairs some with rows of the same total value."""
+
+NORMAL_FORMS: dict[str, NormalForm] = {
+    "linear-form": equal_sums,
+    "op-over-select-tree": distributed,
+}
+
+
+def unit_of(dag: Canonical, roots: Iterable[int], flags: dict[int, Flags] | None = None) -> Unit:
+    """The roots, all that they read, and what the normal forms make of them."""
+    rows = cone(dag.rows, *roots)
+    equalities = [(name, *pair) for name, form in NORMAL_FORMS.items() for pair in form(dag, rows)]
+    if equalities:
+        rows = cone(dag.rows, *rows, *(other for _, _, other in equalities))
+    return Unit(dag, rows, flags or {}, equalities)

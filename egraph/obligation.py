@@ -1,0 +1,129 @@
+"""What a rule claims, once its types are chosen."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+
+from egraph.computed import float_bits
+from egraph.patterns import DEFINED, Pattern, Sort
+from egraph.rule import Rule
+from frontend.semantics.dag import Claim, Dag, Row
+from frontend.semantics.operations import FAST_MATH
+from frontend.types import I1, Type
+from frontend.values import NO_FLAGS
+
+
+@dataclass(frozen=True, slots=True)
+class Obligation:
+    claim: Claim
+    names: dict[int, str]
+    """The name of each variable row."""
+    case: dict[str, bool]
+    """The conditions that it takes as given."""
+
+
+def obligations(rule: Rule, typing: Mapping[Sort, Type]) -> Iterator[Obligation]:
+    """One for each way that its selects can go, which spares the solver most arithmetic."""
+    conditions = [part.args[0] for part in rule.parts() if part.op == "select"]
+    names = list(dict.fromkeys(str(each.imm) for each in conditions if each.op == "var"))[:2]
+    for truths in product((False, True), repeat=len(names)):
+        yield _Builder(rule, typing, dict(zip(names, truths, strict=True))).obligation()
+
+
+class _Builder:
+    def __init__(self, rule: Rule, typing: Mapping[Sort, Type], case: dict[str, bool]) -> None:
+        self.rule, self.typing, self.case = rule, typing, case
+        self.dag = Dag()
+        self.names: dict[int, str] = {}
+        self.variables: dict[str, int] = {}
+        self.facts: list[int] = []
+
+    def obligation(self) -> Obligation:
+        rule, dag = self.rule, self.dag
+        old, new = self._row(rule.left), self._row(rule.right)
+        self.facts += [self._row(guard) for guard in rule.guards]
+        for part, flags in rule.required.items():
+            self.facts += [
+                self._holds(part, flag)
+                for flag in sorted(flags)
+                if flag in ("nnan", "ninf") or flag not in FAST_MATH
+            ]
+        granted = [
+            self._holds(part, flag)
+            for part, flags in rule.granted.items()
+            for flag in sorted(flags - FAST_MATH)
+        ]
+        if granted:  # Where a flag that it grants fails, make the two sides differ.
+            type_ = dag.rows[old].type
+            holds = granted[0]
+            for each in granted[1:]:
+                holds = dag.add("and", I1, (holds, each))
+            new = dag.add("select", type_, (holds, new, self._variable("anything", type_)))
+        return Obligation(
+            Claim(tuple(dag.rows), old, new, tuple(dict.fromkeys(self.facts))),
+            self.names,
+            self.case,
+        )
+
+    def _variable(self, name: str, type_: Type) -> int:
+        if name not in self.variables:
+            self.variables[name] = self.dag.add("var", type_, (), (len(self.variables), None))
+            self.names[self.variables[name]] = name
+        return self.variables[name]
+
+    def _holds(self, part: Pattern, flag: str) -> int:
+        row = self.dag.rows[self._row(part)]
+        return self.dag.add(
+            "holds", I1, row.args, Row(part.op, row.type, flags=frozenset([flag]) - {DEFINED})
+        )
+
+    def _row(self, pattern: Pattern) -> int:
+        dag, op, type_ = self.dag, pattern.op, self.typing[pattern.sort]
+        if op == "var" and pattern.imm in self.case:
+            return dag.const(type_, self.case[str(pattern.imm)])
+        if (
+            op == "select"
+            and pattern.args[0].imm in self.case
+            and pattern not in self.rule.required
+        ):
+            return self._row(pattern.args[1 if self.case[str(pattern.args[0].imm)] else 2])
+        if op in ("var", "constant"):
+            return self._variable(str(pattern.imm), type_)
+        if op == "width":
+            return dag.const(type_, self.typing[pattern.args[0].sort].bits)
+        if op == "query":
+            return self._answer(self._row(pattern.args[0]), str(pattern.imm), type_)
+        if isinstance(pattern.imm, float):
+            return dag.const(type_, float_bits(pattern.imm, type_.bits))
+        if op == "literal":
+            return dag.const(
+                type_, pattern.imm if isinstance(pattern.imm, int) else 1 << type_.bits - 1
+            )
+        flags = (
+            self.rule.required.get(pattern, NO_FLAGS) & FAST_MATH if self.rule.one_way else NO_FLAGS
+        )
+        return dag.add(op, type_, tuple(map(self._row, pattern.args)), None, flags - {DEFINED})
+
+    def _answer(self, subject: int, field: str, type_: Type) -> int:
+        """An analysis may answer anything that is true of the value."""
+        dag, number = self.dag, self.dag.rows[subject].type
+        answer = self._variable(f"{field}({self.names.get(subject, subject)})", type_)
+
+        def none_in_common(a: int, b: int) -> int:
+            return dag.add("eq", I1, (dag.add("and", number, (a, b)), dag.const(number, 0)))
+
+        if field == "zeros":
+            fact = none_in_common(subject, answer)
+        elif field == "ones":
+            fact = none_in_common(dag.add("not", number, (subject,)), answer)
+        elif field == "single":
+            single = none_in_common(
+                subject, dag.add("add", number, (subject, dag.const(number, -1)))
+            )
+            fact = dag.add("ule", I1, (answer, single))
+        else:
+            fact = dag.add(
+                field[0] + ("le" if field.endswith("min") else "ge"), I1, (answer, subject)
+            )
+        self.facts.append(fact)
+        return answer

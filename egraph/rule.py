@@ -1,0 +1,223 @@
+"""From a statement to the directed, typed rules that it stands for."""
+
+import ast
+import itertools
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from egraph.language import MAX_INSTANCES, Statement
+from egraph.patterns import QUERIES, Flagged, Pattern, PatternError, PatternReader, Sort
+from frontend.semantics.operations import OPERATIONS
+from frontend.types import Kind
+
+_UNBOUNDED = ("eager", "final")
+_GROWTH = ("exists", "folds", "const")
+"""Guards that only limit where a rule fires. Its truth must not depend on them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    statement: Statement
+    backward: bool
+    left: Pattern
+    right: Pattern
+    guards: tuple[Pattern, ...]
+    """Each is true: by computation if it is constant, else because the e-graph knows it."""
+    existing: tuple[Pattern, ...]
+    """Terms that must be in the e-graph already."""
+    required: Flagged
+    """The flags that must hold on the left and in the guards."""
+    granted: Flagged
+    """The flags that then hold on the right."""
+
+    @property
+    def final(self) -> bool:
+        """Whether other rules need not see the matched node any more."""
+        guard = self.statement.guard
+        return guard is not None and ast.unparse(guard) == "final"
+
+    @property
+    def one_way(self) -> bool:
+        """Whether the right side only refines the left, and so may not share its class."""
+        return self.statement.arrow == "~>"
+
+    def flag_contexts(self) -> Iterator[tuple[str, str, str]]:
+        """For one flag that it needs: the operation, the flag, and the most telling neighbour."""
+        nodes = matched(self.left)
+        for node in [each for each in nodes if each in self.required][-1:]:
+            users = [f"in {user.op}" for user in nodes if node in user.args]
+            operands = [arg.op for arg in node.args if arg.is_node]
+            yield node.op, min(self.required[node]), [*users, *operands, ""][0]
+
+    def parts(self) -> list[Pattern]:
+        roots = (self.left, *self.guards, *self.existing, self.right)
+        return list(dict.fromkeys(part for root in roots for part in root.walk()))
+
+
+def directed(statement: Statement, growth: bool) -> Iterator[Rule]:
+    """One rule for each direction and each alternative of the guard.
+
+    With `growth`, the guards that bound the e-graph apply, and a direction that adds operations,
+    or makes three or more anew, gets one unless it has its own or is `eager`: one of its new subterms must fold or exist.
+    """
+    sides = statement.left, statement.right
+    try:
+        for backward in (False, True) if statement.arrow == "<=>" else (False,):
+            left, right = sides[::-1] if backward else sides
+            seen = set()
+            for atoms in _alternatives(statement.guard):
+                plain = [
+                    a
+                    for a in atoms
+                    if _called(a) not in _GROWTH and ast.unparse(a) not in _UNBOUNDED
+                ]
+                rule = _typed(statement, backward, left, right, plain)
+                if growth:
+                    for bounded in _bounded(rule, right, atoms, len(plain) < len(atoms)):
+                        with suppress(PatternError):  # Some variables cannot be constants.
+                            yield _typed(statement, backward, left, right, bounded)
+                elif (key := tuple(map(ast.unparse, plain))) not in seen:
+                    seen.add(key)
+                    yield rule
+    except PatternError as error:
+        raise statement.error(str(error)) from None
+    except RecursionError:
+        raise statement.error("it is too deeply nested") from None
+
+
+def _called(node: ast.expr) -> str:
+    return node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else ""
+
+
+def _alternatives(guard: ast.expr | None) -> list[list[ast.expr]]:
+    """The guard as a disjunction of conjunctions. A constant part is left whole."""
+    if not isinstance(guard, ast.BoolOp):
+        return [[guard] if guard else []]
+    if isinstance(guard.op, ast.Or) and not _variables(guard):
+        return [[guard]]
+    parts = [_alternatives(part) for part in guard.values]
+    if isinstance(guard.op, ast.Or):
+        return [atoms for part in parts for atoms in part]
+    products = list(itertools.islice(itertools.product(*parts), MAX_INSTANCES))
+    if len(products) == MAX_INSTANCES:
+        raise PatternError(f"its guard has more than the limit of {MAX_INSTANCES} alternatives")
+    return [[atom for atoms in product for atom in atoms] for product in products]
+
+
+def _variables(node: ast.expr) -> list[str]:
+    """The lower-case variables whose value, and not just whose width, it reads."""
+    if isinstance(node, ast.Name):
+        return [node.id] * (node.id[0].islower() and node.id not in ("true", "false", "inf", "nan"))
+    if _called(node) == "width":
+        return []
+    children = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
+    names = (name for each in children if isinstance(each, ast.expr) for name in _variables(each))
+    return list(dict.fromkeys(names))
+
+
+def _guard(text: str) -> ast.expr:
+    return ast.parse(text, mode="eval").body
+
+
+def _bounded(
+    rule: Rule, right: ast.expr, atoms: list[ast.expr], limited: bool
+) -> Iterator[list[ast.expr]]:
+    """The guard's variants: `folds` written out, and each analysed variable also as a constant."""
+    choices = [
+        _folds(a.args[0]) if isinstance(a, ast.Call) and _called(a) == "folds" else [[a]]
+        for a in atoms
+        if ast.unparse(a) not in _UNBOUNDED
+    ]
+    new_parts = size(rule.right, rule.left)
+    grows = new_parts > size(rule.left) or (new_parts == size(rule.left) > 2)
+    if grows and not limited:
+        inner = [
+            n
+            for n in ast.walk(right)
+            if isinstance(n, ast.Call | ast.BinOp | ast.Compare | ast.UnaryOp)
+        ]
+        matched = {
+            ast.unparse(n)
+            for n in ast.walk(rule.statement.right if rule.backward else rule.statement.left)
+        }
+        new = [n for n in inner[1:] if _variables(n) and ast.unparse(n) not in matched]
+        choices.append([variant for node in new for variant in _folds(node)])
+    asked = [p.args[0].imm for p in rule.parts() if p.op == "query" and p.args[0].op == "var"]
+    choices += [[[], [_guard(f"const({name})")]] for name in dict.fromkeys(asked)]
+    for product in itertools.product(*choices):
+        yield [atom for variant in product for atom in variant]
+
+
+def _folds(node: ast.expr) -> list[list[ast.expr]]:
+    """It exists already, or is constant, or has 0, 1 or -1 as an operand."""
+    names = _variables(node)
+    variants = [[_guard(f"exists({ast.unparse(node)})")]]
+    if _called(node) == "select":
+        return [*variants, [_guard(f"const({name})") for name in names[1:]]]
+    variants.append([_guard(f"const({name})") for name in names])
+    op = _called(node).rstrip("_")
+    if len(names) == 2 and (op not in OPERATIONS or OPERATIONS[op].signature[0] == "i"):
+        variants += [[_guard(f"const({n})"), _guard(f"{n} + 1 <= 1 or {n} == 1")] for n in names]
+    return variants
+
+
+def size(pattern: Pattern, given: Pattern | None = None) -> int:
+    """Its operations, but for those in `given`. Negating a compare is free."""
+    nodes = {part for part in pattern.walk() if part.is_node} - set(given.walk() if given else ())
+    compares = [n for n in nodes if n.op in OPERATIONS and OPERATIONS[n.op].form == "compare"]
+    return sum(node.op != "not" or node.args[0] not in compares for node in nodes)
+
+
+def _typed(
+    statement: Statement, backward: bool, left: ast.expr, right: ast.expr, atoms: list[ast.expr]
+) -> Rule:
+    calls = [(_called(atom), atom) for atom in atoms]
+    reader = PatternReader({name for call, a in calls if call == "const" for name in _variables(a)})
+    pattern = reader.read(left)
+    guards, existing = [], []
+    for call, atom in calls:
+        if call == "exists" and isinstance(atom, ast.Call) and len(atom.args) == 1:
+            existing.append(reader.read(atom.args[0]))
+        elif call in OPERATIONS or call in QUERIES or not call:
+            guards.append(reader.read(atom))
+            guards[-1].variable.unify(Sort(Kind.INT, 1))
+        elif call != "const":  # A flag or a type, on a term.
+            existing.append(reader.read(atom))
+    required, reader.flags = reader.flags, {}
+    result = reader.read(right)
+    if result in matched(pattern) and OPERATIONS[result.op].sized_by_result:
+        # The same cast again, but to the type of the whole: `zext(zext(x)) => zext(x)`.
+        result = replace(result, variable=Sort(result.sort.kind))
+    pattern.variable.unify(result.variable)
+    rule = Rule(
+        statement, backward, pattern, result, (*guards,), (*existing,), required, reader.flags
+    )
+    _check(rule)
+    return rule
+
+
+def _check(rule: Rule) -> None:
+    side = "right" if rule.backward else "left"
+    if not rule.left.is_node:
+        raise PatternError(
+            f"its {side} side must be an operation on something that is not constant"
+        )
+    nodes = [p for root in (rule.left, *rule.guards, *rule.existing) for p in matched(root)]
+    bound = {*nodes, *(arg for node in nodes for arg in node.args)}
+    for part in rule.parts():
+        if part.op in ("var", "constant") and part not in bound:
+            raise PatternError(f"`{part.imm}` is not an operand on its {side} side")
+        if part.op == "query" and not (part.args[0] in bound or part.args[0].constant):
+            raise PatternError("it asks the analyses about a term that it does not match")
+    sorts = {part.sort for part in bound}
+    for part in matched(rule.right):
+        if any(not sort.width and sort not in sorts for sort in part.letters().values()):
+            raise PatternError(f"nothing gives the type of `{part.op}`: write `{part.op}(x, like)`")
+
+
+def matched(pattern: Pattern) -> list[Pattern]:
+    """The nodes of a pattern, root first. What only a constant mentions is not among them."""
+    if not pattern.is_node:
+        return []
+    return list(dict.fromkeys([pattern, *(node for arg in pattern.args for node in matched(arg))]))

@@ -1,0 +1,202 @@
+"""The tables of the egglog program, as pieces that are declared only once they can matter.
+
+egglog pays for every table that a rule joins, in every iteration, whether or not the rule then
+matches. So rules never join the large operation tables. They read *views* (one operation, with its
+constant operands looked up) and *edges* (a view whose operand is in another), which many share.
+
+egglog 13.2 lets deleted rows through a scan that has a constraint, with their first column
+spoilt. Every scan of a constructor has one, so constructors begin with a column that is matched
+against 0. Other tables are functions, whose scans have none unless a variable is repeated.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from egraph.patterns import DEFINED, QUERIES, allows
+from frontend.semantics.operations import FAST_MATH, OPERATIONS
+from frontend.types import Kind
+
+WIDTH_BITS, TYPE_BITS = 10, 12
+"""A type is a number: its group (one unit's types with as many lanes), its kind, its width."""
+
+SIGNATURES = {
+    **{n: each.signature for n, each in OPERATIONS.items() if each.signature and not each.alias},
+    "splat": "t>u",
+}
+"""The operations that the e-graph has."""
+
+STAGES = ("load", "commute", "fold", "view", "edge", "rewrite")
+
+BASE = f"""
+(sort V)
+(constructor Row (i64) V)
+(constructor Const (i64 i64 BigInt) V)
+(function Value (V) BigInt :merge (min old new))
+(function Known (V {"BigInt " * len(QUERIES)}) Unit :no-merge)
+(function Better (V V) Unit :no-merge)
+(function Fired (i64 i64 V) Unit :no-merge)
+(relation in.Const (i64 i64 String))
+(relation in.Known (i64 {"String " * len(QUERIES)}))
+(relation in.Same (i64 i64))
+(relation in.Better (i64 i64))
+{"".join(f"(ruleset {stage})" for stage in STAGES)}
+(rule ((in.Const i t k)) ((union (Row i) (Const 0 t (from-string k)))) :ruleset load)
+(rule ((in.Known i {" ".join(QUERIES)}))
+      ((set (Known (Row i) {" ".join(f"(from-string {name})" for name in QUERIES)}) ())) :ruleset load)
+(rule ((in.Same i j)) ((union (Row i) (Row j))) :ruleset load)
+(rule ((in.Better i j)) ((set (Better (Row i) (Row j)) ())) :ruleset load)
+(rule ((= c (Const 0 t k))) ((set (Value c) k)) :ruleset fold)
+"""
+
+
+class Piece(NamedTuple):
+    """Commands to run once every table in `needs` has a row, after the pieces in `uses`.
+
+    A piece that declares a table has the table's name. With no `needs`, it waits to be used.
+    """
+
+    name: str
+    text: str
+    needs: tuple[str, ...] = ()
+    uses: tuple[str, ...] = ()
+
+
+def type_number(group: int, kind: Kind, width: int) -> int:
+    return group << TYPE_BITS | kind << WIDTH_BITS | width
+
+
+def type_letters(op: str) -> list[str]:
+    """A node begins with one type for each of these letters of its signature."""
+    return list(dict.fromkeys(letter for letter in SIGNATURES[op] if letter not in ">b"))
+
+
+def arity(op: str) -> int:
+    return len(SIGNATURES[op]) - 2
+
+
+def table(op: str, flag: str = "") -> str:
+    """An operation's nodes, or those of which a flag holds."""
+    return f"{op}.{flag or 'op'}"
+
+
+def term(op: str, columns: list[str]) -> str:
+    return f"({table(op)} 0 {' '.join(columns)})"
+
+
+def atom(name: str, result: str, columns: list[str]) -> str:
+    """The query for a row. Operations are constructors; all other tables list the class first."""
+    if name.endswith(".op") and name[:-3] in SIGNATURES:
+        return f"(= {result} {term(name[:-3], columns)})"
+    names: list[str] = []
+    tests = ""
+    for column in (result, *columns):
+        names.append(f"{column}~{len(names)}~{len(name)}{result}" if column in names else column)
+        tests += f"(value-eq {column} {names[-1]})" * (names[-1] != column)
+    return f"({name} {' '.join(names)}){tests}"
+
+
+def insertion(name: str, *columns: str) -> str:
+    return f"(set ({name} {' '.join(columns)}) ())"
+
+
+def _relation(name: str, sorts: str) -> str:
+    return f"(function {name} ({sorts}) Unit :no-merge)"
+
+
+def operation_pieces() -> Iterator[Piece]:
+    for op in SIGNATURES:
+        flags = [*OPERATIONS[op].flags, *sorted(FAST_MATH), DEFINED]
+        for flag in ["", *(flag for flag in flags if op != "splat" and allows(op, flag))]:
+            yield from _head(op, flag)
+    equal = "((eq.op=1 r t x y)) ((union x y)) :ruleset rewrite"
+    yield from View("eq", "", "vv", "1").pieces()
+    negation = f"({atom(table('not'), 'r', ['t', 'x'])}(= k (Value r))) ((union x {term('not', ['t', 'r'])}))"
+    yield Piece("known negation", f"(rule {negation} :ruleset fold)", (table("not"),))
+    yield Piece("equal operands", f"(rule {equal})", ("eq.op=1",))
+
+
+def _head(op: str, flag: str) -> Iterator[Piece]:
+    name = table(op, flag)
+    types = [f"t{letter}" for letter in type_letters(op)]
+    args = [f"a{index}" for index in range(arity(op))]
+    sorts = "i64 " * len(types) + "V " * len(args)
+
+    def insert(result: str, operands: list[str]) -> str:
+        columns = types + operands
+        return (
+            insertion(name, result, *columns) if flag else f"(union {result} {term(op, columns)})"
+        )
+
+    text = _relation(name, f"V {sorts}") if flag else f"(constructor {name} (i64 {sorts}) V)"
+    if OPERATIONS[op].commutes:
+        text += (
+            f"(rule ({atom(name, 'r', types + args)}) ({insert('r', args[::-1])}) :ruleset commute)"
+        )
+    yield Piece(name, text)
+    if not flag and OPERATIONS[op].form != "compare":
+        yield _idle(op, types, args)
+    loaded = insert("(Row r)", [f"(Row {arg})" for arg in args])
+    text = f"(relation in.{name} (i64 {sorts.replace('V', 'i64')}))"
+    text += f"(rule ((in.{name} r {' '.join(types + args)})) ({loaded}) :ruleset load)"
+    yield Piece(f"in.{name}", text, uses=(name,))
+
+
+def _idle(op: str, types: list[str], args: list[str]) -> Piece:
+    """A node that equals a constant, or its own operand, would only feed rules with junk."""
+    node, drop = atom(table(op), "r", types + args), f"((subsume {term(op, types + args)}))"
+    tests = ["(= k (Value r))", *(f"(value-eq r {arg})" for arg in args)]
+    rules = "".join(f"(rule ({node}{test}) {drop} :ruleset fold)" for test in tests)
+    return Piece(f"idle {op}", rules, (table(op),))
+
+
+class View(NamedTuple):
+    """`marks` has a letter an operand: v for a class, K for a constant's value, 0 for zero, which
+    has no column. `truth` keeps only the nodes that are known to be "0" or "1"."""
+
+    op: str
+    flag: str
+    marks: str
+    truth: str = ""
+
+    @property
+    def name(self) -> str:
+        marks = f"/{self.marks}" if self.marks.strip("v") else ""
+        return table(self.op, self.flag) + marks + (f"={self.truth}" if self.truth else "")
+
+    def columns(self, prefix: str) -> list[str]:
+        types = [f"{prefix}t{letter}" for letter in type_letters(self.op)]
+        return types + [f"{prefix}{mark}{i}" for i, mark in enumerate(self.marks) if mark != "0"]
+
+    def sorts(self) -> str:
+        operands = "".join({"v": " V", "K": " BigInt", "0": ""}[mark] for mark in self.marks)
+        return "V" + " i64" * len(type_letters(self.op)) + operands
+
+    def lookups(self) -> list[str]:
+        """The facts that define it, on the operation's own table."""
+        whole = View(self.op, self.flag, "v" * len(self.marks))
+        facts = [atom(whole.name, "r", whole.columns("x"))]
+        values = [
+            (f"xv{i}", f"x{mark}{i}", mark) for i, mark in enumerate(self.marks) if mark != "v"
+        ]
+        for cls, value, mark in values + [("r", "truth", self.truth)] * bool(self.truth):
+            facts.append(f"(= {value} (Value {cls}))")
+            if mark != "K":
+                facts.append(f"(guard (bool-= {value} (bigint {mark})))")
+        return facts
+
+    def pieces(self) -> Iterator[Piece]:
+        source = table(self.op, self.flag)
+        if self.name != source:
+            row = insertion(self.name, "r", *self.columns("x"))
+            rule = f"(rule ({' '.join(self.lookups())}) ({row}) :ruleset view)"
+            yield Piece(self.name, _relation(self.name, self.sorts()) + rule, (source,))
+
+
+def edge(parent: View, position: int, child: View) -> Piece:
+    """Its columns are the parent's, then the child's without its class."""
+    name = f"{parent.name}<{position}>{child.name}"
+    above, below = parent.columns("p"), child.columns("c")
+    query = atom(parent.name, "r", above) + atom(child.name, f"pv{position}", below)
+    text = _relation(name, parent.sorts() + child.sorts()[1:])
+    text += f"(rule ({query}) ({insertion(name, 'r', *above, *below)}) :ruleset edge)"
+    return Piece(name, text, (parent.name, child.name))

@@ -1,0 +1,55 @@
+"""What is saturated as one, private to itself, and what comes back."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from egraph.canonical import Canonical
+from frontend.types import Type
+from frontend.values import Constant, Flags
+
+Class = Hashable
+"""An e-class. It has no order, since egglog's numbering depends on the rest of the batch."""
+
+
+@dataclass(slots=True)
+class Unit:
+    """A function's values, or one window. Only `loaded` rows enter the e-graph."""
+
+    dag: Canonical
+    loaded: list[int]
+    flags: dict[int, Flags] = field(default_factory=dict)
+    """Flags that hold as facts. Those that the analyses prove need not be listed."""
+    equalities: list[tuple[str, int, int]] = field(default_factory=list)
+    """Rows that a normal form found equal, with its name."""
+
+
+class Node(NamedTuple):
+    op: str
+    type: Type
+    args: tuple[Class, ...]
+
+
+@dataclass(slots=True)
+class Saturated:
+    """One unit's e-graph. Lists are in no particular order."""
+
+    classes: dict[int, Class] = field(default_factory=dict)
+    """The class of each loaded row."""
+    nodes: dict[Class, list[Node]] = field(default_factory=dict)
+    """A commutative node is listed in one order only."""
+    constants: dict[Class, Constant] = field(default_factory=dict)
+    flags: dict[tuple[Class, str, tuple[Class, ...]], Flags] = field(default_factory=dict)
+    """By class, operation and operands."""
+    better: dict[Class, list[Class]] = field(default_factory=dict)
+    """What one-way rules offer in place of a class."""
+    fired: dict[Class, list[str]] = field(default_factory=dict)
+    """The rules that matched at each class."""
+    hinted: dict[Class, list[str]] = field(default_factory=dict)
+    """The normal forms that added to each class."""
+    size: int = 0
+    pointer_bits: int = 0
+    contradictory: bool = False
+    """Whether its facts cannot all hold, which makes everything else here meaningless."""
+    stopped_by: str = ""
+    """The budget that ended it before it saturated."""

@@ -1,0 +1,69 @@
+"""`eqcombine rules`: list the rules, or prove them."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from eqcombine.commands.shared import positive_number
+from eqcombine.errors import InputError
+from eqcombine.files import read_text
+from eqcombine.terminal import printable
+
+if TYPE_CHECKING:
+    from egraph.language import Statement
+    from egraph.soundness import Proof
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("action", choices=("list", "prove"))
+    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="default: our own rules")
+    parser.add_argument(
+        "--rule", action="append", default=[], metavar="NAME", help="only this rule (repeatable)"
+    )
+    parser.add_argument(
+        "-j", "--jobs", type=positive_number, metavar="N", help="processes (default: all cores)"
+    )
+    parser.epilog = "Exit status: 0 done, 1 a rule is false or can never fire, 2 bad input."
+
+
+def run(arguments: Namespace) -> int:
+    from egraph.language import RuleError, shipped_files
+    from egraph.soundness import families
+
+    path = arguments.file
+    try:
+        files = [(str(path), read_text(path))] if path else shipped_files()
+        rules = [family for file in files for family in families(*file)]
+    except RuleError as error:
+        raise InputError(str(error)) from None
+    if unknown := set(arguments.rule) - {family[0].name for family in rules}:
+        raise InputError(f"there is no rule named {min(unknown)}")
+    rules = [family for family in rules if family[0].name in arguments.rule or not arguments.rule]
+    if arguments.action == "prove":
+        return _prove(rules, arguments.jobs)
+    for first, *_ in rules:
+        print(printable(f"{first.place}: {first.name}: {first.text}"))
+    return 0
+
+
+def _prove(rules: "list[list[Statement]]", jobs: int | None) -> int:
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    from egraph.soundness import prove_family
+
+    failures = 0
+    with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
+        for proof in (map if jobs == 1 or len(rules) < 4 else pool.map)(prove_family, rules):
+            print(printable(proof.error or _outcome(proof)), flush=True)
+            failures += bool(proof.error)
+    print(f"{len(rules) - failures} of {len(rules)} rules hold")
+    return int(bool(failures))
+
+
+def _outcome(proof: "Proof") -> str:
+    def listed(labels: set[str]) -> str:
+        return " ".join(sorted(labels, key=lambda label: (len(label), label)))
+
+    simulated = f"; simulated at {listed(proof.simulated)}" if proof.simulated else ""
+    return f"{proof.name}: proved at {listed(proof.proved)}{simulated}"

@@ -1,0 +1,57 @@
+"""Emptying the blocks that can never run. They and their edges stay, as the skeleton does."""
+
+from eqcombine.optimizer.editor import Editor
+from frontend.flow import taken
+from frontend.ir import Block, Instruction
+from frontend.values import POISON, Constant, Symbol, Value, poison
+
+_STRUCTURAL = ("landingpad", "catchpad", "cleanuppad", "alloca")
+
+
+def clear_dead_blocks(editor: Editor) -> None:
+    live = editor.flow.order[:1]
+    edges: set[tuple[Block, Block]] = set()
+    reached = set(live)
+    cut = False
+    for block in live:
+        targets = taken(block)
+        cut |= len(targets) < len(block.successors)
+        edges.update((block, target) for target in targets)
+        live += [target for target in dict.fromkeys(targets) if target not in reached]
+        reached.update(targets)
+    if not cut and len(live) == len(editor.function.blocks):
+        return
+    for block in live:
+        for phi in block.phis():
+            for source in dict.fromkeys(phi.imm):
+                indices = (
+                    [index for index, each in enumerate(phi.imm) if each is source]
+                    if (source, block) not in edges
+                    else []
+                )
+                if indices and not _is_poison(phi.args[indices[0]]) and " token " not in phi.text:
+                    editor.assign(phi, indices, poison(phi.type), "dead-edge")
+    for block in editor.function.blocks:
+        if block not in reached:
+            _clear(editor, block)
+
+
+def _clear(editor: Editor, block: Block) -> None:
+    for instruction in reversed(list(block)[:-1]):
+        if not instruction.dead and _may_go(instruction):
+            editor.substitute(instruction, poison(instruction.type), "dead-block")
+    last = block.terminator
+    if last.op in ("br", "switch", "ret") and last.args:
+        (operand,) = last.args
+        if isinstance(operand, Instruction) and operand.pure:
+            editor.assign(last, [0], poison(operand.type), "dead-block")
+
+
+def _may_go(instruction: Instruction) -> bool:
+    return instruction.op not in _STRUCTURAL and " token " not in instruction.text
+
+
+def _is_poison(value: Value) -> bool:
+    return (
+        isinstance(value, Constant) and max(value.imm) == POISON and min(value.imm) == POISON
+    ) or (isinstance(value, Symbol) and value.text == "poison")

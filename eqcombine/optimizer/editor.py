@@ -1,0 +1,236 @@
+"""One function under optimization. Every edit goes through here, to be checked and counted."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from egraph.knowledge import Knowledge
+from eqcombine.options import Options
+from eqcombine.outcome import FunctionReport, Task
+from extract.change import Change
+from extract.cost import Costs, Score
+from extract.flags import guessed_flags, implied_gep_flags
+from extract.place import place
+from extract.settle import Judge, Settled
+from extract.site import Site
+from extract.terms import terms_in
+from extract.weights import Evidence, Odds
+from frontend.attributes import attachments
+from frontend.flow import ENTRY_FREQUENCY, Flow
+from frontend.ir import Instruction, Local
+from frontend.reader import read_function
+from frontend.values import Term, Value
+
+_PROFILE = re.compile(r", !prof (?:!\d+|!\{[^}]*\})")
+_KEPT_FLAGS = frozenset({"nsw", "nuw", "exact", "inbounds"})
+_NEARBY = 3
+
+
+class Editor:
+    def __init__(self, task: Task, options: Options) -> None:
+        self.options = options
+        self.function = read_function(task.text, task.context)
+        self.flow = Flow(self.function)
+        self.knowledge = Knowledge(self.flow)
+        self.costs = Costs(options.goal, task.context.layout)
+        self.judge = Judge(self.knowledge, options.prove)
+        self.report = FunctionReport(self.function.name[1:])
+        self._limit = task.change_limit
+        self._touched: list[Value] = []
+        self._seen: dict[str, int] = {}
+
+    @property
+    def exhausted(self) -> bool:
+        return self._limit is not None and self.report.changes >= self._limit
+
+    def cost(self) -> float:
+        """Of the whole function: for speed, of one call."""
+        cost, weighted = self.costs.cost, self.costs.weighted
+        total = sum(
+            sum(map(cost, block)) * (self.flow.frequency[block] if weighted else ENTRY_FREQUENCY)
+            for block in self.flow.order
+        )
+        return round(total / ENTRY_FREQUENCY / self.costs.simple, 3)
+
+    def site(self, user: Instruction, index: int | None = None) -> Site:
+        return Site(self.flow, self.costs, user, index)
+
+    def news(self, stage: str) -> bool:
+        """Whether anything has changed since a stage last looked."""
+        return self._seen.get(stage) != len(self._touched)
+
+    def look(self, stage: str) -> set[Instruction] | None:
+        """The instructions near what has changed since a stage last looked; at first, None."""
+        start, self._seen[stage] = self._seen.get(stage), len(self._touched)
+        if start is None:
+            return None
+        near = {
+            each
+            for each in self._touched[start:]
+            if isinstance(each, Instruction) and not each.dead
+        }
+        level = near
+        for _ in range(_NEARBY):
+            level = {user for each in level if each.pure for user in each.users} - near
+            near |= level
+        return near
+
+    def revisit(self, instruction: Instruction) -> None:
+        self._touched.append(instruction)
+
+    # Edits that are refinements by their very form. Each returns whether it was made.
+
+    def substitute(self, old: Instruction, new: Value, reason: str) -> bool:
+        """Replace an instruction by a value that exists."""
+        if old.pinned or not self._admit(reason):
+            return False
+        self._replace(old, new)
+        return True
+
+    def merge(self, old: Instruction, twin: Instruction, reason: str) -> bool:
+        """Replace an instruction by an earlier one that differs at most in flags and weights."""
+        if old.pinned or not self._admit(reason):
+            return False
+        self.weaken(twin, twin.flags - old.flags)
+        if old.op == "select" and (odds := self._odds(twin, Evidence(self.knowledge, (twin, old)))):
+            twin.text = f"{_PROFILE.sub('', twin.text)}, !prof {odds.node()}"
+        self._replace(old, twin)
+        return True
+
+    def assign(self, user: Instruction, indices: Sequence[int], new: Value, reason: str) -> bool:
+        if not self._admit(reason):
+            return False
+        self._set_operands(user, indices, new)
+        return True
+
+    def remove(self, group: Sequence[Instruction], reason: str) -> bool:
+        if not self._admit(reason):
+            return False
+        for instruction in group:
+            instruction.dead = True
+        for instruction in group:
+            instruction.erase()
+        self._lost_users(arg for instruction in group for arg in instruction.args)
+        return True
+
+    def weaken(self, instruction: Instruction, flags: frozenset[str]) -> None:
+        if flags:
+            self.knowledge.forget(instruction)
+            instruction.drop_flags(flags)
+
+    # Edits that must first be found better, and safe.
+
+    def attempt(self, change: Change) -> dict[Value, Instruction] | None:
+        """Commit a change if it gains and passes the check; then the instruction of each term."""
+        site, new = change.site, change.new
+        if (
+            self.exhausted
+            or site.anchor is None
+            or (isinstance(site.old, Local) and site.old.pinned)
+        ):
+            return None
+        bill = site.bill(new)
+        if not site.gains(new, bill):
+            return None
+        for term in terms_in(new):
+            term.flags |= self.judge.definedness.proved(term) | implied_gep_flags(term, site.old)
+        settled = self.judge.settle(change)
+        if settled is None:
+            return None
+        self._carry_flags(settled)
+        if Score.of(sum(bill.values())).cost >= Score.of(site.total).cost and _loses_flags(settled):
+            return None  # Later passes would miss the flags more than they welcome the tie.
+        return self.commit(settled)
+
+    def commit(self, settled: Settled) -> dict[Value, Instruction]:
+        change, site = settled.change, settled.change.site
+        assert site.anchor
+        self._admit(", ".join(change.reasons))
+        for instruction, flag in settled.dropped:
+            self.weaken(instruction, frozenset([flag]))
+        selects = [t for t in terms_in(change.new) if t.op == "select" and not t.args[0].type.lanes]
+        evidence = Evidence(self.knowledge, [*site.dying, *settled.opened] if selects else ())
+        odds: dict[Value, Odds] = {t: found for t in selects if (found := self._odds(t, evidence))}
+        source = site.old if isinstance(site.old, Instruction) else site.user
+        location = f", !dbg {node}" if (node := attachments(source).get("dbg")) else ""
+        made: dict[Value, Instruction] = {}
+        new = place(change.new, site.anchor, self.flow, location, odds, made)
+        self._touched += made.values()
+        if site.index is None:
+            self._inherit_name(site.user, made.get(change.new))
+            self._replace(site.user, new)
+        else:
+            self.weaken(site.user, site.user.flags & {"disjoint"})
+            self._set_operands(site.user, site.operands, new)
+        self._lost_users(arg for gone in site.dying for arg in gone.args)
+        return made
+
+    def _carry_flags(self, settled: Settled) -> None:
+        change = settled.change
+        for guess in guessed_flags(change.new, change.site.old, change.site.dying):
+            before = {term: term.flags for term in guess}
+            for term, flags in guess.items():
+                term.flags |= flags
+            if settled.dropped or not self.judge.holds(settled):
+                for term, flags in before.items():
+                    term.flags = flags
+
+    def _odds(self, select: Value, evidence: Evidence) -> Odds | None:
+        odds = evidence.odds(select.args[0])
+        if odds and odds.disputed:
+            names = " and ".join(
+                each.name or f"the branch in {each.block.name}" for each in odds.sources
+            )
+            true, false = odds.weights()
+            self.report.notes.append(f"the weights of {names} disagree; merged to {true}:{false}")
+        return odds
+
+    def _inherit_name(self, old: Instruction, new: Instruction | None) -> None:
+        """Numbered values must stay in order, so a number passes only to the same place."""
+        in_place = new and new.block is old.block and "phi" not in (new.op, old.op)
+        if new and old.name and (in_place or not old.name[1:].isdigit()):
+            new.name = old.name
+
+    def _admit(self, reason: str) -> bool:
+        if self.exhausted:
+            return False
+        self.report.changes += 1
+        return True
+
+    def _replace(self, old: Instruction, new: Value) -> None:
+        self.judge.definedness.replaced(old, new)
+        self.knowledge.forget(old)
+        self._touched += old.users
+        old.replace(new)
+        self._lost_users([new, *old.args])
+
+    def _set_operands(self, user: Instruction, indices: Sequence[int], new: Value) -> None:
+        old = user.args[indices[0]]
+        self.judge.definedness.replaced(old, new)
+        if user.pure:
+            self.knowledge.forget(user)
+        for index in indices:
+            user.set_operand(index, new)
+        if isinstance(old, Instruction) and old.unused:
+            old.erase()
+        self._touched.append(user)
+        self._lost_users([old])
+
+    def _lost_users(self, values: Iterable[Value]) -> None:
+        """A value with one user left can now die with it."""
+        self._touched.append(self.flow.order[0].terminator)
+        for value in values:
+            if (
+                isinstance(value, Instruction)
+                and value.pure
+                and len(value.users) == 1
+                and not value.dead
+            ):
+                self._touched += value.users
+
+
+def _loses_flags(settled: Settled) -> bool:
+    site, new = settled.change.site, settled.change.new
+    bill = site.bill(new)
+    had = {flag for each in site.dying if each not in bill for flag in each.flags}
+    has = {flag for each in bill if isinstance(each, Term) for flag in each.flags}
+    return bool(settled.dropped or (had - has) & _KEPT_FLAGS)

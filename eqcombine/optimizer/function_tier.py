@@ -1,0 +1,161 @@
+"""The function tier: all the pure values of a function in one e-graph, with no facts."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+
+from egraph.normal_forms import unit_of
+from egraph.unit import Class, Saturated, Unit
+from eqcombine.optimizer.editor import Editor
+from extract.change import Change
+from extract.forms import Forms
+from extract.search import Extractor, Plan, Selectors
+from extract.site import Site
+from extract.terms import terms_in
+from frontend.ir import Instruction, Local
+from frontend.values import Constant, Term, Value
+
+Proposer = Callable[[Editor, Instruction], Iterable[Change]]
+
+PROPOSERS: list[Proposer] = []
+"""Sources of changes that are no equalities between classes. Each keeps every total value."""
+
+_MAX_TRIES = 3
+_MAX_MEMBERS = 12
+_MAX_SIBLINGS = 8
+_RESPELLED = frozenset({"xor", "ptrtoint", "mul", "shl", "extractvalue"})
+"""Operations that can merge into their user, or be spelled another way, with no new node."""
+
+
+class FunctionTier:
+    """One pass over one function: over all of it, or else near what has changed."""
+
+    def __init__(self, editor: Editor) -> None:
+        self.editor = editor
+        near, knowledge = editor.look("function"), editor.knowledge
+        self.order = [each for block in editor.flow.preorder() for each in block if each.pure]
+        self.roots = [each for each in self.order if near is None or each in near]
+        rows = [knowledge.row(each) for each in self.roots]
+        if near is not None:
+            operands = dict.fromkeys(
+                a for each in self.roots for a in each.args if isinstance(a, Local)
+            )
+            siblings = (user for each in operands for user in islice(each.users, _MAX_SIBLINGS))
+            rows += [knowledge.row(s) for s in siblings if s.pure and s.block in editor.flow.rank]
+        self.units: list[Unit] = [unit_of(knowledge.dag, rows)] if self.roots else []
+
+    def finish(self, graphs: Sequence[Saturated]) -> None:
+        for graph in graphs:
+            record(self.editor, graph)
+            self._improve(graph)
+
+    def _improve(self, graph: Saturated) -> None:
+        editor, knowledge = self.editor, self.editor.knowledge
+        if graph.contradictory:
+            raise AssertionError("the rules made two constants equal")
+        classes = {
+            v: graph.classes[row] for v, row in knowledge.rows.items() if row in graph.classes
+        }
+        members: dict[Class, list[Value]] = {}
+        for value, cls in classes.items():
+            in_order = isinstance(value, Instruction) and value.pure and value.op != "phi"
+            if not in_order and is_reusable(value):
+                members.setdefault(cls, []).append(value)
+
+        def nearest(cls: Class) -> list[Value]:
+            found = members.get(cls, [])
+            return found if len(found) <= _MAX_MEMBERS else [found[0], *found[-_MAX_MEMBERS:]]
+
+        extractor = Extractor(Forms(graph), nearest, self._selectors(graph, classes))
+        roots = set(self.roots)
+        for instruction in self.order:
+            cls = classes.get(instruction)
+            if cls is None or instruction.dead:
+                continue
+            if instruction in roots:
+                if _has_rivals(instruction, cls, graph, nearest(cls)):
+                    site = editor.site(instruction)
+                    if made := try_plans(
+                        editor, site, extractor.candidates(site, cls), extractor, cls
+                    ):
+                        for term, new in made.items():
+                            exact = (
+                                cls
+                                if new is instruction.successor and cls not in graph.better
+                                else None
+                            )
+                            if known := extractor.classes.get(term, exact):
+                                members.setdefault(known, []).append(new)
+                for change in (
+                    c
+                    for propose in PROPOSERS
+                    if not instruction.dead
+                    for c in propose(editor, instruction)
+                ):
+                    if editor.attempt(change) is not None:
+                        break
+            if not instruction.dead and instruction.op != "phi":
+                members.setdefault(cls, []).append(instruction)
+
+    def _selectors(self, graph: Saturated, classes: dict[Value, Class]) -> Selectors:
+        knowledge = self.editor.knowledge
+        selectors = {}
+        for block in dict.fromkeys(
+            v.block for v in self.order if v.op == "phi" and v in classes and knowledge.parts(v)
+        ):
+            literals = [
+                (*knowledge.dag.literal(knowledge.row(v)), when_set)
+                for v, when_set in knowledge.selectors(block)
+            ]
+            if all(row in graph.classes for row, _, _ in literals):
+                selectors[block] = [
+                    (graph.classes[row], plain == when_set) for row, plain, when_set in literals
+                ]
+        return selectors
+
+
+def is_reusable(value: Value) -> bool:
+    """A constant with a lane of poison stands in the e-graph for one without."""
+    return min(value.imm) >= 0 if isinstance(value, Constant) else not isinstance(value, Term)
+
+
+def _has_rivals(
+    instruction: Instruction, cls: Class, graph: Saturated, members: list[Value]
+) -> bool:
+    if (
+        cls in graph.constants
+        or cls in graph.better
+        or any(each is not instruction for each in members)
+    ):
+        return True
+    nodes = graph.nodes.get(cls, ())
+    return len(nodes) > 1 or any(each.op in _RESPELLED for each in (instruction, *instruction.args))
+
+
+def try_plans(
+    editor: Editor, site: Site, plans: list[Plan], extractor: Extractor, cls: Class, **more: object
+) -> dict[Value, Instruction] | None:
+    """Commit the best plan that is safe. Returns the instruction made for each of its terms."""
+    graph = extractor.forms.graph
+    gaining = (plan for plan in plans if site.gains(plan.value, plan.bill))
+    for plan in islice(gaining, _MAX_TRIES):
+        touched = [cls, *(extractor.classes.get(term) for term in terms_in(plan.value))]
+        reasons = sorted(
+            {n for c in touched for n in (*graph.fired.get(c, ()), *graph.hinted.get(c, ()))}
+        )
+        rivals = [(other.value, other.score) for other in plans if other is not plan]
+        made = editor.attempt(
+            Change(site, plan.value, reasons or ["analysis"], rivals=rivals, **more)
+        )  # type: ignore[arg-type]
+        if made is not None:
+            return made
+    return None
+
+
+def record(editor: Editor, graph: Saturated) -> None:
+    """Put an e-graph's firings, and the budget that stopped it, into the report."""
+    report = editor.report
+    for names in (*graph.fired.values(), *graph.hinted.values()):
+        for name in names:
+            report.rules[name] = report.rules.get(name, 0) + 1
+    if graph.stopped_by:
+        report.status, report.reason = "budget", graph.stopped_by

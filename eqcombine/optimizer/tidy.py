@@ -1,0 +1,178 @@
+"""What needs no search: constants, twins, loads of known values, and what nothing can observe."""
+
+from collections.abc import Hashable
+
+from eqcombine.optimizer.dead import clear_dead_blocks
+from eqcombine.optimizer.editor import Editor
+from eqcombine.optimizer.induction import merge_loop_phis
+from extract.place import place
+from extract.terms import constant_address
+from frontend.ir import Instruction
+from frontend.memory import Memory, is_plain_load, prepare_reuse, unobservable
+from frontend.semantics.dag import MAYBE_POISON
+from frontend.semantics.fold import fold
+from frontend.semantics.operations import OPERATIONS
+from frontend.types import Kind, signed
+from frontend.values import POISON, TRUE, UNDEF, Constant, Symbol, Term, Value, poison, splat
+
+
+def tidy(editor: Editor) -> None:
+    clear_dead_blocks(editor)
+    _number_values(editor)
+    for group in unobservable(editor.function, editor.flow):
+        editor.remove(group, "unobservable")
+
+
+def _number_values(editor: Editor) -> None:
+    """One walk down the dominator tree, in which each value meets its earlier twins."""
+    flow = editor.flow
+    memory: Memory | None = None
+    earlier: dict[Hashable, Instruction] = {}
+    for block in flow.preorder():
+        if block in flow.headers:
+            merge_loop_phis(editor, block)
+        for instruction in block:
+            if instruction.dead:
+                continue
+            if instruction.pure:
+                if (simpler := _simplified(editor, instruction)) is not None:
+                    editor.substitute(instruction, simpler, "fold")
+                    continue
+                key = _key(instruction)
+                twin = earlier.get(key)
+                if twin and not twin.dead and flow.dominates(twin.block, block):
+                    editor.merge(instruction, twin, "common-subexpression")
+                else:
+                    earlier[key] = instruction
+            elif is_plain_load(instruction):
+                memory = memory or Memory(editor.function, flow)
+                _forward(editor, instruction, memory.equal_value(instruction))
+            elif (
+                instruction.imm == "@llvm.assume"
+                and instruction.args == [TRUE]
+                and ' [ "' not in instruction.text
+            ):
+                editor.remove([instruction], "known-assume")
+
+
+def _forward(editor: Editor, load: Instruction, value: Value | None) -> None:
+    if value is None or editor.exhausted or load.pinned:
+        return
+    for kept in value.args if isinstance(value, Term) else [value]:
+        if isinstance(kept, Instruction) and kept.op == "load":
+            prepare_reuse(kept, load)
+            editor.knowledge.reconsider(kept)
+    editor.substitute(load, place(value, load, editor.flow, "", {}, {}), "known-load")
+
+
+def _key(instruction: Instruction) -> Hashable:
+    op, args = instruction.op, instruction.args
+    if op == "phi":
+        return (
+            instruction.block,
+            instruction.type,
+            frozenset(zip(instruction.imm, args, strict=True)),
+        )
+    if op == "gep":
+        return _address_key(instruction)
+    if op == "opaque":
+        text = instruction.text.partition(", !dbg ")[0]
+        cuts = [
+            len(instruction.name) + 2,
+            *(end for span in instruction.spans if span for end in span),
+            len(text),
+        ]
+        return *(text[a:b] for a, b in zip(cuts[::2], cuts[1::2], strict=True)), *args
+    operands = frozenset(args) if OPERATIONS[op].commutes else tuple(args)
+    return op, instruction.type, instruction.imm, operands
+
+
+def _address_key(gep: Instruction) -> Hashable:
+    """The bytes of each step. Equal steps make equal flags mean the same."""
+    steps: list[object] = [gep.args[0]]
+    for index, scale in zip(gep.args[1:], gep.imm, strict=True):
+        if not isinstance(index, Constant) or index.splat is None:
+            steps.append((index, scale))
+        elif offset := signed(index.splat, index.type.bits) * scale:
+            joins = isinstance(steps[-1], int) and steps[-1] * offset > 0
+            steps.append(offset + steps.pop() if joins else offset)  # type: ignore[operator]
+    return tuple(steps)
+
+
+def _is(value: Value, cell: int) -> bool:
+    if isinstance(value, Symbol):
+        return value.text == ("poison" if cell == POISON else "undef")
+    return isinstance(value, Constant) and value.imm.count(cell) == len(value.imm)
+
+
+def _simplified(editor: Editor, instruction: Instruction) -> Value | None:
+    op, args, type_ = instruction.op, instruction.args, instruction.type
+    if op == "phi":
+        return _only_choice(editor, instruction, args)
+    constants = [arg for arg in args if isinstance(arg, Constant)]
+    if op == "opaque" or not constants:
+        return None
+    context = editor.function.context
+    if op == "gep" and len(constants) - (args[0] in constants) == len(args) - 1:
+        if all(
+            index.splat == 0 or not scale
+            for index, scale in zip(constants[-len(args) + 1 :], instruction.imm, strict=False)
+        ):
+            return args[0]
+        if (
+            address := constant_address(
+                args[0], constants, instruction.imm, instruction.flags, context
+            )
+            if isinstance(args[0], Symbol)
+            else None
+        ):
+            return address
+    if len(constants) == len(args):
+        return fold(
+            op,
+            type_,
+            constants,
+            instruction.imm,
+            instruction.flags,
+            big_endian=context.layout.big_endian,
+        )
+    if op == "select":
+        if isinstance(args[0], Constant) and (args[0].splat is not None or max(args[0].imm) < 0):
+            return args[1] if args[0].splat else args[2]
+        return _only_choice(editor, instruction, args[1:])
+    if all(each.splat is not None for each in constants):
+        return None
+    return _with_undefined(editor, instruction)
+
+
+def _with_undefined(editor: Editor, instruction: Instruction) -> Value | None:
+    """Poison spreads, and undef takes whichever value simplifies most."""
+    operation, args, type_ = OPERATIONS[instruction.op], instruction.args, instruction.type
+    if not (operation.signature or operation.fields or instruction.op == "gep"):
+        return None
+    if any(_is(arg, POISON) for arg in args):
+        return poison(type_)
+    for index, arg in enumerate(args):
+        if _is(arg, UNDEF) and arg.type.kind is not Kind.POINTER:
+            if operation.form == "compare" and arg.type.kind is Kind.INT:
+                return fold(instruction.op, type_, [splat(arg.type, 0)] * 2)
+            if instruction.op != "gep":
+                chosen = splat(arg.type, -1 if arg.type.kind is Kind.FLOAT else 0)
+                editor.assign(instruction, [index], chosen, "undef-operand")
+    return None
+
+
+def _only_choice(editor: Editor, choice: Instruction, inputs: list[Value]) -> Value | None:
+    """The one value of a phi or a select. Poison may become anything, and undef anything else."""
+    others = [
+        value for value in dict.fromkeys(inputs) if value is not choice and not _is(value, POISON)
+    ]
+    defined = [value for value in others if not _is(value, UNDEF)]
+    if not defined:
+        return others[0] if others else poison(choice.type)
+    if len(defined) > 1:
+        return None
+    if len(others) > 1 and MAYBE_POISON in editor.judge.definedness.doubts(defined[0]):
+        return None
+    top = choice.block.instructions[0] if choice.op == "phi" else choice
+    return defined[0] if editor.flow.available(defined[0], top) else None

@@ -1,0 +1,257 @@
+"""The window tier: each use at which some fact matters, saturated with that fact asserted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+
+from egraph.facts import Fact, Facts, edge_facts
+from egraph.program import Program
+from egraph.unit import Class, Saturated, Unit
+from egraph.windows import Shape, Window, open_window, window_unit
+from eqcombine.optimizer.editor import Editor
+from eqcombine.optimizer.function_tier import is_reusable, record, try_plans
+from extract.change import Change
+from extract.forms import Forms
+from extract.search import Extractor
+from frontend.flow import taken
+from frontend.ir import Block, Instruction, Local
+from frontend.semantics.known import exactly
+from frontend.semantics.operations import OPERATIONS
+from frontend.types import I1, Kind
+from frontend.values import TRUE, Constant, Term, Value
+
+_MAX_SIBLINGS = 2
+_MAX_EDGES = 32
+
+
+@dataclass(slots=True)
+class Question:
+    """Is there something better for an instruction or, with `index`, for one operand of it?
+
+    The window's further roots are the user's other choices, which may turn out equal.
+    """
+
+    user: Instruction
+    index: int | None
+    window: Window
+
+
+@dataclass(slots=True)
+class Shapes:
+    """The windows saturated so far, which are shared by all functions."""
+
+    forms: dict[Shape, Forms | None] = field(default_factory=dict)
+
+
+class WindowTier:
+    """One pass over one function: over all of it, or else near what has changed."""
+
+    def __init__(self, editor: Editor, program: Program, shapes: Shapes) -> None:
+        self.editor, self.program, self.shapes = editor, program, shapes
+        self.facts = Facts(editor.knowledge)
+        self.questions: dict[Instruction, list[Question]] = {}
+        self.near = editor.look("windows")
+        self._born: dict[Value, int] = {}
+        for instruction in self.facts.walk():
+            self._born[instruction] = self.facts.time
+            if self.near is None or instruction in self.near:
+                self._visit(instruction)
+            if instruction is instruction.block.terminator:
+                self._visit_edges(instruction.block)
+        self.units: list[Unit] = []
+        self._new: list[Shape] = []
+        for question in (each for group in self.questions.values() for each in group):
+            shape = question.window.shape
+            if shape not in shapes.forms:
+                shapes.forms[shape] = None
+                if unit := window_unit(shape):
+                    self._new.append(shape)
+                    self.units.append(unit)
+
+    def _ask(
+        self, user: Instruction, index: int | None, roots: Sequence[Value], since: int
+    ) -> None:
+        if window := open_window(roots, self.facts, self.program, since):
+            self.questions.setdefault(user, []).append(Question(user, index, window))
+
+    def _visit(self, user: Instruction) -> None:
+        if user.op in OPERATIONS:
+            self._ask(user, None, [user], -1)
+            for index, condition, holds, others in _guarded_operands(user):
+                since = self.facts.time
+                with self.facts.given(
+                    [Fact(condition, exactly(1, holds), defined=False, local=True)]
+                ):
+                    self._ask(user, index, [user.args[index], *others], since)
+        elif user.op != "phi" and self.facts.time:
+            for index, arg in enumerate(user.args):
+                since = self._born.get(arg, 0)
+                if since < self.facts.time and _may_change(user, index):
+                    self._ask(user, index, [arg], since)
+
+    def _visit_edges(self, source: Block) -> None:
+        for target in dict.fromkeys(taken(source)):
+            phis = [phi for phi in target.phis() if self.near is None or phi in self.near]
+            if not phis or len(target.predecessors) > _MAX_EDGES:
+                continue
+            with self.facts.given(edge_facts(source, target)):
+                for phi in phis:
+                    index = phi.imm.index(source)
+                    value = phi.args[index]
+                    others = [] if target in self.editor.flow.headers else _siblings(phi, value)
+                    roots = [value, *others]
+                    since = min(
+                        (self._born.get(r, 0) for r in roots if isinstance(r, Local)),
+                        default=self.facts.time,
+                    )
+                    if since < self.facts.time and phi.type.kind is not Kind.OTHER:
+                        self._ask(phi, index, roots, since)
+
+    def finish(self, graphs: Sequence[Saturated]) -> None:
+        for user, questions in self.questions.items():
+            answered = [
+                (q, forms) for q in questions if (forms := self.shapes.forms[q.window.shape])
+            ]
+            for _, forms in answered:
+                record(self.editor, forms.graph)
+            if not user.dead and not self._agree(user, answered):
+                for question, forms in answered:
+                    if not user.dead and self._is_fresh(question):
+                        self._improve(question, forms)
+
+    def share(self, graphs: Sequence[Saturated]) -> None:
+        for shape, graph in zip(self._new, graphs, strict=True):
+            self.shapes.forms[shape] = None if graph.contradictory else Forms(graph)
+
+    def _is_fresh(self, question: Question) -> bool:
+        """Whether earlier commits have left the window as it was. If not, the next round sees it."""
+        window, user, knowledge = question.window, question.user, self.editor.knowledge
+        first = user if question.index is None else user.args[question.index]
+        fresh = (
+            first is window.roots[0][0]
+            and all(
+                not (isinstance(v, Instruction) and v.dead) and knowledge.row(v) == row
+                for v, row in window.roots
+            )
+            and all(flags - {"defined"} <= value.flags for value, flags in window.inner.items())
+            and all(fact.value in user.args for fact in window.facts if fact.local)
+        )
+        if not fresh:
+            self.editor.revisit(user)
+        return fresh
+
+    def _improve(self, question: Question, forms: Forms) -> None:
+        window, knowledge, graph = question.window, self.editor.knowledge, forms.graph
+        members: dict[Class, list[Value]] = {}
+        for row, place in window.places.items():
+            values = (
+                v for v in knowledge.members.get(row, ())[-8:] if knowledge.rows.get(v, row) == row
+            )
+            members.setdefault(graph.classes[place], []).extend(
+                v
+                for v in values
+                if is_reusable(v)
+                and (not isinstance(v, Instruction) or (not v.dead and knowledge.row(v) == row))
+            )
+        extractor = Extractor(forms, lambda cls: members.get(cls, ()), reopens=True)
+        site = self.editor.site(question.user, question.index)
+        cls = graph.classes[window.places[window.roots[0][1]]]
+        plans = extractor.candidates(site, cls)
+        try_plans(self.editor, site, plans, extractor, cls, facts=window.facts, inner=window.inner)
+
+    def _agree(self, user: Instruction, answered: list[tuple[Question, Forms]]) -> bool:
+        """Replace a select or a phi by the one input that equals each other where that is chosen."""
+        if user.op not in ("select", "phi"):
+            return False
+        inputs = user.args[user.op == "select" :]
+        for sibling in _siblings(user, None):
+            equal = {
+                question.index: question.window
+                for question, forms in answered
+                if question.index is not None
+                and _are_equal(question.window, sibling, forms.graph)
+                and self._is_fresh(question)
+            }
+            firsts = [user.imm.index(source) for source in user.imm] if user.op == "phi" else [1, 2]
+            if equal and all(
+                value is sibling or index in equal
+                for index, value in zip(firsts, inputs, strict=True)
+            ):
+                if self._choose(user, sibling, equal):
+                    return True
+        return False
+
+    def _choose(self, user: Instruction, value: Value, windows: dict[int | None, Window]) -> bool:
+        editor = self.editor
+        site, flow = editor.site(user), editor.flow
+        facts = [fact for window in windows.values() for fact in window.facts]
+        inner = {each for window in windows.values() for each in window.inner}
+        if user.op == "phi":
+            edges = [windows.get(user.imm.index(source)) for source in flow.sources[user.block]]
+            holds = [_conjunction(window.facts if window else []) for window in edges]
+            facts = [Fact(Term("phi", I1, holds, user.block), exactly(1, 1))]
+        if site.anchor and not flow.available(value, site.anchor):
+            if value.op not in OPERATIONS or not all(
+                flow.available(arg, site.anchor) for arg in value.args
+            ):
+                return False
+            value = Term(value.op, value.type, value.args, value.imm)
+        change = Change(
+            site, value, ["equal-where-chosen"], facts, inner, conjecture=user.op == "phi"
+        )
+        return editor.attempt(change) is not None
+
+
+def _conjunction(facts: list[Fact]) -> Value:
+    terms: list[Value] = [
+        Term("within", I1, (fact.value,), fact.known) for fact in facts if fact.defined
+    ]
+    return reduce(lambda a, b: Term("and", I1, (a, b)), terms) if terms else TRUE
+
+
+def _are_equal(window: Window, sibling: Value, graph: Saturated) -> bool:
+    first, *others = (graph.classes[window.places[row]] for _, row in window.roots)
+    return any(
+        cls == first and value is sibling
+        for cls, (value, _) in zip(others, window.roots[1:], strict=True)
+    )
+
+
+def _siblings(user: Instruction, chosen: Value | None) -> list[Value]:
+    """The inputs that could stand for all the others."""
+    inputs = dict.fromkeys(user.args[user.op == "select" :])
+    return (
+        [each for each in inputs if each is not chosen]
+        if len(inputs) <= _MAX_SIBLINGS
+        else [each for each in inputs if each is not chosen and not isinstance(each, Constant)][
+            : _MAX_SIBLINGS
+            * (sum(not isinstance(each, Constant) for each in inputs) <= _MAX_SIBLINGS)
+        ]
+    )
+
+
+def _guarded_operands(user: Instruction) -> list[tuple[int, Value, bool, list[Value]]]:
+    """Each operand that matters only if a condition has some value, with the other choices."""
+    args = user.args
+    if user.op == "select":
+        return [(1, args[0], True, [args[2]]), (2, args[0], False, [args[1]])]
+    if user.op in ("and", "or") and user.type.is_bool:
+        return [(index, args[1 - index], user.op == "and", []) for index in (1, 0)]
+    return []
+
+
+def _may_change(user: Instruction, index: int) -> bool:
+    """A call just before a `ret` may be one whose result must be returned as it is."""
+    value = user.args[index]
+    if not isinstance(value, Local) or user.spans[index] is None:
+        return False
+    if (
+        user.op == "ret"
+        and isinstance(value, Instruction)
+        and value.block is user.block
+        and not value.pure
+    ):
+        return False
+    return value.type.kind is Kind.INT or (
+        value.op in OPERATIONS and value.type.kind is not Kind.OTHER
+    )

@@ -1,0 +1,38 @@
+"""A proposed replacement, on its way to being checked and committed."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from egraph.facts import Fact
+from extract.site import Site
+from frontend.values import Term, Value
+
+
+@dataclass(slots=True)
+class Change:
+    """`new` has the total value of `site.old`, wherever the facts hold and that is not poison.
+
+    Its terms carry only flags that hold there too.
+    """
+
+    site: Site
+    new: Value
+    reasons: Sequence[str] = ()
+    """The rules and normal forms behind it."""
+    facts: Sequence[Fact] = ()
+    inner: Collection[Value] | None = None
+    """The instructions that the equality looks into, if the proposer knows."""
+    conjecture: bool = False
+    """Whether nothing vouches for it, so that the solver must."""
+    rivals: Sequence[tuple[Value, int]] = ()
+    """The other forms that were found, with their packed scores."""
+
+    def compared(self) -> tuple[Value, Value]:
+        """The two values of which one must refine the other. An operand may be equal only where
+        its user reads it, as in a select's arm, so then they are the user before and after."""
+        site = self.site
+        user = site.user
+        if site.index is None or not user.pure or user.op in ("phi", "opaque"):
+            return site.old, self.new
+        args = [self.new if index == site.index else arg for index, arg in enumerate(user.args)]
+        return user, Term(user.op, user.type, args, user.imm, user.flags - {"disjoint"})

@@ -1,0 +1,157 @@
+"""What an instruction costs, fitted to what `llc` emits for x86-64."""
+
+from typing import NamedTuple
+
+from frontend.ir import Instruction, Local
+from frontend.layout import Layout
+from frontend.semantics.operations import OPERATIONS
+from frontend.types import Kind, Type
+from frontend.values import Constant, Term, Value
+
+
+class Price(NamedTuple):
+    """A simple instruction takes 7 of either. What usually folds into its user still takes 3, for
+    the times that it does not."""
+
+    speed: int
+    size: int
+
+
+_ROWS = {
+    # kind: speed, size, and the operations of that kind
+    "free": (3, 3, "trunc ptrtoint bitcast freeze phi extractvalue insertvalue"),
+    "address": (4, 4, ""),
+    "extension": (6, 6, "zext sext"),
+    "simple": (7, 7, "add sub and or xor shl lshr ashr compare fneg fabs gep bswap"),
+    "lane": (7, 8, "extractelement insertelement shufflevector"),
+    "float": (9, 8, "fadd fsub fmul fpext fptrunc sitofp uitofp fptosi fptoui"),
+    "select": (9, 9, "select mul fshl fshr ctlz cttz ctpop copysign is_fpclass"),
+    "pair": (10, 11, "umin umax smin smax abs uadd_sat usub_sat fma minnum maxnum"),
+    "sequence": (13, 13, ""),
+    "constant divisor": (20, 13, ""),
+    "float divide": (30, 8, "fdiv sqrt"),
+    "divide": (50, 12, "udiv urem sdiv srem"),
+    "library": (60, 12, "frem frexp"),
+}
+_KINDS = {kind: Price(speed, size) for kind, (speed, size, _) in _ROWS.items()}
+_KIND_OF = {op: kind for kind, (_, _, ops) in _ROWS.items() for op in ops.split()}
+_KIND_OF |= {name: "simple" for name, each in OPERATIONS.items() if each.form == "compare"}
+_KIND_OF |= {name: "simple" for name in OPERATIONS if name.endswith("with_overflow")}
+
+_ILLEGAL_TYPE, _ILLEGAL_PHI, _WIDE_IMMEDIATE = 1, 30, 2
+"""Surcharges. The second keeps casts from turning a phi's legal type into an illegal one."""
+
+_GOAL, _COUNT, _OPERAND = 1 << 36, 1 << 24, 1 << 12
+
+
+class Score(NamedTuple):
+    """Scores are added and compared packed into one number, in this order."""
+
+    cost: int
+    instructions: int
+    operands: int
+    """Those that are not constant."""
+    oddities: int
+    """Departures from LLVM's canonical form."""
+
+    @staticmethod
+    def of(packed: int) -> "Score":
+        return Score(
+            packed // _GOAL,
+            packed % _GOAL // _COUNT,
+            packed % _COUNT // _OPERAND,
+            packed % _OPERAND,
+        )
+
+
+def without_form(packed: int) -> int:
+    """The part of a score that counts before depth does."""
+    return packed // _OPERAND
+
+
+class Costs:
+    def __init__(self, goal: str, layout: Layout) -> None:
+        self.weighted = goal == "speed"
+        self._table = {kind: getattr(price, goal) for kind, price in _KINDS.items()}
+        self._legal = layout.legal_widths and layout.legal_widths | {1, 8, 16, 32}
+        self.simple: int = self._table["simple"]
+
+    def cost(self, value: Value) -> int:
+        """Of running it once. What is not modelled costs as much as a simple instruction."""
+        op, args = value.op, value.args
+        if op not in OPERATIONS and op != "phi":
+            return self.simple
+        cost: int = self._table[_kind(value)]
+        type_ = args[0].type if args and value.type.is_bool and op != "select" else value.type
+        if (
+            self._legal
+            and type_.kind is Kind.INT
+            and not type_.lanes
+            and type_.bits not in self._legal
+        ):
+            cost += _ILLEGAL_PHI if op == "phi" else _ILLEGAL_TYPE
+        last = args[-1] if args else None
+        if isinstance(last, Constant) and last.type.text == "i64" and op != "phi":
+            cost += _WIDE_IMMEDIATE * (1 << 32 <= last.imm[0] < (1 << 64) - (1 << 31))
+        return cost + (_registers(type_) > 1) * cost // 4
+
+    def score(self, value: Value, weight: int) -> int:
+        operands = 0
+        for arg in value.args:
+            operands += isinstance(arg, Local | Term)
+        cost = self.cost(value) * (weight if self.weighted else 1)
+        return cost * _GOAL + _COUNT + min(operands, 8) * _OPERAND + _oddities(value)
+
+
+def _registers(type_: Type) -> int:
+    return (type_.bits * type_.lanes + 127) // 128 if type_.lanes else (type_.bits + 63) // 64
+
+
+def _kind(value: Value) -> str:
+    op, args = value.op, value.args
+    if op == "gep":
+        scales = [
+            scale for arg, scale in zip(args[1:], value.imm, strict=True) if arg.op != "const"
+        ]
+        if not scales:
+            return "free"
+        return (
+            "address"
+            if scales in ([1], [2], [4], [8])
+            else "select"
+            if scales[1:] == []
+            else "sequence"
+        )
+    if op == "phi":
+        return "simple" if value.type.is_bool and not _branched_on(value) else "free"
+    if op == "zext" and args[0].type.bits == 32:
+        return "address"
+    if op in ("select", "trunc", "mul", "umin", "umax", "smin", "smax") and value.type.is_bool:
+        return "simple"
+    if op in ("mul", "udiv", "urem", "sdiv", "srem") and isinstance(args[1], Constant):
+        number = args[1].splat or 3
+        if not number & number - 1:
+            return "simple" if op[0] != "s" else "sequence"
+        return "select" if op == "mul" else "constant divisor"
+    return _KIND_OF.get(op, "sequence")
+
+
+def _branched_on(phi: Value) -> bool:
+    return isinstance(phi, Instruction) and phi.block.terminator in phi.users
+
+
+def _oddities(value: Value) -> int:
+    op, args = value.op, value.args
+    if op == "select":
+        return value.type.is_bool + (args[0].op in ("ne", "uge", "ule", "sge", "sle"))
+    if op == "phi" or not args:
+        return 0
+    if args[-1].op == "const":
+        if op in ("mul", "udiv", "urem", "sub", "uge", "ule", "sge", "sle"):
+            return 2
+    elif args[0].op == "const" and op in OPERATIONS and OPERATIONS[op].commutes:
+        return 2
+    variables = [arg for arg in args if arg.op != "const"]
+    if len(variables) == 1 and variables[0].op == "select":
+        return 2 * any(arm.op == "const" for arm in variables[0].args[1:])
+    return op in ("sext", "ashr", "sdiv", "srem", "sitofp")

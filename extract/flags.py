@@ -1,0 +1,70 @@
+"""The flags of new instructions, which later passes need: only those that are proved."""
+
+from collections.abc import Collection, Iterator
+
+from egraph.patterns import allows
+from extract.terms import terms_in
+from frontend.semantics.operations import FAST_MATH, OPERATIONS
+from frontend.types import Kind, signed
+from frontend.values import NO_FLAGS, Constant, Flags, Term, Value
+
+_WRAPS = frozenset({"nsw", "nuw", "exact"})
+_MAX_CHAIN = 8
+
+
+def implied_gep_flags(gep: Value, old: Value) -> Flags:
+    """The flags of a GEP that hold because the old value takes the same steps with them."""
+    if gep.op != "gep":
+        return NO_FLAGS
+    flags, steps = frozenset({"inbounds", "nusw", "nuw"}), list[tuple[Value, int]]()
+    for _ in range(_MAX_CHAIN):
+        if old.op != "gep":
+            return NO_FLAGS
+        flags &= old.flags
+        steps += zip(old.args[1:], old.imm, strict=True)
+        old = old.args[0]
+        if old is gep.args[0]:
+            break
+    else:
+        return NO_FLAGS
+    ours, (offset, variables) = list(zip(gep.args[1:], gep.imm, strict=True)), _split(steps)
+    if len(ours) != 1 or _split(ours) != (offset, variables):
+        return NO_FLAGS
+    # Steps within one object add up without overflow; other steps might not.
+    return flags if "inbounds" in flags or len(steps) == 1 else flags & {"nuw"}
+
+
+def _split(steps: list[tuple[Value, int]]) -> tuple[int, list[tuple[Value, int]]]:
+    fixed = [(i, scale) for i, scale in steps if isinstance(i, Constant) and i.splat is not None]
+    offset = sum(signed(index.imm[0], index.type.bits) * scale for index, scale in fixed)
+    return offset, [step for step in steps if step not in fixed]
+
+
+def guessed_flags(new: Value, old: Value, dying: Collection[Value]) -> Iterator[dict[Term, Flags]]:
+    """Flags of the old code that may carry over, for the solver to confirm: one guess at a time."""
+    floating = {}
+    for term in terms_in(new):
+        takes_any = term.op in ("phi", "frexp") or (
+            OPERATIONS[term.op].signature and allows(term.op, "nnan")
+        )
+        if (
+            takes_any
+            and (
+                term.type.kind is Kind.FLOAT
+                or term.op == "frexp"
+                or OPERATIONS.get(term.op, OPERATIONS["add"]).signature == "ff>b"
+            )
+            and term.op != "bitcast"
+        ):
+            twin = next(
+                (each for each in dying if each.op == term.op), old if term is new else None
+            )
+            if twin and twin.flags & FAST_MATH:
+                floating[term] = twin.flags & FAST_MATH
+    if floating:
+        yield floating
+    if isinstance(new, Term) and new.op in OPERATIONS and new.op != "trunc":
+        for flag in sorted(old.flags & _WRAPS & OPERATIONS[new.op].flags.keys() - new.flags):
+            yield {new: frozenset([flag])}
+    if isinstance(new, Term) and new.op == "gep" and "inbounds" in old.flags - new.flags:
+        yield {new: frozenset(["inbounds", "nusw"])}

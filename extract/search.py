@@ -1,0 +1,280 @@
+"""Extraction: the cheapest ways to compute a class at one site, given what exists there anyway.
+
+Each answer is a function of the class, the place and the depth alone, and ties break by
+structure, so the order in which egglog lists nodes never shows.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from egraph.unit import Class
+from extract.cost import without_form
+from extract.forms import Form, Forms, field_of
+from extract.site import Bill, Site, depth, end_of
+from extract.terms import existing, folded
+from frontend.ir import Block, Instruction, Local
+from frontend.semantics.operations import OPERATIONS
+from frontend.types import Type
+from frontend.values import FALSE, NO_FLAGS, TRUE, Constant, Flags, Symbol, Term, Value
+
+_MAX_DEPTH = 7
+_MAX_JOINS = 3
+
+Selectors = Mapping[Block, Sequence[tuple[Class, bool]]]
+"""For each join, `Knowledge.selectors` as classes."""
+
+
+class Plan(NamedTuple):
+    score: int
+    value: Value
+    bill: Bill
+
+
+@dataclass(slots=True)
+class _Place:
+    """The site itself, or the end of an edge into a join, where the selectors are decided."""
+
+    anchor: Instruction
+    weight: int
+    decided: dict[Class, bool] = field(default_factory=dict)
+    plans: dict[tuple[Class, int, int], Plan | None] = field(default_factory=dict)
+    terms: dict[tuple[Any, ...], Term] = field(default_factory=dict)
+
+
+class Extractor:
+    """`members` lists the values that exist in a class, wherever they are."""
+
+    def __init__(
+        self,
+        forms: Forms,
+        members: Callable[[Class], Sequence[Value]],
+        selectors: Selectors | None = None,
+        reopens: bool = False,
+    ) -> None:
+        self.forms, self.members, self.selectors = forms, members, selectors or {}
+        self.reopens = reopens
+        """Whether to look for better forms of instructions that were already improved."""
+        self.joins: dict[Class, list[Block]] = {}
+        for block, bits in self.selectors.items():
+            for cls, _ in bits:
+                self.joins.setdefault(cls, []).append(block)
+        self.classes: dict[Value, Class] = {}
+        """The class of each term that it has made."""
+
+    def candidates(self, site: Site, cls: Class) -> list[Plan]:
+        """What could stand for a class at a site and costs no more than what does, best first."""
+        if site.anchor is None:
+            return []
+        search = _Search(self, site, site.anchor)
+        classes = [cls]
+        for each in classes:
+            classes += [c for c in self.forms.graph.better.get(each, ()) if c not in classes]
+        plans = {plan.value: plan for each in classes for plan in search.at_root(each)}
+        ranked = list(plans.values())
+        return sorted(ranked, key=_rank) if len(ranked) > 1 else ranked
+
+
+class _Search:
+    def __init__(self, extractor: Extractor, site: Site, anchor: Instruction) -> None:
+        self.extractor, self.site, self.flow = extractor, site, site.flow
+        self.constants = extractor.forms.graph.constants
+        self.home = _Place(anchor, site.weight(anchor.block))
+        self.edges: dict[Block, list[_Place] | None] = {}
+
+    def at_root(self, cls: Class) -> Iterator[Plan]:
+        if cls in self.constants:
+            yield Plan(0, self.constants[cls], {})
+            return
+        site = self.site
+        yield from self._existing(cls, self.home)
+        if site.dying:
+            costly = site.costs.cost(site.old) >= 2 * site.costs.simple
+            yield from self._new(cls, self.home, min(len(site.dying) + costly, _MAX_DEPTH), 0)
+
+    def _existing(self, cls: Class, place: _Place) -> list[Plan]:
+        site, plans = self.site, []
+        for value in self.extractor.members(cls):
+            if (
+                value is not site.old
+                and value.op != "edge"
+                and self.flow.available(value, place.anchor)
+            ):
+                bill = site.keeping(value)
+                plans.append(Plan(sum(bill.values()), value, bill))
+        return plans
+
+    def best(self, cls: Class, place: _Place, depth: int, hops: int = 0) -> Plan | None:
+        if cls in self.constants:
+            return Plan(0, self.constants[cls], {})
+        if cls in place.decided:
+            return Plan(0, TRUE if place.decided[cls] else FALSE, {})
+        key = cls, depth, hops
+        if key not in place.plans:
+            plans = self._existing(cls, place)
+            settled = plans and (
+                not self.extractor.reopens or any(not plan.score for plan in plans)
+            )
+            if hops or not settled:
+                plans += self._new(cls, place, depth, hops)
+            place.plans[key] = min(plans, key=_rank) if len(plans) > 1 else next(iter(plans), None)
+        return place.plans[key]
+
+    def _new(self, cls: Class, place: _Place, depth: int, hops: int) -> Iterator[Plan]:
+        joins: dict[Block, Type] = {}
+        for form in self.extractor.forms.of(cls):
+            if form.op == "select":
+                condition = form.args[0]
+                if condition in place.decided:
+                    arm = form.args[1 if place.decided[condition] else 2]
+                    if hops and (plan := self.best(arm, place, depth, hops - 1)):
+                        yield plan
+                    continue
+                for block in self._joins(condition, place) if depth else ():
+                    joins[block] = form.type
+            if plan := self._instruction(cls, form, place, depth):
+                yield plan
+        for block, type_ in joins.items():
+            if plan := self._phi(cls, type_, block, depth):
+                yield plan
+
+    def _joins(self, condition: Class, place: _Place) -> list[Block]:
+        blocks = self.extractor.joins.get(condition, ())
+        return [b for b in blocks if self.flow.dominates(b, place.anchor.block)][-_MAX_JOINS:]
+
+    def _instruction(self, cls: Class, form: Form, place: _Place, depth: int) -> Plan | None:
+        """With no depth left, it may still fold to a constant."""
+        args: list[Value] = []
+        bill: Bill = {}
+        for arg in form.args:
+            if isinstance(arg, Constant):
+                args.append(arg)
+                continue
+            plan = self.best(arg, place, depth - 1) if depth else self._constant(arg, place)
+            if plan is None:
+                return None
+            args.append(plan.value)
+            bill |= plan.bill
+        if constant := folded(form.op, form.type, args, form.imm, self.flow.function.context):
+            return Plan(0, constant, {})
+        if not depth or (
+            form.op == "ptrtoint" and all(v.op != "ptrtoint" for v in self.site.dying)
+        ):
+            return None  # Exposing an address would blind LLVM's alias analysis.
+        if OPERATIONS[form.op].commutes and _order(args[0]) > _order(args[1]):
+            args.reverse()
+        op, imm = form.op, form.imm
+        if intrinsic := field_of(op, form.type, args[0].type):
+            call = self._term(place, intrinsic[0], intrinsic[1], args, None, NO_FLAGS)
+            found = existing(call, self.flow, place.anchor)
+            bill |= (
+                self.site.keeping(found)
+                if found
+                else {call: self.site.costs.score(call, place.weight)}
+            )
+            op, args, imm = "extractvalue", [found or call], intrinsic[2:]
+        old = self.site.old
+        if op == old.op and imm == old.imm and form.type is old.type and _same(old, args):
+            return None
+        return self._priced(
+            cls, self._term(place, op, form.type, args, imm, form.flags), bill, place.weight
+        )
+
+    def _constant(self, cls: Class, place: _Place) -> Plan | None:
+        if cls in self.constants or cls in place.decided:
+            return self.best(cls, place, 0)
+        return next(
+            (Plan(0, v, {}) for v in self.extractor.members(cls) if isinstance(v, Constant)), None
+        )
+
+    def _term(
+        self, place: _Place, op: str, type_: Type, args: list[Value], imm: Any, flags: Flags
+    ) -> Term:
+        key = op, type_, imm, *args
+        if key not in place.terms:
+            place.terms[key] = Term(op, type_, args, imm, flags)
+        return place.terms[key]
+
+    def _priced(self, cls: Class, term: Term, bill: Bill, weight: int) -> Plan | None:
+        bill[term] = self.site.costs.score(term, weight)
+        score = sum(bill.values())
+        if without_form(score) > without_form(self.site.total):
+            return None
+        self.extractor.classes[term] = cls
+        return Plan(score, term, bill)
+
+    def _phi(self, cls: Class, type_: Type, block: Block, depth: int) -> Plan | None:
+        places, hops = self._edges(block), len(self.extractor.selectors[block])
+        args: list[Value] = []
+        bill: Bill = {}
+        for place in places or ():
+            plan = self.best(cls, place, depth - 1, hops)
+            if plan is None:
+                return None
+            args.append(plan.value)
+            bill |= plan.bill
+        old = self.site.old
+        if not places or (old.op == "phi" and old.block is block and set(old.args) == set(args)):  # type: ignore[attr-defined]
+            return None
+        term = self._term(self.home, "phi", type_, args, block, NO_FLAGS)
+        return self._priced(cls, term, bill, self.site.weight(block))
+
+    def _edges(self, block: Block) -> list[_Place] | None:
+        if block not in self.edges:
+            bits = self.extractor.selectors[block]
+            places = [
+                _Place(
+                    end,
+                    self.site.weight(source),
+                    {
+                        cls: bool(number >> bit & 1) == when_set
+                        for bit, (cls, when_set) in enumerate(bits)
+                    },
+                )
+                for number, source in enumerate(self.flow.sources[block])
+                if (end := end_of(source))
+            ]
+            self.edges[block] = places if len(places) == len(self.flow.sources[block]) else None
+        return self.edges[block]
+
+
+def _same(old: Value, args: list[Value]) -> bool:
+    return list(old.args) == args or (
+        OPERATIONS[old.op].commutes
+        and list(old.args) == args[::-1]
+        and args[0].op != "const"
+        and args[1].op != "const"
+    )
+
+
+class _Structure:
+    """Orders values by depth and shape, but only works that out if it is asked to."""
+
+    __slots__ = ("plan",)
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+
+    def __lt__(self, other: "_Structure") -> bool:
+        a, b = self.plan, other.plan
+        return (depth(a.value), a.score, _order(a.value)) < (
+            depth(b.value),
+            b.score,
+            _order(b.value),
+        )
+
+
+def _rank(plan: Plan) -> tuple[int, _Structure]:
+    return without_form(plan.score), _Structure(plan)
+
+
+def _order(value: Value) -> tuple[Any, ...]:
+    """A total order by structure, in which constants come last."""
+    if isinstance(value, Term):
+        imm = value.imm.name if value.op == "phi" else value.imm or ()
+        return 0, value.op, value.type.text, repr(imm), *map(_order, value.args)
+    if isinstance(value, Instruction):
+        return 1, value.block.name, value.position
+    if isinstance(value, Local):
+        return 2, value.name
+    return (3, value.text) if isinstance(value, Symbol) else (4, value.imm)

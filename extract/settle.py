@@ -1,0 +1,193 @@
+"""The check that every change must pass: poison, undef, traps and NaNs, and then simulation.
+
+Most changes are settled by their structure. The solver gets the rest, and in doubt the old code
+stays.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice, product
+
+from egraph.knowledge import Knowledge
+from egraph.patterns import DEFINED
+from extract.change import Change
+from extract.claims import Shaped, Source, cuts, without_flags
+from extract.definedness import Definedness
+from extract.flags import implied_gep_flags
+from extract.poison import unjustified
+from extract.terms import kept_by, terms_in
+from frontend.ir import Instruction
+from frontend.semantics.dag import Claim, cone
+from frontend.semantics.operations import LOOSE, OPERATIONS
+from frontend.semantics.prove import QUICK, STEADY, prove
+from frontend.semantics.simulate import survives
+from frontend.types import Kind
+from frontend.values import Constant, Term, Value, splat
+
+_SEES_NAN_BITS = {"bitcast": 0, "copysign": 1, "is_fpclass": 0}
+_MAX_REPAIRS = 8
+
+plausible = lru_cache(maxsize=1 << 14)(survives)
+
+
+@dataclass(slots=True)
+class Settled:
+    change: Change
+    dropped: list[tuple[Instruction, str]]
+    """The flags that reused instructions must lose."""
+    opened: set[Value]
+    """The cut under which it holds."""
+
+
+class Judge:
+    def __init__(self, knowledge: Knowledge, proves: bool) -> None:
+        self.knowledge, self.proves = knowledge, proves
+        self.definedness = Definedness(knowledge)
+        self.refuted: list[Claim] = []
+        """Claims that the e-graph vouched for and that are false: bugs of ours."""
+        self.unproved = 0
+
+    def settle(self, change: Change) -> Settled | None:
+        """The change, or a variant that stops more poison, if it is safe."""
+        for new in _repairs(change):
+            variant = replace(change, new=new, conjecture=change.conjecture or _freezes(new))
+            if new is change.new or change.site.gains(new, change.site.bill(new)):
+                if settled := self._settle(variant):
+                    return settled
+        return None
+
+    def _settle(self, change: Change) -> Settled | None:
+        old, new = change.compared()
+        speculates = self._unsafe_divisions(change)
+        if speculates and not _runs_in_place(change):
+            return None
+        for opened in cuts(change, old, new, self.knowledge):
+            shaped = Shaped(change, old, new, opened, self.definedness, self.knowledge)
+            droppable, stubborn = self._poison(shaped, old)
+            claim = without_flags(shaped.claim, droppable) if droppable else shaped.claim
+            vouched = not (
+                change.conjecture or stubborn or speculates or _nan_matters(claim, change)
+            )
+            if not _is_approximate(change) and not plausible(claim):
+                if vouched and shaped.whole and not change.facts:
+                    self.refuted.append(claim)
+                continue
+            if not (vouched and self.definedness.reads_once(new, shaped.defined)) or self.proves:
+                verdict = prove(claim, STEADY if self.proves else QUICK)
+                if verdict.refuted:
+                    continue
+                if not verdict.proved:
+                    self.unproved += self.proves
+                    return None
+            dropped = [
+                (v, flag)
+                for row, flag in droppable
+                for v in shaped.values[row]
+                if isinstance(v, Instruction) and flag in v.flags
+            ]
+            return Settled(change, dropped, opened)
+        return None
+
+    def holds(self, settled: Settled) -> bool:
+        """Whether the solver proves a settled change as it now stands, with more flags."""
+        change = settled.change
+        old, new = change.compared()
+        claim = Shaped(change, old, new, settled.opened, self.definedness, self.knowledge).claim
+        return plausible(claim) and prove(claim, QUICK).proved
+
+    def _poison(self, shaped: Shaped, old: Value) -> tuple[list[Source], bool]:
+        """The flags to drop, and whether poison remains that no dropping would stop."""
+        droppable, stubborn = [], False
+        for row, flag in unjustified(shaped.claim):
+            values = shaped.values.get(row, [])
+            if (row, flag) in shaped.harmless or (
+                values and flag in implied_gep_flags(values[0], old)
+            ):
+                continue
+            if flag and values and all(isinstance(value, Instruction) for value in values):
+                droppable += [(row, flag), *[(row, "inbounds")] * (flag == "nusw")]
+            else:
+                stubborn = True
+        return droppable, stubborn
+
+    def _unsafe_divisions(self, change: Change) -> bool:
+        """Whether some new division is not safe wherever it might run."""
+        for term in terms_in(change.new):
+            if term.op in OPERATIONS and OPERATIONS[term.op].trap:
+                dividend, divisor = term.args
+                if DEFINED not in self.definedness.proved(term) or self.definedness.doubts(divisor):
+                    return True
+                may_overflow = term.op[0] == "s" and term.type.mask in self.knowledge.known(divisor)
+                if may_overflow and self.definedness.doubts(dividend):
+                    return True
+        return False
+
+
+def _runs_in_place(change: Change) -> bool:
+    """Whether the new code runs only where the claim's facts hold, and not on some edge."""
+    on_edge = change.site.user.op == "phi" and change.site.index is not None
+    return not on_edge and all(term.op != "phi" for term in terms_in(change.new))
+
+
+def _is_approximate(change: Change) -> bool:
+    """Whether fast-math flags let the result differ, so that there is nothing to compare."""
+    return not change.conjecture and bool(change.site.old.flags & LOOSE - {"nsz"})
+
+
+def _nan_matters(claim: Claim, change: Change) -> bool:
+    """Whether the bits of a computed NaN, which the e-graph takes as fixed, can be seen."""
+    rows = claim.rows
+    if all(row.type.kind is not Kind.FLOAT for row in rows):
+        return False
+    computed: set[int] = set()
+    for index in cone(rows, claim.old, claim.new):
+        op, type_, args, _, _ = rows[index]
+        if op in _SEES_NAN_BITS and args[_SEES_NAN_BITS[op]] in computed:
+            return True
+        arithmetic = op in OPERATIONS and OPERATIONS[op].arithmetic
+        if type_.kind is not Kind.INT and (arithmetic or computed.intersection(args)):
+            computed.add(index)
+    if not computed & {claim.old, claim.new}:
+        return False
+    root: Value = change.compared()[0]
+    while root.op in ("fneg", "extractvalue") and root.args[0] in change.site.dying:
+        root = root.args[0]
+    return not (root.op in OPERATIONS and OPERATIONS[root.op].arithmetic)
+
+
+def _freezes(value: Value) -> bool:
+    return any(term.op == "freeze" for term in terms_in(value))
+
+
+def _repairs(change: Change) -> Iterator[Value]:
+    """The new value; then with `and` and `or` as selects; then with one operand frozen."""
+    new = change.new
+    yield new
+    logic = [t for t in terms_in(new) if t.op in ("and", "or") and t.type.is_bool]
+    orders = islice(product((0, 1), repeat=len(logic)), _MAX_REPAIRS) if logic else ()
+    for order in orders:
+        yield _rebuilt(new, dict(zip(logic, order, strict=True)), {})
+    kept = [
+        each
+        for each in kept_by(new)
+        if not isinstance(each, Constant) and each.type.kind is not Kind.POINTER
+    ]
+    if len(kept) <= 3 and all(term.op != "phi" for term in terms_in(new)):
+        for value in kept:
+            yield _rebuilt(new, {}, {value: Term("freeze", value.type, (value,))})
+
+
+def _rebuilt(value: Value, guards: dict[Term, int], done: dict[Value, Value]) -> Value:
+    """`guards` says which operand of an `and` or `or` becomes the condition. Flags do not carry
+    over to terms that may now read other values."""
+    if value not in done and isinstance(value, Term):
+        args = [_rebuilt(arg, guards, done) for arg in value.args]
+        if value in guards:
+            first, second = args[:: -1 if guards[value] else 1]
+            decided = splat(value.type, value.op == "or")
+            arms = (second, decided) if value.op == "and" else (decided, second)
+            done[value] = Term("select", value.type, (first, *arms))
+        else:
+            done[value] = Term(value.op, value.type, args, value.imm)
+    return done.get(value, value)

@@ -1,0 +1,135 @@
+"""A place where a value could be replaced, and what replacing it would save."""
+
+from functools import cached_property
+
+from egraph.knowledge import block_of
+from extract.cost import Costs, Score, without_form
+from frontend.flow import Flow
+from frontend.ir import Block, Instruction
+from frontend.values import Term, Value
+
+Bill = dict[Value, int]
+"""Instructions, old or proposed, with the packed score of each."""
+
+_MAX_DYING = 48
+_DEPTH_HORIZON = 5
+
+
+class Site:
+    """An instruction for all of its users or, with `index`, one operand of it."""
+
+    def __init__(
+        self, flow: Flow, costs: Costs, user: Instruction, index: int | None = None
+    ) -> None:
+        self.flow, self.costs, self.user, self.index = flow, costs, user, index
+        self.old: Value = user if index is None else user.args[index]
+        self.anchor: Instruction | None = user
+        """New instructions go just before this. None if the block can hold none."""
+        if user.op == "phi":
+            self.anchor = user.block.after_phis() if index is None else end_of(user.imm[index])
+        self._kept: dict[Value, Bill] = {}
+
+    @property
+    def operands(self) -> list[int]:
+        """The operands that change. A phi's entries for one block must agree."""
+        if self.index is None or self.user.op != "phi":
+            return [] if self.index is None else [self.index]
+        return [i for i, block in enumerate(self.user.imm) if block is self.user.imm[self.index]]
+
+    def weight(self, block: Block) -> int:
+        return self.flow.frequency[block] if self.costs.weighted else 1
+
+    @cached_property
+    def dying(self) -> Bill:
+        """What goes unless the new value keeps it. One that runs more often than its user is
+        priced as its user is, since merely sinking it is the code generator's job."""
+        old, user = self.old, self.user
+        if not isinstance(old, Instruction) or not old.pure or old.pinned:
+            return {}
+        if old is not user and old.users != {user: len(self.operands)}:
+            return {}
+        bill: Bill = {}
+        pending = [(old, self.weight((self.anchor or user).block))]
+        for instruction, limit in pending:
+            if (
+                instruction in bill
+                or len(bill) == _MAX_DYING
+                or instruction.block not in self.flow.rank
+            ):
+                continue
+            weight = self.weight(instruction.block)
+            is_phi = instruction.op == "phi"
+            weight = weight if is_phi else min(weight, limit)
+            bill[instruction] = self.costs.score(instruction, weight)
+            for index, arg in enumerate(instruction.args):
+                if (
+                    isinstance(arg, Instruction)
+                    and arg.pure
+                    and len(arg.users) <= len(bill)
+                    and all(u in bill for u in arg.users)
+                ):
+                    source = instruction.imm[index] if is_phi else None
+                    pending.append(
+                        (arg, self.weight(source) if source in self.flow.rank else weight)
+                    )
+        return bill
+
+    @cached_property
+    def total(self) -> int:
+        return sum(self.dying.values())
+
+    def keeping(self, value: Value) -> Bill:
+        """The dying instructions that stay if `value` does."""
+        if value not in self.dying:
+            return {}
+        if value not in self._kept:
+            bill = self._kept[value] = {value: self.dying[value]}
+            for arg in value.args:
+                bill |= self.keeping(arg)
+        return self._kept[value]
+
+    def bill(self, value: Value, block: Block | None = None) -> Bill:
+        """All that a new value costs here."""
+        bill: Bill = {}
+
+        def visit(value: Value, block: Block) -> None:
+            if not isinstance(value, Term):
+                bill.update(self.keeping(value))
+            elif value not in bill:
+                block = block_of(value) if value.op == "phi" else block
+                bill[value] = self.costs.score(value, self.weight(block))
+                for index, arg in enumerate(value.args):
+                    visit(arg, self.flow.sources[block][index] if value.op == "phi" else block)
+
+        visit(value, (self.anchor or self.user).block)
+        return bill
+
+    def gains(self, new: Value, bill: Bill) -> bool:
+        """Whether the new value is strictly better. The input wins a full tie."""
+        old, total = self.old, sum(bill.values())
+        if new is old or old in bill:
+            return False
+        if without_form(total) != without_form(self.total):
+            before, after = Score.of(self.total), Score.of(total)
+            # Code that grows must save more than an instruction for each one that it adds.
+            growth = max(after.instructions - before.instructions, 0)
+            toll = growth * self.costs.simple * self.weight((self.anchor or self.user).block)
+            return total < self.total and (not growth or before.cost - after.cost > toll)
+        if self.index is not None and not self.dying:
+            return new.op == "const" and old.op != "const"
+        return (depth(new), total) < (depth(old), self.total)
+
+
+def end_of(block: Block) -> Instruction | None:
+    return None if block.terminator.op == "catchswitch" else block.terminator
+
+
+def depth(value: Value, horizon: int = _DEPTH_HORIZON) -> int:
+    """The longest chain of pure instructions below it, as far as a horizon."""
+    if not horizon or not (
+        isinstance(value, Term) or (isinstance(value, Instruction) and value.pure)
+    ):
+        return 0
+    if value.op == "phi":
+        return 0
+    return 1 + max([depth(arg, horizon - 1) for arg in value.args], default=0)

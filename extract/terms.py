@@ -1,0 +1,90 @@
+"""Small questions about a proposed term: is it a constant, and does it exist already?"""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from frontend.constants import spell_cells
+from frontend.context import Context
+from frontend.flow import Flow
+from frontend.ir import Instruction, Local
+from frontend.semantics.fold import fold
+from frontend.types import Kind, Type, integer, signed
+from frontend.values import Constant, Symbol, Term, Value, splat
+
+_MAX_USERS = 32
+
+
+def terms_in(value: Value) -> list[Term]:
+    """The new instructions that a value needs, operands first."""
+    found: dict[Term, None] = {}
+
+    def visit(value: Value) -> None:
+        if isinstance(value, Term) and value not in found:
+            for arg in value.args:
+                visit(arg)
+            found[value] = None
+
+    visit(value)
+    return list(found)
+
+
+def kept_by(value: Value) -> Iterator[Value]:
+    """The values that exist already and that it reads directly."""
+    operands = [arg for term in terms_in(value) for arg in term.args] or [value]
+    return (each for each in dict.fromkeys(operands) if not isinstance(each, Term))
+
+
+def existing(term: Value, flow: Flow, site: Instruction) -> Instruction | None:
+    """An instruction without flags that computes the same, and is available at the site."""
+    operand = next((arg for arg in term.args if isinstance(arg, Local)), None)
+    for user in islice(operand.users, _MAX_USERS) if operand else ():
+        same = user.op == term.op and user.type is term.type and user.args == list(term.args)
+        if same and user.imm == term.imm and flow.available(user, site):
+            return user
+    return None
+
+
+def folded(op: str, type_: Type, args: Sequence[Value], imm: Any, context: Context) -> Value | None:
+    """The e-graph's value of an operation on constants, or a global's address plus a constant."""
+    constants = [arg for arg in args if isinstance(arg, Constant)]
+    if len(constants) == len(args):
+        return fold(op, type_, constants, imm, total=True, big_endian=context.layout.big_endian)
+    if op == "gep" and len(constants) == len(args) - 1:
+        return constant_address(args[0], constants, imm, frozenset(), context)
+    return None
+
+
+def constant_address(
+    base: Value,
+    indices: Sequence[Constant],
+    scales: Sequence[int],
+    flags: frozenset[str],
+    context: Context,
+) -> Value | None:
+    """A GEP of a global as a constant expression."""
+    if (
+        not isinstance(base, Symbol)
+        or base.type.kind is not Kind.POINTER
+        or any(i.splat is None for i in indices)
+    ):
+        return None
+    offset = sum(
+        signed(i.imm[0], i.type.bits) * scale for i, scale in zip(indices, scales, strict=True)
+    )
+    if base.op == "gep":
+        inner = [arg for arg in base.args[1:] if isinstance(arg, Constant)]
+        if len(inner) != len(base.imm):
+            return None
+        outer = splat(integer(base.type.bits), offset)
+        return constant_address(
+            base.args[0], [*inner, outer], [*base.imm, 1], flags & base.flags, context
+        )
+    if base.text[0] != "@" or "thread_local" in context.definitions.get(base.text, ""):
+        return None
+    step = splat(integer(base.type.bits), offset)
+    if not step.splat:
+        return base
+    words = "inbounds " * ("inbounds" in flags) + "nuw " * ("nuw" in flags and offset >= 0)
+    number = f"{step.type.text} {spell_cells(step.type, step.imm, set())}"
+    return context.constant(base.type, f"getelementptr {words}(i8, ptr {base.text}, {number})")
