@@ -148,7 +148,11 @@ def _answer(function: Callable[[T], object], argument: T) -> bytes:
     try:
         return pickle.dumps((None, function(argument)), pickle.HIGHEST_PROTOCOL)
     except Exception as error:
-        return pickle.dumps((error, None))
+        with suppress(Exception):
+            pickle.loads(reply := pickle.dumps((error, None)))
+            return reply
+        # egglog's errors, among others, do not survive pickling.
+        return pickle.dumps((RuntimeError(f"{type(error).__name__}: {error}"), None))
 
 
 def _serve(descriptor: int) -> NoReturn:

@@ -37,7 +37,7 @@ def _optimize(task):
     if name == "crash":
         os.abort()
     if name == "raise":
-        raise ValueError("no good")
+        raise ValueError("no good", lambda: "and cannot be pickled")
     if name == "hang" or (name == "stall" and Path(log).read_text().count("stall") == 1):
         re.fullmatch(r"(a|aa)*b", "a" * 200)  # holds the interpreter's lock, as native code does
     if name == "hog":

@@ -117,7 +117,7 @@ def test_one_large_module_uses_every_worker_and_gives_the_same_bytes(shell):
     ("name", "limit", "reason"),
     [
         ("crash", "--timeout 60", "crashed (Abort"),
-        ("raise", "", "ValueError: no good"),
+        ("raise", "", "ValueError: ('no good'"),
         ("hang", "--timeout 2", "took over 2 s"),
         ("hog", "--memory 200", "needed over 200 MiB"),
     ],

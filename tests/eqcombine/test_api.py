@@ -1,0 +1,85 @@
+"""The public names, with the real optimizer."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import eqcombine
+from frontend.llvm import bitcode
+
+IR = """
+define i32 @f(i32 %x) {
+  %same = add i32 %x, 0
+  ret i32 %same
+}
+define i32 @g(i32 %x) {
+  %zero = xor i32 %x, %x
+  ret i32 %zero
+}
+"""
+
+
+def test_the_example_in_the_manual_runs():
+    manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
+
+
+def test_text_bytes_bitcode_and_paths_give_the_same(tmp_path):
+    path = tmp_path / "a b.ll"
+    path.write_text(IR)
+    result = eqcombine.optimize(IR)
+    assert (result.totals.instructions_before, result.totals.instructions_after) == (4, 2)
+    for source in (IR.encode(), bitcode(IR), path, str(path)):
+        assert eqcombine.optimize(source) == result
+    assert eqcombine.optimize(result.bitcode()).text == result.text
+
+
+def test_a_worker_and_a_cache_give_the_same(tmp_path, monkeypatch):
+    here = eqcombine.optimize(IR)
+    monkeypatch.setenv("RAYON_NUM_THREADS", "4")
+    assert eqcombine.optimize(IR, cache=tmp_path) == here
+    check = (
+        "import sys, eqcombine; print(eqcombine.optimize(sys.argv[1], cache=sys.argv[2]), end='');"
+        "assert 'egglog' not in sys.modules"
+    )
+    monkeypatch.delenv("RAYON_NUM_THREADS")
+    warm = subprocess.check_output([sys.executable, "-c", check, IR, tmp_path], text=True)
+    assert warm == here.text
+
+
+def test_functions_and_changes_can_be_limited():
+    assert eqcombine.optimize(IR, functions="g").function("@f").status == "skipped"
+    first = eqcombine.optimize(IR, bisect_limit=1).text
+    assert "add" not in first
+    assert "xor" in first
+
+
+@pytest.mark.parametrize(
+    ("source", "keywords", "message"),
+    [
+        ("frob", {}, "<input>:1:1: expected top-level entity"),
+        ("missing.ll", {}, "missing.ll: cannot read"),
+        (IR, {"goal": "beauty"}, "'beauty' is not one of speed, size"),
+        (IR, {"jobs": -1}, "cannot be negative"),
+        (IR, {"functions": ["h"]}, "no function named h"),
+    ],
+)
+def test_bad_input_raises_one_kind_of_error(source, keywords, message):
+    with pytest.raises(eqcombine.InputError, match=message):
+        eqcombine.optimize(source, **keywords)
+
+
+def test_a_false_rule_is_refused_with_its_place(tmp_path):
+    rules = tmp_path / "mine.rules"
+    rules.write_bytes("# café\r\nwrong: a + b => a\r\n".encode("utf-8-sig"))
+    with pytest.raises(eqcombine.InputError, match=r"mine\.rules:2"):
+        eqcombine.optimize(IR, rules=rules)
+
+
+def test_importing_the_package_imports_nothing_else_of_ours():
+    check = "import sys, eqcombine; print([name for name in sys.modules if 'eqcombine' in name])"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "['eqcombine']\n"
+    assert all(getattr(eqcombine, name) for name in eqcombine.__all__)
