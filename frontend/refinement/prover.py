@@ -1,5 +1,7 @@
 """Proving that one row refines another at a place, with the least claim that will do."""
 
+from collections import Counter
+
 from frontend.flow import Flow
 from frontend.ir import Block
 from frontend.refinement.facts import Facts, Place
@@ -17,7 +19,9 @@ class Prover:
     """The old function makes each choice (a freeze, a NaN) once. The first proof that reads an
     undecided row may pick its value, and every other proof must hold whatever that is."""
 
-    def __init__(self, graph: Graph, flow: Flow) -> None:
+    def __init__(self, graph: Graph, flow: Flow, wasted: Counter[int]) -> None:
+        self._wasted = wasted
+        """For each level, how many claims were left undecided, over all walks."""
         self.graph, self._flow = graph, flow
         self._big_endian = flow.function.context.layout.big_endian
         self.facts = Facts(graph, flow)
@@ -96,12 +100,13 @@ class Prover:
         return True
 
     def _solve(self, old: int, new: int, runs: tuple[int, ...], here: Place, level: int) -> bool:
-        if not self.graph.rows[old].type.cells:
+        if not self.graph.rows[old].type.cells or self._wasted[level] >= LEVELS[level].patience:
             return False
         undecided = self.undecided[here.block]
         piece = Slice(self.graph, self.facts, here, LEVELS[level], undecided)
         claim = piece.claim(old, new, runs, self._big_endian)
-        proved = prove(claim, LEVELS[level].work).proved
-        if proved:
+        verdict = prove(claim, LEVELS[level].work)
+        self._wasted[level] += not (verdict.proved or verdict.refuted)
+        if verdict.proved:
             undecided.difference_update(piece.decides)
-        return proved
+        return verdict.proved

@@ -10,7 +10,7 @@ from frontend.refinement.runs import Event, Run
 from frontend.refinement.world import Unsure, World
 from frontend.semantics.dag import Claim, cone
 from frontend.semantics.prove import STEADY, prove, without_undef
-from frontend.semantics.verdict import spell
+from frontend.semantics.verdict import given, spell
 from frontend.types import I1, Type, struct
 from frontend.values import POISON
 
@@ -90,17 +90,13 @@ def _compare(
     example = verdict.counterexample
     if not example:
         return ""
-    inputs = ", ".join(
-        f"{world.names[index]} = {spell(graph.rows[index].type, cells)}"
-        for index, cells in example.inputs.items()
-    )
     first = _words(before, parts, example.old)
     if example.new[0] == POISON or not after.action:
         second = "has undefined behaviour"
     else:
         second = _words(after, parts, example.new)
         second += ", with a pointer into another object" * (first == second)
-    return f"{f'with {inputs}, ' * bool(inputs)}the source {first} but the target {second}"
+    return f"{given(claim, example, world.names)}the source {first} but the target {second}"
 
 
 def _outcome(graph: Graph, type_: Type, sound: int, values: list[int]) -> int:
@@ -120,4 +116,6 @@ def _words(event: Event, parts: tuple[Type, ...], cells: tuple[int, ...]) -> str
     if event.action != "returns":
         return event.action + f"({', '.join(own)})" * bool(own)
     left = [f"{value} at {place}" for place, value in zip(memory[::2], memory[1::2], strict=True)]
-    return " ".join(["returns", *own]) + f" leaving {' and '.join(left)}" * bool(left)
+    return " ".join(["returns", *own]) + f" leaving {' and '.join(dict.fromkeys(left))}" * bool(
+        left
+    )

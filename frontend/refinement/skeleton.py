@@ -44,6 +44,7 @@ class _Task:
     kept: set[Instruction] = field(default_factory=set)
     """Old loads whose values are known, but which the new function has too."""
     rejected: Counter[Instruction] = field(default_factory=Counter)
+    wasted: Counter[int] = field(default_factory=Counter)
 
 
 def prove_function(src: Function, tgt: Function, texts: Texts) -> str:
@@ -96,7 +97,7 @@ class _Walk:
     def __init__(self, task: _Task) -> None:
         self._task, self._flow = task, task.flow
         self._graph = Graph(task.tgt.context.layout.pointer_bits[0])
-        self._prover = Prover(self._graph, task.flow)
+        self._prover = Prover(self._graph, task.flow, task.wasted)
         self._old = Old(task.flow, self._prover, task.kept)
         self._new = New(task.tgt, task.flow, self._prover, self._old, task.blocks)
         self._twins = Twins(self._prover, self._old, self._new, task.texts)

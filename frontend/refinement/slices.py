@@ -28,13 +28,15 @@ class Level(NamedTuple):
     """How often to gather the facts about the rows so far, which brings in more rows."""
     facts: int
     work: int
+    patience: int
+    """After so many undecided claims in one function, the level is not tried again."""
 
 
 LEVELS = (
-    Level(3, 0, 30, 0, 0, QUICK),
-    Level(4, 1, 40, 1, 8, STEADY),
-    Level(8, 3, 70, 2, 16, STEADY),
-    Level(16, 8, 160, 3, 32, THOROUGH),
+    Level(3, 0, 30, 0, 0, QUICK, 100),
+    Level(4, 1, 40, 1, 8, STEADY, 25),
+    Level(8, 3, 70, 2, 16, STEADY, 15),
+    Level(16, 8, 160, 3, 32, THOROUGH, 4),
 )
 
 

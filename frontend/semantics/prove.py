@@ -201,7 +201,13 @@ def _example(encoding: Encoding, old: Cells) -> Counterexample:
         return tuple(lane.pop() if len(lane) == 1 else UNDEF for lane in lanes)
 
     inputs = {index: numbers(*reads) for index, reads in sorted(encoding.members.items())}
-    return Counterexample(inputs, numbers(old), numbers(encoding.new), bool(value(encoding.traps)))
+    reads = {
+        index: tuple(dict.fromkeys(map(numbers, encoding.members[index])))
+        for index, cells in inputs.items()
+        if UNDEF in cells
+    }
+    traps = bool(value(encoding.traps))
+    return Counterexample(inputs, numbers(old), numbers(encoding.new), traps, reads)
 
 
 def _in_all_lanes(claim: Claim, example: Counterexample) -> Counterexample:
@@ -210,4 +216,5 @@ def _in_all_lanes(claim: Claim, example: Counterexample) -> Counterexample:
 
     inputs = {index: spread(index, cells) for index, cells in example.inputs.items()}
     old, new = spread(claim.old, example.old), spread(claim.new, example.new)
-    return Counterexample(inputs, old, new, example.traps)
+    reads = {i: tuple(spread(i, cells) for cells in each) for i, each in example.reads.items()}
+    return Counterexample(inputs, old, new, example.traps, reads)

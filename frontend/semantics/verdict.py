@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from frontend.semantics.dag import Claim
 from frontend.types import Kind, Type, signed
@@ -21,6 +21,8 @@ class Counterexample:
     new: Numbers
     """A result of the new row that the old one cannot give, unless `traps`."""
     traps: bool = False
+    reads: Mapping[int, tuple[Numbers, ...]] = field(default_factory=dict)
+    """For an input with UNDEF cells, the values that it may give: it need not be wholly undef."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,19 +40,25 @@ class Verdict:
 
 def explain(claim: Claim, example: Counterexample, names: Mapping[int, str] | None = None) -> str:
     """One sentence. `names` is by row index; a variable without one goes by its number."""
-    inputs = ", ".join(
-        f"{(names or {}).get(index, f'v{claim.rows[index].imm[0]}')} = "
-        + spell(claim.rows[index].type, cells)
-        for index, cells in example.inputs.items()
-    )
     type_ = claim.rows[claim.old].type
     new = f"gives {spell(type_, example.new)}"
     if example.traps:
         new = "divides with undefined behaviour"
     elif example.new == example.old:
         new = "gives that address in another object"
-    outcome = f"the old code gives {spell(type_, example.old)} but the new code {new}"
-    return f"with {inputs}, {outcome}" if inputs else outcome
+    old = spell(type_, example.old)
+    return f"{given(claim, example, names or {})}the old code gives {old} but the new code {new}"
+
+
+def given(claim: Claim, example: Counterexample, names: Mapping[int, str]) -> str:
+    """How a sentence about the example begins: `with %x = i8 1, `, or nothing."""
+    clauses = []
+    for index, cells in example.inputs.items():
+        row = claim.rows[index]
+        values = " or ".join(spell(row.type, each) for each in example.reads.get(index, [cells]))
+        note = " (undef picks for each use)" * (index in example.reads)
+        clauses.append(f"{names.get(index, f'v{row.imm[0]}')} = {values}{note}, ")
+    return "with " * bool(clauses) + "".join(clauses)
 
 
 def spell(type_: Type, cells: Numbers) -> str:
