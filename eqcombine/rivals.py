@@ -1,0 +1,119 @@
+"""LLVM's own passes and code generator, which we measure ourselves against.
+
+LLVM may abort or never return, so call these functions only in a worker (`running.worker.Worker`,
+or a `Runner` with `jobs` other than 0). A hang kills the worker, and `is_hang` recognizes the
+reason that is then given.
+"""
+
+import re
+import signal
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+
+from llvmlite import binding
+
+from frontend.llvm import parse
+from frontend.module import Module, count_instructions, function_symbol
+
+DEFAULT_TRIPLE = "x86_64-unknown-linux-gnu"
+"""For modules that name no target, so that results do not depend on the machine."""
+
+_INSTCOMBINE_SECONDS = 2
+_O2_SECONDS = 10
+_INSTRUCTIONS_PER_LIMIT = 2000
+_SECTION_PLACE = re.compile(
+    r'"[^"]*"|[()]| section "[^"]*"'
+    r"|(?= (?:partition|comdat|align|gc|prefix|prologue|personality)\b| [!{])"
+)
+# Mach-O needs this form, and the other formats take any name.
+_SECTION = ' section "__TEXT,f{},regular,pure_instructions"'
+_SECTION_NUMBER = re.compile(rb"(?:__TEXT,)?f(\d+)")
+
+
+def instcombine(module: str) -> str:
+    """The module after one run of InstCombine."""
+    return instcombine_functions(module, range(len(Module(module).functions)))[0]
+
+
+def instcombine_functions(module: str, places: Iterable[int]) -> tuple[str, list[float]]:
+    """The module after InstCombine has run on the definitions at these places, and the CPU seconds
+    that each took."""
+    seconds = []
+    with parse(module) as parsed:
+        builder = _pass_builder(parsed)
+        definitions = [each for each in parsed.functions if not each.is_declaration]
+        texts = Module(str(parsed)).functions
+        for place in places:
+            passes = binding.create_new_function_pass_manager()  # a second use would abort
+            passes.add_instruction_combine_pass()
+            start = time.process_time()
+            with _cpu_limit(_INSTCOMBINE_SECONDS, texts[place]):
+                passes.run(definitions[place], builder)
+            seconds.append(time.process_time() - start)
+        return str(parsed), seconds
+
+
+def o2(module: str) -> str:
+    """The module after LLVM's -O2 pipeline."""
+    # The pipeline adds this module flag, and aborts if it is there already.
+    with parse(module.replace('!"CG Profile"', '!"earlier CG Profile"')) as parsed:
+        builder = _pass_builder(parsed)
+        with _cpu_limit(_O2_SECONDS, module):
+            builder.getModulePassManager().run(parsed, builder)
+        return str(parsed)
+
+
+def text_bytes(module: Module) -> list[int]:
+    """The machine code of each definition at `llc -O2`, without the padding between them."""
+    placed = [_in_section(text, place) for place, text in enumerate(module.functions)]
+    with parse(module.text(placed)) as parsed:
+        code = _machine(parsed.triple).emit_object(parsed)
+    sizes = [0] * len(placed)
+    with binding.ObjectFileRef.from_data(code) as file:
+        for section in file.sections():
+            if number := _SECTION_NUMBER.match(section.name() or b""):
+                sizes[int(number[1])] += section.size()
+    return sizes
+
+
+def is_hang(reason: str) -> bool:
+    """Whether a worker that died for this reason had used up its CPU time."""
+    return str(signal.strsignal(signal.SIGPROF)) in reason
+
+
+@contextmanager
+def _cpu_limit(seconds: float, code: str) -> Iterator[None]:
+    """CPU time, so that a busy machine is not taken for a hang. The signal ends the process."""
+    scale = 1 + count_instructions(code) / _INSTRUCTIONS_PER_LIMIT
+    signal.setitimer(signal.ITIMER_PROF, seconds * scale)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def _in_section(definition: str, number: int) -> str:
+    """The section goes after the parameters and attributes, in place of any other."""
+    depth = 0
+    for match in _SECTION_PLACE.finditer(definition, function_symbol(definition)[1]):
+        depth += (match[0] == "(") - (match[0] == ")")
+        if not depth and match[0][:1] in ("", " "):
+            break
+    return definition[: match.start()] + _SECTION.format(number) + definition[match.end() :]
+
+
+def _pass_builder(module: binding.ModuleRef) -> binding.PassBuilder:
+    tuning = binding.create_pipeline_tuning_options(speed_level=2)
+    return binding.create_pass_builder(_machine(module.triple), tuning)
+
+
+@cache
+def _machine(triple: str) -> binding.TargetMachine:
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    binding.initialize_native_asmparser()
+    named = triple and not triple.startswith("unknown")
+    target = binding.Target.from_triple(triple if named else DEFAULT_TRIPLE)
+    return target.create_target_machine(opt=2, codemodel="default")
