@@ -67,8 +67,7 @@ class Knowledge:
         """For each bit of the edge's number, lowest first: a value, and what it is when the bit
         is set."""
         if decider := self.flow.decider(block):
-            if not isinstance(decider[0], Constant):
-                return [decider]
+            return [decider]
         if block not in self._selectors:
             bits = range((len(self.flow.sources[block]) - 1).bit_length())
             self._selectors[block] = [(Edge(block, bit), True) for bit in bits]

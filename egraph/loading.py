@@ -1,7 +1,7 @@
 """Units into egglog's tables, and egglog's tables back into each unit's e-graph."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
@@ -28,8 +28,8 @@ _TYPE_PLACES = {
 class Batch:
     """Numbers the rows and types of several units. No type is shared, so no class ever is."""
 
-    def __init__(self, units: Sequence[Unit]) -> None:
-        self.units = units
+    def __init__(self, units: Sequence[Unit], first_group: int) -> None:
+        self.units, self._first_group = units, first_group
         self.tables: dict[str, list[str]] = defaultdict(list)
         """The lines of each input file."""
         self._groups: list[tuple[int, Type]] = []
@@ -38,6 +38,10 @@ class Batch:
         for owner, unit in enumerate(units):
             self._load(owner, unit)
 
+    @property
+    def next_group(self) -> int:
+        return self._first_group + len(self._groups)
+
     def _numbering(self, owner: int) -> Callable[[Type], int]:
         groups: dict[Type, int] = {}
 
@@ -45,7 +49,7 @@ class Batch:
         def number(type_: Type) -> int:
             lanes = type_.with_element(types.I1)
             if lanes not in groups:
-                groups[lanes] = len(self._groups)
+                groups[lanes] = self.next_group
                 self._groups.append((owner, lanes))
             width = type_.bits
             if type_.kind >= Kind.POINTER:
@@ -70,7 +74,7 @@ class Batch:
                 tables["Const"].append(f"{name}\t{number(type_)}\t{value:d}")
             elif type_.kind is Kind.INT and facts != anything(facts.width):
                 tables["Known"].append(f"{name}\t{_columns(facts)}")
-            else:
+            elif op not in _TYPE_PLACES or op in ("bitcast", "select"):
                 tables["Same"].append(f"{name}\t{name}")
             places = _TYPE_PLACES.get(op)
             if places is None or (op == "bitcast" and type_.lanes != rows[args[0]].type.lanes):
@@ -92,7 +96,7 @@ class Batch:
 
     def _type(self, number: int) -> tuple[int, Type]:
         """The unit that a type number belongs to, and the type."""
-        owner, lanes = self._groups[number >> TYPE_BITS]
+        owner, lanes = self._groups[(number >> TYPE_BITS) - self._first_group]
         kind, width = number >> WIDTH_BITS & 3, number & (1 << WIDTH_BITS) - 1
         if kind == Kind.OTHER:
             return owner, self._other_types[owner][width]
@@ -107,7 +111,12 @@ class Batch:
             counts[owner(row.inputs[1])] += 1
         return counts
 
-    def read(self, egraph: bindings.EGraph, rule_names: list[str]) -> list[Saturated]:
+    def read(
+        self,
+        egraph: bindings.EGraph,
+        functions: Mapping[str, bindings.FrozenFunction],
+        rule_names: list[str],
+    ) -> list[Saturated]:
         results = [
             Saturated(
                 pointer_bits=max((t.bits for t in others if t.kind is Kind.POINTER), default=0)
@@ -119,10 +128,11 @@ class Batch:
 
         @cache
         def typed(value: Any) -> tuple[Saturated, Type, Type]:
+            if number(value) >> TYPE_BITS < self._first_group:  # Left over from an earlier batch.
+                return Saturated(), types.I1, types.I1
             owner, type_ = self._type(number(value))
             return results[owner], type_, type_.with_element(types.I1)
 
-        functions = egraph.freeze().functions
         for row in functions["Row"].rows:
             if (index := number(row.inputs[0])) >= 0:
                 owner, loaded = self._rows[index]
@@ -149,6 +159,9 @@ class Batch:
         for row in functions["Fired"].rows:
             rule, type_column, cls = row.inputs
             typed(type_column)[0].fired.setdefault(cls, []).append(rule_names[number(rule)])
+        for unit, result in zip(self.units, results, strict=True):
+            for name, index, _ in unit.equalities:
+                result.hinted.setdefault(result.classes[index], []).append(name)
         return results
 
     def _read_nodes(

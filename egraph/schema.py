@@ -35,16 +35,16 @@ BASE = f"""
 (function Known (V {"BigInt " * len(QUERIES)}) Unit :no-merge)
 (function Better (V V) Unit :no-merge)
 (function Fired (i64 i64 V) Unit :no-merge)
-(relation in.Const (i64 i64 String))
-(relation in.Known (i64 {"String " * len(QUERIES)}))
-(relation in.Same (i64 i64))
-(relation in.Better (i64 i64))
+(relation in.Const (i64 i64 i64 String))
+(relation in.Known (i64 i64 {"String " * len(QUERIES)}))
+(relation in.Same (i64 i64 i64))
+(relation in.Better (i64 i64 i64))
 {"".join(f"(ruleset {stage})" for stage in STAGES)}
-(rule ((in.Const i t k)) ((union (Row i) (Const 0 t (from-string k)))) :ruleset load)
-(rule ((in.Known i {" ".join(QUERIES)}))
+(rule ((in.Const 0 i t k)) ((union (Row i) (Const 0 t (from-string k)))) :ruleset load)
+(rule ((in.Known 0 i {" ".join(QUERIES)}))
       ((set (Known (Row i) {" ".join(f"(from-string {name})" for name in QUERIES)}) ())) :ruleset load)
-(rule ((in.Same i j)) ((union (Row i) (Row j))) :ruleset load)
-(rule ((in.Better i j)) ((set (Better (Row i) (Row j)) ())) :ruleset load)
+(rule ((in.Same 0 i j)) ((union (Row i) (Row j))) :ruleset load)
+(rule ((in.Better 0 i j)) ((set (Better (Row i) (Row j)) ())) :ruleset load)
 (rule ((= c (Const 0 t k))) ((set (Value c) k)) :ruleset fold)
 """
 
@@ -136,8 +136,8 @@ def _head(op: str, flag: str) -> Iterator[Piece]:
     if not flag and OPERATIONS[op].form != "compare":
         yield _idle(op, types, args)
     loaded = insert("(Row r)", [f"(Row {arg})" for arg in args])
-    text = f"(relation in.{name} (i64 {sorts.replace('V', 'i64')}))"
-    text += f"(rule ((in.{name} r {' '.join(types + args)})) ({loaded}) :ruleset load)"
+    text = f"(relation in.{name} (i64 i64 {sorts.replace('V', 'i64')}))"
+    text += f"(rule ((in.{name} 0 r {' '.join(types + args)})) ({loaded}) :ruleset load)"
     yield Piece(f"in.{name}", text, uses=(name,))
 
 
@@ -188,7 +188,7 @@ class View(NamedTuple):
         source = table(self.op, self.flag)
         if self.name != source:
             row = insertion(self.name, "r", *self.columns("x"))
-            rule = f"(rule ({' '.join(self.lookups())}) ({row}) :ruleset view)"
+            rule = f'(rule ({" ".join(self.lookups())}) ({row}) :ruleset view :name "{self.name}")'
             yield Piece(self.name, _relation(self.name, self.sorts()) + rule, (source,))
 
 
@@ -198,5 +198,7 @@ def edge(parent: View, position: int, child: View) -> Piece:
     above, below = parent.columns("p"), child.columns("c")
     query = atom(parent.name, "r", above) + atom(child.name, f"pv{position}", below)
     text = _relation(name, parent.sorts() + child.sorts()[1:])
-    text += f"(rule ({query}) ({insertion(name, 'r', *above, *below)}) :ruleset edge)"
+    text += (
+        f'(rule ({query}) ({insertion(name, "r", *above, *below)}) :ruleset edge :name "{name}")'
+    )
     return Piece(name, text, (parent.name, child.name))

@@ -50,6 +50,8 @@ class Window:
     inner: dict[Value, Flags]
     """The instructions that it looks into, and their flags if it takes those as facts."""
     facts: list[Fact]
+    leaves: set[int]
+    """The rows of the function that it does not look into."""
 
 
 def open_window(
@@ -100,7 +102,14 @@ def open_window(
         tuple(rows), tuple(known), tuple((places[r], f) for r, f in flags.items() if held.get(r))
     )
     used = [fact for row in held if row in facts.known for _, fact in facts.origins[row][-3:]]
-    return Window(shape, places, tops, inner, list(dict.fromkeys(used)))
+    return Window(
+        shape,
+        places,
+        tops,
+        inner,
+        list(dict.fromkeys(used)),
+        {r for r, is_open in held.items() if not is_open},
+    )
 
 
 def _reach(roots: Sequence[Value]) -> tuple[dict[Value, Flags], list[Value]]:

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from egraph.program import program
-from egraph.saturation import Budget, saturate
+from egraph.saturation import Budget, Saturator
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.function_tier import FunctionTier
 from eqcombine.optimizer.tidy import tidy
@@ -21,13 +23,14 @@ BUDGETS = {"fast": Budget(5, 8), "normal": Budget(7, 12), "max": Budget(10, 30, 
 
 def optimize_functions(tasks: Sequence[Task], options: Options) -> list[Outcome]:
     """Each outcome depends on its own task alone, however the tasks are grouped."""
-    run = _Run(tasks, options)
-    for _ in range(ROUNDS[options.effort]):
-        run.tidy()
-        run.saturate("function", FunctionTier)
-        if options.effort != "fast":
+    with TemporaryDirectory() as scratch:
+        run = _Run(tasks, options, Path(scratch))
+        for _ in range(ROUNDS[options.effort]):
             run.tidy()
-            run.saturate("windows", lambda editor: WindowTier(editor, run.program, run.shapes))
+            run.saturate("function", FunctionTier)
+            if options.effort != "fast":
+                run.tidy()
+                run.saturate("windows", lambda editor: WindowTier(editor, run.program, run.shapes))
     run.tidy()
     return run.outcomes()
 
@@ -35,11 +38,12 @@ def optimize_functions(tasks: Sequence[Task], options: Options) -> list[Outcome]
 class _Run:
     """A stage sees only the functions that have changed since it last did."""
 
-    def __init__(self, tasks: Sequence[Task], options: Options) -> None:
+    def __init__(self, tasks: Sequence[Task], options: Options, scratch: Path) -> None:
         self.tasks, self.options = tasks, options
         self.program = program(
             tuple((each.name, each.text) for each in options.rules), options.order
         )
+        self.saturator = Saturator(self.program, BUDGETS[options.effort], scratch)
         self.shapes = Shapes()
         self.editors: dict[int, Editor] = {}
         self.unchanged: dict[int, FunctionReport] = {}
@@ -98,7 +102,7 @@ class _Run:
             with self._isolated(number):
                 tiers[number] = start(editor)
         units = [unit for tier in tiers.values() for unit in tier.units]
-        graphs = iter(saturate(units, self.program, BUDGETS[self.options.effort]))
+        graphs = iter(self.saturator.saturate(units))
         for number, tier in tiers.items():
             own = list(islice(graphs, len(tier.units)))
             with self._isolated(number):

@@ -22,6 +22,8 @@ class Change:
     facts: Sequence[Fact] = ()
     inner: Collection[Value] | None = None
     """The instructions that the equality looks into, if the proposer knows."""
+    leaves: Collection[int] = ()
+    """The canonical rows that it took as unknowns, so that it holds whatever their values."""
     conjecture: bool = False
     """Whether nothing vouches for it, so that the solver must."""
     rivals: Sequence[tuple[Value, int]] = ()

@@ -10,7 +10,7 @@ from frontend.attributes import promises
 from frontend.ir import Instruction
 from frontend.semantics.dag import MAYBE_POISON, MAYBE_UNDEF
 from frontend.semantics.operations import OPERATIONS
-from frontend.values import NO_FLAGS, POISON, UNDEF, Constant, Flags, Symbol, Value
+from frontend.values import NO_FLAGS, POISON, UNDEF, Constant, Flags, Symbol, Term, Value
 
 _BOTH = frozenset({MAYBE_UNDEF, MAYBE_POISON})
 _POISON, _UNDEF = frozenset({MAYBE_POISON}), frozenset({MAYBE_UNDEF})
@@ -75,24 +75,32 @@ class Definedness:
         known = tuple([self._knowledge.known(arg) for arg in value.args])
         return proved_flags(value.op, value.type.bits, known)
 
-    def reads_once(self, value: Value, defined: Collection[Value]) -> bool:
+    def reads_once(
+        self, value: Value, defined: Collection[Value], leaves: Collection[int] = ()
+    ) -> bool:
         """Whether, written out as a tree, it reads each leaf that may be undef at most once.
 
         Then the old code can read the same value each time, and the e-graph's equality applies.
         """
         steps = iter(range(_MAX_WALK))
 
-        def reads(value: Value) -> Counter[Value] | None:
+        def reads(value: Value) -> Counter[Value | int] | None:
             if value in defined or MAYBE_UNDEF not in self.doubts(value):
                 return Counter()
             if next(steps, None) is None:
                 return None
+            if (
+                leaves
+                and not isinstance(value, Term)
+                and (row := self._knowledge.row(value)) in leaves
+            ):
+                return Counter([row])
             if not self._is_transparent(value):
                 return (
                     Counter([value]) if isinstance(value, Instruction) or not value.args else None
                 )
-            total: Counter[Value] = Counter()
-            arms: Counter[Value] = Counter()
+            total: Counter[Value | int] = Counter()
+            arms: Counter[Value | int] = Counter()
             for index, arg in enumerate(value.args):
                 below = reads(arg)
                 if below is None:

@@ -66,5 +66,3 @@ def guessed_flags(new: Value, old: Value, dying: Collection[Value]) -> Iterator[
     if isinstance(new, Term) and new.op in OPERATIONS and new.op != "trunc":
         for flag in sorted(old.flags & _WRAPS & OPERATIONS[new.op].flags.keys() - new.flags):
             yield {new: frozenset([flag])}
-    if isinstance(new, Term) and new.op == "gep" and "inbounds" in old.flags - new.flags:
-        yield {new: frozenset(["inbounds", "nusw"])}

@@ -13,6 +13,7 @@ from egraph.knowledge import Knowledge
 from egraph.patterns import DEFINED
 from extract.change import Change
 from extract.claims import Shaped, Source, cuts, without_flags
+from extract.cost import Score
 from extract.definedness import Definedness
 from extract.flags import implied_gep_flags
 from extract.poison import unjustified
@@ -27,6 +28,8 @@ from frontend.values import Constant, Term, Value, splat
 
 _SEES_NAN_BITS = {"bitcast": 0, "copysign": 1, "is_fpclass": 0}
 _MAX_REPAIRS = 8
+_EASY_ROWS = 40
+_HARD = ("mul", "udiv", "urem", "sdiv", "srem")
 
 plausible = lru_cache(maxsize=1 << 14)(survives)
 
@@ -41,8 +44,10 @@ class Settled:
 
 
 class Judge:
-    def __init__(self, knowledge: Knowledge, proves: bool) -> None:
+    def __init__(self, knowledge: Knowledge, proves: bool, patient: bool = False) -> None:
         self.knowledge, self.proves = knowledge, proves
+        self.patient = patient or proves
+        """Whether to ask the solver even where it is likely to be slow."""
         self.definedness = Definedness(knowledge)
         self.refuted: list[Claim] = []
         """Claims that the e-graph vouched for and that are false: bugs of ours."""
@@ -73,7 +78,12 @@ class Judge:
                 if vouched and shaped.whole and not change.facts:
                     self.refuted.append(claim)
                 continue
-            if not (vouched and self.definedness.reads_once(new, shaped.defined)) or self.proves:
+            settled = vouched and self.definedness.reads_once(new, shaped.defined, change.leaves)
+            if not settled and not (self.patient or (_is_easy(claim) and _shortens(change))):
+                if not stubborn:
+                    return None
+                continue
+            if not settled or self.proves:
                 verdict = prove(claim, STEADY if self.proves else QUICK)
                 if verdict.refuted:
                     continue
@@ -94,7 +104,8 @@ class Judge:
         change = settled.change
         old, new = change.compared()
         claim = Shaped(change, old, new, settled.opened, self.definedness, self.knowledge).claim
-        return plausible(claim) and prove(claim, QUICK).proved
+        affordable = self.patient or (len(claim.rows) <= _EASY_ROWS // 2 and _is_easy(claim))
+        return affordable and plausible(claim) and prove(claim, QUICK).proved
 
     def _poison(self, shaped: Shaped, old: Value) -> tuple[list[Source], bool]:
         """The flags to drop, and whether poison remains that no dropping would stop."""
@@ -116,12 +127,44 @@ class Judge:
         for term in terms_in(change.new):
             if term.op in OPERATIONS and OPERATIONS[term.op].trap:
                 dividend, divisor = term.args
+                if _runs_in_place(change) and any(
+                    self._covers(old, term, change) for old in change.site.dying
+                ):
+                    continue
                 if DEFINED not in self.definedness.proved(term) or self.definedness.doubts(divisor):
                     return True
                 may_overflow = term.op[0] == "s" and term.type.mask in self.knowledge.known(divisor)
                 if may_overflow and self.definedness.doubts(dividend):
                     return True
         return False
+
+    def _covers(self, old: Value, division: Term, change: Change) -> bool:
+        """Whether an old division has run, and would have trapped if this one does."""
+        site = change.site
+        ran = old is site.anchor or self.knowledge.flow.available(old, site.anchor or site.user)
+        if not (ran and old.op in OPERATIONS and OPERATIONS[old.op].trap):
+            return False
+        if division.op[0] == "u":
+            return old.args[1] is division.args[1]
+        return old.op[0] == "s" and list(old.args) == list(division.args)
+
+
+def _shortens(change: Change) -> bool:
+    site = change.site
+    return (
+        Score.of(sum(site.bill(change.new).values()))[:2] < Score.of(site.total)[:2]
+        or not site.dying
+    )
+
+
+def _is_easy(claim: Claim) -> bool:
+    """Whether it is small, with no wide multiplication or division that only one side has."""
+    rows = claim.rows
+    if len(rows) > _EASY_ROWS:
+        return False
+    own = set(cone(rows, claim.old)) ^ set(cone(rows, claim.new))
+    wide = (rows[index] for index in own if rows[index].type.bits > 16 and rows[index].op in _HARD)
+    return all(rows[row.args[1]].op == "const" for row in wide)
 
 
 def _runs_in_place(change: Change) -> bool:

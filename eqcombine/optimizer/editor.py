@@ -32,7 +32,7 @@ class Editor:
         self.flow = Flow(self.function)
         self.knowledge = Knowledge(self.flow)
         self.costs = Costs(options.goal, task.context.layout)
-        self.judge = Judge(self.knowledge, options.prove)
+        self.judge = Judge(self.knowledge, options.prove, options.effort == "max")
         self.report = FunctionReport(self.function.name[1:])
         self._limit = task.change_limit
         self._touched: list[Value] = []

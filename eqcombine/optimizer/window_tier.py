@@ -157,7 +157,16 @@ class WindowTier:
         site = self.editor.site(question.user, question.index)
         cls = graph.classes[window.places[window.roots[0][1]]]
         plans = extractor.candidates(site, cls)
-        try_plans(self.editor, site, plans, extractor, cls, facts=window.facts, inner=window.inner)
+        try_plans(
+            self.editor,
+            site,
+            plans,
+            extractor,
+            cls,
+            facts=window.facts,
+            inner=window.inner,
+            leaves=window.leaves,
+        )
 
     def _agree(self, user: Instruction, answered: list[tuple[Question, Forms]]) -> bool:
         """Replace a select or a phi by the one input that equals each other where that is chosen."""

@@ -1,0 +1,105 @@
+"""One egglog e-graph that serves batch after batch, since declaring rules costs more than running
+them. Pieces of the program are declared as the tables that they read first get rows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from egglog import bindings
+
+from egraph.program import Program
+from egraph.schema import BASE
+
+
+class Engine:
+    """`folder` holds the files through which egglog takes text and rows quickest."""
+
+    def __init__(self, program: Program, folder: Path) -> None:
+        self.program, self.folder = program, folder
+        self.egraph = bindings.EGraph(fact_directory=folder)
+        self.sizes: dict[str, int] = {}
+        """The rows of each table, as of the last `wake`."""
+        self.leftovers: dict[str, int] = {}
+        """The subsumed rows of earlier batches, which no rule can match, and so none delete."""
+        self.groups = 0
+        """How many groups of types earlier batches have used."""
+        self._declared = {"Known"}
+        self._filled: set[str] = set()
+        self._clearable: set[str] = set()
+        self._met: Counter[str] = Counter()
+        self._parsed: dict[str, list[bindings._Command]] = {}
+        self._include(f"{BASE}(ruleset clear)")
+
+    def load(self, tables: Mapping[str, list[str]]) -> None:
+        self._include(
+            self._declaration(
+                f"in.{name}" for name in tables if f"in.{name}" in self.program.pieces
+            )
+        )
+        for name, lines in tables.items():
+            (self.folder / name).write_text("0\t" + "\n0\t".join(lines))
+            self._do(f'(input in.{name} "{name}")')
+        self.run("(run load)")
+
+    def run(self, schedule: str) -> bool:
+        """Whether it changed anything."""
+        (output,) = self._do(f"(run-schedule {schedule})")
+        assert isinstance(output, bindings.RunScheduleOutput)
+        return output.report.updated
+
+    def wake(self) -> None:
+        """Declare the pieces that have just come to have rows to read."""
+        self._count()
+        ready = []
+        filled = [name for name in self.sizes if name not in self._filled]
+        for name in filled:
+            if name in self._filled:
+                continue
+            self._filled.add(name)
+            for piece in self.program.waiting.get(name, ()):
+                self._met[piece.name] += 1
+                if self._met[piece.name] == len(set(piece.needs)):
+                    ready.append(piece.name)
+                    # Folding runs to its end, and on into the views, with no chance to wake.
+                    filled += piece.uses * (":ruleset fold" in piece.text)
+        self._include(self._declaration(ready))
+
+    def clear(self, tables: Mapping[str, bindings.FrozenFunction]) -> None:
+        self._count()
+        rules = []
+        for name in [name for name in self.sizes if name not in self._clearable]:
+            self._clearable.add(name)
+            row = " ".join([name, *(f"a{i}" for i in range(len(tables[name].input_sorts)))])
+            rules.append(f'(rule (({row})) ((delete ({row}))) :ruleset clear :name "clear {name}")')
+        self._include("".join(rules))
+        self.run("(run clear)")
+        self._count()
+        self.leftovers = self.sizes
+
+    def _count(self) -> None:
+        (output,) = self._do("(print-size)")
+        assert isinstance(output, bindings.PrintAllFunctionsSize)
+        self.sizes = {name: size for name, size in output.sizes if size}
+
+    def _do(self, text: str) -> list[bindings._CommandOutput]:
+        if text not in self._parsed:
+            self._parsed[text] = self.egraph.parse_program(text)
+        return self.egraph.run_program(*self._parsed[text])
+
+    def _include(self, text: str) -> None:
+        """Parsing from Python copies the whole text for each term in it; a file avoids that."""
+        if text:
+            path = self.folder / "pieces.egg"
+            path.write_text(text)
+            self.egraph.run_program(bindings.Include(bindings.RustSpan("", 0, 0), str(path)))
+
+    def _declaration(self, names: Iterable[str]) -> str:
+        text = []
+        for name in names:
+            if name not in self._declared:
+                self._declared.add(name)
+                piece = self.program.pieces[name]
+                text += [self._declaration((*piece.uses, *piece.needs)), piece.text]
+        return "".join(text)
