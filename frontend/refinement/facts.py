@@ -15,6 +15,8 @@ from frontend.types import I1, integer
 REACH = 3
 """A fact is about the rows this far below it."""
 
+MAX_FACT_ROWS = 100
+
 _MAX_GUARD_BLOCKS = 60
 _ARM_BLOCKS = 6
 
@@ -57,8 +59,10 @@ class Facts:
         for index in reached:
             if graph.rows[index].op != "const":
                 self.about.setdefault(index, []).append(fact)
-            depth = depths[index] - (index not in graph.glue)
-            for arg in graph.rows[index].args if depth >= 0 else ():
+            depth = depths[index] - (not graph.is_wiring(index))
+            for arg in (
+                graph.rows[index].args if depth >= 0 and len(reached) < MAX_FACT_ROWS else ()
+            ):
                 if arg not in depths:
                     depths[arg] = depth
                     reached.append(arg)

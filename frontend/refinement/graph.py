@@ -128,6 +128,11 @@ class Graph(Dag):
         self.glue.add(index)
         return index
 
+    def is_wiring(self, index: int) -> bool:
+        """Whether a fact reaches through a row for free: glue, or logic that joins conditions."""
+        row = self.rows[index]
+        return index in self.glue or (row.type is I1 and row.op in ("and", "or", "xor", "select"))
+
     def commutes(self, index: int) -> bool:
         operation = OPERATIONS.get(self.rows[index].op)
         return bool(operation and operation.commutes)

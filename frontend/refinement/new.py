@@ -88,13 +88,13 @@ class New(Side):
         self, new: Instruction, row: int, old: Instruction, here: Place, levels: int
     ) -> bool:
         prover, target = self._prover, self._old.rows[old]
-        if new.op == old.op == "phi" and not new.flags and self._edges_match(new, old, levels):
+        if new.op == "phi" and not new.flags and self._edges_match(new, old, levels):
             return True
         return any(prover.refines(target, row, here, level) for level in range(levels))
 
     def _edges_match(self, new: Instruction, old: Instruction, levels: int) -> bool:
         def matches(source: Block) -> bool:
-            before, here = self._old.row(incoming(old, source)), Place(source, old.block)
+            before = self._old.on_edge(old, here := Place(source, old.block))
             return self.refines(before, incoming(new, self.blocks[source]), here, levels)
 
         return all(map(matches, self._flow.sources[old.block]))
@@ -118,7 +118,8 @@ class New(Side):
         kin = [each for each in free if each.op == new.op and each not in equal]
         if new.op == "phi":
             kin.sort(key=lambda each: -self._common_inputs(new, each))
-            yield from ((each, 3) for each in kin[:_CANDIDATES])
+            moved = [e for e in free if any(arg.op == "phi" and arg in olds for arg in e.args)]
+            yield from ((each, 3) for each in kin[:_CANDIDATES] + moved[:_CANDIDATES])
         else:
             near = [each for each in kin if self._close(rows[at[each]].args, mine.args)]
             yield from ((each, 2) for each in near[: _CANDIDATES - 1])

@@ -95,6 +95,18 @@ class Old(Side):
             return does in TARGETS and self._is_gone(instruction.args[TARGETS[does]])
         return True
 
+    def on_edge(self, value: Value, edge: Place, depth: int = 4) -> int:
+        """Its row for when its block is entered by this edge, so that each phi is its input."""
+        if not (depth and isinstance(value, Instruction) and value.block is edge.target):
+            return self.row(value)
+        if not value.pure or chooses(value.op, value.flags):
+            return self.row(value)
+        if value.op != "phi":
+            return self.compute(value, [self.on_edge(arg, edge, depth - 1) for arg in value.args])
+        if value.block in self._flow.headers:
+            return self.row(value)
+        return self._graph.flagged(self.row(incoming(value, edge.block)), value.flags)
+
     def _is_gone(self, pointer: Value) -> bool:
         """Whether it points into removed allocas. No pointer of the new function refines that."""
         if not self.removed:

@@ -6,7 +6,7 @@ import heapq
 from collections.abc import Container
 from typing import NamedTuple
 
-from frontend.refinement.facts import REACH, Fact, Facts, Place
+from frontend.refinement.facts import MAX_FACT_ROWS, REACH, Fact, Facts, Place
 from frontend.refinement.graph import Graph, chooses
 from frontend.semantics.dag import Claim, Dag
 from frontend.semantics.operations import LOOSE
@@ -170,7 +170,8 @@ class Slice:
         for index, depth in pending:
             if index not in self._open or (not self._open[index] and index in graph.glue):
                 row = graph.rows[index]
-                depth -= index not in graph.glue
+                small = len(pending) < MAX_FACT_ROWS
+                depth -= not (index in graph.glue or (small and graph.is_wiring(index)))
                 self._open[index] = row.op == "const" or (
                     depth >= 0 and self._can_open(index, _BOTH)
                 )
