@@ -6,6 +6,8 @@ from typing import Literal
 from frontend.context import Context
 
 Status = Literal["saturated", "budget", "skipped", "failed"]
+CYCLE = "a cycle of rules: "
+"""How the reason begins when the worklist combiner came back to code that it had left."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,6 +27,9 @@ def optimize_functions(tasks: Sequence[Task], options: Options) -> list[Outcome]
         run = _Run(tasks, options, Path(scratch))
         for _ in range(ROUNDS[options.effort]):
             run.tidy()
+            if options.engine == "worklist":
+                run.combine()
+                break
             run.saturate("function", FunctionTier)
             if options.effort != "fast":
                 run.tidy()
@@ -94,6 +97,14 @@ class _Run:
             with self._isolated(number):
                 editor.look("tidy")
                 tidy(editor)
+
+    def combine(self) -> None:
+        """The worklist combiner, in place of every round of saturation."""
+        from eqcombine.worklist.combiner import combine
+
+        for number, editor in self._due("function"):
+            with self._isolated(number):
+                combine(editor, self.program, self.shapes, ROUNDS[self.options.effort])
 
     def saturate(self, stage: str, start: Callable[[Editor], FunctionTier | WindowTier]) -> None:
         """Every function's units share one run of egglog."""

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 
 from eqcombine import __version__
 from eqcombine.options import Options
-from eqcombine.outcome import FunctionReport
+from eqcombine.outcome import CYCLE, FunctionReport
 from frontend.module import unquoted
 
 
@@ -128,7 +128,12 @@ def warnings(file: FileReport) -> list[str]:
         for each in file.functions
         if each.refuted
     ]
-    return failed + refuted
+    circled = [
+        f"{file.input}: @{each.name}: stopped in {each.reason}"
+        for each in file.functions
+        if each.reason.startswith(CYCLE)
+    ]
+    return failed + refuted + circled
 
 
 def summary(files: Sequence[FileReport]) -> str:

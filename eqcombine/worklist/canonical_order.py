@@ -1,0 +1,35 @@
+"""What a worklist has in place of a cost model: a direction in which to rewrite."""
+
+from functools import cached_property
+
+from extract.cost import Costs
+from extract.site import Bill, Site
+from frontend.layout import Layout
+from frontend.values import Value
+
+_INSTRUCTION = 100
+"""More than any two operations differ by."""
+
+
+class Counting(Costs):
+    """A rewrite must leave fewer instructions, wherever they are: that is the one-use check. Or it
+    must leave as many in a more canonical form: simpler operations, more constant operands, less
+    depth."""
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__("size", layout)
+        self.simple += _INSTRUCTION
+
+    def cost(self, value: Value) -> int:
+        return _INSTRUCTION + super().cost(value)
+
+
+class AnyDirection(Site):
+    """A site that takes whatever it is offered."""
+
+    @cached_property
+    def total(self) -> int:
+        return 1 << 128
+
+    def gains(self, new: Value, bill: Bill) -> bool:
+        return new is not self.old and self.old not in bill

@@ -1,0 +1,162 @@
+"""The worklist: pop an instruction, replace it by the first rule that applies, push its users."""
+
+from collections.abc import Iterable
+
+from egraph.normal_forms import unit_of
+from egraph.program import Program
+from egraph.unit import Class, Saturated
+from eqcombine.optimizer.editor import Editor
+from eqcombine.optimizer.function_tier import PROPOSERS, is_reusable
+from eqcombine.optimizer.tidy import tidy
+from eqcombine.optimizer.window_tier import Shapes, WindowTier
+from eqcombine.outcome import CYCLE
+from eqcombine.worklist.canonical_order import AnyDirection, Counting
+from eqcombine.worklist.rewriter import Rewriter, Step
+from eqcombine.worklist.rulebook import rulebook
+from eqcombine.worklist.under_facts import rewritten
+from extract.change import Change
+from extract.forms import Forms
+from extract.search import Extractor, Selectors
+from extract.site import Site
+from frontend.ir import Instruction, current
+from frontend.values import Value
+
+_STEPS_AN_INSTRUCTION = 20
+_MAX_MEMBERS = 8
+_MAX_ROWS = 200
+_REACH = 3
+
+
+def combine(editor: Editor, program: Program, shapes: Shapes, rounds: int) -> None:
+    """Rewrite one function until nothing applies, or until it is found to go in a circle."""
+    costs, editor.costs = editor.costs, Counting(editor.function.context.layout)
+    worklist = _Worklist(editor)
+    for _ in range(rounds):
+        tidy(editor)
+        if not editor.news("function") or not worklist.drain():
+            break
+        if editor.options.effort != "fast":
+            tidy(editor)
+            windows = WindowTier(editor, program, shapes)
+            graphs = [rewritten(unit, worklist.book) for unit in windows.units]
+            windows.share(graphs)
+            windows.finish(graphs)
+    editor.costs = costs
+
+
+class _Worklist:
+    def __init__(self, editor: Editor) -> None:
+        options = editor.options
+        self.editor, self.knowledge = editor, editor.knowledge
+        self.book = rulebook(tuple((each.name, each.text) for each in options.rules), options.order)
+        self.rewriter = Rewriter(self.book, editor.knowledge.dag)
+        self.applied: list[str] = []
+        self.limit = _STEPS_AN_INSTRUCTION * len(editor.function.instructions())
+        self.states: dict[Value, dict[int, int]] = {}
+        """For a value, each row that it was rewritten from, and how many steps came before."""
+
+    def drain(self) -> bool:
+        """False if it had to be stopped."""
+        editor, knowledge = self.editor, self.knowledge
+        near = editor.look("function")
+        editor.look("worklist")
+        stack = self._stacked(editor.function.instructions() if near is None else near)
+        self.rewriter.learn(unit_of(knowledge.dag, map(knowledge.row, reversed(stack))))
+        while stack and not editor.exhausted:
+            instruction, _ = stack.popitem()
+            if instruction.dead:
+                continue
+            if reason := self._stop_at(instruction):
+                editor.report.status, editor.report.reason = "budget", reason
+                return False
+            if self._visit(instruction):
+                for each in self._stacked(editor.look("worklist") or ()):
+                    stack.pop(each, None)
+                    stack[each] = None
+        return True
+
+    def _stacked(self, instructions: Iterable[Instruction]) -> dict[Instruction, None]:
+        """Operands come off before their users."""
+        rank = self.editor.flow.rank
+        live = (each for each in instructions if each.pure and each.block in rank)
+        return dict.fromkeys(sorted(live, key=lambda i: (rank[i.block], i.position), reverse=True))
+
+    def _stop_at(self, instruction: Instruction) -> str:
+        since = self.states.get(instruction, {}).get(self.knowledge.row(instruction))
+        if since is not None and self.editor.options.both_ways:
+            return CYCLE + ", then ".join(self.applied[since:])
+        return "steps" if len(self.applied) > self.limit else ""
+
+    def _visit(self, instruction: Instruction) -> bool:
+        editor, row = self.editor, self.knowledge.row(instruction)
+        site, selectors = editor.site(instruction), self._selectors(instruction)
+        operands = {self.knowledge.row(arg) for arg in instruction.args}
+        for step in self.rewriter.steps_within(row, lambda each: each not in operands, _REACH):
+            forced = self._is_forced(step, site)
+            where = AnyDirection(editor.flow, editor.costs, instruction) if forced else site
+            if self._apply(step, where, selectors):
+                states = self.states.pop(instruction, {})
+                if self.knowledge.row(new := current(instruction)) != row:
+                    self.states[new] = states | {row: len(self.applied)}
+                self.applied.append(
+                    step.name + " backwards" * bool(step.rule and step.rule.backward)
+                )
+                if step.name != "analysis":
+                    editor.report.rules[step.name] = editor.report.rules.get(step.name, 0) + 1
+                return True
+        changes = (change for propose in PROPOSERS for change in propose(editor, instruction))
+        return any(editor.attempt(change) is not None for change in changes)
+
+    def _is_forced(self, step: Step, site: Site) -> bool:
+        """Run both ways, a `<=>` rule asks only that what it matched has no other use."""
+        if not (self.editor.options.both_ways and step.rule and step.rule.statement.arrow == "<=>"):
+            return False
+        return all(any(value in site.dying for value in self._members(row)) for row in step.inner)
+
+    def _apply(self, step: Step, site: Site, selectors: Selectors) -> bool:
+        extractor = Extractor(Forms(self._graph(step.result)), self._members, selectors)
+        plans = extractor.candidates(site, step.result)
+        return any(
+            self.editor.attempt(Change(site, plan.value, [step.name])) is not None for plan in plans
+        )
+
+    def _graph(self, root: int) -> Saturated:
+        """A term, as far down as its spelling may depend on."""
+        graph, dag = Saturated(), self.knowledge.dag
+        pending = [(root, _REACH)]
+        for row, reach in pending:
+            if row not in graph.nodes and len(graph.nodes) < _MAX_ROWS:
+                read = self.rewriter.describe(row, graph)
+                reach -= row in self.knowledge.members
+                pending += [(each, reach) for each in read if reach >= 0]
+                if dag.rows[row].type.is_bool and row != root:
+                    pending.append((dag.node("not", dag.rows[row].type, row), 0))
+        return graph
+
+    def _members(self, cls: Class) -> list[Value]:
+        assert isinstance(cls, int)
+        knowledge = self.knowledge
+        return [
+            value
+            for row in self.rewriter.spellings(cls)
+            for value in knowledge.members.get(row, ())[-_MAX_MEMBERS:]
+            if is_reusable(value)
+            and not (isinstance(value, Instruction) and value.dead)
+            and knowledge.row(value) == row
+        ]
+
+    def _selectors(self, root: Instruction) -> Selectors:
+        """For the phis that a rule at this instruction could see."""
+        knowledge = self.knowledge
+        near: list[Value] = [root]
+        for _ in range(2):
+            near += [arg for each in near if isinstance(each, Instruction) for arg in each.args]
+        phis = (v for v in near if isinstance(v, Instruction) and v.op == "phi")
+        return {
+            block: [
+                (row, plain == when_set)
+                for value, when_set in knowledge.selectors(block)
+                for row, plain in [knowledge.dag.literal(knowledge.row(value))]
+            ]
+            for block in dict.fromkeys(phi.block for phi in phis if knowledge.parts(phi))
+        }

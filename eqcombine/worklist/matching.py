@@ -1,0 +1,190 @@
+"""Matching one rule on canonical rows, and building its right side."""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol, cast
+
+from egraph.canonical import Canonical
+from egraph.computed import computed, flag_holds
+from egraph.patterns import WIDENS, Pattern, Sort
+from eqcombine.worklist.number import Number
+from eqcombine.worklist.rulebook import Entry
+from frontend import types
+from frontend.semantics.operations import FAST_MATH, OPERATIONS
+from frontend.types import Kind, Type
+from frontend.values import NO_FLAGS, Flags
+
+_FREE_WIDTH = 16
+"""For a constant whose type nothing in the rule fixes."""
+
+Binding = dict[Pattern, int]
+
+
+class Terms(Protocol):
+    """What a rule may ask of the rows."""
+
+    dag: Canonical
+
+    def value(self, row: int) -> int | None: ...
+    def flags(self, row: int) -> Flags: ...
+    def spellings(self, row: int) -> Sequence[int]: ...
+    def users(self, row: int) -> Sequence[int]: ...
+    def node(self, op: str, type_: Type, args: Sequence[int], flags: Flags) -> int: ...
+
+
+def results(entry: Entry, node: int, terms: Terms) -> Iterator[tuple[int, Binding]]:
+    """The right side for each way in which a rule matches at a node, with what it matched."""
+    rule = entry.rule
+    matcher = _Matcher(entry, terms)
+    for left in matcher.node(rule.left, node, {rule.left: node}):
+        for binding in matcher.conditions([*rule.existing, *rule.guards], left):
+            match = _Match(entry, terms, binding)
+            if match.holds() and (result := match.build(rule.right)) is not None:
+                yield result, binding
+
+
+class _Matcher:
+    """Finds the shapes. Types and constants are left to `_Match`."""
+
+    def __init__(self, entry: Entry, terms: Terms) -> None:
+        self.rule, self.terms, self.rows = entry.rule, terms, terms.dag.rows
+
+    def match(self, pattern: Pattern, row: int, binding: Binding) -> Iterator[Binding]:
+        terms = self.terms
+        if pattern in binding:
+            bound = binding[pattern]
+            if bound == row or terms.spellings(bound)[-1] in terms.spellings(row):
+                yield binding
+        elif pattern.is_node:
+            for each in terms.spellings(row):
+                op, _, _, _, loose = self.rows[each]
+                if op == pattern.op and (not loose or pattern in self.rule.required):
+                    yield from self.node(pattern, each, binding | {pattern: row})
+        elif not pattern.constant or terms.value(row) is not None:
+            yield binding | {pattern: row}
+
+    def node(self, pattern: Pattern, row: int, binding: Binding) -> Iterator[Binding]:
+        required, args = self.rule.required.get(pattern), self.rows[row].args
+        if not required or required <= self.terms.flags(row):
+            yield from self._operands(pattern.args, args, binding)
+            if OPERATIONS[pattern.op].commutes and args[0] != args[1]:
+                yield from self._operands(pattern.args, args[::-1], binding)
+
+    def _operands(
+        self, patterns: Sequence[Pattern], rows: Sequence[int], binding: Binding
+    ) -> Iterator[Binding]:
+        if not patterns:
+            yield binding
+            return
+        for first in self.match(patterns[0], rows[0], binding):
+            yield from self._operands(patterns[1:], rows[1:], first)
+
+    def conditions(self, patterns: Sequence[Pattern], binding: Binding) -> Iterator[Binding]:
+        """The terms that must exist and the guards that must be known, which may bind more."""
+        patterns = [each for each in patterns if not each.constant]
+        if not patterns:
+            yield binding
+            return
+        term, is_guard = patterns[0], patterns[0] in self.rule.guards
+        negated = is_guard and term.op == "not"
+        term = term.args[0] if negated else term
+        for row in self._near(term, binding):
+            if not is_guard or self.terms.value(row) == (not negated):
+                for more in self.match(term, row, binding):
+                    yield from self.conditions(patterns[1:], more)
+
+    def _near(self, pattern: Pattern, binding: Binding) -> Sequence[int]:
+        """The rows that could match, found from an operand that is bound."""
+        if pattern in binding:
+            return [binding[pattern]]
+        for arg in pattern.args:
+            if not arg.constant and (rows := self._near(arg, binding)):
+                return [user for row in rows for user in self.terms.users(row)]
+        return ()
+
+
+class _Match:
+    def __init__(self, entry: Entry, terms: Terms, binding: Binding) -> None:
+        self.entry, self.rule, self.terms, self.binding = entry, entry.rule, terms, binding
+        self.dag = terms.dag
+        self.types: dict[Sort, Type] = {}
+
+    def holds(self) -> bool:
+        rule, binding = self.rule, self.binding
+        return (
+            all(self._has_sort(row, part.sort) for part, row in binding.items())
+            and all(
+                self._width(part.args[0].sort) >> self._width(part.sort) == 0
+                for part in self.entry.widths
+            )
+            and all(
+                self._computed(part).value == self.terms.value(row)
+                for part, row in binding.items()
+                if part.constant and part.op != "constant"
+            )
+            and all(self._computed(guard).value for guard in rule.guards if guard.constant)
+            and all(
+                self._has_flag(part, flag)
+                for part, flags in rule.required.items()
+                if part.constant
+                for flag in flags - FAST_MATH
+            )
+        )
+
+    def build(self, pattern: Pattern) -> int | None:
+        """None if LLVM has no such node."""
+        flags = self.rule.granted.get(pattern, NO_FLAGS)
+        if pattern in self.binding and not flags:
+            return self.binding[pattern]
+        type_ = self._type(pattern.sort)
+        if pattern.constant:
+            return self.dag.const(type_, self._computed(pattern).value)
+        args = [row for arg in pattern.args if (row := self.build(arg)) is not None]
+        if len(args) < len(pattern.args) or not _exists(
+            pattern.op, type_.bits, self.dag.rows[args[-1]].type.bits
+        ):
+            return None
+        return self.terms.node(pattern.op, type_, args, flags)
+
+    def _has_sort(self, row: int, sort: Sort) -> bool:
+        type_ = self.dag.rows[row].type
+        return (
+            self.types.setdefault(sort, type_) is type_
+            and sort.kind in (None, type_.kind)
+            and sort.width in (0, type_.bits)
+        )
+
+    def _has_flag(self, constant: Pattern, flag: str) -> bool:
+        args = [self._computed(arg) for arg in constant.args]
+        return bool(
+            cast(Number, flag_holds(constant.op, flag, [*args], self._like(constant))).value
+        )
+
+    def _width(self, sort: Sort) -> int:
+        return self.types[sort].bits if sort in self.types else sort.width or _FREE_WIDTH
+
+    def _type(self, sort: Sort) -> Type:
+        if sort in self.types:
+            return self.types[sort]
+        width = self._width(sort)
+        scalar = types.FLOATS[width] if sort.kind is Kind.FLOAT else types.integer(width)
+        return self.types[self.rule.left.sort].with_element(scalar)
+
+    def _computed(self, pattern: Pattern) -> Number:
+        return cast(Number, computed(pattern, self._like, self._given))
+
+    def _like(self, pattern: Pattern) -> Number:
+        return Number(0, self._width(pattern.sort))
+
+    def _given(self, pattern: Pattern) -> Number:
+        if pattern.op == "constant":
+            value = self.terms.value(self.binding[pattern]) or 0
+        else:
+            value = getattr(self.dag.known[self.binding[pattern.args[0]]], str(pattern.imm))
+        return Number(value, self._width(pattern.sort))
+
+
+def _exists(op: str, width: int, operand: int) -> bool:
+    """Whether LLVM has an operation with a result and a last operand of these widths."""
+    if op in WIDENS or op == "ptradd":
+        return (width > operand) - (width < operand) == WIDENS.get(op, 0)
+    return {"bswap": width % 16 == 0, "ucmp": width > 1, "scmp": width > 1}.get(op, True)

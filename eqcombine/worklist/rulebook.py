@@ -1,0 +1,90 @@
+"""The rules, indexed by the operations that they match."""
+
+import random
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache
+
+from egraph.language import Statement, read_rules, shipped_files
+from egraph.patterns import Pattern, PatternReader
+from egraph.program import RuleFiles
+from egraph.rule import Rule, directed, matched, size
+from frontend.semantics.operations import OPERATIONS
+
+Outline = tuple[frozenset[str], ...]
+"""For each operand of a node, the operations that it can be read as, or "const"."""
+
+
+class Role(Enum):
+    SIMPLIFIES = auto()
+    """It gives an operand or a constant, as InstSimplify does, and so applies to new terms too."""
+    RESPELLS = auto()
+    """It turns one node into another, as `x << 1` into `x * 2`. Patterns see through it, as
+    InstCombine's matchers do."""
+    COMBINES = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    rule: Rule
+    role: Role
+    operands: tuple[str, ...]
+    """What each operand of the root must be: an operation, "const", or "" for anything."""
+    widths: tuple[Pattern, ...]
+    """The `width` terms, each of which must fit its type."""
+
+    @property
+    def name(self) -> str:
+        return self.rule.statement.name
+
+
+class Rulebook:
+    """Rules are tried in the order of their files, or shuffled, and typed when first needed."""
+
+    def __init__(self, extra: RuleFiles, order: int | None) -> None:
+        statements = [each for file in (*shipped_files(), *extra) for each in read_rules(*file)]
+        if order is not None:
+            random.Random(order).shuffle(statements)
+        self._statements: dict[str, list[Statement]] = {}
+        for each in statements:
+            sides = (each.left, each.right) if each.arrow == "<=>" else (each.left,)
+            for op in dict.fromkeys(PatternReader().read(side).op for side in sides):
+                self._statements.setdefault(op, []).append(each)
+        self._rooted = cache(self._typed)
+        self.candidates = cache(self._candidates)
+
+    def _typed(self, op: str) -> list[Entry]:
+        rules = (r for each in self._statements.get(op, ()) for r in directed(each, growth=False))
+        return [_entry(rule) for rule in rules if rule.left.op == op]
+
+    def _candidates(self, op: str, outline: Outline, role: Role | None = None) -> list[Entry]:
+        """The rules that could match such a node: those of one role, or of any."""
+        orders = (outline, outline[::-1]) if OPERATIONS[op].commutes else (outline,)
+        return [
+            entry
+            for entry in self._rooted(op)
+            if role in (None, entry.role)
+            and any(
+                all(
+                    not need or need in ops for need, ops in zip(entry.operands, order, strict=True)
+                )
+                for order in orders
+            )
+        ]
+
+
+@cache
+def rulebook(extra: RuleFiles = (), order: int | None = None) -> Rulebook:
+    return Rulebook(extra, order)
+
+
+def _entry(rule: Rule) -> Entry:
+    role = Role.COMBINES
+    if not rule.one_way:
+        if not rule.right.is_node or rule.right in matched(rule.left):
+            role = Role.SIMPLIFIES
+        elif len(matched(rule.left)) == 1 and (size(rule.right) == 1 or rule.final):
+            role = Role.RESPELLS
+    operands = ("const" if arg.constant else arg.op * arg.is_node for arg in rule.left.args)
+    widths = (part for part in rule.parts() if part.op == "width")
+    return Entry(rule, role, tuple(operands), tuple(widths))
