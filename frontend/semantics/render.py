@@ -176,7 +176,7 @@ def _narrowest(known: Known) -> tuple[int, int]:
 def _bounds(known: Known) -> list[tuple[str, int]]:
     top = anything(known.width)
     bounds = [("uge", known.umin, top.umin), ("ule", known.umax, top.umax)]
-    if not (known.smin, known.smax) == tuple(signed(n, known.width) for _, n, _ in bounds):
+    if (known.smin, known.smax) != tuple(signed(n, known.width) for _, n, _ in bounds):
         bounds += [("sge", known.smin, top.smin), ("sle", known.smax, top.smax)]
     return [(test, bound) for test, bound, widest in bounds if bound != widest]
 
