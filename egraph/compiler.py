@@ -91,7 +91,8 @@ class _Compiler:
             actions.append(insertion("Fired", str(number), self._any_type(), root))
         if simplifies:
             actions += self._subsume(rule.left)
-        stage = "fold" if simplifies else "rewrite"
+        # Only what shrinks the e-graph may run to a fixed point.
+        stage = "rewrite" if not simplifies else "commute" if rule.final else "fold"
         text = f'(rule ({" ".join(query)}) ({" ".join(actions)}) :ruleset {stage} :name "{name}")'
         return [*self.shared, Piece(name, text, (*dict.fromkeys(self.needs),), (*self.uses,))]
 

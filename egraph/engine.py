@@ -63,7 +63,7 @@ class Engine:
                 if self._met[piece.name] == len(set(piece.needs)):
                     ready.append(piece.name)
                     # Folding runs to its end, and on into the views, with no chance to wake.
-                    filled += piece.uses * (":ruleset fold" in piece.text)
+                    filled += piece.uses * (":ruleset rewrite" not in piece.text)
         self._include(self._declaration(ready))
 
     def clear(self, tables: Mapping[str, bindings.FrozenFunction]) -> None:

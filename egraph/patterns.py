@@ -189,6 +189,13 @@ class PatternReader:
         return shared
 
 
+def operation_of(node: ast.expr) -> str:
+    """The name of the operation that a call or a binary operator stands for."""
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+        return node.func.id.rstrip("_")
+    return _OPERATORS.get(type(node.op), "") if isinstance(node, ast.BinOp) else ""
+
+
 def _key(pattern: Pattern) -> object:
     if not pattern.constant:
         return pattern

@@ -7,10 +7,25 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from egraph.language import MAX_INSTANCES, Statement
-from egraph.patterns import QUERIES, Flagged, Pattern, PatternError, PatternReader, Sort
+from egraph.patterns import (
+    QUERIES,
+    Flagged,
+    Pattern,
+    PatternError,
+    PatternReader,
+    Sort,
+    operation_of,
+)
 from frontend.semantics.operations import OPERATIONS
 from frontend.types import Kind
 
+_TRIVIAL = {
+    **dict.fromkeys(["and", "or", "umin", "umax"], "{0} + 1 <= 1"),
+    **dict.fromkeys(["udiv", "urem", "sdiv", "srem"], "{0} <= 1"),
+    **dict.fromkeys(["shl", "lshr", "ashr", "ult"], "{0} == 0"),
+    "mul": "{0} + 1 <= 1 or {0} == 1",
+}
+_SUMS = ("add", "sub", "xor", "ptradd", "uadd_sat", "usub_sat", "sadd_sat", "ssub_sat")
 _UNBOUNDED = ("eager", "final")
 _GROWTH = ("exists", "folds", "const")
 """Guards that only limit where a rule fires. Its truth must not depend on them."""
@@ -142,23 +157,29 @@ def _bounded(
             for n in ast.walk(rule.statement.right if rule.backward else rule.statement.left)
         }
         new = [n for n in inner[1:] if _variables(n) and ast.unparse(n) not in matched]
-        choices.append([variant for node in new for variant in _folds(node)])
+        choices.append(
+            [variant for node in new for variant in _folds(node, new_parts == size(rule.left))]
+        )
     asked = [p.args[0].imm for p in rule.parts() if p.op == "query" and p.args[0].op == "var"]
     choices += [[[], [_guard(f"const({name})")]] for name in dict.fromkeys(asked)]
     for product in itertools.product(*choices):
         yield [atom for variant in product for atom in variant]
 
 
-def _folds(node: ast.expr) -> list[list[ast.expr]]:
-    """It exists already, or is constant, or has 0, 1 or -1 as an operand."""
+def _folds(node: ast.expr, generous: bool = True) -> list[list[ast.expr]]:
+    """It exists already, or is constant, or has an operand that makes it trivial.
+
+    Adding 0 saves no more than a rule that grows has spent, so that counts only if `generous`.
+    """
     names = _variables(node)
     variants = [[_guard(f"exists({ast.unparse(node)})")]]
     if _called(node) == "select":
         return [*variants, [_guard(f"const({name})") for name in names[1:]]]
     variants.append([_guard(f"const({name})") for name in names])
-    op = _called(node).rstrip("_")
-    if len(names) == 2 and (op not in OPERATIONS or OPERATIONS[op].signature[0] == "i"):
-        variants += [[_guard(f"const({n})"), _guard(f"{n} + 1 <= 1 or {n} == 1")] for n in names]
+    op = operation_of(node)
+    test = _TRIVIAL.get(op, "{0} == 0" if generous and op in _SUMS else "")
+    if len(names) == 2 and test:
+        variants += [[_guard(f"const({name})"), _guard(test.format(name))] for name in names]
     return variants
 
 

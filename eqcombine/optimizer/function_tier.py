@@ -33,7 +33,9 @@ class FunctionTier:
         self.editor = editor
         near, knowledge = editor.look("function"), editor.knowledge
         self.order = [each for block in editor.flow.preorder() for each in block if each.pure]
-        self.roots = [each for each in self.order if near is None or each in near]
+        self.roots = [
+            each for each in self.order if (near is None or each in near) and not _is_inert(each)
+        ]
         rows = [knowledge.row(each) for each in self.roots]
         if near is not None:
             operands = dict.fromkeys(
@@ -111,6 +113,13 @@ class FunctionTier:
                     (graph.classes[row], plain == when_set) for row, plain, when_set in literals
                 ]
         return selectors
+
+
+def _is_inert(instruction: Instruction) -> bool:
+    """Whether it only adds a constant to a pointer that is opaque. Many do, and none can gain."""
+    if instruction.op != "gep" or any(index.op != "const" for index in instruction.args[1:]):
+        return False
+    return instruction.args[0].op in ("argument", "alloca", "load", "call")
 
 
 def is_reusable(value: Value) -> bool:
