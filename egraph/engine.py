@@ -39,7 +39,7 @@ class Engine:
             )
         )
         for name, lines in tables.items():
-            (self.folder / name).write_text("0\t" + "\n0\t".join(lines))
+            (self.folder / name).write_text("".join([f"0\t{line}\n" for line in lines]))
             self._do(f'(input in.{name} "{name}")')
         self.run("(run load)")
 
