@@ -12,7 +12,7 @@ from frontend.ir import Block
 from frontend.refinement.graph import Graph
 from frontend.types import I1, integer
 
-REACH = 3
+REACH = {"holds": 3, "ran": 2, "defined": 1}
 """A fact is about the rows this far below it."""
 
 MAX_FACT_ROWS = 100
@@ -54,7 +54,7 @@ class Facts:
             return
         if kind == "holds":
             self._conditions.setdefault(place, []).append(fact)
-        depths = {row: REACH if kind == "holds" else 1}
+        depths = {row: REACH[kind]}
         reached = [row]
         for index in reached:
             if graph.rows[index].op != "const":

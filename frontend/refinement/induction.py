@@ -96,7 +96,14 @@ class Induction:
                 yield from [Relation(phi)] * (phi is not partner)
             elif adds and (distance := signatures.distance(first, firsts[phi])):
                 yield Relation(phi, adds, (graph.const(integer(type_.bits), distance),))
-        yield Relation(None, "", (first,))
+        rank, header = self._flow.rank, self._flow.rank[old.block]
+        outer = [
+            self._old.row(value)
+            for value in old.args
+            if not isinstance(value, Instruction) or rank.get(value.block, header) < header
+        ]
+        for row in sorted(dict.fromkeys(outer), key=lambda row: len(graph.defects[row]))[:2]:
+            yield Relation(None, "", (row,))
         for phi, start in firsts.items():
             if type_.kind is phi.type.kind is Kind.INT and type_.lanes == phi.type.lanes:
                 wider = ["zext", "sext"] if type_.bits > phi.type.bits else []

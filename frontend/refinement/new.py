@@ -89,6 +89,7 @@ class New(Side):
     ) -> bool:
         prover, target = self._prover, self._old.rows[old]
         if new.op == "phi" and not new.flags and self._edges_match(new, old, levels):
+            prover.undecided[old.block].discard(target)
             return True
         return any(prover.refines(target, row, here, level) for level in range(levels))
 

@@ -17,6 +17,8 @@ from frontend.refinement.sides import Side, incoming, may_trap
 from frontend.types import Kind
 from frontend.values import NO_FLAGS, Term, Value
 
+_EDGE_DEPTH = 4
+
 
 class Old(Side):
     """A load reads an unknown, unless `Memory` knows its value and it is not among the `kept`."""
@@ -95,14 +97,26 @@ class Old(Side):
             return does in TARGETS and self._is_gone(instruction.args[TARGETS[does]])
         return True
 
-    def on_edge(self, value: Value, edge: Place, depth: int = 4) -> int:
-        """Its row for when its block is entered by this edge, so that each phi is its input."""
+    def on_edge(self, pure: Instruction, edge: Place) -> int:
+        """Its row for when its block is entered by this edge, so that each phi is its input.
+
+        A choice that it has yet to make is offered to the edge.
+        """
+        if pure.op == "phi" or self.rows[pure] not in self._prover.undecided[pure.block]:
+            return self._translated(pure, edge, _EDGE_DEPTH)
+        args = [self._translated(arg, edge, _EDGE_DEPTH) for arg in pure.args]
+        start = len(self._graph.rows)
+        row = self.compute(pure, args)
+        self._offer_choices(start, edge.block)
+        return row
+
+    def _translated(self, value: Value, edge: Place, depth: int) -> int:
         if not (depth and isinstance(value, Instruction) and value.block is edge.target):
             return self.row(value)
         if not value.pure or chooses(value.op, value.flags):
             return self.row(value)
         if value.op != "phi":
-            return self.compute(value, [self.on_edge(arg, edge, depth - 1) for arg in value.args])
+            return self.compute(value, [self._translated(a, edge, depth - 1) for a in value.args])
         if value.block in self._flow.headers:
             return self.row(value)
         return self._graph.flagged(self.row(incoming(value, edge.block)), value.flags)

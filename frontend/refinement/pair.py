@@ -18,12 +18,12 @@ class Pair:
 
     def decide(self, old: str, new: str) -> tuple[Status, str]:
         """For two definitions: the verdict, and the counterexample or why there is no verdict."""
+        if not self._texts.same_header(old, new):
+            return "undecided", "the functions have different signatures or attributes"
         if name := self._texts.differing(old, new):
             return "undecided", f"the modules declare {name} differently"
         if self._texts.same(old, new):
             return "proved", ""
-        if not self._texts.same_header(old, new):
-            return "undecided", "the functions have different signatures or attributes"
         tgt = read_function(new, self._tgt.context)
         gap = prove_function(read_function(old, self._src.context), tgt, self._texts)
         if not gap:

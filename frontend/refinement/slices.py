@@ -159,7 +159,7 @@ class Slice:
         for fact in ranked[: level.facts]:
             if graph.rows[fact.row].type.cells:
                 self._assumed[fact] = found[fact]
-                self._include(fact.row, REACH if fact.kind == "holds" else 1)
+                self._include(fact.row, REACH[fact.kind])
                 self._include(found[fact], 0)
 
     def _weight(self, fact: Fact) -> int:

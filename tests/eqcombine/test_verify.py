@@ -1,0 +1,80 @@
+"""`eqcombine verify` and `eqcombine.verify`."""
+
+from pathlib import Path
+
+import pytest
+
+import eqcombine
+from frontend.llvm import bitcode, normalize
+from frontend.module import Module, function_name
+
+TRAPS = sorted((Path(__file__).parents[1] / "cases" / "traps").glob("*.ll"))
+NOT_MODELLED = {"denormal_mode"}
+
+
+def function(name, body):
+    return f"define i8 @{name}(i8 %x) {{\n  %r = {body}\n  ret i8 %r\n}}\n"
+
+
+DOUBLE, SHIFT, FLAGGED = "mul i8 %x, 2", "shl i8 %x, 1", "shl nsw i8 %x, 1"
+TARGET_SPECIFIC = "call i8 @llvm.fptosi.sat.i8.f32(float 1.0)"
+
+
+@pytest.mark.parametrize("path", TRAPS, ids=lambda path: path.stem)
+def test_a_trap_is_refuted_and_its_source_refines_itself(path):
+    module = Module(normalize(path.read_text()))
+    texts = {function_name(text): text for text in module.functions}
+    src = module.text([text * (name != "wrong") for name, text in texts.items()])
+    wrong = module.text([text * (name != "src") for name, text in texts.items()])
+    verdict = eqcombine.verify(src, wrong.replace("@wrong(", "@src("))
+    assert verdict.status == ("undecided" if path.stem in NOT_MODELLED else "refuted")
+    assert eqcombine.verify(src, src).status == "proved"
+
+
+@pytest.mark.parametrize(("body", "status"), [(SHIFT, 0), (FLAGGED, 1), (TARGET_SPECIFIC, 3)])
+def test_the_exit_status_is_the_verdict(shell, body, status):
+    shell.write("a.ll", function("f", DOUBLE))
+    shell.write("b.ll", function("f", body))
+    assert shell("verify a.ll b.ll") == status
+
+
+def test_a_refutation_gives_the_inputs_and_both_results(shell):
+    shell.write("a.ll", function("f", "add i8 %x, 1"), function("g", DOUBLE))
+    shell.write("b.ll", function("g", SHIFT), function("f", "add nsw i8 %x, 1"))
+    assert shell("verify a.ll b.ll") == 1
+    assert shell.out.splitlines() == [
+        "@f: refuted: with %x = i8 127, the source returns i8 -128 "
+        "but the target returns i8 poison",
+        "1 proved, 1 refuted, 0 undecided",
+    ]
+    assert shell("verify a.ll b.ll --function g") == 0
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "cause"),
+    [
+        ("define nonsense", "", "b.ll:1:"),
+        (function("g", SHIFT), "", "a.ll: no function named g"),
+        (function("f", SHIFT), "--function h", "b.ll: no function named h"),
+        ("", "", "b.ll: no function is defined"),
+    ],
+)
+def test_bad_input_gets_one_error(shell, target, options, cause):
+    shell.write("a.ll", function("f", DOUBLE))
+    shell.write("b.ll", target)
+    assert shell(f"verify a.ll b.ll {options}") == 2
+    assert cause in shell.err
+    assert not shell.out
+
+
+def test_a_module_may_be_text_bitcode_or_a_path(tmp_path):
+    path = tmp_path / "a.ll"
+    path.write_text(function("f", DOUBLE))
+    result = eqcombine.verify(path, bitcode(function("f", SHIFT)))
+    assert result.functions == [eqcombine.FunctionVerdict("f", "proved")]
+
+
+def test_another_signature_is_undecided():
+    result = eqcombine.verify(function("f", DOUBLE), "define void @f() {\n  ret void\n}")
+    assert result.status == "undecided"
+    assert "signatures" in result.functions[0].reason
