@@ -1,0 +1,81 @@
+"""The normal forms for bits, on random expressions: every equality holds in the operation table."""
+
+import random
+
+import numpy as np
+import pytest
+
+from egraph.canonical import Canonical
+from egraph.chains import equal_chains
+from egraph.demanded import equal_where_demanded
+from egraph.inversion import equal_inversions
+from egraph.logic import equal_logic
+from egraph.provenance import equal_provenance
+from egraph.transfer import bounded
+from egraph.widths import cast, equal_in_other_widths
+from frontend.semantics.simulate import Simulation
+from frontend.types import I1, integer
+
+LOGIC = "and or xor not "
+MOVES = "shl lshr ashr fshl fshr bswap bitreverse cast cast "
+ARITHMETIC = "add sub mul udiv urem srem umin umax smin smax select "
+PROGRAMS = 600
+
+
+def some_program(source, ops):
+    """Rows that mostly read the latest ones, so that expressions are deep and share parts."""
+    dag = Canonical()
+    types = [integer(width) for width in source.choice([(1, 1, 4), (3, 4, 6), (8, 16, 16, 32)])]
+
+    def number(type_):
+        count, mask = source.randrange(type_.bits + 1), type_.mask
+        return source.choice([mask >> count, mask << count, 1 << count, source.randrange(mask + 1)])
+
+    def operand(type_):
+        found = [row for row in pool if dag.rows[row].type is type_]
+        return source.choice(found[-4:] if source.random() < 0.7 else found)
+
+    pool = [dag.leaf(type_) for type_ in types]
+    pool += [dag.leaf(type_, bounded(type_.bits, number(type_) & ~1)) for type_ in types]
+    for _ in range(14):
+        op, a = source.choice(ops.split()), source.choice(pool[-3:])
+        type_ = dag.rows[a].type
+        b = dag.const(type_, number(type_)) if source.random() < 0.4 else operand(type_)
+        amount = dag.const(type_, source.randrange(type_.bits + 2))
+        amount = amount if source.random() < 0.8 else operand(type_)
+        if op == "cast":
+            pool.append(cast(dag, a, source.choice(types), source.choice(["zext", "sext"])))
+        elif op == "select":
+            test = a if type_ is I1 else dag.node(source.choice(["eq", "ult", "slt"]), I1, a, b)
+            pool.append(dag.lower(op, type_, (test, operand(type_), b)))
+        elif op != "bswap" or type_.bits % 16 == 0:
+            unary = op in ("not", "bswap", "bitreverse")
+            rest = (b, amount) if "fsh" in op else (amount,) if "sh" in op else () if unary else (b,)
+            pool.append(dag.node(op, type_, a, *rest))
+    return dag
+
+
+@pytest.mark.parametrize(
+    ("form", "ops"),
+    [
+        (equal_logic, LOGIC * 2 + "select"),
+        (equal_chains, "and and or or xor xor umin umin smax select shl"),
+        (equal_inversions, "not " * 8 + LOGIC + MOVES + ARITHMETIC),
+        (equal_where_demanded, LOGIC * 2 + MOVES + ARITHMETIC),
+        (equal_in_other_widths, "cast " * 6 + "lshr ashr shl " + LOGIC + ARITHMETIC),
+        (equal_provenance, LOGIC + MOVES + "and or add mul"),
+    ],
+    ids=lambda each: getattr(each, "__name__", ""),
+)
+def test_rows_that_a_form_pairs_are_equal(form, ops):
+    checked = 0
+    for seed in range(PROGRAMS):
+        dag = some_program(random.Random(seed), ops)
+        pairs = list(form(dag, list(range(len(dag.rows)))))
+        run = Simulation(dag.rows, poison=False) if pairs else None
+        for a, b in pairs:
+            assert dag.rows[a].type is dag.rows[b].type
+            differ = run.values[a][0].bits.ne(run.values[b][0].bits) & run.admitted
+            assert not np.count_nonzero(differ.array), (seed, a, b, list(enumerate(dag.rows)))
+        checked += len(pairs)
+    assert checked > PROGRAMS // 20
