@@ -25,10 +25,11 @@ def equal_where_demanded(dag: Canonical, rows: list[int]) -> Iterator[tuple[int,
     table = dag.rows
     for row in rows:
         op, type_, args, _, _ = table[row]
-        if op in _IGNORING and any(table[arg].args for arg in args):
-            if (deep := _simplified(dag, row, type_.mask, _MAX_DEPTH)) != row:
-                others = dict.fromkeys([deep, _simplified(dag, row, type_.mask, 1)])
-                yield from ((row, other) for other in others if other != row)
+        if op not in _IGNORING or not any(table[arg].args for arg in args):
+            continue
+        if (deep := _simplified(dag, row, type_.mask, _MAX_DEPTH)) != row:
+            others = dict.fromkeys([deep, _simplified(dag, row, type_.mask, 1)])
+            yield from ((row, other) for other in others if other != row)
 
 
 def demand(op: str, wanted: int, operands: list[Known], place: int) -> int:

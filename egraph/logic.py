@@ -112,7 +112,9 @@ def _shorter(leaves: int, gates: Gates) -> list[Form]:
         return sorted(shorter, key=lambda form: len(operations(form)))[:_MAX_OFFERS]
 
     reusing = _from_gates(tables[:-1], tables[-1], (1 << (1 << leaves)) - 1)
-    return [form for forms in (_from_leaves(leaves, gates, support), *reusing) for form in best(forms)]
+    return [
+        form for forms in (_from_leaves(leaves, gates, support), *reusing) for form in best(forms)
+    ]
 
 
 @cache
@@ -148,7 +150,9 @@ def _shortest(count: int) -> dict[int, list[Form]]:
     for size in range(_LONGEST[count]):
         level: dict[int, list[Form]] = {}
         for left in range(size // 2 + 1):
-            for (a, first), (b, second) in product(levels[left].items(), levels[size - left].items()):
+            for (a, first), (b, second) in product(
+                levels[left].items(), levels[size - left].items()
+            ):
                 for op, meaning in _BINARY.items():
                     if (table := meaning(a, b)) not in found and (2 * left < size or a < b):
                         level.setdefault(table, []).append((op, first[0], second[0]))

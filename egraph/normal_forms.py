@@ -3,9 +3,15 @@
 from collections.abc import Callable, Iterable
 
 from egraph.canonical import Canonical
+from egraph.chains import equal_chains
 from egraph.choices import distributed
+from egraph.demanded import equal_where_demanded
+from egraph.inversion import equal_inversions
 from egraph.linear import equal_sums
+from egraph.logic import equal_logic
+from egraph.provenance import equal_provenance
 from egraph.unit import Unit
+from egraph.widths import equal_in_other_widths
 from frontend.semantics.dag import cone
 from frontend.values import Flags
 
@@ -14,6 +20,12 @@ NormalForm = Callable[[Canonical, list[int]], Iterable[tuple[int, int]]]
 
 NORMAL_FORMS: dict[str, NormalForm] = {
     "linear-form": equal_sums,
+    "chain-form": equal_chains,
+    "truth-table": equal_logic,
+    "free-inversion": equal_inversions,
+    "demanded-bits": equal_where_demanded,
+    "other-width": equal_in_other_widths,
+    "bit-provenance": equal_provenance,
     "op-over-select-tree": distributed,
 }
 

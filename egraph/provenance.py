@@ -46,7 +46,9 @@ class _Tracer:
         dag = self.dag
         constant = dag.values.get(args[-1])
         if op == "add":
-            return dag.known[args[0]].zeros | dag.known[args[1]].zeros == dag.rows[args[0]].type.mask
+            return (
+                dag.known[args[0]].zeros | dag.known[args[1]].zeros == dag.rows[args[0]].type.mask
+            )
         if op in _MIXES:
             return constant is not None or all(arg in self.operations for arg in args)
         if op in _MOVES:

@@ -149,7 +149,12 @@ def _alignments(wanted: Bits, bits: Bits) -> Iterator[Route]:
     distance = at - bits.index(lowest)
     distances = [distance, 0, 1 - have] if lowest == bits[-1] else [distance]
     for each in dict.fromkeys(distances):
-        for right, extension in (("lshr", "zext"), ("ashr", "sext"), ("lshr", "sext"), ("ashr", "zext")):
+        for right, extension in (
+            ("lshr", "zext"),
+            ("ashr", "sext"),
+            ("lshr", "sext"),
+            ("ashr", "zext"),
+        ):
             shift, resize = _shift(each, right), _resize(have, width, extension)
             if abs(each) < have:
                 yield shift + resize

@@ -115,12 +115,16 @@ def _planned(dag: Canonical, row: int, type_: Type, wanted: int, depth: int) -> 
     return _Plan(casts, op, tuple(parts)) if casts < plain.casts else plain
 
 
-def _demands(op: str, operands: list[Known], width: int, wanted: int) -> tuple[str, list[int]] | None:
+def _demands(
+    op: str, operands: list[Known], width: int, wanted: int
+) -> tuple[str, list[int]] | None:
     """The operation at the new width, and which bits of each operand it needs to be the same."""
     first, last, every = operands[0], operands[-1], (1 << width) - 1
     if op in _UPWARD:
         # What is known of one operand's unwanted bits may not hold at the new width.
-        return op, [wanted if op in ("and", "or", "xor") else (1 << wanted.bit_length()) - 1] * len(operands)
+        return op, [wanted if op in ("and", "or", "xor") else (1 << wanted.bit_length()) - 1] * len(
+            operands
+        )
     if op in _BY_VALUE:
         fit = width < first.width and all(_fits(each, width, _BY_VALUE[op]) for each in operands)
         return (op, [every, every]) if fit else None
@@ -141,4 +145,8 @@ def _made(dag: Canonical, plan: _Plan | int, type_: Type) -> int:
     if isinstance(plan, int):
         return plan
     parts = tuple(_made(dag, part, type_) for part in plan.parts)
-    return cast(dag, parts[0], type_, plan.op) if plan.op in _CASTS else dag.lower(plan.op, type_, parts)
+    return (
+        cast(dag, parts[0], type_, plan.op)
+        if plan.op in _CASTS
+        else dag.lower(plan.op, type_, parts)
+    )

@@ -50,7 +50,9 @@ def some_program(source, ops):
             pool.append(dag.lower(op, type_, (test, operand(type_), b)))
         elif op != "bswap" or type_.bits % 16 == 0:
             unary = op in ("not", "bswap", "bitreverse")
-            rest = (b, amount) if "fsh" in op else (amount,) if "sh" in op else () if unary else (b,)
+            rest = (
+                (b, amount) if "fsh" in op else (amount,) if "sh" in op else () if unary else (b,)
+            )
             pool.append(dag.node(op, type_, a, *rest))
     return dag
 
