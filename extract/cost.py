@@ -38,6 +38,8 @@ _KIND_OF = {op: kind for kind, (_, _, ops) in _ROWS.items() for op in ops.split(
 _KIND_OF |= {name: "simple" for name, each in OPERATIONS.items() if each.form == "compare"}
 _KIND_OF |= {name: "simple" for name in OPERATIONS if name.endswith("with_overflow")}
 
+_SWAPPABLE = {n for n, each in OPERATIONS.items() if each.commutes or each.form == "compare"}
+
 _ILLEGAL_TYPE, _ILLEGAL_PHI, _WIDE_IMMEDIATE = 1, 30, 2
 """Surcharges. The second keeps casts from turning a phi's legal type into an illegal one."""
 
@@ -149,7 +151,7 @@ def _oddities(value: Value) -> int:
     if args[-1].op == "const":
         if op in ("mul", "udiv", "urem", "sub", "uge", "ule", "sge", "sle"):
             return 2
-    elif args[0].op == "const" and op in OPERATIONS and OPERATIONS[op].commutes:
+    elif args[0].op == "const" and op in _SWAPPABLE:
         return 2
     variables = [arg for arg in args if arg.op != "const"]
     if len(variables) == 1 and variables[0].op == "select":

@@ -102,9 +102,9 @@ class Forms:
                 name, bound = name[:2] + "t", splat(bound.type, number + step)
         yield Form(name, type_, (a, bound or b))
         for left in self._pointers(a):
-            if bound and not bound.imm[0]:
-                null = splat(bound.type.with_element(types.pointer(bound.type.bits)), 0)
-                yield Form(name, type_, (left, null))
+            if bound:
+                pointer = bound.type.with_element(types.pointer(bound.type.bits))
+                yield Form(name, type_, (left, splat(pointer, bound.imm[0])))
             for right in self._pointers(b) if not bound else ():
                 yield Form(name, type_, (left, right))
 

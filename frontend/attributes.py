@@ -18,6 +18,7 @@ FLOAT_CLASSES = {
 _QUOTED = re.compile(r'"[^"]*"')
 _ATTACHMENT = re.compile(r', !([\w.]+) (!\d+|!\{[^}]*\})|"[^"]*"')
 _RANGE = re.compile(r"\brange\(i\d+ (-?\d+), (-?\d+)\)")
+_ADDRESS = re.compile(r"inttoptr \(i(\d+) (-?\d+) to ptr\)")
 _ALIGN = re.compile(r" align (\d+)")
 _NOFPCLASS = re.compile(r" nofpclass\(([a-z ]+)\)")
 _NUMBER = re.compile(r"\bi\d+ (-?\d+|true|false)")
@@ -49,6 +50,9 @@ def attachments(instruction: Instruction) -> dict[str, str]:
 def promises(value: Value, context: Context) -> Promises:
     """For an argument, a global, or an instruction that is not modelled."""
     if isinstance(value, Symbol):
+        if address := _ADDRESS.fullmatch(value.text):
+            fits = int(address[1]) == value.type.bits
+            return Promises(True, ranges=((int(address[2]), int(address[2]) + 1),) * fits)
         if value.text[0] != "@":
             return _NONE
         definition = _QUOTED.sub("", context.definitions.get(value.text, "extern_weak"))
@@ -105,7 +109,7 @@ def _from_attributes(words: str) -> Promises:
     alignment, bounds, never = _ALIGN.search(words), _RANGE.search(words), _NOFPCLASS.search(words)
     return Promises(
         noundef=" noundef " in words or " dereferenceable(" in words,
-        nonnull=" nonnull " in words,
+        nonnull=" nonnull " in words or " dereferenceable(" in words,
         alignment=int(alignment[1]) if alignment else 1,
         ranges=((int(bounds[1]), int(bounds[2])),) if bounds else (),
         never=sum(FLOAT_CLASSES[name] for name in never[1].split()) if never else 0,

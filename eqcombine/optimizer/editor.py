@@ -96,6 +96,12 @@ class Editor:
         self._replace(old, twin)
         return True
 
+    def unite(self, twins: Sequence[Instruction], hoisted: Instruction, reason: str) -> None:
+        """Replace equal instructions by one that has just been placed above them all."""
+        self.substitute(twins[0], hoisted, reason)
+        for twin in twins[1:]:
+            self._replace(twin, hoisted)
+
     def assign(self, user: Instruction, indices: Sequence[int], new: Value, reason: str) -> bool:
         if not self._admit(reason):
             return False

@@ -4,9 +4,11 @@ from collections.abc import Hashable
 
 from eqcombine.optimizer.dead import clear_dead_blocks
 from eqcombine.optimizer.editor import Editor
+from eqcombine.optimizer.hoisting import hoist
 from eqcombine.optimizer.induction import merge_loop_phis
 from extract.place import place
 from extract.terms import constant_address
+from frontend.context import Context
 from frontend.ir import Instruction
 from frontend.memory import Memory, is_plain_load, prepare_reuse, unobservable
 from frontend.semantics.dag import MAYBE_POISON
@@ -14,6 +16,7 @@ from frontend.semantics.fold import fold
 from frontend.semantics.operations import OPERATIONS
 from frontend.types import Kind, signed
 from frontend.values import POISON, TRUE, UNDEF, Constant, Symbol, Term, Value, poison, splat
+from frontend.writer import spell
 
 
 def tidy(editor: Editor) -> None:
@@ -34,14 +37,21 @@ def _number_values(editor: Editor) -> None:
         for instruction in block:
             if instruction.dead:
                 continue
-            if instruction.pure:
+            if instruction.unused:
+                editor.remove([instruction], "unobservable")
+            elif instruction.pure:
                 if (simpler := _simplified(editor, instruction)) is not None:
                     editor.substitute(instruction, simpler, "fold")
                     continue
                 key = _key(instruction)
                 twin = earlier.get(key)
-                if twin and not twin.dead and flow.dominates(twin.block, block):
+                if twin and flow.available(twin, instruction):
                     editor.merge(instruction, twin, "common-subexpression")
+                elif twin and not twin.dead and (hoisted := hoist(editor, twin, instruction)):
+                    earlier[key] = hoisted
+                    earlier |= {
+                        _key(u): u for u in hoisted.users if u.pure and u.block is twin.block
+                    }
                 else:
                     earlier[key] = instruction
             elif is_plain_load(instruction):
@@ -110,9 +120,11 @@ def _simplified(editor: Editor, instruction: Instruction) -> Value | None:
     if op == "phi":
         return _only_choice(editor, instruction, args)
     constants = [arg for arg in args if isinstance(arg, Constant)]
-    if op == "opaque" or not constants:
+    if not constants:
         return None
     context = editor.function.context
+    if op == "opaque":
+        return _fixed_address(instruction, constants[0], context)
     if op == "gep" and len(constants) - (args[0] in constants) == len(args) - 1:
         if all(
             index.splat == 0 or not scale
@@ -143,6 +155,14 @@ def _simplified(editor: Editor, instruction: Instruction) -> Value | None:
     if all(each.splat is not None for each in constants):
         return None
     return _with_undefined(editor, instruction)
+
+
+def _fixed_address(cast: Instruction, number: Constant, context: Context) -> Value | None:
+    """An `inttoptr` of a constant is a constant expression."""
+    if " = inttoptr " not in cast.text or cast.type.text != "ptr" or number.splat is None:
+        return None
+    operand = f"{number.type.text} {spell(number, context)}"
+    return context.constant(cast.type, f"inttoptr ({operand} to ptr)" if number.splat else "null")
 
 
 def _with_undefined(editor: Editor, instruction: Instruction) -> Value | None:

@@ -18,7 +18,7 @@ def unobservable(function: Function, flow: Flow) -> list[list[Instruction]]:
     idle = {each: place for place, each in enumerate(instructions) if each not in needed}
     groups, seen = [], set()
     for first in idle:
-        if not first.pure and first not in seen:
+        if first not in seen:
             group = [first]
             seen.add(first)
             for member in group:

@@ -1,0 +1,58 @@
+"""Two equal instructions on different paths become one in their common dominator."""
+
+from eqcombine.optimizer.editor import Editor
+from extract.place import place
+from extract.site import end_of
+from frontend.ir import Block, Instruction
+from frontend.semantics.operations import OPERATIONS
+from frontend.values import Term
+
+_MAX_CLIMB = 64
+_MAX_BETWEEN = 32
+
+
+def hoist(editor: Editor, first: Instruction, second: Instruction) -> Instruction | None:
+    """For size, wherever it is safe. For speed, only if one of the two would have run anyway."""
+    flow, operation = editor.flow, OPERATIONS.get(first.op)
+    if operation is None or operation.trap or first.pinned or second.pinned or editor.exhausted:
+        return None
+    if ", !prof " in first.text + second.text:
+        return None
+    top = second.block
+    for _ in range(_MAX_CLIMB):
+        top = flow.parent[top]
+        if flow.dominates(top, first.block):
+            break
+    else:
+        return None
+    anchor = end_of(top)
+    if anchor is None or not all(flow.available(arg, anchor) for arg in first.args):
+        return None
+    if editor.costs.weighted and not _is_bound_for(top, {first.block, second.block}):
+        return None
+    term = Term(first.op, first.type, first.args, first.imm, first.flags & second.flags)
+    if not _can_be_spelled(term):
+        return None
+    hoisted = place(term, anchor, flow, "", {}, {})
+    assert isinstance(hoisted, Instruction)
+    editor.unite([first, second], hoisted, "hoist")
+    return hoisted
+
+
+def _is_bound_for(start: Block, ends: set[Block]) -> bool:
+    """Whether every path from a block soon reaches one of these, and does not come round again."""
+    between = list(dict.fromkeys(start.successors))
+    for block in between:
+        if block not in ends:
+            if block is start or not block.successors or len(between) > _MAX_BETWEEN:
+                return False
+            between += [each for each in dict.fromkeys(block.successors) if each not in between]
+    return True
+
+
+def _can_be_spelled(term: Term) -> bool:
+    """A new GEP has a type made of bytes, which not every series of steps fits."""
+    if term.op != "gep":
+        return not any(flag.endswith(")") for flag in term.flags)
+    scales = term.imm
+    return all(scales) and all(a % b == 0 for a, b in zip(scales, scales[1:], strict=False))
