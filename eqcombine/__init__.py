@@ -4,8 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from eqcombine.api import compare as compare
+    from eqcombine.api import explain as explain
     from eqcombine.api import optimize as optimize
+    from eqcombine.comparison.results import Comparison as Comparison
+    from eqcombine.comparison.results import ComparisonTotals as ComparisonTotals
+    from eqcombine.comparison.results import FileComparison as FileComparison
+    from eqcombine.comparison.results import FunctionComparison as FunctionComparison
+    from eqcombine.comparison.results import Measure as Measure
     from eqcombine.errors import InputError as InputError
+    from eqcombine.explanation.results import ExplainedChange as ExplainedChange
+    from eqcombine.explanation.results import Explanation as Explanation
     from eqcombine.outcome import FunctionReport as FunctionReport
     from eqcombine.report import Result as Result
     from eqcombine.report import Totals as Totals
@@ -18,6 +27,15 @@ __version__ = "0.1.0"
 # Each name is imported at its first use, so that the command line starts quickly.
 _HOMES = {
     "optimize": "api",
+    "compare": "api",
+    "explain": "api",
+    "Comparison": "comparison.results",
+    "ComparisonTotals": "comparison.results",
+    "FileComparison": "comparison.results",
+    "FunctionComparison": "comparison.results",
+    "Measure": "comparison.results",
+    "Explanation": "explanation.results",
+    "ExplainedChange": "explanation.results",
     "FunctionReport": "outcome",
     "InputError": "errors",
     "Result": "report",

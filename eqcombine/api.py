@@ -3,15 +3,19 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from eqcombine.driver import Driver, Settings
 from eqcombine.errors import InputError
-from eqcombine.files import read_text
+from eqcombine.files import find_inputs, read_text
 from eqcombine.modules import Source, load
 from eqcombine.options import Effort, Engine, Goal, Options, RuleFile
 from eqcombine.report import Result
 from eqcombine.running.resources import Resources
+
+if TYPE_CHECKING:
+    from eqcombine.comparison.results import Comparison
+    from eqcombine.explanation.results import Explanation
 
 PathName = str | os.PathLike[str]
 
@@ -36,16 +40,11 @@ def optimize(
 
     The keywords mean what the options of `eqcombine opt` do. Bad input raises `InputError`.
     """
-    for value, choices in ((goal, Goal), (effort, Effort), (engine, Engine)):
-        if value not in get_args(choices):
-            raise InputError(f"{value!r} is not one of {', '.join(get_args(choices))}")
-    if min(bisect_limit or 0, jobs or 0) < 0:
-        raise InputError("bisect_limit and jobs cannot be negative")
-    paths = [rules] if isinstance(rules, str | os.PathLike) else rules
-    rule_files = tuple(RuleFile(os.fspath(path), read_text(Path(path))) for path in paths)
+    if (bisect_limit or 0) < 0:
+        raise InputError("bisect_limit cannot be negative")
     settings = Settings(
-        Options(goal, effort, prove, rule_files, engine, order, both_ways),
-        Resources(jobs, scheduler=scheduler),
+        _options(goal, effort, prove, rules, engine, order, both_ways),
+        _resources(jobs, scheduler),
         (functions,) if isinstance(functions, str) else tuple(functions),
         bisect_limit,
         None if cache is None else Path(cache),
@@ -53,3 +52,80 @@ def optimize(
     data, name = load(ir)
     with Driver(settings) as driver:
         return driver.optimize(driver.read(data, name))
+
+
+def compare(
+    sources: Source | Iterable[Source],
+    *,
+    goal: Goal = "speed",
+    effort: Effort = "normal",
+    prove: bool = False,
+    rules: PathName | Iterable[PathName] = (),
+    order: int | None = None,
+    both_ways: bool = False,
+    passes: str | Iterable[str] = (),
+    sizes: bool = True,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> "Comparison":
+    """Run the e-graph, the worklist combiner and InstCombine on modules, or on folders of them.
+
+    The keywords mean what the options of `eqcombine compare` do. A module that cannot be read
+    gets an `error`; if none can, that raises `InputError`.
+    """
+    from eqcombine.comparison.run import compare_sources
+
+    modules: list[Source] = []
+    for each in [sources] if isinstance(sources, str | bytes | os.PathLike) else sources:
+        if not isinstance(each, bytes) and os.path.isdir(each):
+            modules += [file.path for file in find_inputs([Path(each)])]
+        else:
+            modules.append(each)
+    options = _options(goal, effort, prove, rules, "egraph", order, both_ways)
+    pipelines = [passes] if isinstance(passes, str) else list(passes)
+    comparison = compare_sources(modules, options, _resources(jobs, scheduler), pipelines, sizes)
+    if comparison.files and all(file.error for file in comparison.files):
+        raise InputError(comparison.files[0].error)
+    return comparison
+
+
+def explain(
+    ir: Source,
+    function: str | None = None,
+    *,
+    goal: Goal = "speed",
+    effort: Effort = "normal",
+    prove: bool = False,
+    rules: PathName | Iterable[PathName] = (),
+    engine: Engine = "egraph",
+    order: int | None = None,
+    both_ways: bool = False,
+) -> "Explanation":
+    """Each change that `optimize` makes to a function, which need not be named if it is alone."""
+    from eqcombine.explanation.run import explain_function
+
+    options = _options(goal, effort, prove, rules, engine, order, both_ways)
+    return explain_function(ir, function, options, Resources())
+
+
+def _options(
+    goal: Goal,
+    effort: Effort,
+    prove: bool,
+    rules: PathName | Iterable[PathName],
+    engine: Engine,
+    order: int | None,
+    both_ways: bool,
+) -> Options:
+    for value, choices in ((goal, Goal), (effort, Effort), (engine, Engine)):
+        if value not in get_args(choices):
+            raise InputError(f"{value!r} is not one of {', '.join(get_args(choices))}")
+    paths = [rules] if isinstance(rules, str | os.PathLike) else rules
+    rule_files = tuple(RuleFile(os.fspath(path), read_text(Path(path))) for path in paths)
+    return Options(goal, effort, prove, rule_files, engine, order, both_ways)
+
+
+def _resources(jobs: int | None, scheduler: str | None) -> Resources:
+    if (jobs or 0) < 0:
+        raise InputError("jobs cannot be negative")
+    return Resources(jobs, scheduler=scheduler)

@@ -21,6 +21,8 @@ from eqcombine.terminal import complain
 COMMANDS = {
     "opt": "optimize one module",
     "batch": "optimize many files and folders",
+    "compare": "set the e-graph beside a worklist combiner and LLVM's InstCombine",
+    "explain": "show each change to one function, and why it was made",
     "verify": "prove that one module refines another",
     "rules": "list the rules, or prove them",
     "cc": "compile with clang, optimizing between its passes and its code generator",

@@ -148,7 +148,8 @@ class Driver(AbstractContextManager["Driver"]):
             text = self._print(draft, changed)
         except InvalidIRError:
             text = self._print(draft, self._valid_among(draft, changed))
-        return Result(text, [draft.outcomes[place].report for place in places])
+        outcomes = [draft.outcomes[place] for place in places]
+        return Result(text, [each.report for each in outcomes], [each.seconds for each in outcomes])
 
     def _print(self, draft: _Draft, changed: Sequence[int]) -> str:
         functions = list(draft.module.functions)

@@ -47,3 +47,5 @@ class Outcome:
     """The new definition. It may call undeclared intrinsics and hold inline `!prof` nodes, both
     of which LLVM's parser accepts."""
     report: FunctionReport
+    seconds: float = field(default=0.0, compare=False)
+    """Of CPU time."""

@@ -2,29 +2,35 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import process_time
 
 from egraph.program import program
 from egraph.saturation import Budget, Saturator
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.function_tier import FunctionTier
+from eqcombine.optimizer.listener import Listener
 from eqcombine.optimizer.tidy import tidy
 from eqcombine.optimizer.window_tier import Shapes, WindowTier
 from eqcombine.options import Options
 from eqcombine.outcome import FunctionReport, Outcome, Task
 from frontend.module import function_symbol
+from frontend.semantics.render import render
 from frontend.writer import write_function
 
 ROUNDS = {"fast": 2, "normal": 6, "max": 8}
 BUDGETS = {"fast": Budget(5, 8), "normal": Budget(7, 12), "max": Budget(10, 30, 2000)}
 
 
-def optimize_functions(tasks: Sequence[Task], options: Options) -> list[Outcome]:
+def optimize_functions(
+    tasks: Sequence[Task], options: Options, listener: Listener | None = None
+) -> list[Outcome]:
     """Each outcome depends on its own task alone, however the tasks are grouped."""
     with TemporaryDirectory() as scratch:
-        run = _Run(tasks, options, Path(scratch))
+        run = _Run(tasks, options, Path(scratch), listener)
         for _ in range(ROUNDS[options.effort]):
             run.tidy()
             if options.engine == "worklist":
@@ -41,18 +47,21 @@ def optimize_functions(tasks: Sequence[Task], options: Options) -> list[Outcome]
 class _Run:
     """A stage sees only the functions that have changed since it last did."""
 
-    def __init__(self, tasks: Sequence[Task], options: Options, scratch: Path) -> None:
+    def __init__(
+        self, tasks: Sequence[Task], options: Options, scratch: Path, listener: Listener | None
+    ) -> None:
         self.tasks, self.options = tasks, options
         self.program = program(
             tuple((each.name, each.text) for each in options.rules), options.order
         )
         self.saturator = Saturator(self.program, BUDGETS[options.effort], scratch)
         self.shapes = Shapes()
+        self.started, self.seconds = process_time(), [0.0] * len(tasks)
         self.editors: dict[int, Editor] = {}
         self.unchanged: dict[int, FunctionReport] = {}
         for number, task in enumerate(tasks):
             with self._isolated(number):
-                editor = self.editors[number] = Editor(task, options)
+                editor = self.editors[number] = Editor(task, options, listener)
                 editor.report.instructions_before = len(editor.function.instructions())
                 editor.report.cost_before = editor.cost()
                 if (
@@ -69,6 +78,7 @@ class _Run:
     @contextmanager
     def _isolated(self, number: int) -> Iterator[None]:
         """A failure of ours costs only the function at fault, which stays as it was."""
+        start = process_time()
         try:
             yield
         except Exception as error:
@@ -76,6 +86,7 @@ class _Run:
                 raise
             name = function_symbol(self.tasks[number].text)[0][1:]
             self._leave(number, FunctionReport(name, "failed", f"{type(error).__name__}: {error}"))
+        self.seconds[number] += process_time() - start
 
     def _leave(self, number: int, report: FunctionReport) -> None:
         if editor := self.editors.pop(number, None):
@@ -126,8 +137,14 @@ class _Run:
         for number, editor in list(self.editors.items()):
             with self._isolated(number):
                 done[number] = self._outcome(self.tasks[number], editor)
+        # egglog works on all the functions at once, so its time is shared out by size.
+        shared = process_time() - self.started - sum(self.seconds)
+        rate = shared / max(1, sum(len(task.text) for task in self.tasks))
         return [
-            done.get(n) or Outcome(task.text, self.unchanged[n])
+            replace(
+                done.get(n) or Outcome(task.text, self.unchanged[n]),
+                seconds=self.seconds[n] + rate * len(task.text),
+            )
             for n, task in enumerate(self.tasks)
         ]
 
@@ -136,7 +153,7 @@ class _Run:
         report.instructions_after = len(editor.function.instructions())
         report.cost_after = editor.cost() if report.changes else report.cost_before
         report.unproved = editor.judge.unproved
-        report.refuted = [repr(claim) for claim in editor.judge.refuted]
+        report.refuted = [render(claim) for claim in editor.judge.refuted]
         report.rules = dict(sorted(report.rules.items()))
         if report.status == "saturated" and editor.news("function") and not editor.exhausted:
             report.status, report.reason = "budget", "rounds"

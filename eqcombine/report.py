@@ -61,6 +61,8 @@ class Result:
     text: str = field(repr=False)
     functions: list[FunctionReport]
     """One for each definition, in the module's order."""
+    seconds: list[float] = field(default_factory=list, repr=False, compare=False)
+    """The CPU time that each took."""
 
     def __str__(self) -> str:
         return self.text

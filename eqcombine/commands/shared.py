@@ -129,11 +129,17 @@ def add_report(parser: ArgumentParser) -> None:
 
 
 def check_report(arguments: Namespace, others: Iterable[Path]) -> None:
-    """The report must be writable, and must not take the place of an input or an output."""
-    if report := arguments.report:
+    check_outputs([arguments.report], [*others, *arguments.rules])
+
+
+def check_outputs(reports: Iterable[Path | None], others: Iterable[Path]) -> None:
+    """Each report must be writable, and must not take the place of an input or an output."""
+    taken = list(others)
+    for report in filter(None, reports):
         require_writable(report)
-        if any(same_file(report, other) for other in [*others, *arguments.rules]):
+        if any(same_file(report, other) for other in taken):
             raise InputError(f"{report}: the report would replace an input or an output")
+        taken.append(report)
 
 
 def write_report(arguments: Namespace, files: Sequence[FileReport], options: Options) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from egraph.knowledge import Knowledge
+from eqcombine.optimizer.listener import Listener
 from eqcombine.options import Options
 from eqcombine.outcome import FunctionReport, Task
 from extract.change import Change
@@ -26,8 +27,8 @@ _NEARBY = 3
 
 
 class Editor:
-    def __init__(self, task: Task, options: Options) -> None:
-        self.options = options
+    def __init__(self, task: Task, options: Options, listener: Listener | None = None) -> None:
+        self.options, self.listener = options, listener
         self.function = read_function(task.text, task.context)
         self.flow = Flow(self.function)
         self.knowledge = Knowledge(self.flow)
@@ -151,6 +152,8 @@ class Editor:
         change, site = settled.change, settled.change.site
         assert site.anchor
         self._admit(", ".join(change.reasons))
+        if self.listener:
+            self.listener.chose(change)
         for instruction, flag in settled.dropped:
             self.weaken(instruction, frozenset([flag]))
         selects = [t for t in terms_in(change.new) if t.op == "select" and not t.args[0].type.lanes]
@@ -182,6 +185,8 @@ class Editor:
 
     def _odds(self, select: Value, evidence: Evidence) -> Odds | None:
         odds = evidence.odds(select.args[0])
+        if odds and self.listener:
+            self.listener.weighed(select, odds)
         if odds and odds.disputed:
             names = " and ".join(
                 each.name or f"the branch in {each.block.name}" for each in odds.sources
@@ -199,6 +204,8 @@ class Editor:
     def _admit(self, reason: str) -> bool:
         if self.exhausted:
             return False
+        if self.listener:
+            self.listener.changing(self, reason)
         self.report.changes += 1
         return True
 

@@ -48,7 +48,11 @@ class FunctionTier:
     def finish(self, graphs: Sequence[Saturated]) -> None:
         for graph in graphs:
             record(self.editor, graph)
+            if listener := self.editor.listener:
+                listener.extracting(self.editor)
             self._improve(graph)
+            if listener:
+                listener.extracted(graph)
 
     def _improve(self, graph: Saturated) -> None:
         editor, knowledge = self.editor, self.editor.knowledge

@@ -1,0 +1,49 @@
+"""The figures of one function under every engine, all taken in the same way from the text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from eqcombine.comparison.results import Measure
+from eqcombine.options import Options
+from eqcombine.outcome import Task
+from frontend.module import count_instructions
+
+
+@dataclass(frozen=True, slots=True)
+class Versions:
+    """The input first. None where an engine has no such function."""
+
+    tasks: Sequence[Task | None]
+
+    @property
+    def text(self) -> str:
+        return "".join(task.text for task in self.tasks if task)
+
+    def counted(self) -> list[Measure]:
+        """For a function that cannot be priced."""
+        texts = (task.text if task else "" for task in self.tasks)
+        return [Measure(count_instructions(text), 0.0) for text in texts]
+
+
+def measure_all(group: Sequence[Versions], options: Options) -> list[list[Measure]]:
+    return [_measure(versions.tasks, options) for versions in group]
+
+
+def _measure(tasks: Sequence[Task | None], options: Options) -> list[Measure]:
+    from eqcombine.comparison.weights import weight_faults
+    from eqcombine.optimizer.editor import Editor
+
+    first = tasks[0] and Editor(tasks[0], options)
+    weighted = first if tasks[0] and "!prof" in tasks[0].text else None
+    found = {"": Measure(0, 0.0)}
+    for task in tasks:
+        if task and task.text not in found:
+            editor = first if first and task is tasks[0] else Editor(task, options)
+            lost, changed = weight_faults(weighted.flow, editor.function) if weighted else (0, 0)
+            found[task.text] = Measure(
+                count_instructions(task.text),
+                editor.cost(),
+                weights_lost=lost,
+                weights_changed=changed,
+            )
+    return [found[task.text if task else ""] for task in tasks]

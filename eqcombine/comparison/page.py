@@ -1,0 +1,113 @@
+"""A comparison as one HTML page."""
+
+import math
+
+from eqcombine.comparison.results import (
+    EGRAPH,
+    Comparison,
+    FileComparison,
+    FunctionComparison,
+    Verdict,
+    rivals,
+)
+from eqcombine.comparison.table import summary_rows
+from eqcombine.pages.shell import (
+    Cell,
+    Html,
+    Listing,
+    Row,
+    element,
+    live_table,
+    page,
+    plain_table,
+)
+
+_SIDE, _MARGIN = 300, 36
+_NOTE = (
+    "A win is a function that the e-graph leaves with a lower cost than its rival does, or with the"
+    " same cost and fewer instructions."
+)
+
+
+def as_page(comparison: Comparison) -> str:
+    engines, others = comparison.engines, rivals(comparison.engines)
+    figures = (_scatter(comparison.functions, rival) for rival in others)
+    functions = (
+        _function_row(file, each, others) for file in comparison.files for each in file.functions
+    )
+    outcomes = [f"{what} {rival}" for rival in others for what in ("against", "cost saved on")]
+    records = [f"{what} {rival}" for rival in others for what in ("wins over", "losses to")]
+    return page(
+        "eqcombine compare",
+        plain_table(summary_rows(comparison.totals)),
+        element("p", _NOTE),
+        element("div", *figures, class_="figures"),
+        element("h2", "Functions"),
+        element("p", "The columns named for engines count instructions. Click a row for the code."),
+        live_table(["file", "function", *engines, *outcomes, "problems"], functions),
+        element("h2", "Files"),
+        live_table(
+            ["file", "functions", *engines, *records, "error"],
+            (_file_row(comparison, file) for file in comparison.files),
+        ),
+    )
+
+
+def _function_row(file: FileComparison, function: FunctionComparison, others: list[str]) -> Row:
+    measures = function.measures
+    cells: list[Cell] = [file.input, function.name, *(m.instructions for m in measures.values())]
+    for rival in others:
+        cells += [function.verdict(rival), round(measures[rival].cost - measures[EGRAPH].cost, 3)]
+    problems, listings = [], []
+    for engine, each in measures.items():
+        counts = {"lost": each.weights_lost, "changed": each.weights_changed}
+        faults = [each.problem, *(f"{what} {n} weights" for what, n in counts.items() if n)]
+        problems += [f"{engine} {fault}" for fault in faults if fault]
+        title = f"{engine}: cost {each.cost:,.1f}"
+        title += f", {each.text_bytes:,} bytes" if each.text_bytes is not None else ""
+        title += f", {each.cpu_seconds * 1000:,.1f} ms" if each.cpu_seconds else ""
+        listings.append(Listing(title, each.code))
+    return Row([*cells, "; ".join(problems)], listings)
+
+
+def _file_row(comparison: Comparison, file: FileComparison) -> Row:
+    totals = comparison.totals_of(file)
+    records = (count for each in totals.versus.values() for count in (each.wins, each.losses))
+    return Row([file.input, totals.functions, *totals.instructions.values(), *records, file.error])
+
+
+def _scatter(functions: list[FunctionComparison], rival: str) -> Html:
+    """On logarithmic axes. Functions that would be drawn on the same spot share one dot."""
+    costs = [(each.measures[rival].cost, each.measures[EGRAPH].cost) for each in functions]
+    decades = max(1, math.ceil(math.log10(max([1.0, *map(max, costs)]))))
+
+    def offset(cost: float) -> int:
+        return round(math.log10(max(cost, 1)) / decades * _SIDE)
+
+    dots: dict[tuple[bool, Verdict, int, int], list[str]] = {}
+    for function, (theirs, ours) in zip(functions, costs, strict=True):
+        verdict = function.verdict(rival)
+        spot = verdict != "tie", verdict, offset(theirs), _SIDE - offset(ours)
+        dots.setdefault(spot, []).append(f"@{function.name}: {ours:,.1f} against {theirs:,.1f}")
+    parts = [element("line", x1=0, y1=_SIDE, x2=_SIDE, y2=0)]
+    for decade in range(0, decades + 1, math.ceil(decades / 6)):
+        at, label = offset(10**decade), f"1e{decade}" if decade > 3 else str(10**decade)
+        parts += [
+            element("line", x1=at, y1=0, x2=at, y2=_SIDE),
+            element("line", x1=0, y1=_SIDE - at, x2=_SIDE, y2=_SIDE - at),
+            element("text", label, x=at, y=_SIDE + 16, text_anchor="middle"),
+            element("text", label, x=-6, y=_SIDE - at + 4, text_anchor="end"),
+        ]
+    for (_, verdict, x, y), names in sorted(dots.items()):
+        hint = element("title", names[0] + f", and {len(names) - 1:,} more" * (len(names) > 1))
+        parts.append(element("circle", hint, cx=x, cy=y, r=3, class_=verdict))
+    size = _SIDE + 3 * _MARGIN // 2
+    box = f"{-_MARGIN} {-_MARGIN // 2} {size} {size}"
+    caption = f"Cost under the e-graph (up) and {rival} (across). Wins are green, losses red."
+    return element(
+        "figure",
+        element(
+            "svg", *parts, width=size, height=size, viewBox=box, role="img", aria_label=caption
+        ),
+        element("figcaption", caption, style=f"width: {size}px"),
+    )

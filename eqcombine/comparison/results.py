@@ -1,0 +1,169 @@
+"""What a comparison found, for each function, each file and in total."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Literal
+
+from eqcombine import __version__
+from eqcombine.options import Options
+
+INPUT, EGRAPH, WORKLIST, INSTCOMBINE = "input", "egraph", "worklist", "instcombine"
+
+Verdict = Literal["win", "tie", "loss"]
+"""For the e-graph."""
+
+
+@dataclass(frozen=True, slots=True)
+class Measure:
+    """One function, as one engine left it."""
+
+    instructions: int
+    cost: float
+    text_bytes: int | None = None
+    cpu_seconds: float = 0.0
+    weights_lost: int = 0
+    weights_changed: int = 0
+    problem: str = ""
+    """A hang, a crash, or a cycle of rules."""
+    code: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class FunctionComparison:
+    name: str
+    measures: dict[str, Measure]
+
+    def verdict(self, rival: str) -> Verdict:
+        """By cost, and then by instructions."""
+        ours, theirs = (
+            (m.cost, m.instructions) for m in map(self.measures.__getitem__, (EGRAPH, rival))
+        )
+        return "win" if ours < theirs else "loss" if ours > theirs else "tie"
+
+    def verdict_by_instructions(self, rival: str) -> Verdict:
+        gap = self.measures[rival].instructions - self.measures[EGRAPH].instructions
+        return "win" if gap > 0 else "loss" if gap < 0 else "tie"
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    wins: int
+    ties: int
+    losses: int
+
+    @classmethod
+    def of(cls, verdicts: Sequence[Verdict]) -> "Record":
+        return cls(verdicts.count("win"), verdicts.count("tie"), verdicts.count("loss"))
+
+
+@dataclass(frozen=True, slots=True)
+class ComparisonTotals:
+    """Each `dict` is by engine."""
+
+    functions: int
+    instructions: dict[str, int]
+    cost: dict[str, float]
+    text_bytes: dict[str, int | None]
+    """Over the functions that have a size under every engine."""
+    cpu_seconds: dict[str, float]
+    weights_lost: dict[str, int]
+    weights_changed: dict[str, int]
+    problems: dict[str, int]
+    versus: dict[str, Record]
+    versus_by_instructions: dict[str, Record]
+
+    @classmethod
+    def of(
+        cls, functions: Sequence[FunctionComparison], engines: Sequence[str]
+    ) -> "ComparisonTotals":
+        def total(figure: Callable[[Measure], float]) -> dict[str, float]:
+            return {e: round(sum(figure(f.measures[e]) for f in functions), 3) for e in engines}
+
+        def count(figure: Callable[[Measure], int]) -> dict[str, int]:
+            return {engine: int(number) for engine, number in total(figure).items()}
+
+        def records(judge: Callable[[FunctionComparison, str], Verdict]) -> dict[str, Record]:
+            return {e: Record.of([judge(f, e) for f in functions]) for e in rivals(engines)}
+
+        sized = [f for f in functions if all(m.text_bytes is not None for m in f.measures.values())]
+        return cls(
+            functions=len(functions),
+            instructions=count(lambda each: each.instructions),
+            cost=total(lambda each: each.cost),
+            text_bytes={
+                e: sum(f.measures[e].text_bytes or 0 for f in sized) if sized else None
+                for e in engines
+            },
+            cpu_seconds=total(lambda each: each.cpu_seconds),
+            weights_lost=count(lambda each: each.weights_lost),
+            weights_changed=count(lambda each: each.weights_changed),
+            problems=count(lambda each: bool(each.problem)),
+            versus=records(FunctionComparison.verdict),
+            versus_by_instructions=records(FunctionComparison.verdict_by_instructions),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class FileComparison:
+    input: str
+    functions: list[FunctionComparison] = field(default_factory=list)
+    error: str | None = None
+    """Why it could not be read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    options: Options
+    engines: list[str]
+    """The input, the e-graph, and then its rivals."""
+    files: list[FileComparison] = field(repr=False)
+
+    @property
+    def functions(self) -> list[FunctionComparison]:
+        return [function for file in self.files for function in file.functions]
+
+    @property
+    def totals(self) -> ComparisonTotals:
+        return ComparisonTotals.of(self.functions, self.engines)
+
+    def totals_of(self, file: FileComparison) -> ComparisonTotals:
+        return ComparisonTotals.of(file.functions, self.engines)
+
+    def __str__(self) -> str:
+        from eqcombine.comparison.table import as_text
+
+        return as_text(self)
+
+    def html(self) -> str:
+        from eqcombine.comparison.page import as_page
+
+        return as_page(self)
+
+    def json(self) -> str:
+        options = asdict(self.options) | {"rules": [each.name for each in self.options.rules]}
+        del options["engine"]
+        files = [
+            {
+                "input": file.input,
+                "error": file.error,
+                "totals": asdict(self.totals_of(file)),
+                "functions": [self._entry(function) for function in file.functions],
+            }
+            for file in self.files
+        ]
+        report = {"version": __version__, "options": options, "engines": self.engines}
+        return json.dumps(report | {"totals": asdict(self.totals), "files": files}, indent=1) + "\n"
+
+    def _entry(self, function: FunctionComparison) -> dict[str, object]:
+        figures = {
+            name: {engine: getattr(each, name) for engine, each in function.measures.items()}
+            for name in Measure.__slots__
+            if name != "code"
+        }
+        versus = {rival: function.verdict(rival) for rival in rivals(self.engines)}
+        return {"name": function.name, **dict(sorted(figures.items())), "versus": versus}
+
+
+def rivals(engines: Sequence[str]) -> list[str]:
+    return [engine for engine in engines if engine not in (INPUT, EGRAPH)]

@@ -1,0 +1,87 @@
+"""Which branch weights of a function an optimizer lost or changed."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from fractions import Fraction
+
+from egraph.knowledge import Knowledge
+from extract.weights import Evidence
+from frontend.attributes import branch_weights
+from frontend.flow import Flow
+from frontend.ir import Block, Function, Instruction, Local
+
+_TOLERANCE = Fraction(1, 100)
+
+
+def weight_faults(before: Flow, after: Function) -> tuple[int, int]:
+    """How many choices have lost their weights, and how many now state other odds."""
+    faults = Counter([*_of_selects(before, after), *_of_branches(before.function, after)])
+    return faults["lost"], faults["changed"]
+
+
+def _of_branches(before: Function, after: Function) -> Iterator[str]:
+    """Blocks are matched by their places, which no longer works if the edges have changed."""
+    if _edges(before) != _edges(after):
+        return
+    for old, new in zip(before.blocks, after.blocks, strict=True):
+        if was := _shares(old, before):
+            now = _shares(new, after)
+            if not now:
+                yield "lost"
+            elif any(abs(a - b) > _TOLERANCE for a, b in zip(was, now, strict=True)):
+                yield "changed"
+
+
+def _edges(function: Function) -> list[set[int]]:
+    places = {block: place for place, block in enumerate(function.blocks)}
+    return [{places[target] for target in block.successors} for block in function.blocks]
+
+
+def _shares(block: Block, function: Function) -> list[Fraction]:
+    """The chance of each successor, in the order of the function."""
+    stated = branch_weights(block.terminator, function.context)
+    if not stated or len(stated.counts) != len(block.successors):
+        return []
+    counts: Counter[Block] = Counter()
+    for target, count in zip(block.successors, stated.counts, strict=True):
+        counts[target] += count
+    return [Fraction(counts[each], counts.total()) for each in function.blocks if each in counts]
+
+
+def _of_selects(before: Flow, after: Function) -> Iterator[str]:
+    """A select is as it was if the input had one with its condition and odds. Any other is held to
+    the odds that the input gives for its condition."""
+    knowledge, old = Knowledge(before), before.function
+    twins = dict(_leaves(old))
+    knowledge.rows |= {new: knowledge.row(twins[k]) for k, new in _leaves(after) if k in twins}
+    reachable = [each for block in before.order for each in block]
+    evidence = Evidence(knowledge, reachable)
+
+    def claim(select: Instruction, function: Function) -> tuple[int, Fraction | None]:
+        row, plain = knowledge.dag.literal(knowledge.row(select.args[0]))
+        stated = branch_weights(select, function.context)
+        if not stated or len(stated.counts) != 2:
+            return row, None
+        return row, Fraction(stated.counts[not plain], sum(stated.counts))
+
+    kept = {claim(each, old) for each in reachable if each.op == "select"}
+    for select in (each for block in Flow(after).order for each in block if each.op == "select"):
+        row, chance = claim(select, after)
+        if (row, chance) not in kept and (odds := evidence.odds(select.args[0])):
+            odds = odds if knowledge.row(select.args[0]) == row else ~odds
+            if chance is None:
+                yield "lost"
+            elif abs(chance - odds.true) > _TOLERANCE:
+                yield "changed"
+
+
+def _leaves(function: Function) -> Iterator[tuple[Hashable, Local]]:
+    """The arguments and the instructions with effects, each under a key that optimizing keeps."""
+    yield from enumerate(function.arguments)
+    for place, block in enumerate(function.blocks):
+        seen: Counter[str] = Counter()
+        for each in block:
+            if not each.pure:
+                seen[each.op] += 1
+                numbered = not each.name or each.name[1:].isdigit()
+                yield ((place, each.op, seen[each.op], each.type) if numbered else each.name), each

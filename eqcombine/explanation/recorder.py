@@ -1,0 +1,159 @@
+"""Writing down each change of one function while the optimizer makes it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from egraph.knowledge import Edge
+from egraph.language import read_rules, shipped_files
+from egraph.unit import Saturated
+from eqcombine.explanation.drawing import Drawing
+from eqcombine.explanation.extraction import drawn
+from eqcombine.explanation.results import ExplainedChange, Explanation, PricedForm, Reason
+from eqcombine.explanation.wording import debug_node, expression, membership
+from eqcombine.optimizer.editor import Editor
+from eqcombine.options import Options
+from eqcombine.outcome import Task
+from eqcombine.pipeline import optimize_functions
+from extract.change import Change
+from extract.cost import Score
+from extract.weights import Odds
+from frontend.attributes import branch_weights
+from frontend.flow import ENTRY_FREQUENCY
+from frontend.ir import Instruction, Local
+from frontend.values import Value
+from frontend.writer import spell, spell_instruction
+
+_MAX_RIVALS = 6
+_NAMELESS = re.compile("\0(\\d+)\0")
+"""A new instruction gets its name only when the function is written. Until then it has a number."""
+
+
+def explain_all(tasks: Sequence[Task], options: Options) -> list[Explanation]:
+    """A change's `location` is left as its `!dbg` node, which only the whole module can look up."""
+    explanations = []
+    for task in tasks:
+        recorder = _Recorder(options)
+        [outcome] = optimize_functions([task], options, recorder)
+        changes = recorder.finish() if outcome.report.changes else []
+        explanations.append(
+            Explanation(outcome.report, task.text, outcome.text, changes, recorder.drawing)
+        )
+    return explanations
+
+
+class _Recorder:
+    """A change is the difference between the function as it begins and as the next one does."""
+
+    def __init__(self, options: Options) -> None:
+        files = [*shipped_files(), *((each.name, each.text) for each in options.rules)]
+        self._rules = {
+            each.name: Reason(each.name, each.text, each.place)
+            for file in files
+            for each in read_rules(*file)
+        }
+        self.drawing: Drawing | None = () if options.engine == "egraph" else None
+        self._editor: Editor
+        self._changes: list[ExplainedChange] = []
+        self._lines: dict[Instruction, str] = {}
+        self._numbers: dict[Instruction, int] = {}
+        self._loaded: dict[Value, int] = {}
+
+    def changing(self, editor: Editor, reason: str) -> None:
+        self._editor = editor
+        self._compare()
+        names = reason.split(", ")
+        self._changes.append(ExplainedChange([self._rules.get(n, Reason(n)) for n in names]))
+
+    def chose(self, change: Change) -> None:
+        entry, site = self._changes[-1], change.site
+        entry.location = debug_node(site.old if isinstance(site.old, Instruction) else site.user)
+        entry.old = self._priced(site.old, sum(site.dying.values()), change)
+        entry.new = self._priced(change.new, sum(site.bill(change.new).values()), change)
+        entry.rivals = [self._priced(*each, change) for each in change.rivals[:_MAX_RIVALS]]
+        entry.facts = [
+            membership(expression(fact.value, self._name, ()), fact.known)
+            + f", where it is {expression(fact.value, self._name, [fact.value])}"
+            * (isinstance(fact.value, Instruction) and fact.value.pure)
+            for fact in change.facts
+        ]
+
+    def weighed(self, select: Value, odds: Odds) -> None:
+        context, sources = self._editor.function.context, []
+        for source in odds.sources:
+            stated = branch_weights(source, context)
+            what = self._name(source) if source.pure else f"the branch in {source.block.name}"
+            counts = ":".join(map(str, stated.counts if stated else ()))
+            sources.append(f"{what} ({counts} on {self._name(source.args[0])})")
+        condition = expression(select.args[0], self._name, ())
+        self._changes[-1].weights.append(
+            "{}:{} on {}, from {}".format(*odds.weights(), condition, " and ".join(sources))
+            + ", which disagree" * odds.disputed
+        )
+
+    def extracting(self, editor: Editor) -> None:
+        self._editor = editor
+        self._loaded = self._loaded or dict(editor.knowledge.rows)
+
+    def extracted(self, graph: Saturated) -> None:
+        self.drawing = self.drawing or drawn(graph, self._editor, self._loaded, self._label)
+
+    def finish(self) -> list[ExplainedChange]:
+        self._compare()
+        final = [each.name or f"%tmp{number}" for each, number in self._numbers.items()]
+
+        def named(text: str) -> str:
+            return _NAMELESS.sub(lambda match: final[int(match[1])], text)
+
+        def form(priced: PricedForm) -> PricedForm:
+            return replace(priced, expression=named(priced.expression))
+
+        for each in self._changes:
+            for texts in (each.removed, each.added, each.facts, each.weights):
+                texts[:] = map(named, texts)
+            each.old, each.new = each.old and form(each.old), each.new and form(each.new)
+            each.rivals = [form(rival) for rival in each.rivals]
+        return self._changes
+
+    def _compare(self) -> None:
+        before, function = self._lines, self._editor.function
+        live = function.instructions()
+        names = {each: each.name for each in live if not each.spans and each.pure}
+        for each in names:
+            each.name = self._name(each)
+        # A new instruction that nothing reads yet belongs to the change that is about to use it.
+        self._lines = after = {
+            each: spell_instruction(each, function.context).strip()
+            for each in live
+            if each not in names or each.users or each in before
+        }
+        for each, name in names.items():
+            each.name = name
+        if self._changes:
+            entry = self._changes[-1]
+            old = [each for each, line in before.items() if after.get(each) != line]
+            entry.removed = [before[each] for each in old]
+            entry.added = [line for each, line in after.items() if before.get(each) != line]
+            entry.location = entry.location or next(filter(None, map(debug_node, old)), "")
+
+    def _name(self, value: Value) -> str:
+        if (
+            isinstance(value, Instruction)
+            and value.pure
+            and (value in self._numbers or not value.name)
+        ):
+            return f"\0{self._numbers.setdefault(value, len(self._numbers))}\0"
+        return self._label(value)
+
+    def _label(self, value: Value) -> str:
+        if isinstance(value, Edge):
+            return f"edge into {value.block.name}"
+        if isinstance(value, Local):
+            return value.name or "%new"
+        return spell(value, self._editor.function.context)
+
+    def _priced(self, value: Value, packed: int, change: Change) -> PricedForm:
+        costs, score = change.site.costs, Score.of(packed)
+        unit = costs.simple * (ENTRY_FREQUENCY if costs.weighted else 1)
+        spelled = expression(value, self._name, change.site.dying)
+        return PricedForm(spelled, round(score.cost / unit, 3), score.instructions)

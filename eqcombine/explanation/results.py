@@ -1,0 +1,92 @@
+"""An explanation, and its wording."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from eqcombine.errors import InputError
+from eqcombine.explanation.drawing import Drawing, as_dot, as_svg
+from eqcombine.outcome import FunctionReport
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    name: str
+    text: str = ""
+    """The rule as it is written. Normal forms and plain clean-ups have only a name."""
+    place: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class PricedForm:
+    expression: str
+    cost: float
+    """Of the instructions that it alone needs, in the units of a function's cost."""
+    instructions: int
+
+
+@dataclass(slots=True)
+class ExplainedChange:
+    reasons: list[Reason]
+    removed: list[str] = field(default_factory=list)
+    added: list[str] = field(default_factory=list)
+    """An instruction that was edited is in both lists."""
+    facts: list[str] = field(default_factory=list)
+    old: PricedForm | None = None
+    new: PricedForm | None = None
+    """Both are None for a clean-up that needs no search."""
+    rivals: list[PricedForm] = field(default_factory=list)
+    """The other forms that were found, best first. One that costs less than `new` was unsafe."""
+    weights: list[str] = field(default_factory=list)
+    location: str = ""
+    """`file:line:column`, from debug info."""
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    report: FunctionReport
+    before: str = field(repr=False)
+    after: str = field(repr=False)
+    changes: list[ExplainedChange] = field(default_factory=list, repr=False)
+    drawing: Drawing | None = field(default=None, repr=False)
+
+    def dot(self) -> str:
+        return as_dot(self._drawing())
+
+    def svg(self) -> str:
+        return as_svg(self._drawing())
+
+    def _drawing(self) -> Drawing:
+        if self.drawing is None:
+            raise InputError("the worklist combiner has no e-graph to draw")
+        return self.drawing
+
+    def __str__(self) -> str:
+        report = self.report
+        lines = [
+            f"@{report.name}: {report.instructions_before:,} -> {report.instructions_after:,} "
+            f"instructions, cost {report.cost_before:,.2f} -> {report.cost_after:,.2f}, "
+            f"{len(self.changes):,} change{'s' * (len(self.changes) != 1)}, {report.status}"
+            + f" ({report.reason})"
+            * bool(report.reason)
+        ]
+        for number, change in enumerate(self.changes, 1):
+            lines += ["", f"change {number}" + f" at {change.location}" * bool(change.location)]
+            lines += (f"  {line}" for line in _lines(change))
+        return "\n".join(lines + ["", self.after] * bool(self.changes))
+
+
+def _lines(change: ExplainedChange) -> Iterator[str]:
+    yield from (f"- {line}" for line in change.removed)
+    yield from (f"+ {line}" for line in change.added)
+    for each in change.reasons:
+        yield (
+            f"rule    {each.name}: {each.text}  ({each.place})"
+            if each.text
+            else f"by      {each.name}"
+        )
+    yield from (f"given   {fact}" for fact in change.facts)
+    forms = [("was", change.old), ("chosen", change.new), *(("lost", f) for f in change.rivals)]
+    for word, form in forms:
+        if form:
+            yield f"{word:8}cost {form.cost:,.2f} in {form.instructions}: {form.expression}"
+    yield from (f"weights {origin}" for origin in change.weights)
