@@ -10,6 +10,7 @@ from time import process_time
 
 from egraph.program import program
 from egraph.saturation import Budget, Saturator
+from eqcombine.optimizer.discovery import Discovery
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.function_tier import FunctionTier
 from eqcombine.optimizer.listener import Listener
@@ -31,7 +32,7 @@ def optimize_functions(
     """Each outcome depends on its own task alone, however the tasks are grouped."""
     with TemporaryDirectory() as scratch:
         run = _Run(tasks, options, Path(scratch), listener)
-        for _ in range(ROUNDS[options.effort]):
+        for number in range(ROUNDS[options.effort]):
             run.tidy()
             if options.engine == "worklist":
                 run.combine()
@@ -40,6 +41,9 @@ def optimize_functions(
             if options.effort != "fast":
                 run.tidy()
                 run.saturate("windows", lambda editor: WindowTier(editor, run.program, run.shapes))
+            if options.effort == "max" and number:  # The rules are cheaper, and so go first.
+                run.tidy()
+                run.apply("discovery", lambda editor: Discovery(editor).run())
     run.tidy()
     return run.outcomes()
 
@@ -116,6 +120,11 @@ class _Run:
         for number, editor in self._due("function"):
             with self._isolated(number):
                 combine(editor, self.program, self.shapes, ROUNDS[self.options.effort])
+
+    def apply(self, stage: str, improve: Callable[[Editor], None]) -> None:
+        for number, editor in self._due(stage):
+            with self._isolated(number):
+                improve(editor)
 
     def saturate(self, stage: str, start: Callable[[Editor], FunctionTier | WindowTier]) -> None:
         """Every function's units share one run of egglog."""

@@ -26,6 +26,8 @@ class Change:
     """The canonical rows that it took as unknowns, so that it holds whatever their values."""
     conjecture: bool = False
     """Whether nothing vouches for it, so that the solver must."""
+    is_cut: bool = False
+    """Whether `inner` is all that a proof should look into, for the facts too."""
     rivals: Sequence[tuple[Value, int]] = ()
     """The other forms that were found, with their packed scores."""
 

@@ -26,6 +26,9 @@ Source = tuple[int, str]
 
 def cuts(change: Change, old: Value, new: Value, knowledge: Knowledge) -> Iterator[set[Value]]:
     """Ever larger sets of instructions to look into. A small one gives a claim that recurs."""
+    if change.is_cut:
+        yield {old, *(change.inner or ())}
+        return
     kept = set(kept_by(new))
     about = _opened([current(fact.value) for fact in change.facts], _FACT_DEPTH, knowledge, False)
     if change.inner is not None:

@@ -64,5 +64,6 @@ def guessed_flags(new: Value, old: Value, dying: Collection[Value]) -> Iterator[
     if floating:
         yield floating
     if isinstance(new, Term) and new.op in OPERATIONS and new.op != "trunc":
-        for flag in sorted(old.flags & _WRAPS & OPERATIONS[new.op].flags.keys() - new.flags):
+        had = old.flags.union(*(each.flags for each in dying if each.op == new.op))
+        for flag in sorted(had & _WRAPS & OPERATIONS[new.op].flags.keys() - new.flags):
             yield {new: frozenset([flag])}

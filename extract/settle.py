@@ -21,7 +21,7 @@ from extract.terms import kept_by, terms_in
 from frontend.ir import Instruction
 from frontend.semantics.dag import Claim, cone
 from frontend.semantics.operations import LOOSE, OPERATIONS
-from frontend.semantics.prove import QUICK, STEADY, prove
+from frontend.semantics.prove import QUICK, STEADY, effort_for, prove
 from frontend.semantics.simulate import survives
 from frontend.types import Kind
 from frontend.values import Constant, Term, Value, splat
@@ -84,7 +84,8 @@ class Judge:
                     return None
                 continue
             if not settled or self.proves:
-                verdict = prove(claim, STEADY if self.proves else QUICK)
+                work = effort_for(claim) if change.is_cut else QUICK
+                verdict = prove(claim, STEADY if self.proves else work)
                 if verdict.refuted:
                     continue
                 if not verdict.proved:

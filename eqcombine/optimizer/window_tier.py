@@ -86,7 +86,7 @@ class WindowTier:
         elif user.op != "phi" and self.facts.time:
             for index, arg in enumerate(user.args):
                 since = self._born.get(arg, 0)
-                if since < self.facts.time and _may_change(user, index):
+                if since < self.facts.time and may_change(user, index):
                     self._ask(user, index, [arg], since)
 
     def _visit_edges(self, source: Block) -> None:
@@ -249,7 +249,7 @@ def _guarded_operands(user: Instruction) -> list[tuple[int, Value, bool, list[Va
     return []
 
 
-def _may_change(user: Instruction, index: int) -> bool:
+def may_change(user: Instruction, index: int) -> bool:
     """A call just before a `ret` may be one whose result must be returned as it is."""
     value = user.args[index]
     if not isinstance(value, Local) or user.spans[index] is None:

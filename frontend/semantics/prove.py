@@ -49,6 +49,11 @@ def prove(claim: Claim, work: int = THOROUGH, *, total: bool = False) -> Verdict
     return _decide(claim, work, total, _GUESSES)
 
 
+def effort_for(claim: Claim) -> int:
+    """The work that a likely claim deserves. Only on narrow values does more often settle it."""
+    return STEADY if all(row.type.bits <= 16 for row in claim.rows) else QUICK
+
+
 def satisfiable(rows: Sequence[Row], facts: Sequence[int], work: int = THOROUGH) -> bool | None:
     """Whether some input makes the total values of all the facts true. None if undecided."""
     solver = Solver(work)

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from frontend.semantics.operations import OPERATIONS
 from frontend.types import Kind, Type
 
 SAMPLES = 256
+
+W = TypeVar("W", bound=Word)
 
 
 class Simulation:
@@ -49,7 +51,7 @@ class Simulation:
             stream = (number + 13 * lane) % 61
             bits = inputs(scalar, stream, known)
             if self._hints and scalar.bits > 1 and known is None:
-                bits = _with_hints(bits, self._hints, stream)
+                bits = with_hints(bits, self._hints, stream)
             if known is not None:
                 self.admitted &= known.holds(bits)
             spoiled = _poison(stream) if poison and MAYBE_POISON in row.flags else None
@@ -117,7 +119,7 @@ def corner_cases(scalar: Type) -> list[int]:
 @lru_cache(maxsize=1 << 11)
 def inputs(scalar: Type, stream: int, known: Known | None) -> Samples:
     if known is not None:
-        return _fitted(inputs(scalar, stream, None), known)
+        return fitted(inputs(scalar, stream, None), known)
     own, shared = random.Random(stream), random.Random(-1)
     corners, width = corner_cases(scalar), scalar.bits
 
@@ -137,7 +139,7 @@ def inputs(scalar: Type, stream: int, known: Known | None) -> Samples:
     return Samples.of(values, width)
 
 
-def _fitted(bits: Samples, known: Known) -> Samples:
+def fitted(bits: W, known: Known) -> W:
     """Moves most samples into what is known."""
     const = bits.const
     by_sign = known.smax - known.smin < known.umax - known.umin
@@ -145,7 +147,7 @@ def _fitted(bits: Samples, known: Known) -> Samples:
     moved = bits.urem(const(high - low + 1)) + const(low)
     if known.single:
         moved = const(1).shl(bits.urem(const(known.umax.bit_length() + 1)))
-    inside = cast(Samples, known.holds(bits))
+    inside = cast(W, known.holds(bits))
     return inside.choose(bits, moved & const(~known.zeros) | const(known.ones))
 
 
@@ -155,7 +157,7 @@ def _pattern(stream: int) -> Array:
     return np.array([source.getrandbits(16) for _ in range(SAMPLES)])
 
 
-def _with_hints(bits: Samples, hints: list[int], stream: int) -> Samples:
+def with_hints(bits: Samples, hints: Sequence[int], stream: int) -> Samples:
     """With a quarter of the samples at or beside the constants of the expression."""
     mask = (1 << bits.width) - 1
     near = Samples.of([n & mask for c in hints for n in (c, c - 1, c + 1, -c, c)], bits.width).array

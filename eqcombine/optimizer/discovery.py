@@ -1,0 +1,118 @@
+"""The discovery stage: a window on every pure value, and on each use that knows more of it."""
+
+from egraph.discovery.discover import discover
+from egraph.facts import Fact, Facts, edge_facts
+from eqcombine.optimizer.editor import Editor
+from eqcombine.optimizer.neighbourhood import PRICE_UNIT, Neighbourhood, is_sampled
+from eqcombine.optimizer.window_tier import may_change
+from extract.change import Change
+from extract.cost import Costs
+from frontend.flow import taken
+from frontend.ir import Block, Instruction, Local
+from frontend.semantics.known import exactly
+from frontend.semantics.operations import OPERATIONS
+from frontend.types import I32, Kind, pointer
+from frontend.values import Term, Value, splat
+
+_MAX_OPERATIONS = 3
+_BASE_WORK, _WORK_PER_VALUE = 600, 8
+"""A pass over a function may spend this much, and this much more for each value that it meets."""
+
+
+class Discovery:
+    """One pass over one function: over all of it, or else near what has changed."""
+
+    def __init__(self, editor: Editor) -> None:
+        self._editor, self._facts = editor, Facts(editor.knowledge)
+        self._near = editor.look("discovery")
+        self._prices = _prices(editor.costs)
+        self._born: dict[Value, int] = {}
+        self._work = _BASE_WORK
+
+    def run(self) -> None:
+        for instruction in self._facts.walk():
+            self._born[instruction] = self._facts.time
+            if not instruction.dead and self._is_due(instruction):
+                self._visit(instruction)
+            if instruction is instruction.block.terminator:
+                self._visit_edges(instruction.block)
+
+    def _is_due(self, instruction: Instruction) -> bool:
+        return not self._editor.exhausted and (self._near is None or instruction in self._near)
+
+    def _visit(self, user: Instruction) -> None:
+        if not user.pure:
+            for index in range(len(user.args)):
+                if may_change(user, index):
+                    self._ask(user, index, self._born.get(user.args[index], 0))
+            return
+        self._work += _WORK_PER_VALUE
+        self._ask(user, None)
+        for index in (1, 2) if user.op == "select" and not user.args[0].type.lanes else ():
+            since = self._facts.time
+            chosen = Fact(user.args[0], exactly(1, index == 1), defined=False, local=True)
+            if not user.dead:
+                with self._facts.given([chosen]):
+                    self._ask(user, index, since)
+
+    def _visit_edges(self, source: Block) -> None:
+        for target in dict.fromkeys(taken(source)):
+            if phis := [phi for phi in target.phis() if self._is_due(phi)]:
+                with self._facts.given(edge_facts(source, target)):
+                    for phi in (phi for phi in phis if not phi.dead):
+                        index = phi.imm.index(source)
+                        self._ask(phi, index, self._born.get(phi.args[index], 0))
+
+    def _ask(self, user: Instruction, index: int | None, since: int = 0) -> None:
+        """An operand gets a window only for facts that were learnt from `since` on."""
+        old = user if index is None else user.args[index]
+        if index is not None and since >= self._facts.time:
+            return
+        if not (isinstance(old, Instruction) and old.pure and is_sampled(old)):
+            return
+        site = self._editor.site(user, index)
+        if site.anchor is None or not 0 < old.type.bits <= 64 or self._work <= 0:
+            return
+        if not site.dying and old.type.kind is not Kind.INT:
+            return
+        near = Neighbourhood(site, site.anchor, self._facts)
+        if old not in near.opened or not (near.gather_facts(since) or index is None):
+            return
+        has_siblings = bool(site.dying) and near.gather_siblings()
+        if not _is_promising(near, has_siblings):
+            return
+        operations = min(max(len(site.dying) - 1, _is_costly(near)), _MAX_OPERATIONS)
+        work, term, needed = discover(near.problem(self._prices, operations))
+        self._work -= work
+        if term:
+            facts = [near.facts[position] for position in needed]
+            new = near.value_of(term, {})
+            change = Change(site, new, ["discovered"], facts, near.opened, conjecture=True)
+            change.is_cut = True
+            self._editor.attempt(change)
+
+
+def _is_costly(near: Neighbourhood) -> bool:
+    site = near.site
+    return bool(site.dying) and site.costs.cost(site.old) > site.costs.simple
+
+
+def _is_promising(near: Neighbourhood, has_siblings: bool) -> bool:
+    """Whether it has more to show than one operation on values that nothing relates."""
+    old, alone = near.site.old, len(near.site.dying) < 2
+    if old.op == "gep" and alone:
+        return False
+    inner = sum(value in near.opened for value in near.cone)
+    if alone:
+        is_compound = inner > 1 or old.op == "phi"
+        return bool(near.facts) or near.rejoins or (has_siblings and is_compound)
+    return True
+
+
+def _prices(costs: Costs) -> frozenset[tuple[str, int]]:
+    x = Local("argument", "", "")
+    x.type = I32
+    terms = {op: Term(op, I32, (x, x)) for op in OPERATIONS}
+    terms["gep"] = Term("gep", pointer(64), (x, x), (1,))
+    terms["offset"] = Term("gep", pointer(64), (x, splat(I32, 1)), (1,))
+    return frozenset((op, costs.cost(term) * PRICE_UNIT + 1) for op, term in terms.items())
