@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from egraph.canonical import Canonical
 from egraph.chains import equal_chains
 from egraph.choices import distributed
+from egraph.decisions import equal_decisions
 from egraph.demanded import equal_where_demanded
 from egraph.inversion import equal_inversions
 from egraph.linear import equal_sums
@@ -26,6 +27,7 @@ NORMAL_FORMS: dict[str, NormalForm] = {
     "demanded-bits": equal_where_demanded,
     "other-width": equal_in_other_widths,
     "bit-provenance": equal_provenance,
+    "decision-table": equal_decisions,
     "op-over-select-tree": distributed,
 }
 
