@@ -234,7 +234,7 @@ class _Search:
                 self.options(care & ~cases, left - a.price, depth - 1), key=_price, default=None
             )
             if a and b:
-                tree = "select", self.type, condition, a.tree, b.tree
+                tree: Tree = "select", self.type, condition, a.tree, b.tree
                 yield _Option(price + _NEW + a.price + b.price, tree, care)
             for value in self.values if self.type.is_bool else ():
                 if value.price < left and care & value.cases == care & ~cases:
