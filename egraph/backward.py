@@ -141,7 +141,7 @@ def operands_under(op: str, flags: Flags, width: int, args: Operands) -> Operand
     first, last = anything(size), anything(b.width)
     if "nneg" in flags:
         first = bounded(size, 1 << size - 1)
-    elif "nonzero" in flags:
+    elif "notzero" in flags:
         first = nonzero(size)
     elif op == "trunc":
         first = bounded(

@@ -384,5 +384,5 @@ def proved_flags(op: str, width: int, args: tuple[Known, ...]) -> Flags:
     elif op == "abs":
         holds["notmin"] = 1 << width - 1 not in a
     elif op in ("ctlz", "cttz"):
-        holds["nonzero"] = a.umin > 0
+        holds["notzero"] = a.umin > 0
     return frozenset(flag for flag, true in holds.items() if true)
