@@ -24,8 +24,9 @@ def distributed(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
         if op == "select" and len(below := leaves(args[1]) | leaves(args[2])) < 2:
             variable_leaves[row] = below
         for position, tree in enumerate(args[:1] if op == "select" else args):
-            if tree in variable_leaves and any(
-                a in variable_leaves for a in dag.rows[tree].args[1:]
+            if tree in variable_leaves and (
+                any(a in variable_leaves for a in dag.rows[tree].args[1:])
+                or (op in ("zext", "sext") and dag.rows[tree].type.is_bool)  # Rules see `and`.
             ):
                 others = (arg for index, arg in enumerate(args) if index != position)
                 if op == "select" or all(dag.rows[arg].op == "const" for arg in others):

@@ -15,11 +15,12 @@ from extract.site import Bill, Site, depth, end_of
 from extract.terms import existing, folded
 from frontend.ir import Block, Instruction, Local
 from frontend.semantics.operations import OPERATIONS
-from frontend.types import Type
+from frontend.types import I1, Type
 from frontend.values import FALSE, NO_FLAGS, TRUE, Constant, Flags, Symbol, Term, Value
 
 _MAX_DEPTH = 7
 _MAX_JOINS = 3
+_CHOOSES = ("select", "zext", "sext", "xor")
 
 Selectors = Mapping[Block, Sequence[tuple[Class, bool]]]
 """For each join, `Knowledge.selectors` as classes."""
@@ -121,17 +122,17 @@ class _Search:
         return place.plans[key]
 
     def _new(self, cls: Class, place: _Place, depth: int, hops: int) -> Iterator[Plan]:
-        joins: dict[Block, Type] = {}
+        # Rules fold a phi of constants to its selector, or to a cast or complement of that.
+        joins: dict[Block, Type] = dict.fromkeys(self._joins(cls, place) if depth else (), I1)
         for form in self.extractor.forms.of(cls):
-            if form.op == "select":
-                condition = form.args[0]
-                if condition in place.decided:
-                    arm = form.args[1 if place.decided[condition] else 2]
-                    if hops and (plan := self.best(arm, place, depth, hops - 1)):
-                        yield plan
-                    continue
-                for block in self._joins(condition, place) if depth else ():
-                    joins[block] = form.type
+            condition = form.args[0]
+            if form.op == "select" and condition in place.decided:
+                arm = form.args[1 if place.decided[condition] else 2]
+                if hops and (plan := self.best(arm, place, depth, hops - 1)):
+                    yield plan
+                continue
+            if depth and form.op in _CHOOSES and condition not in place.decided:
+                joins |= dict.fromkeys(self._joins(condition, place), form.type)
             if plan := self._instruction(cls, form, place, depth):
                 yield plan
         for block, type_ in joins.items():

@@ -1,8 +1,8 @@
 """A saturated e-graph as a drawing, with the nodes that the function now uses marked."""
 
-from collections.abc import Callable, Mapping
-from itertools import islice
+from collections.abc import Callable, Iterable, Mapping
 
+from egraph.schema import SIGNATURES
 from egraph.unit import Class, Node, Saturated
 from eqcombine.explanation.drawing import Drawing, DrawnClass, DrawnNode
 from eqcombine.optimizer.editor import Editor
@@ -16,7 +16,6 @@ def drawn(
     graph: Saturated, editor: Editor, loaded: Mapping[Value, int], name: Callable[[Value], str]
 ) -> Drawing:
     """`loaded` has the row of each value as it was before extraction."""
-    numbers = _numbers(graph)
     used, extracted = _extracted(graph, editor)
     names: dict[Class, list[str]] = {}
     for value, row in loaded.items():
@@ -25,15 +24,15 @@ def drawn(
     rows = editor.knowledge.dag.rows
     leaves: dict[Class, list[DrawnNode]] = {
         cls: [DrawnNode(f"{value.type} {name(value)}", (), cls in used)]
-        for cls, value in graph.constants.items()
+        for cls, value in sorted(graph.constants.items(), key=lambda pair: repr(pair[1]))
     }
     spelled = {row: value for value, row in loaded.items()}
-    operations = {node.op for nodes in graph.nodes.values() for node in nodes}
     for row, cls in sorted(graph.classes.items()):
-        if rows[row].op not in operations and cls not in graph.constants:
+        is_node = rows[row].op in SIGNATURES and not rows[row].flags and graph.nodes.get(cls)
+        if not is_node and cls not in graph.constants:
             label = name(spelled[row]) if row in spelled else rows[row].op
             leaves.setdefault(cls, []).append(DrawnNode(label, (), cls in used))
-    classes = []
+    numbers, classes = _numbers(graph, leaves), []
     for cls in numbers:
         nodes = [
             DrawnNode(node.op, _operands(node, numbers), _key(node) in extracted)
@@ -43,7 +42,7 @@ def drawn(
         own = leaves.get(cls, [])
         label = " ".join(n for n in names.get(cls, ()) if all(n != leaf.label for leaf in own))
         nodes.sort(key=lambda node: (node.label, node.operands))
-        classes.append(DrawnClass(label, (*own, *nodes) or (DrawnNode("?", (), False),)))
+        classes.append(DrawnClass(label, (*own, *nodes)))
     return tuple(classes)
 
 
@@ -57,19 +56,13 @@ def _key(node: Node) -> Node:
     return node._replace(args=(frozenset(node.args),)) if commutes else node
 
 
-def _numbers(graph: Saturated) -> dict[Class, int]:
-    """By structure, since egglog's own numbers vary: leaves, and then level by level."""
-    first = {cls: row for row, cls in sorted(graph.classes.items(), reverse=True)}
-    constants = sorted(graph.constants, key=lambda cls: repr(graph.constants[cls]))
+def _numbers(graph: Saturated, leaves: Iterable[Class]) -> dict[Class, int]:
+    """By structure, since egglog's own numbers vary: the leaves, and then level by level."""
     numbers: dict[Class, int] = {}
-    loaded = iter(sorted(first, key=first.__getitem__))
-    ready = [
-        *(cls for cls in sorted(first, key=first.__getitem__) if not graph.nodes.get(cls)),
-        *constants,
-    ]
+    ready = list(leaves)
     while ready:
         for cls in ready:
-            numbers.setdefault(cls, len(numbers))
+            numbers[cls] = len(numbers)
         keys = {
             cls: min(forms)
             for cls, nodes in graph.nodes.items()
@@ -82,10 +75,7 @@ def _numbers(graph: Saturated) -> dict[Class, int]:
                 ]
             )
         }
-        # A leaf whose class also has nodes that read it is found only by its row.
-        ready = sorted(keys, key=keys.__getitem__) or list(
-            islice((c for c in loaded if c not in numbers), 1)
-        )
+        ready = sorted(keys, key=keys.__getitem__)
     return numbers
 
 

@@ -112,10 +112,11 @@ class FunctionTier:
                 (*knowledge.dag.literal(knowledge.row(v)), when_set)
                 for v, when_set in knowledge.selectors(block)
             ]
-            if all(row in graph.classes for row, _, _ in literals):
-                selectors[block] = [
-                    (graph.classes[row], plain == when_set) for row, plain, when_set in literals
-                ]
+            # A selector on which no input depends was not loaded, and is a class of its own.
+            selectors[block] = [
+                (graph.classes.get(row, (row,)), plain == when_set)
+                for row, plain, when_set in literals
+            ]
         return selectors
 
 
@@ -141,6 +142,8 @@ def _has_rivals(
     ):
         return True
     nodes = graph.nodes.get(cls, ())
+    if len(nodes) == 1 and nodes[0].op in ("not", "ptradd"):  # One instruction, but two nodes.
+        nodes = graph.nodes.get(nodes[0].args[-1], ())
     return len(nodes) > 1 or any(each.op in _RESPELLED for each in (instruction, *instruction.args))
 
 

@@ -1,7 +1,10 @@
 """What a worklist has in place of a cost model: a direction in which to rewrite."""
 
-from functools import cached_property
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
 
+from eqcombine.optimizer.editor import Editor
 from extract.cost import Costs
 from extract.site import Bill, Site
 from frontend.layout import Layout
@@ -22,6 +25,17 @@ class Counting(Costs):
 
     def cost(self, value: Value) -> int:
         return _INSTRUCTION + super().cost(value)
+
+
+_counting = lru_cache(maxsize=8)(Counting)
+
+
+@contextmanager
+def counting(editor: Editor) -> Iterator[None]:
+    """Only the rules go without the cost model. The clean-ups around them are the e-graph's."""
+    costs, editor.costs = editor.costs, _counting(editor.function.context.layout)
+    yield
+    editor.costs = costs
 
 
 class AnyDirection(Site):

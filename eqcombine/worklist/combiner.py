@@ -10,7 +10,7 @@ from eqcombine.optimizer.function_tier import PROPOSERS, is_reusable
 from eqcombine.optimizer.tidy import tidy
 from eqcombine.optimizer.window_tier import Shapes, WindowTier
 from eqcombine.outcome import CYCLE
-from eqcombine.worklist.canonical_order import AnyDirection, Counting
+from eqcombine.worklist.canonical_order import AnyDirection, counting
 from eqcombine.worklist.rewriter import Rewriter, Step
 from eqcombine.worklist.rulebook import rulebook
 from eqcombine.worklist.under_facts import rewritten
@@ -29,7 +29,6 @@ _REACH = 3
 
 def combine(editor: Editor, program: Program, shapes: Shapes, rounds: int) -> None:
     """Rewrite one function until nothing applies, or until it is found to go in a circle."""
-    costs, editor.costs = editor.costs, Counting(editor.function.context.layout)
     worklist = _Worklist(editor)
     for _ in range(rounds):
         tidy(editor)
@@ -40,8 +39,8 @@ def combine(editor: Editor, program: Program, shapes: Shapes, rounds: int) -> No
             windows = WindowTier(editor, program, shapes)
             graphs = [rewritten(unit, worklist.book) for unit in windows.units]
             windows.share(graphs)
-            windows.finish(graphs)
-    editor.costs = costs
+            with counting(editor):
+                windows.finish(graphs)
 
 
 class _Worklist:
@@ -69,7 +68,10 @@ class _Worklist:
             if reason := self._stop_at(instruction):
                 editor.report.status, editor.report.reason = "budget", reason
                 return False
-            if self._visit(instruction):
+            with counting(editor):
+                changed = self._visit(instruction)
+            proposed = (change for propose in PROPOSERS for change in propose(editor, instruction))
+            if changed or any(editor.attempt(change) is not None for change in proposed):
                 for each in self._stacked(editor.look("worklist") or ()):
                     stack.pop(each, None)
                     stack[each] = None
@@ -104,8 +106,7 @@ class _Worklist:
                 if step.name != "analysis":
                     editor.report.rules[step.name] = editor.report.rules.get(step.name, 0) + 1
                 return True
-        changes = (change for propose in PROPOSERS for change in propose(editor, instruction))
-        return any(editor.attempt(change) is not None for change in changes)
+        return False
 
     def _is_forced(self, step: Step, site: Site) -> bool:
         """Run both ways, a `<=>` rule asks only that what it matched has no other use."""
