@@ -133,6 +133,24 @@ def operands_given(op: str, result: Known, args: Operands) -> Operands:
     return tuple(map(meet, args, _RULES[op](result, *args)))
 
 
+def _shifted_without_loss(flags: Flags, a: Known, amount: Known) -> Operands:
+    """Each flag bounds the value by the least amount, and the amount by the value's room."""
+    width, top = a.width, anything(a.width)
+    least, most = min(amount.umin, width - 1), width - 1 if "defined" in flags else top.umax
+    if "exact" in flags and a.umin:
+        most = min(most, transfer("cttz", width, (a,)).umax)
+    if "nuw" in flags and a.umin:
+        most = min(most, width - a.umin.bit_length())
+    value = bounded(
+        width,
+        (1 << least) - 1 if "exact" in flags else 0,
+        0,
+        (0, top.umax >> least) if "nuw" in flags else None,
+        (top.smin >> least, top.smax >> least) if "nsw" in flags else None,
+    )
+    return value, bounded(width, unsigned=(0, most))
+
+
 @lru_cache(maxsize=1 << 12)
 def operands_under(op: str, flags: Flags, width: int, args: Operands) -> Operands:
     """The operands, sharpened by flags that hold. `width` is the result's."""
@@ -153,10 +171,8 @@ def operands_under(op: str, flags: Flags, width: int, args: Operands) -> Operand
         )
     elif op in ("udiv", "urem", "sdiv", "srem") and "defined" in flags:
         last = nonzero(size)
-    elif op in ("shl", "lshr", "ashr") and "defined" in flags:
-        last = bounded(size, unsigned=(0, size - 1))
-        if "exact" in flags:
-            first = bounded(size, (1 << min(b.umin, size)) - 1)
+    elif op in ("shl", "lshr", "ashr") and flags:
+        first, last = _shifted_without_loss(flags, a, b)
     elif op == "or" and "disjoint" in flags:
         first, last = bounded(size, b.ones), bounded(size, a.ones)
     elif "samesign" in flags:

@@ -12,9 +12,10 @@ from frontend.types import Kind
 
 _MAX_DEPTH = 5
 _SHIFTS = ("shl", "lshr", "ashr")
-_IGNORING = frozenset({"and", "or", "mul", "trunc", "fshl", "fshr", *_SHIFTS})
+_IGNORING = frozenset({"and", "or", "mul", "trunc", "fshl", "fshr", "ult", "slt", *_SHIFTS})
 """The operations that can ignore bits even though all of their own are demanded."""
 _PASSING = _IGNORING | {"xor", "not", "add", "sub", "zext", "sext", "select", "bswap", "bitreverse"}
+_PASSING |= {"umax", "urem", "srem"}
 
 
 def equal_where_demanded(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
@@ -25,7 +26,7 @@ def equal_where_demanded(dag: Canonical, rows: list[int]) -> Iterator[tuple[int,
     table = dag.rows
     for row in rows:
         op, type_, args, _, _ = table[row]
-        if op not in _IGNORING or not any(table[arg].args for arg in args):
+        if op not in _IGNORING or not any(table[arg].op in _PASSING for arg in args):
             continue
         if (deep := _simplified(dag, row, type_.mask, _MAX_DEPTH)) != row:
             others = dict.fromkeys([deep, _simplified(dag, row, type_.mask, 1)])
@@ -47,6 +48,8 @@ def demand(op: str, wanted: int, operands: list[Known], place: int) -> int:
         return wanted | low >> quiet << quiet
     if op == "mul":
         return low >> trailing_zeros(other)
+    if op in ("ult", "slt") and not place and other.value is not None:
+        return every & -(1 << min(trailing_zeros(other), width - 1))
     if op in ("bswap", "bitreverse"):
         return transfer(op, width, (exactly(width, wanted),)).ones
     if op in _SHIFTS and not place:
@@ -89,6 +92,8 @@ def _simplified(dag: Canonical, row: int, wanted: int, depth: int) -> int:
         op = "zext"
     elif op == "ashr" and wanted.bit_length() + dag.known[args[1]].umax <= type_.bits:
         op = "lshr"
+    elif op == "xor" and args[1] in dag.values and not wanted & ~dag.values[args[1]]:
+        return dag.node("not", type_, operands[0])
     elif tuple(operands) == args:
         return row
     return dag.lower(op, type_, tuple(operands))

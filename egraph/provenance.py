@@ -45,7 +45,7 @@ class _Tracer:
     def _is_traceable(self, op: str, args: tuple[int, ...]) -> bool:
         dag = self.dag
         constant = dag.values.get(args[-1])
-        if op == "add":
+        if op == "add" and constant != 1 << dag.rows[args[0]].type.bits - 1:
             return (
                 dag.known[args[0]].zeros | dag.known[args[1]].zeros == dag.rows[args[0]].type.mask
             )
@@ -65,7 +65,7 @@ class _Tracer:
         op, type_, args, _, _ = self.dag.rows[row]
         bits, width = self._of(args[0]), type_.bits
         if op in _MIXES:
-            return combined(op, bits, self._of(args[1]))
+            return combined("xor" if op == "add" else op, bits, self._of(args[1]))
         if op == "not":
             return combined("xor", bits, constant_bits(width, -1))
         if op in _MOVES:

@@ -54,7 +54,7 @@ def moved(bits: Bits, op: str, number: int) -> Bits:
 
 
 def combined(op: str, left: Bits, right: Bits) -> Bits | None:
-    """None if some bit depends on two. An `add` must be one that never carries."""
+    """None if some bit depends on two."""
     result = []
     neutral, is_xor = op == "and", op == "xor"
     for a, b in zip(left, right, strict=True):
@@ -106,11 +106,18 @@ def _route(wanted: Bits, source: Bits) -> Route | None:
     for start in _starts(wanted, source):
         turned = _followed(source, start)
         for steps in _alignments(wanted, turned):
+            if start and _rotates(steps):
+                continue
             if (masks := _masks(wanted, _followed(turned, steps))) is not None:
                 found.append(start + steps + masks)
-        if found:
+        if not all(map(_rotates, found)):
             break
-    return min(found, key=len, default=None)
+    return min(found, key=lambda route: (len(route), _rotates(route)), default=None)
+
+
+def _rotates(route: Route) -> bool:
+    """A rotate reads its operand twice, which takes a `freeze` if that may be undef."""
+    return any(op == "fshl" for op, _ in route)
 
 
 def _followed(bits: Bits, route: Route) -> Bits:
@@ -182,8 +189,8 @@ def _masks(wanted: Bits, bits: Bits) -> Route | None:
         return (("xor", flipped | wrong_constants),)
     if not flipped and cleared and raised and cleared | raised == wrong_constants:
         return (("xor", wrong_constants),)
-    clear = (("and", ~(cleared | raised)),) if cleared else ()
     if cleared:
+        clear = "and", sum(bool(want) << at for at, want in enumerate(wanted)) & ~raised
         rest = flipped | raised
-        return (*clear, ("xor" if flipped else "or", rest)) if rest else clear
+        return (clear, ("xor" if flipped else "or", rest)) if rest else (clear,)
     return tuple(step for step in (("or", raised), ("xor", flipped)) if step[1])

@@ -104,6 +104,8 @@ def _arithmetic(op: str, bits: Known, flags: Flags, a: Known, b: Known) -> Known
         result = meet(result, bounded(width, unsigned=unsigned))
     if "nsw" in flags:
         result = meet(result, bounded(width, signs=signs))
+    if op == "mul" and flags >= {"nuw", "nsw"} and max(a.smin, b.smin) > 1:
+        result = meet(result, bounded(width, 1 << width - 1))
     if op in ("mul", "shl") and flags & {"nuw", "nsw"} and a.umin and (op == "shl" or b.umin):
         result = meet(result, nonzero(width))
     return result
@@ -150,6 +152,10 @@ def _shifted(op: str, a: Known, amount: Known) -> Known:
 
     counts = [count for count in range(amount.umin, min(amount.umax + 1, width)) if count in amount]
     return reduce(join, map(by, counts + [width] * (amount.umax >= width or not counts)))
+
+
+def _exactly_divided(result: Known, flags: Flags, a: Known) -> Known:
+    return meet(result, nonzero(a.width)) if "exact" in flags and a.umin else result
 
 
 def _sign_run(a: Known, b: Known) -> tuple[int, int]:
@@ -308,9 +314,9 @@ _RULES: dict[str, Callable[..., Known]] = {
     "sub": lambda w, f, a, b: _arithmetic("sub", _sum_bits(a, _not(b), 1), f, a, b),
     "mul": lambda w, f, a, b: _arithmetic("mul", _product_bits(a, b), f, a, b),
     "shl": lambda w, f, a, b: _arithmetic("shl", _shifted("shl", a, b), f, a, b),
-    "lshr": lambda w, f, a, b: _shifted("lshr", a, b),
-    "ashr": lambda w, f, a, b: _shifted("ashr", a, b),
-    "udiv": lambda w, f, a, b: _udiv(a, b),
+    "lshr": lambda w, f, a, b: _exactly_divided(_shifted("lshr", a, b), f, a),
+    "ashr": lambda w, f, a, b: _exactly_divided(_shifted("ashr", a, b), f, a),
+    "udiv": lambda w, f, a, b: _exactly_divided(_udiv(a, b), f, a),
     "urem": lambda w, f, a, b: _urem(a, b),
     "sdiv": lambda w, f, a, b: _sdiv(a, b),
     "srem": lambda w, f, a, b: _srem(a, b),

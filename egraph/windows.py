@@ -29,6 +29,8 @@ _READS_RANGES = {
 }  # fmt: skip
 _READS_BITS = {"and", "or", "xor", "lshr", "ashr", "sext", "trunc", "sitofp", "fshl", "fshr"}
 """The operations that rules can simplify when more is known of their operands."""
+_BOUNDS_OPERANDS = {"shl", "lshr", "ashr", "udiv", "urem", "zext", "ctlz", "cttz"}
+"""The operations whose flags, or being defined, tell of the result by way of the operands."""
 _PARTIAL = {name for name, each in OPERATIONS.items() if each.trap or each.poison}
 
 
@@ -278,6 +280,8 @@ def _sharpens(facts: Facts, held: dict[int, bool], flags: dict[int, Flags]) -> b
             ):
                 return True
             if analysed(type_):
+                if row in flags and op in _BOUNDS_OPERANDS:
+                    operands = operands_under(op, flags[row], type_.bits, operands)
                 known = meet(known, transfer(op, type_.bits, operands, flags.get(row, NO_FLAGS)))
         if known != before:
             if known.value is not None:

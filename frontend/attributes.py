@@ -1,7 +1,7 @@
 """What attributes and metadata promise about a value, and the weights of a branch."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from frontend.context import Context
 from frontend.ir import Instruction, Local
@@ -76,7 +76,10 @@ def promises(value: Value, context: Context) -> Promises:
         words = value.text[len(value.name) + 2 : value.text.index(f"{value.imm}(")]
         if declaration.startswith(("declare", "define")) and f" {value.type.text} @" in declaration:
             words += declaration[: function_symbol(declaration)[1] - len(value.imm)]
-        return _from_attributes(words)
+        promised = _from_attributes(words)
+        if not promised.ranges and ", !range " in value.text:
+            return replace(promised, ranges=metadata_promises(value, context).ranges)
+        return promised
     return _NONE
 
 

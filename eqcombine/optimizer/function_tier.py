@@ -24,6 +24,8 @@ _MAX_MEMBERS = 12
 _MAX_SIBLINGS = 8
 _RESPELLED = frozenset({"xor", "ptrtoint", "mul", "shl", "extractvalue"})
 """Operations that can merge into their user, or be spelled another way, with no new node."""
+_TELLING_FLAGS = frozenset({"shl", "lshr", "ashr", "udiv", "sdiv", "trunc", "ctlz", "cttz"})
+"""Operations whose flags say that no bits are lost."""
 
 
 class FunctionTier:
@@ -32,6 +34,7 @@ class FunctionTier:
     def __init__(self, editor: Editor) -> None:
         self.editor = editor
         near, knowledge = editor.look("function"), editor.knowledge
+        self.yields = near is None and editor.options.effort != "fast"
         self.order = [each for block in editor.flow.preorder() for each in block if each.pure]
         self.roots = [
             each for each in self.order if (near is None or each in near) and not _is_inert(each)
@@ -80,9 +83,10 @@ class FunctionTier:
             if instruction in roots:
                 if _has_rivals(instruction, cls, graph, nearest(cls)):
                     site = editor.site(instruction)
-                    if made := try_plans(
-                        editor, site, extractor.candidates(site, cls), extractor, cls
-                    ):
+                    plans = extractor.candidates(site, cls)
+                    if plans and self._waits_for_window(site, plans[0]):
+                        editor.revisit(instruction)
+                    elif made := try_plans(editor, site, plans, extractor, cls):
                         for term, new in made.items():
                             exact = (
                                 cls
@@ -101,6 +105,19 @@ class FunctionTier:
                         break
             if not instruction.dead and instruction.op != "phi":
                 members.setdefault(cls, []).append(instruction)
+
+    def _waits_for_window(self, site: Site, plan: Plan) -> bool:
+        """A window may do better with a flag that this plan would drop, so it gets one turn."""
+        proved = self.editor.judge.definedness.proved
+        return (
+            self.yields
+            and isinstance(plan.value, Term)
+            and any(
+                each.op in _TELLING_FLAGS and each not in plan.bill and each.flags - proved(each)
+                for each in site.dying
+            )
+            and site.gains(plan.value, plan.bill)
+        )
 
     def _selectors(self, graph: Saturated, classes: dict[Value, Class]) -> Selectors:
         knowledge = self.editor.knowledge
