@@ -17,6 +17,10 @@ def distributed(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
     def leaves(row: int) -> frozenset[int]:
         return variable_leaves.get(row, frozenset([row] * (dag.rows[row].op != "const")))
 
+    def is_uneven(row: int) -> bool:
+        """Whether it is a constant whose lanes differ, which rules take for a variable."""
+        return dag.rows[row].op == "const" and row not in dag.values
+
     for row in rows:
         op, _, args, _, flags = dag.rows[row]
         if flags or op not in SIGNATURES:
@@ -27,6 +31,7 @@ def distributed(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
             if tree in variable_leaves and (
                 any(a in variable_leaves for a in dag.rows[tree].args[1:])
                 or (op in ("zext", "sext") and dag.rows[tree].type.is_bool)  # Rules see `and`.
+                or any(map(is_uneven, (*args, *dag.rows[tree].args)))
             ):
                 others = (arg for index, arg in enumerate(args) if index != position)
                 if op == "select" or all(dag.rows[arg].op == "const" for arg in others):

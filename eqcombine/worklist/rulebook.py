@@ -1,9 +1,9 @@
 """The rules, indexed by the operations that they match."""
 
-import random
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
+from hashlib import blake2b
 
 from egraph.language import Statement, read_rules, shipped_files
 from egraph.patterns import Pattern, PatternReader
@@ -43,8 +43,8 @@ class Rulebook:
 
     def __init__(self, extra: RuleFiles, order: int | None) -> None:
         statements = [each for file in (*shipped_files(), *extra) for each in read_rules(*file)]
-        if order is not None:
-            random.Random(order).shuffle(statements)
+        if order is not None:  # By name, so that a new rule leaves the others in their order.
+            statements.sort(key=lambda each: blake2b(f"{order} {each.name}".encode()).digest())
         self._statements: dict[str, list[Statement]] = {}
         for each in statements:
             sides = (each.left, each.right) if each.arrow == "<=>" else (each.left,)
