@@ -78,3 +78,17 @@ def test_another_signature_is_undecided():
     result = eqcombine.verify(function("f", DOUBLE), "define void @f() {\n  ret void\n}")
     assert result.status == "undecided"
     assert "signatures" in result.functions[0].reason
+
+
+def test_an_optimizer_whose_flag_check_is_broken_is_caught(monkeypatch):
+    source = """
+    define i8 @f(i8 noundef %x, i8 noundef %y) {
+      %same = icmp eq i8 %x, %y
+      %join = or disjoint i8 %x, %y
+      %r = select i1 %same, i8 %x, i8 %join
+      ret i8 %r
+    }"""
+    assert eqcombine.verify(source, eqcombine.optimize(source, jobs=0).text).status == "proved"
+    monkeypatch.setattr("extract.settle.Judge._poison", lambda *_: ([], False))
+    monkeypatch.setattr("extract.settle.plausible", lambda *_: True)
+    assert eqcombine.verify(source, eqcombine.optimize(source, jobs=0).text).status == "refuted"
