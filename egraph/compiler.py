@@ -68,8 +68,8 @@ class _Compiler:
             self._match_directly(rule.left)
         else:
             self._match(rule.left)
-        for root in rule.existing:
-            self._match(root)
+        for wanted in rule.existing:
+            self._match(wanted)
         for guard in rule.guards:
             negated = guard.op == "not"
             if guard.is_node:
@@ -92,7 +92,7 @@ class _Compiler:
         if simplifies:
             actions += self._subsume(rule.left)
         # Only what shrinks the e-graph may run to a fixed point.
-        stage = "rewrite" if not simplifies else "commute" if rule.final else "fold"
+        stage = "rewrite" if not simplifies else "final" if rule.final else "fold"
         text = f'(rule ({" ".join(query)}) ({" ".join(actions)}) :ruleset {stage} :name "{name}")'
         return [*self.shared, Piece(name, text, (*dict.fromkeys(self.needs),), (*self.uses,))]
 
@@ -126,7 +126,7 @@ class _Compiler:
             flag = min(self.rule.required.get(node, ()), default="")
             self.views[node] = (
                 View(node.op, flag, marks, truth),
-                columns + [*map(self._name, operands)],
+                [*columns, *map(self._name, operands)],
             )
         return self.views[node]
 
@@ -269,7 +269,7 @@ class _Compiler:
             word = computed(pattern, self._like, self._given)
         except UnsupportedError:
             raise self.rule.statement.error(
-                "a guard or a matched constant cannot use float arithmetic, ctpop, bswap or bitreverse"
+                "guards and matched constants cannot use float arithmetic, ctpop or reversals"
             ) from None
         assert isinstance(word, Symbolic)
         return word

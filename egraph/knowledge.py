@@ -161,4 +161,4 @@ class Knowledge:
 
 def block_of(phi: Value) -> Block:
     """A proposed phi has its block as `imm`, and one operand for each of the block's sources."""
-    return phi.block if isinstance(phi, Instruction) else phi.imm  # type: ignore[no-any-return]
+    return phi.block if isinstance(phi, Instruction) else phi.imm

@@ -139,7 +139,7 @@ class _Sums:
             minus = frozenset(term for term in terms if signed(term[1], type_.bits) < 0)
             plus = terms - minus
             sides = (
-                Sum(plus, constant * bool(plus and minus or not plus)),
+                Sum(plus, constant * bool((plus and minus) or not plus)),
                 Sum(_negated(minus, type_), -constant * (not minus)),
             )
             yield dag.node("eq", truth, *(self._build(type_, side) for side in sides))

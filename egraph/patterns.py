@@ -161,7 +161,7 @@ class PatternReader:
     def operation(self, op: str, args: list[Pattern]) -> Pattern:
         """A cast may name, as one more operand, something that has the type to cast to."""
         operation = OPERATIONS[op]
-        *letters, _, result = operation.signature
+        letters, result = operation.signature.split(">")
         like = args.pop() if operation.sized_by_result and len(args) == len(letters) + 1 else None
         if len(args) != len(letters):
             raise PatternError(f"`{op}` takes {len(letters)} operands")

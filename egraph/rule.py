@@ -73,8 +73,8 @@ class Rule:
 def directed(statement: Statement, growth: bool) -> Iterator[Rule]:
     """One rule for each direction and each alternative of the guard.
 
-    With `growth`, the guards that bound the e-graph apply, and a direction that adds operations,
-    or makes three or more anew, gets one unless it has its own or is `eager`: one of its new subterms must fold or exist.
+    With `growth`, the guards that bound the e-graph apply. A direction that has none, and that adds
+    operations or makes three or more anew, fires only where one of its new subterms folds.
     """
     sides = statement.left, statement.right
     try:

@@ -10,7 +10,7 @@ from egraph.program import Program
 from egraph.schema import SIGNATURES
 from egraph.unit import Saturated, Unit
 
-_SIMPLIFY = "(run commute) (saturate (run fold))"
+_SIMPLIFY = "(run commute) (run final) (run commute) (saturate (run fold))"
 _STAGES = (f"{_SIMPLIFY} (run view)", "(run edge)", "(run rewrite)")
 
 _BATCH_ROWS = 60_000
@@ -80,14 +80,15 @@ class Saturator:
         engine.load(batch.tables)
         ceiling = _SPARE_TUPLES + _TUPLES_A_ROW * sum(len(unit.loaded) for unit in units)
         before: list[int] = []
-        grows = fits = True
+        fits = True
         for iteration in range(self.budget.iterations):
             if iteration == self.budget.iterations - 1:
                 before = batch.firings(engine.egraph)
+            grows = False
             for stage in _STAGES:
                 fits = fits and _fits(engine, ceiling, nodes * (stage is _STAGES[0]))
-                grows = fits and engine.run(stage)
-            if not grows:
+                grows |= fits and engine.run(stage)
+            if not (grows and fits):
                 break
         engine.wake()
         engine.run(_SIMPLIFY)

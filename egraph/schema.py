@@ -25,8 +25,9 @@ SIGNATURES = {
 }
 """The operations that the e-graph has."""
 
-STAGES = ("load", "commute", "fold", "view", "edge", "rewrite")
+STAGES = ("load", "commute", "final", "fold", "view", "edge", "rewrite")
 
+_ANSWERS = " ".join(f"(from-string {name})" for name in QUERIES)
 BASE = f"""
 (sort V)
 (constructor Row (i64) V)
@@ -42,7 +43,7 @@ BASE = f"""
 {"".join(f"(ruleset {stage})" for stage in STAGES)}
 (rule ((in.Const 0 i t k)) ((union (Row i) (Const 0 t (from-string k)))) :ruleset load)
 (rule ((in.Known 0 i {" ".join(QUERIES)}))
-      ((set (Known (Row i) {" ".join(f"(from-string {name})" for name in QUERIES)}) ())) :ruleset load)
+      ((set (Known (Row i) {_ANSWERS}) ())) :ruleset load)
 (rule ((in.Same 0 i j)) ((union (Row i) (Row j))) :ruleset load)
 (rule ((in.Better 0 i j)) ((set (Better (Row i) (Row j)) ())) :ruleset load)
 (rule ((= c (Const 0 t k))) ((set (Value c) k)) :ruleset fold)
@@ -110,8 +111,9 @@ def operation_pieces() -> Iterator[Piece]:
             yield from _head(op, flag)
     equal = "((eq.op=1 r t x y)) ((union x y)) :ruleset rewrite"
     yield from View("eq", "", "vv", "1").pieces()
-    negation = f"({atom(table('not'), 'r', ['t', 'x'])}(= k (Value r))) ((union x {term('not', ['t', 'r'])}))"
-    yield Piece("known negation", f"(rule {negation} :ruleset fold)", (table("not"),))
+    query = atom(table("not"), "r", ["t", "x"]) + "(= k (Value r))"
+    negation = f"(rule ({query}) ((union x {term('not', ['t', 'r'])})) :ruleset fold)"
+    yield Piece("known negation", negation, (table("not"),))
     yield Piece("equal operands", f"(rule {equal})", ("eq.op=1",))
 
 

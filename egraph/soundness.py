@@ -63,7 +63,7 @@ def _prove(rule: Rule, proof: Proof) -> None:
     """Once the solver has given up at some size, it is not asked about larger ones."""
     established = False
     hopeless, bound = 1 << 20, _bound(rule)
-    for typing in _typings(rule):
+    for typing in typings(rule):
         free = [t for sort, t in typing.items() if not sort.width and sort in bound]
         label = "/".join(dict.fromkeys(type_.text for type_ in free)) or "i1"
         size = max((type_.bits for type_ in free), default=1)
@@ -112,7 +112,7 @@ def _bound(rule: Rule) -> set[Sort]:
     return {part.sort for node in _nodes(rule) for part in (node, *node.args)}
 
 
-def _typings(rule: Rule) -> Iterator[dict[Sort, Type]]:
+def typings(rule: Rule) -> Iterator[dict[Sort, Type]]:
     """Types for its sorts at which LLVM has all its nodes, smallest first."""
     nodes, bound, parts = _nodes(rule), _bound(rule), rule.parts()
     widths = [part for part in parts if part.op == "width" and part.sort in bound]
@@ -149,12 +149,12 @@ def _typings(rule: Rule) -> Iterator[dict[Sort, Type]]:
     every = (
         dict(zip(sorts, each, strict=True)) for each in itertools.product(*map(choices, sorts))
     )
-    typings = sorted(
+    ordered = sorted(
         filter(valid, every),
         key=lambda t: sorted(
             (x.bits for s, x in t.items() if not s.width and s in bound), reverse=True
         ),
     )
     # With several free types there are too many: keep the small ones, and spread the rest.
-    step = max(1, (len(typings) - _MAX_TYPINGS // 2) // (_MAX_TYPINGS // 2))
-    yield from typings[: _MAX_TYPINGS // 2] + typings[_MAX_TYPINGS // 2 :: step]
+    step = max(1, (len(ordered) - _MAX_TYPINGS // 2) // (_MAX_TYPINGS // 2))
+    yield from ordered[: _MAX_TYPINGS // 2] + ordered[_MAX_TYPINGS // 2 :: step]

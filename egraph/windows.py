@@ -20,7 +20,7 @@ from frontend.semantics.operations import LOOSE, OPERATIONS
 from frontend.values import NO_FLAGS, Flags, Value
 
 _DEPTH, _SIZE, _RELATIONS = 4, 14, 4
-"""How far a window reaches from its roots, and how many instructions and decided compares it holds."""
+"""How far a window reaches, and how many instructions and decided compares it holds."""
 
 _READS_RANGES = {
     "eq", "ult", "slt", "udiv", "urem", "sdiv", "srem", "umin", "umax", "smin", "smax", "abs",
@@ -88,7 +88,8 @@ def open_window(
     for row in related:
         _hold(dag, row, set(), 3, held)
     places = {row: place for place, row in enumerate(held)}
-    rows, known = [], []
+    rows: list[Row] = []
+    known = []
     for row, is_open in held.items():
         op, type_, args, imm, loose = dag.rows[row]
         if is_open:

@@ -1,4 +1,4 @@
-"""A change as a claim: rows apart from the function, cut off where its truth no longer needs them."""
+"""A change as a claim: rows apart from the function, cut off where its truth allows."""
 
 from collections.abc import Collection, Iterator
 
@@ -185,7 +185,8 @@ class Shaped:
 
 def without_flags(claim: Claim, sources: Collection[Source]) -> Claim:
     """The claim once the new code has lost these flags. The old code had them."""
-    dag, moved = Dag(claim.rows), {}
+    dag = Dag(claim.rows)
+    moved: dict[int, int] = {}
     for index in cone(claim.rows, claim.new):
         op, type_, args, imm, flags = claim.rows[index]
         kept = frozenset(flag for flag in flags if (index, flag) not in sources)

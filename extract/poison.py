@@ -116,7 +116,7 @@ class _Conditions:
     def _table(self, index: int) -> int | None:
         op, _, args, imm, _ = self._rows[index]
         if op == "const" and len(set(imm)) == 1 and imm[0] >= 0:
-            return _ALWAYS * imm[0]
+            return _ALWAYS if imm[0] else 0
         if op in ("and", "or", "xor", "select"):
             parts = [table for arg in args if (table := self.of(arg)) is not None]
             if len(parts) < len(args):

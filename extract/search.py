@@ -270,12 +270,12 @@ def _rank(plan: Plan) -> tuple[int, _Structure]:
 
 
 def _order(value: Value) -> tuple[Any, ...]:
-    """A total order by structure, in which constants come last."""
+    """A total order by structure, in which what exists comes first and constants last."""
     if isinstance(value, Term):
         imm = value.imm.name if value.op == "phi" else value.imm or ()
-        return 0, value.op, value.type.text, repr(imm), *map(_order, value.args)
+        return 3, value.op, value.type.text, repr(imm), *map(_order, value.args)
     if isinstance(value, Instruction):
         return 1, value.block.name, value.position
     if isinstance(value, Local):
         return 2, value.name
-    return (3, value.text) if isinstance(value, Symbol) else (4, value.imm)
+    return (4, value.text) if isinstance(value, Symbol) else (5, value.imm)

@@ -57,9 +57,9 @@ class Judge:
         """The change, or a variant that stops more poison, if it is safe."""
         for new in _repairs(change):
             variant = replace(change, new=new, conjecture=change.conjecture or _freezes(new))
-            if new is change.new or change.site.gains(new, change.site.bill(new)):
-                if settled := self._settle(variant):
-                    return settled
+            gains = new is change.new or change.site.gains(new, change.site.bill(new))
+            if gains and (settled := self._settle(variant)):
+                return settled
         return None
 
     def _settle(self, change: Change) -> Settled | None:

@@ -5,6 +5,7 @@ from itertools import islice
 
 from egraph.normal_forms import unit_of
 from egraph.unit import Class, Saturated, Unit
+from egraph.windows import Window
 from eqcombine.optimizer.editor import Editor
 from extract.change import Change
 from extract.forms import Forms
@@ -165,7 +166,12 @@ def _has_rivals(
 
 
 def try_plans(
-    editor: Editor, site: Site, plans: list[Plan], extractor: Extractor, cls: Class, **more: object
+    editor: Editor,
+    site: Site,
+    plans: list[Plan],
+    extractor: Extractor,
+    cls: Class,
+    window: Window | None = None,
 ) -> dict[Value, Instruction] | None:
     """Commit the best plan that is safe. Returns the instruction made for each of its terms."""
     graph = extractor.forms.graph
@@ -176,9 +182,10 @@ def try_plans(
             {n for c in touched for n in (*graph.fired.get(c, ()), *graph.hinted.get(c, ()))}
         )
         rivals = [(other.value, other.score) for other in plans if other is not plan]
-        made = editor.attempt(
-            Change(site, plan.value, reasons or ["analysis"], rivals=rivals, **more)
-        )  # type: ignore[arg-type]
+        change = Change(site, plan.value, reasons or ["analysis"], rivals=rivals)
+        if window:
+            change.facts, change.inner, change.leaves = window.facts, window.inner, window.leaves
+        made = editor.attempt(change)
         if made is not None:
             return made
     return None

@@ -1,5 +1,7 @@
 """Two equal instructions on different paths become one in their common dominator."""
 
+from itertools import pairwise
+
 from eqcombine.optimizer.editor import Editor
 from extract.place import place
 from extract.site import end_of
@@ -55,4 +57,4 @@ def _can_be_spelled(term: Term) -> bool:
     if term.op != "gep":
         return not any(flag.endswith(")") for flag in term.flags)
     scales = term.imm
-    return all(scales) and all(a % b == 0 for a, b in zip(scales, scales[1:], strict=False))
+    return all(scales) and all(a % b == 0 for a, b in pairwise(scales))

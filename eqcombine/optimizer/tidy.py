@@ -104,8 +104,11 @@ def _address_key(gep: Instruction) -> Hashable:
         if not isinstance(index, Constant) or index.splat is None:
             steps.append((index, scale))
         elif offset := signed(index.splat, index.type.bits) * scale:
-            joins = isinstance(steps[-1], int) and steps[-1] * offset > 0
-            steps.append(offset + steps.pop() if joins else offset)  # type: ignore[operator]
+            last = steps[-1]
+            if isinstance(last, int) and last * offset > 0:
+                steps[-1] = last + offset
+            else:
+                steps.append(offset)
     return tuple(steps)
 
 

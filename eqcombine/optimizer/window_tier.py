@@ -124,7 +124,7 @@ class WindowTier:
             self.shapes.forms[shape] = None if graph.contradictory else Forms(graph)
 
     def _is_fresh(self, question: Question) -> bool:
-        """Whether earlier commits have left the window as it was. If not, the next round sees it."""
+        """Whether the window is as it was. If it is not, the next round sees it."""
         window, user, knowledge = question.window, question.user, self.editor.knowledge
         first = user if question.index is None else user.args[question.index]
         fresh = (
@@ -157,19 +157,10 @@ class WindowTier:
         site = self.editor.site(question.user, question.index)
         cls = graph.classes[window.places[window.roots[0][1]]]
         plans = extractor.candidates(site, cls)
-        try_plans(
-            self.editor,
-            site,
-            plans,
-            extractor,
-            cls,
-            facts=window.facts,
-            inner=window.inner,
-            leaves=window.leaves,
-        )
+        try_plans(self.editor, site, plans, extractor, cls, window)
 
     def _agree(self, user: Instruction, answered: list[tuple[Question, Forms]]) -> bool:
-        """Replace a select or a phi by the one input that equals each other where that is chosen."""
+        """Replace a select or a phi by an input that equals whichever one is chosen."""
         if user.op not in ("select", "phi"):
             return False
         inputs = user.args[user.op == "select" :]
@@ -182,15 +173,15 @@ class WindowTier:
                 and self._is_fresh(question)
             }
             firsts = [user.imm.index(source) for source in user.imm] if user.op == "phi" else [1, 2]
-            if equal and all(
+            agreed = all(
                 value is sibling or index in equal
                 for index, value in zip(firsts, inputs, strict=True)
-            ):
-                if self._choose(user, sibling, equal):
-                    return True
+            )
+            if equal and agreed and self._choose(user, sibling, equal):
+                return True
         return False
 
-    def _choose(self, user: Instruction, value: Value, windows: dict[int | None, Window]) -> bool:
+    def _choose(self, user: Instruction, value: Value, windows: dict[int, Window]) -> bool:
         editor = self.editor
         site, flow = editor.site(user), editor.flow
         facts = [fact for window in windows.values() for fact in window.facts]

@@ -1,0 +1,120 @@
+"""Every rule fires on an example built from its own pattern, with constants from the solver."""
+
+from itertools import islice
+
+from egraph.canonical import Canonical
+from egraph.computed import computed
+from egraph.language import shipped_files
+from egraph.obligation import obligations
+from egraph.program import program
+from egraph.rule import directed
+from egraph.saturation import Budget, Saturator
+from egraph.soundness import families, typings
+from egraph.unit import Unit
+from frontend.semantics.arrays import Samples
+from frontend.semantics.dag import Dag
+from frontend.semantics.known import anything, exactly
+from frontend.semantics.operations import LOOSE
+from frontend.semantics.prove import QUICK, prove
+from frontend.types import I1, Kind, signed
+
+
+def model(rule, typing, ordinary):
+    """Inputs that meet the guards. Ordinary constants are those that no other rule folds away."""
+    for owed in obligations(rule, typing):
+        dag, facts = Dag(owed.claim.rows), list(owed.claim.facts)
+        for row, name in owed.names.items():
+            type_ = dag.rows[row].type
+            wide = type_.kind is Kind.INT and type_.bits > 2
+            if name in constants_of(rule) and wide and ordinary:
+                facts += [dag.add("ne", I1, (row, dag.const(type_, n))) for n in (0, 1, -1)]
+            facts.append(dag.add("eq", I1, (row, row)))
+        claim = owed.claim._replace(old=dag.const(I1, 0), new=dag.const(I1, 1), facts=(*facts,))
+        found = prove(claim._replace(rows=(*dag.rows,)), QUICK, total=True).counterexample
+        if found:
+            return {owed.names[row]: cells[0] for row, cells in found.inputs.items()}
+    return None
+
+
+def constants_of(rule):
+    return {part.imm for part in rule.parts() if part.op == "constant"}
+
+
+def example(rule, typing, ordinary):
+    values = model(rule, typing, ordinary)
+    if values is None:
+        return None
+    dag, rows, flags = Canonical(), {}, {}
+
+    def given(part):
+        if part.op == "constant":
+            return Samples.of(
+                [values.get(part.imm, 5) & typing[part.sort].mask], typing[part.sort].bits
+            )
+        subject = part.args[0].imm
+        answers = [
+            n for name, n in values.items() if name.startswith(f"{part.imm}({subject or ''}")
+        ]
+        return Samples.of(answers[:1] or [0], typing[part.sort].bits)
+
+    def value(part):
+        word = computed(part, lambda each: Samples.of([0], typing[each.sort].bits), given)
+        return int(word.array[0])
+
+    def row(part):
+        if part not in rows:
+            rows[part] = make(part)
+        return rows[part]
+
+    def make(part):
+        type_ = typing[part.sort]
+        if part.op == "var":
+            return dag.leaf(type_)
+        if part.constant:
+            return dag.const(type_, value(part))
+        held = rule.required.get(part, frozenset())
+        loose = held if held & LOOSE else frozenset()
+        index = dag.add(part.op, type_, tuple(map(row, part.args)), None, loose)
+        dag.known[index] = anything(dag.known[index].width)
+        flags[index] = held
+        return index
+
+    for root in (rule.left, *rule.existing):
+        row(root)
+    for guard in rule.guards:
+        if not guard.constant:
+            negated = guard.op == "not"
+            dag.known[row(guard.args[0] if negated else guard)] = exactly(1, int(not negated))
+    for query in rule.parts():
+        if query.op == "query" and not query.args[0].constant:
+            index, answer = row(query.args[0]), value(query)
+            known = dag.known[index]
+            answer = signed(answer, known.width) if query.imm in ("smin", "smax") else answer
+            dag.known[index] = known._replace(**{query.imm: answer})
+    return Unit(dag, list(range(len(dag.rows))), flags)
+
+
+def examples(family):
+    """Roomy types first, since narrow ones leave constants little choice."""
+    variants = [rule for statement in family[:3] for rule in directed(statement, growth=True)]
+    for rule in variants[:6]:
+        fitting = sorted(
+            typings(rule),
+            key=lambda t: -min(16, *(x.bits for s, x in t.items() if not s.width), 16),
+        )
+        for ordinary in (True, False):
+            for typing in fitting[:12:3]:
+                if unit := example(rule, typing, ordinary):
+                    yield unit
+
+
+def test_every_rule_fires(tmp_path):
+    saturator = Saturator(program(), Budget(1, 1000), tmp_path)
+    silent = {f[0].name: examples(f) for file in shipped_files() for f in families(*file)}
+    for tries in (1, 3, 40):
+        units = [(name, unit) for name, source in silent.items() for unit in islice(source, tries)]
+        graphs = saturator.saturate([unit for _, unit in units])
+        for (name, _), graph in zip(units, graphs, strict=True):
+            if any(name in names for names in graph.fired.values()):
+                silent.pop(name, None)
+    assert sorted(silent) == []

@@ -1,0 +1,87 @@
+"""The folds in tests/cases: each `@src` must come out no longer than its `@tgt`."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from eqcombine.options import Options
+from eqcombine.outcome import Task
+from eqcombine.pipeline import optimize_functions
+from frontend.llvm import normalize
+from frontend.module import Module
+from frontend.reader import read_function
+
+CASES = Path(__file__).parents[2] / "cases"
+FOLDS = sorted(p for kind in ("folds", "weights", "after-o2") for p in CASES.glob(f"{kind}/*.ll"))
+EVERY = sorted(CASES.glob("*/*.ll"))
+
+
+def definition(text, name):
+    module = Module(normalize(text))
+    (found,) = [each for each in module.functions if f" @{name}(" in each.partition("\n")[0]]
+    return module, found
+
+
+def task(text):
+    module, source = definition(text, "src")
+    return Task(source, module.context)
+
+
+@cache
+def outcomes(options=Options()):  # noqa: B008
+    tasks = [task(path.read_text()) for path in EVERY]
+    return dict(zip(EVERY, optimize_functions(tasks, options), strict=True))
+
+
+def with_outcome(path):
+    module, source = definition(path.read_text(), "src")
+    new = outcomes()[path].text
+    return normalize(module.text([new if each is source else each for each in module.functions]))
+
+
+@pytest.mark.parametrize("path", FOLDS, ids=lambda path: path.stem)
+def test_a_fold_is_reached(path):
+    module, target = definition(path.read_text(), "tgt")
+    wanted = len(read_function(target, module.context).instructions())
+    assert outcomes()[path].report.instructions_after <= wanted
+    for pattern in re.findall(r"^; shows: (.*)$", path.read_text(), re.MULTILINE):
+        assert re.search(pattern, definition(with_outcome(path), "src")[1], re.DOTALL)
+
+
+def test_nothing_fails_or_gets_worse():
+    for path, outcome in outcomes().items():
+        report = outcome.report
+        assert report.status != "failed", path
+        assert not report.refuted, path
+        assert report.cost_after <= report.cost_before, path
+
+
+def test_folds_that_chase_each_other_in_a_worklist_saturate():
+    assert {outcomes()[path].report.status for path in CASES.glob("loops/*.ll")} == {"saturated"}
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_order_of_the_rules_does_not_matter(seed):
+    assert outcomes(Options(order=seed)) == outcomes()
+
+
+def test_a_function_comes_out_the_same_in_any_company():
+    some = EVERY[::-7]
+    again = optimize_functions([task(path.read_text()) for path in some], Options())
+    assert again == [outcomes()[path] for path in some]
+    for path in some[:4]:
+        assert optimize_functions([task(path.read_text())], Options()) == [outcomes()[path]]
+
+
+def test_a_second_run_gains_nothing_unless_a_budget_stopped_the_first():
+    finished = [path for path in EVERY if outcomes()[path].report.status == "saturated"]
+    assert len(finished) > 0.9 * len(EVERY)
+    again = optimize_functions([task(with_outcome(path)) for path in finished], Options())
+    assert [p.name for p, each in zip(finished, again, strict=True) if each.report.changes] == []
+
+
+def test_proving_keeps_the_folds():
+    proved = outcomes(Options(prove=True))
+    assert [path.name for path in FOLDS if proved[path].text != outcomes()[path].text] == []
