@@ -39,6 +39,8 @@ def equal_in_other_widths(dag: Canonical, rows: list[int]) -> Iterator[tuple[int
                 other = _without_cast(dag, row)
         elif op in _RETYPED and table[args[-1]].op in _EXTENSIONS:
             other = _extended_last(dag, row)
+        elif op in ("eq", "ult", "slt"):
+            other = _compared_narrower(dag, row)
         if other is not None and other != row:
             yield row, other
 
@@ -80,6 +82,20 @@ def _extended_last(dag: Canonical, row: int) -> int | None:
         if _fits(dag.known[row], narrow.bits, extension == "sext") and not narrow.is_bool:
             plan = _planned(dag, row, narrow, narrow.mask, 2)
             return dag.node(extension, type_, _made(dag, plan, narrow)) if plan.casts < -1 else None
+    return None
+
+
+def _compared_narrower(dag: Canonical, row: int) -> int | None:
+    """An extended value against an expression that fits in its own type."""
+    op, truth, args, _, _ = dag.rows[row]
+    for extended, other in (args, args[::-1]):
+        extension, _, source, _, _ = dag.rows[extended]
+        if extension in _EXTENSIONS and dag.rows[other].op in _RETYPED:
+            narrow, by_sign = dag.rows[source[0]].type, extension == "sext"
+            if _fits(dag.known[other], narrow.bits, by_sign):
+                plans = (_planned(dag, arg, narrow, narrow.mask, _MAX_DEPTH) for arg in args)
+                op = "ult" if op == "slt" and not by_sign else op
+                return dag.node(op, truth, *(_made(dag, plan, narrow) for plan in plans))
     return None
 
 
