@@ -31,6 +31,8 @@ _READS_BITS = {"and", "or", "xor", "lshr", "ashr", "sext", "trunc", "sitofp", "f
 """The operations that rules can simplify when more is known of their operands."""
 _BOUNDS_OPERANDS = {"shl", "lshr", "ashr", "udiv", "urem", "zext", "ctlz", "cttz"}
 """The operations whose flags, or being defined, tell of the result by way of the operands."""
+_RESIZES = {"zext", "sext", "trunc"}
+"""These do not count towards a window's depth."""
 _PARTIAL = {name for name, each in OPERATIONS.items() if each.trap or each.poison}
 
 
@@ -131,7 +133,13 @@ def _reach(roots: Sequence[Value]) -> tuple[dict[Value, Flags], list[Value]]:
             )
             spreads = spreads and not (value.flags & LOOSE and depth < _DEPTH)
             for index, arg in enumerate(value.args):
-                pending.append((arg, depth - 1, spreads and (value.op != "select" or not index)))
+                pending.append(
+                    (
+                        arg,
+                        depth - (value.op not in _RESIZES),
+                        spreads and (value.op != "select" or not index),
+                    )
+                )
     return inner, leaves
 
 
