@@ -93,6 +93,8 @@ class Batch:
                 if allows(op, flag):
                     tables[table(op, flag)].append(f"{name}\t{columns}")
         tables["Same"] += [f"{ids[a]}\t{ids[b]}" for _, a, b in unit.equalities]
+        for worse, better in unit.offers:
+            tables["Better"].append(f"{ids[worse]}\t{ids[better]}")
 
     def _type(self, number: int) -> tuple[int, Type]:
         """The unit that a type number belongs to, and the type."""

@@ -16,7 +16,7 @@ from egraph.patterns import (
     Sort,
     operation_of,
 )
-from frontend.semantics.operations import OPERATIONS
+from frontend.semantics.operations import OPERATIONS, REWRITES
 from frontend.types import Kind
 
 _TRIVIAL = {
@@ -26,6 +26,9 @@ _TRIVIAL = {
     "mul": "{0} + 1 <= 1 or {0} == 1",
 }
 _SUMS = ("add", "sub", "xor", "ptradd", "uadd_sat", "usub_sat", "sadd_sat", "ssub_sat")
+APPROXIMATE = "approx-"
+"""How the name of a rule begins if it rounds differently, as fast-math flags may allow."""
+
 _UNBOUNDED = ("eager", "final")
 _GROWTH = ("exists", "folds", "const")
 """Guards that only limit where a rule fires. Its truth must not depend on them."""
@@ -56,6 +59,10 @@ class Rule:
     def one_way(self) -> bool:
         """Whether the right side only refines the left, and so may not share its class."""
         return self.statement.arrow == "~>"
+
+    @property
+    def approximate(self) -> bool:
+        return self.statement.name.startswith(APPROXIMATE)
 
     def flag_contexts(self) -> Iterator[tuple[str, str, str]]:
         """For one flag that it needs: the operation, the flag, and the most telling neighbour."""
@@ -223,6 +230,10 @@ def _check(rule: Rule) -> None:
     if not rule.left.is_node:
         raise PatternError(
             f"its {side} side must be an operation on something that is not constant"
+        )
+    if rule.approximate and not (rule.one_way and REWRITES & rule.required.get(rule.left, set())):
+        raise PatternError(
+            "an approximate rule is one-way, and its root needs reassoc, arcp, contract or afn"
         )
     nodes = [p for root in (rule.left, *rule.guards, *rule.existing) for p in matched(root)]
     bound = {*nodes, *(arg for node in nodes for arg in node.args)}

@@ -8,6 +8,7 @@ from egraph.compiler import FREE_WIDTH, compile_rule
 from egraph.language import RuleError, Statement, read_rules
 from egraph.obligation import Obligation, obligations
 from egraph.patterns import WIDENS, Pattern, Sort
+from egraph.reals import require_identity
 from egraph.rule import Rule, directed, matched
 from frontend import types
 from frontend.semantics.prove import STEADY, THOROUGH, prove, satisfiable
@@ -30,6 +31,8 @@ class Proof:
     """The types at which the solver proved it."""
     simulated: set[str] = field(default_factory=set)
     """The types at which some instance was only simulated."""
+    real: bool = False
+    """Whether it was instead checked as an identity over the reals, which proves nothing."""
     error: str = ""
 
 
@@ -52,7 +55,11 @@ def prove_family(statements: list[Statement]) -> Proof:
             for rule in directed(statement, growth=True):
                 compile_rule(rule, 0, "")
             for rule in directed(statement, growth=False):
-                _prove(rule, proof)
+                proof.real = rule.approximate
+                if rule.approximate:
+                    require_identity(rule)
+                else:
+                    _prove(rule, proof)
     except RuleError as error:
         proof.error = str(error)
     proof.proved -= proof.simulated

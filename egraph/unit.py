@@ -22,6 +22,8 @@ class Unit:
     """Flags that hold as facts. Those that the analyses prove need not be listed."""
     equalities: list[tuple[str, int, int]] = field(default_factory=list)
     """Rows that a normal form found equal, with its name."""
+    offers: list[tuple[int, int]] = field(default_factory=list)
+    """Rows, each with one that may replace it but is not equal."""
 
 
 class Node(NamedTuple):
@@ -53,3 +55,10 @@ class Saturated:
     """Whether its facts cannot all hold, which makes everything else here meaningless."""
     stopped_by: str = ""
     """The budget that ended it before it saturated."""
+
+    def refinements(self, cls: Class) -> list[Class]:
+        """A class, and all that may replace it."""
+        classes = [cls]
+        for each in classes:
+            classes += [c for c in self.better.get(each, ()) if c not in classes]
+        return classes

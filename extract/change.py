@@ -28,6 +28,8 @@ class Change:
     """Whether nothing vouches for it, so that the solver must."""
     is_cut: bool = False
     """Whether `inner` is all that a proof should look into, for the facts too."""
+    one_way: bool = False
+    """Whether the total value may change where it was poison, or in the bits of a NaN."""
     rivals: Sequence[tuple[Value, int]] = ()
     """The other forms that were found, with their packed scores."""
 

@@ -2,10 +2,8 @@
 
 from collections.abc import Collection, Iterator
 
-from egraph.patterns import allows
-from extract.terms import terms_in
-from frontend.semantics.operations import FAST_MATH, OPERATIONS
-from frontend.types import Kind, signed
+from frontend.semantics.operations import OPERATIONS
+from frontend.types import signed
 from frontend.values import NO_FLAGS, Constant, Flags, Term, Value
 
 _WRAPS = frozenset({"nsw", "nuw", "exact"})
@@ -42,27 +40,6 @@ def _split(steps: list[tuple[Value, int]]) -> tuple[int, list[tuple[Value, int]]
 
 def guessed_flags(new: Value, old: Value, dying: Collection[Value]) -> Iterator[dict[Term, Flags]]:
     """Flags of the old code that may carry over, for the solver to confirm: one guess at a time."""
-    floating = {}
-    for term in terms_in(new):
-        takes_any = term.op in ("phi", "frexp") or (
-            OPERATIONS[term.op].signature and allows(term.op, "nnan")
-        )
-        if (
-            takes_any
-            and (
-                term.type.kind is Kind.FLOAT
-                or term.op == "frexp"
-                or OPERATIONS.get(term.op, OPERATIONS["add"]).signature == "ff>b"
-            )
-            and term.op != "bitcast"
-        ):
-            twin = next(
-                (each for each in dying if each.op == term.op), old if term is new else None
-            )
-            if twin and twin.flags & FAST_MATH:
-                floating[term] = twin.flags & FAST_MATH
-    if floating:
-        yield floating
     if isinstance(new, Term) and new.op in OPERATIONS and new.op != "trunc":
         had = old.flags.union(*(each.flags for each in dying if each.op == new.op))
         for flag in sorted(had & _WRAPS & OPERATIONS[new.op].flags.keys() - new.flags):

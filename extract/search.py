@@ -68,9 +68,7 @@ class Extractor:
         if site.anchor is None:
             return []
         search = _Search(self, site, site.anchor)
-        classes = [cls]
-        for each in classes:
-            classes += [c for c in self.forms.graph.better.get(each, ()) if c not in classes]
+        classes = self.forms.graph.refinements(cls)
         plans = {plan.value: plan for each in classes for plan in search.at_root(each)}
         ranked = list(plans.values())
         return sorted(ranked, key=_rank) if len(ranked) > 1 else ranked

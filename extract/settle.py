@@ -16,17 +16,17 @@ from extract.claims import Shaped, Source, cuts, without_flags
 from extract.cost import Score
 from extract.definedness import Definedness
 from extract.flags import implied_gep_flags
+from extract.floats import is_approximate, is_unfit, nan_matters, rounds
 from extract.poison import unjustified
 from extract.terms import kept_by, terms_in
 from frontend.ir import Instruction
 from frontend.semantics.dag import Claim, cone
-from frontend.semantics.operations import LOOSE, OPERATIONS
+from frontend.semantics.operations import OPERATIONS
 from frontend.semantics.prove import QUICK, STEADY, effort_for, prove
 from frontend.semantics.simulate import survives
 from frontend.types import Kind
 from frontend.values import Constant, Term, Value, splat
 
-_SEES_NAN_BITS = {"bitcast": 0, "copysign": 1, "is_fpclass": 0}
 _MAX_REPAIRS = 8
 _EASY_ROWS = 40
 _HARD = ("mul", "udiv", "urem", "sdiv", "srem")
@@ -65,16 +65,16 @@ class Judge:
     def _settle(self, change: Change) -> Settled | None:
         old, new = change.compared()
         speculates = self._unsafe_divisions(change)
-        if speculates and not _runs_in_place(change):
+        if (speculates and not _runs_in_place(change)) or is_unfit(change):
             return None
         for opened in cuts(change, old, new, self.knowledge):
             shaped = Shaped(change, old, new, opened, self.definedness, self.knowledge)
             droppable, stubborn = self._poison(shaped, old)
             claim = without_flags(shaped.claim, droppable) if droppable else shaped.claim
             vouched = not (
-                change.conjecture or stubborn or speculates or _nan_matters(claim, change)
+                change.conjecture or stubborn or speculates or nan_matters(claim, change)
             )
-            if not _is_approximate(change) and not plausible(claim):
+            if not is_approximate(change) and not plausible(claim):
                 if vouched and shaped.whole and not change.facts:
                     self.refuted.append(claim)
                 continue
@@ -159,9 +159,10 @@ def _shortens(change: Change) -> bool:
 
 
 def _is_easy(claim: Claim) -> bool:
-    """Whether it is small, with no wide multiplication or division that only one side has."""
+    """Whether it is small, with no float arithmetic, and no wide multiplication or division that
+    only one side has."""
     rows = claim.rows
-    if len(rows) > _EASY_ROWS:
+    if len(rows) > _EASY_ROWS or any(rounds(row, rows) for row in rows):
         return False
     own = set(cone(rows, claim.old)) ^ set(cone(rows, claim.new))
     wide = (rows[index] for index in own if rows[index].type.bits > 16 and rows[index].op in _HARD)
@@ -172,32 +173,6 @@ def _runs_in_place(change: Change) -> bool:
     """Whether the new code runs only where the claim's facts hold, and not on some edge."""
     on_edge = change.site.user.op == "phi" and change.site.index is not None
     return not on_edge and all(term.op != "phi" for term in terms_in(change.new))
-
-
-def _is_approximate(change: Change) -> bool:
-    """Whether fast-math flags let the result differ, so that there is nothing to compare."""
-    return not change.conjecture and bool(change.site.old.flags & LOOSE - {"nsz"})
-
-
-def _nan_matters(claim: Claim, change: Change) -> bool:
-    """Whether the bits of a computed NaN, which the e-graph takes as fixed, can be seen."""
-    rows = claim.rows
-    if all(row.type.kind is not Kind.FLOAT for row in rows):
-        return False
-    computed: set[int] = set()
-    for index in cone(rows, claim.old, claim.new):
-        op, type_, args, _, _ = rows[index]
-        if op in _SEES_NAN_BITS and args[_SEES_NAN_BITS[op]] in computed:
-            return True
-        arithmetic = op in OPERATIONS and OPERATIONS[op].arithmetic
-        if type_.kind is not Kind.INT and (arithmetic or computed.intersection(args)):
-            computed.add(index)
-    if not computed & {claim.old, claim.new}:
-        return False
-    root: Value = change.compared()[0]
-    while root.op in ("fneg", "extractvalue") and root.args[0] in change.site.dying:
-        root = root.args[0]
-    return not (root.op in OPERATIONS and OPERATIONS[root.op].arithmetic)
 
 
 def _freezes(value: Value) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from operator import attrgetter
@@ -13,6 +14,8 @@ from frontend.values import NO_FLAGS, Value
 
 _POSITION = attrgetter("position")
 _PADS = ("landingpad", "catchpad", "cleanuppad")
+
+_FLUSHES_DENORMALS = re.compile(r'"denormal-fp-math[^"]*"="(?!ieee(,ieee)?")|denormal_fpenv')
 
 
 class Local(Value):
@@ -166,6 +169,10 @@ class Function:
         self.name = name
         self.header = header
         self.attributes = context.attributes(header)
+        self.ieee = " strictfp " not in self.attributes and not _FLUSHES_DENORMALS.search(
+            self.attributes
+        )
+        """Whether float arithmetic and compares mean what the operation table says."""
         self.arguments: list[Local] = []
         self.blocks: list[Block] = []
         self.locals: dict[str, Local] = {}

@@ -28,7 +28,6 @@ _INCOMING = re.compile(rf"\[ (.*), (%{NAME}) \]", re.DOTALL)
 _CASE = re.compile(r"^    i\d+ (\S+), label ", re.MULTILINE)
 _RESULT_PREFIX = re.compile(r"(?:noundef )?(?:range\(i\d+ (-?\d+), (-?\d+)\) )?")
 _INTRINSIC = re.compile(r"@llvm\.(.+?)(?:\.(?:nxv\d+|v\d+)?[if]\d+)+")
-_FLUSHES_DENORMALS = re.compile(r'"denormal-fp-math[^"]*"="(?!ieee(,ieee)?")|denormal_fpenv')
 _PURE_OPCODES = {"inttoptr", "addrspacecast", "ptrtoaddr"}
 
 
@@ -47,7 +46,6 @@ class _Reader:
         self.operands = OperandReader(context, self.locals)
         self.blocks: dict[str, Block] = {}
         attributes = function.attributes
-        self.ieee = " strictfp " not in attributes and not _FLUSHES_DENORMALS.search(attributes)
         self.null_is_valid = " null_pointer_is_valid " in attributes
         self.flag_sets: dict[str, frozenset[str]] = {}
         self._read_arguments(header, parenthesis)
@@ -107,7 +105,7 @@ class _Reader:
         """Mark an instruction as pure, and as a row of the table if its types are modelled."""
         new.type, new.pure, new.op = type_, True, "opaque"
         exact = "!fpmath" not in new.text
-        if exact and models(op, type_, [arg.type for arg in operands[0]], self.ieee):
+        if exact and models(op, type_, [arg.type for arg in operands[0]], self.function.ieee):
             new.op, new.flags = op, self._flags(words)
         return operands
 

@@ -65,5 +65,7 @@ def _outcome(proof: "Proof") -> str:
     def listed(labels: set[str]) -> str:
         return " ".join(sorted(labels, key=lambda label: (len(label), label)))
 
+    if proof.real:
+        return f"{proof.name}: checked over the reals at sample points; it rounds differently"
     simulated = f"; simulated at {listed(proof.simulated)}" if proof.simulated else ""
     return f"{proof.name}: proved at {listed(proof.proved)}{simulated}"

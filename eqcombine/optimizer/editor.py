@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from egraph.knowledge import Knowledge
 from eqcombine.optimizer.listener import Listener
@@ -10,6 +11,7 @@ from eqcombine.outcome import FunctionReport, Task
 from extract.change import Change
 from extract.cost import Costs, Score
 from extract.flags import guessed_flags, implied_gep_flags
+from extract.floats import guessed_fast_math, inherited_flags
 from extract.place import place
 from extract.settle import Judge, Settled
 from extract.site import Site
@@ -175,7 +177,14 @@ class Editor:
 
     def _carry_flags(self, settled: Settled) -> None:
         change = settled.change
-        for guess in guessed_flags(change.new, change.site.old, change.site.dying):
+        new, old, kept = change.new, change.site.old, change.site.bill(change.new)
+        replaced = [each for each in change.site.dying if each not in kept]
+        if not self.judge.proves:
+            for term, flags in inherited_flags(new, old, replaced).items():
+                term.flags |= flags
+        for guess in chain(
+            guessed_fast_math(new, old, replaced), guessed_flags(new, old, change.site.dying)
+        ):
             before = {term: term.flags for term in guess}
             for term, flags in guess.items():
                 term.flags |= flags

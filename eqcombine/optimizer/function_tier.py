@@ -3,22 +3,26 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
+from egraph.loose import tightened
 from egraph.normal_forms import unit_of
 from egraph.unit import Class, Saturated, Unit
 from egraph.windows import Window
 from eqcombine.optimizer.editor import Editor
+from eqcombine.optimizer.floats.exact import exactly_otherwise
+from eqcombine.optimizer.floats.probing import probed
 from extract.change import Change
 from extract.forms import Forms
 from extract.search import Extractor, Plan, Selectors
 from extract.site import Site
 from extract.terms import terms_in
 from frontend.ir import Instruction, Local
+from frontend.semantics.operations import LOOSE
 from frontend.values import Constant, Term, Value
 
 Proposer = Callable[[Editor, Instruction], Iterable[Change]]
 
-PROPOSERS: list[Proposer] = []
-"""Sources of changes that are no equalities between classes. Each keeps every total value."""
+PROPOSERS: list[Proposer] = [exactly_otherwise, probed]
+"""Sources of changes that are no equalities between classes."""
 
 _MAX_TRIES = 3
 _MAX_MEMBERS = 12
@@ -47,7 +51,17 @@ class FunctionTier:
             )
             siblings = (user for each in operands for user in islice(each.users, _MAX_SIBLINGS))
             rows += [knowledge.row(s) for s in siblings if s.pure and s.block in editor.flow.rank]
+        offers = [
+            (knowledge.row(each), tight)
+            for each in self.roots
+            if (tight := tightened(each, knowledge)) is not None
+        ]
+        rows += [tight for _, tight in offers]
         self.units: list[Unit] = [unit_of(knowledge.dag, rows)] if self.roots else []
+        for unit in self.units:
+            unit.offers = offers
+        self._stale: set[Value] = set()
+        """Instructions whose total values may no longer be those of their classes."""
 
     def finish(self, graphs: Sequence[Saturated]) -> None:
         for graph in graphs:
@@ -73,6 +87,8 @@ class FunctionTier:
 
         def nearest(cls: Class) -> list[Value]:
             found = members.get(cls, [])
+            if self._stale and not self._stale.isdisjoint(found):
+                found = members[cls] = [each for each in found if each not in self._stale]
             return found if len(found) <= _MAX_MEMBERS else [found[0], *found[-_MAX_MEMBERS:]]
 
         extractor = Extractor(Forms(graph), nearest, self._selectors(graph, classes))
@@ -82,8 +98,11 @@ class FunctionTier:
             if cls is None or instruction.dead:
                 continue
             if instruction in roots:
-                if _has_rivals(instruction, cls, graph, nearest(cls)):
+                if instruction not in self._stale and _has_rivals(
+                    instruction, cls, graph, nearest(cls)
+                ):
                     site = editor.site(instruction)
+                    users = list(instruction.users) if cls in graph.better else []
                     plans = extractor.candidates(site, cls)
                     if plans and self._waits_for_window(site, plans[0]):
                         editor.revisit(instruction)
@@ -96,13 +115,16 @@ class FunctionTier:
                             )
                             if known := extractor.classes.get(term, exact):
                                 members.setdefault(known, []).append(new)
+                    self._spoil(users if instruction.dead else [])
                 for change in (
                     c
                     for propose in PROPOSERS
                     if not instruction.dead
                     for c in propose(editor, instruction)
                 ):
+                    users = list(instruction.users)
                     if editor.attempt(change) is not None:
+                        self._spoil(users if change.conjecture or change.one_way else [])
                         break
             if not instruction.dead and instruction.op != "phi":
                 members.setdefault(cls, []).append(instruction)
@@ -119,6 +141,19 @@ class FunctionTier:
             )
             and site.gains(plan.value, plan.bill)
         )
+
+    def _spoil(self, users: list[Instruction]) -> None:
+        """Leave for the next round all that reads a value which was refined, and not kept equal.
+
+        The e-graph sees through at most two instructions with loose flags.
+        """
+        pending = [(user, 2) for user in users]
+        for user, reach in pending:
+            if user.pure and user not in self._stale:
+                self._stale.add(user)
+                self.editor.revisit(user)
+                reach -= bool(user.flags & LOOSE)
+                pending += [(each, reach) for each in user.users if reach]
 
     def _selectors(self, graph: Saturated, classes: dict[Value, Class]) -> Selectors:
         knowledge = self.editor.knowledge
@@ -177,7 +212,10 @@ def try_plans(
     graph = extractor.forms.graph
     gaining = (plan for plan in plans if site.gains(plan.value, plan.bill))
     for plan in islice(gaining, _MAX_TRIES):
-        touched = [cls, *(extractor.classes.get(term) for term in terms_in(plan.value))]
+        touched = [
+            *graph.refinements(cls),
+            *(extractor.classes.get(term) for term in terms_in(plan.value)),
+        ]
         reasons = sorted(
             {n for c in touched for n in (*graph.fired.get(c, ()), *graph.hinted.get(c, ()))}
         )

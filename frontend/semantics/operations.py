@@ -18,6 +18,8 @@ Meaning = Callable[..., Word]
 FAST_MATH = frozenset({"nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"})
 LOOSE = FAST_MATH - {"nnan", "ninf"}
 """The flags that let an instruction give another value than the table's."""
+REWRITES = LOOSE - {"nsz"}
+"""Those of them that allow other roundings, which no solver can check."""
 
 KINDS = {"i": Kind.INT, "j": Kind.INT, "b": Kind.INT, "f": Kind.FLOAT, "g": Kind.FLOAT}
 KINDS["p"] = Kind.POINTER

@@ -13,7 +13,7 @@ from frontend.semantics.cells import Cell, Cells, picked
 from frontend.semantics.dag import MAYBE_UNDEF, Claim, Row, cone
 from frontend.semantics.encoding import Encoding, TooManyReads
 from frontend.semantics.lanes import lanes_choose_alone, one_lane
-from frontend.semantics.operations import LOOSE
+from frontend.semantics.operations import REWRITES
 from frontend.semantics.smt import Solver, Symbolic, symbolic
 from frontend.semantics.verdict import Counterexample, Numbers, Verdict
 from frontend.values import POISON, UNDEF
@@ -28,7 +28,6 @@ THOROUGH = 300_000
 _GUESSES = 16
 _PROVED = Verdict(proved=True)
 _OUT_OF_WORK = Verdict(reason="the solver reached its limit")
-_REWRITES = LOOSE - {"nsz"}
 
 
 @lru_cache(maxsize=1 << 14)
@@ -91,7 +90,7 @@ def _decide(claim: Claim, work: int, total: bool, guesses: int) -> Verdict:
 
 
 def _rewrites(claim: Claim, indices: set[int]) -> set[str]:
-    return {flag for index in indices for flag in claim.rows[index].flags & _REWRITES}
+    return {flag for index in indices for flag in claim.rows[index].flags & REWRITES}
 
 
 class _Guess:

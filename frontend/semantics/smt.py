@@ -287,12 +287,24 @@ class Symbolic(Word):
     def compute(self, name: str, *others: Symbolic) -> Symbolic:
         if name == "frem":
             return self._frem(*others)
+        if name in ("fadd", "fsub", "fmul"):
+            other = others[0] ^ self.sign_bit() if name == "fsub" else others[0]
+            for x, zero in ((self, other), (other, self)):
+                if zero.value in (0, self.sign_bit().value):
+                    return x._with_zero(name == "fmul", zero)
         operands = [word.real for word in (self, *others)]
         if name in ("fadd", "fmul", "fma"):
             operands[:2] = sorted(operands[:2], key=lambda term: term.id())
         mode = self._mode(_ROUNDING.get(name, RoundingMode.RNE))
         real = self._make(_ARITHMETIC.get(name, Kind.FP_RTI), mode, *operands)
         return self.solver.from_float(real, self.width)
+
+    def _with_zero(self, multiplies: bool, zero: Symbolic) -> Symbolic:
+        """A sum or a product that needs no circuit."""
+        if multiplies:
+            finite = self.fabs().ult(self.infinity())
+            return finite.choose((self ^ zero) & self.sign_bit(), self.nan())
+        return self.is_nan().choose(self.nan(), self.fabs().is_zero().choose(self & zero, self))
 
     def _frem(self, other: Symbolic) -> Symbolic:
         x, y = self.fabs(), other.fabs()

@@ -1,0 +1,148 @@
+"""Which of `llvm.is.fpclass`'s ten classes a float may be in, wherever it is not poison."""
+
+from collections.abc import Callable
+from functools import reduce
+from operator import or_
+
+from egraph.knowledge import Knowledge
+from frontend.attributes import FLOAT_CLASSES, promises
+from frontend.semantics.algebra import MANTISSA_BITS
+from frontend.semantics.operations import LOOSE, OPERATIONS
+from frontend.values import POISON, UNDEF, Constant, Value
+
+ALL, NAN, INFINITE, NORMAL, SUBNORMAL, ZERO = (
+    FLOAT_CLASSES[name] for name in ("all", "nan", "inf", "norm", "sub", "zero")
+)
+NEGATIVE, POSITIVE = 0b00_0011_1100, 0b11_1100_0000
+ROUNDINGS = ("floor", "ceil", "ftrunc", "round", "rint", "nearbyint", "roundeven")
+
+_DEPTH = 4
+
+
+def class_of(bits: int, width: int) -> int:
+    sign, least = 1 << width - 1, 1 << MANTISSA_BITS[width]
+    size, infinity = bits & sign - 1, sign - least
+    if size > infinity:
+        return FLOAT_CLASSES["qnan" if size & least >> 1 else "snan"]
+    step = (size > 0) + (size >= least) + (size == infinity)
+    return 1 << (5 - step if bits & sign else 6 + step)
+
+
+def classes(value: Value, knowledge: Knowledge, depth: int = _DEPTH) -> int:
+    if isinstance(value, Constant):
+        cells = (cell for cell in value.imm if cell != POISON)
+        return reduce(or_, (ALL if c == UNDEF else class_of(c, value.type.bits) for c in cells), 0)
+    op, args, flags = value.op, value.args, value.flags
+    allowed = ALL & ~(NAN * ("nnan" in flags) | INFINITE * ("ninf" in flags))
+    if op not in OPERATIONS and op != "phi":
+        return allowed & ~promises(value, knowledge.flow.function.context).never
+    if not depth or flags & LOOSE:
+        return allowed
+    if op in ("sitofp", "uitofp"):
+        known = knowledge.known(args[0])
+        low, high = (known.smin, known.smax) if op == "sitofp" else (known.umin, known.umax)
+        return allowed & _converted(low, high, value.type.bits)
+    if op in ("select", "phi"):
+        inputs = args[op == "select" :]
+        return allowed & reduce(or_, (classes(each, knowledge, depth // 2) for each in inputs), 0)
+    if op not in _TRANSFER:
+        return allowed
+    operands = [classes(arg, knowledge, depth - 1) & allowed for arg in args]
+    return allowed & transfer(op, operands, len(args) > 1 and args[0] is args[1])
+
+
+def transfer(op: str, operands: list[int], square: bool = False) -> int:
+    """`square` says that the first two operands are one value."""
+    if square and op in ("fmul", "fma"):
+        operands = [_fabs(operands[0])] * 2 + operands[2:]
+    return _TRANSFER[op](*operands)
+
+
+def _converted(low: int, high: int, width: int) -> int:
+    exponent = 1 << width - MANTISSA_BITS[width] - 2
+    sizes = NORMAL | INFINITE * (max(-low, high).bit_length() >= exponent)
+    signs = NEGATIVE * (low < 0) | POSITIVE * (high > 0)
+    return sizes & signs | ZERO & POSITIVE * (low <= 0 <= high)
+
+
+def _fneg(a: int) -> int:
+    return NAN & a | int(f"{a >> 2:08b}"[::-1], 2) << 2
+
+
+def _fabs(a: int) -> int:
+    return (a | _fneg(a)) & ~NEGATIVE
+
+
+def _signs(a: int) -> int:
+    """Every class with a sign that it may have."""
+    return NEGATIVE * bool(a & NEGATIVE) | POSITIVE * bool(a & POSITIVE)
+
+
+def _nan(*reasons: int) -> int:
+    """Arithmetic need not quieten a NaN."""
+    return NAN * any(reasons)
+
+
+def _copysign(a: int, b: int) -> int:
+    return (a | _fneg(a)) & (ALL if b & NAN else _signs(b) | NAN)
+
+
+def _fadd(a: int, b: int) -> int:
+    """Only two negative zeros sum to one, and infinities cancel only if their signs differ."""
+    minus_zero = ZERO & NEGATIVE
+    numbers = _signs(a | b) & ~minus_zero | a & b & minus_zero
+    return numbers | _nan((a | b) & NAN, a & _fneg(b) & INFINITE)
+
+
+def _product_signs(a: int, b: int) -> int:
+    a, b = _signs(a), _signs(b)
+    return POSITIVE * bool(a & b) | NEGATIVE * bool(a & _fneg(b))
+
+
+def _fmul(a: int, b: int) -> int:
+    invalid = (a & ZERO and b & INFINITE) or (a & INFINITE and b & ZERO)
+    return _product_signs(a, b) | _nan((a | b) & NAN, invalid)
+
+
+def _fdiv(a: int, b: int) -> int:
+    invalid = (a & ZERO and b & ZERO) or (a & INFINITE and b & INFINITE)
+    return _product_signs(a, b) | _nan((a | b) & NAN, invalid)
+
+
+def _fma(a: int, b: int, c: int) -> int:
+    """A product that is not rounded can make the sum underflow to a zero of its own sign."""
+    product = _fmul(a, b)
+    return _fadd(product, c) | _signs(product)
+
+
+def _sqrt(a: int) -> int:
+    kept = a & (ZERO | INFINITE & POSITIVE)
+    finite = NORMAL & POSITIVE * bool(a & POSITIVE & (NORMAL | SUBNORMAL))
+    return kept | finite | _nan(a & NAN, a & NEGATIVE & ~ZERO)
+
+
+def _rounded(a: int) -> int:
+    finite = _signs(a & (NORMAL | SUBNORMAL)) & (NORMAL | ZERO)
+    return a & (ZERO | INFINITE) | finite | _nan(a & NAN)
+
+
+def _extreme(a: int, b: int) -> int:
+    return a | b | _nan((a | b) & NAN)
+
+
+_TRANSFER: dict[str, Callable[..., int]] = {
+    "fneg": _fneg,
+    "fabs": _fabs,
+    "copysign": _copysign,
+    "fadd": _fadd,
+    "fsub": lambda a, b: _fadd(a, _fneg(b)),
+    "fmul": _fmul,
+    "fdiv": _fdiv,
+    "fma": _fma,
+    "sqrt": _sqrt,
+    "fpext": lambda a: a & ~SUBNORMAL | _signs(a & SUBNORMAL) & NORMAL | _nan(a & NAN),
+    "fptrunc": lambda a: _signs(a) | _nan(a & NAN),
+    **dict.fromkeys(ROUNDINGS, _rounded),
+    **dict.fromkeys(("minimum", "maximum"), _extreme),
+    **dict.fromkeys(("minnum", "maxnum"), _extreme),
+}

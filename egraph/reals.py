@@ -1,0 +1,60 @@
+"""Checking a rule that changes rounding: as an identity over the reals, at seeded points."""
+
+import operator
+import random
+from collections.abc import Callable
+from decimal import Decimal, DecimalException, localcontext
+
+from egraph.patterns import Pattern
+from egraph.rule import Rule
+
+_POINTS, _DIGITS, _AGREEING_DIGITS = 200, 120, 80
+_MEANINGS: dict[str, Callable[..., Decimal]] = {
+    "fadd": operator.add,
+    "fsub": operator.sub,
+    "fmul": operator.mul,
+    "fdiv": operator.truediv,
+    "fneg": operator.neg,
+    "fabs": operator.abs,
+    "fma": Decimal.fma,
+    "sqrt": Decimal.sqrt,
+}
+
+
+def require_identity(rule: Rule) -> None:
+    """Raise unless both sides agree. Only `nnan` lets it give a value where there was none."""
+    parts, error = rule.parts(), rule.statement.error
+    known = {"var", "constant", "literal", *_MEANINGS}
+    if rule.guards or any(part.op not in known for part in parts):
+        raise error(f"an approximate rule has no guard, and only {', '.join(_MEANINGS)}")
+    names = list(dict.fromkeys(str(p.imm) for p in parts if p.op in ("var", "constant")))
+    source, compared = random.Random(0), 0
+    with localcontext(prec=_DIGITS):
+        for _ in range(_POINTS):
+            point = {name: Decimal(source.randint(-(10**9), 10**9)) / 10**8 for name in names}
+            left, right = _value(rule.left, point), _value(rule.right, point)
+            if left is not None and right is not None:
+                compared += 1
+                agree = abs(left - right) < Decimal(10) ** -_AGREEING_DIGITS
+            else:
+                agree = left is None and (
+                    right is None or "nnan" in rule.required.get(rule.left, ())
+                )
+            if not agree:
+                given = ", ".join(f"{name} is {value}" for name, value in point.items())
+                raise error(f"it is false over the reals, where {given}")
+    if not compared:
+        raise error("its pattern never has a real value")
+
+
+def _value(pattern: Pattern, point: dict[str, Decimal]) -> Decimal | None:
+    if pattern.op == "literal":
+        number = Decimal(str(pattern.imm))
+        return number if number.is_finite() else None
+    if not pattern.args:
+        return point[str(pattern.imm)]
+    args = [_value(arg, point) for arg in pattern.args]
+    try:
+        return None if None in args else _MEANINGS[pattern.op](*args)
+    except DecimalException:
+        return None

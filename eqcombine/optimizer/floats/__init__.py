@@ -1,0 +1,1 @@
+"""Sources of changes to float code that rules cannot express."""

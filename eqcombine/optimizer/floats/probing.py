@@ -1,0 +1,241 @@
+"""Tests, signs and selects of a float or two: cut out, probed, and left to the solver."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+
+from egraph.computed import float_bits
+from egraph.facts import Fact, edge_facts
+from egraph.float_classes import ALL, INFINITE, NAN, ROUNDINGS, ZERO, classes
+from egraph.probes import EXTREMES, PREDICATES, lookalikes
+from eqcombine.optimizer.editor import Editor
+from extract.change import Change
+from extract.floats import WITH_ZERO
+from extract.settle import plausible
+from extract.site import Site
+from frontend.ir import Instruction, Local
+from frontend.semantics.dag import Claim, Dag, Row
+from frontend.semantics.known import exactly
+from frontend.semantics.operations import LOOSE, OPERATIONS
+from frontend.semantics.prove import QUICK, prove
+from frontend.types import I1, I32, Kind
+from frontend.values import POISON, Constant, Term, Value, splat
+
+_TESTS = frozenset({*PREDICATES, "is_fpclass"})
+_SIGNS = frozenset({"fneg", "fabs", "copysign"})
+_STEPS = frozenset({"select", "fpext", "fptosi", "fptoui", *EXTREMES, *ROUNDINGS})
+_LOGIC = frozenset({"and", "or", "xor", "select"})
+_ON_BITS = frozenset({"eq", "ne", "slt", "sgt", "ult", "ugt", "and"})
+_OPS = _TESTS | _SIGNS | _STEPS | WITH_ZERO | _LOGIC | _ON_BITS
+_BLIND_TO_SIGN = WITH_ZERO | {"fma", "sqrt", "fptrunc", "fdiv", "frem"}
+"""These give a NaN of either sign for a NaN."""
+_MAY_BE_TRIVIAL = ("ffalse", "ftrue", "is_fpclass")
+_MAX_ROWS, _MAX_FLOATS, _MAX_LEAVES, _MAX_CONSTANTS = 40, 2, 3, 4
+_MAX_CLIMB, _MAX_USERS = 6, 8
+
+
+def probed(editor: Editor, root: Instruction) -> Iterator[Change]:
+    if root.op not in _OPS or not _is_about_floats(root, 3):
+        return
+    site = editor.site(root)
+    for deep in (True, False):
+        cut = _Cut(editor, site, deep)
+        if cut.is_promising():
+            yield from cut.changes(site, False)
+            if root.op == "select" and root.type.kind is Kind.FLOAT and len(root.users) == 1:
+                (user,) = root.users
+                once = root.users[user] == 1
+                if (
+                    once
+                    and (user.op in _BLIND_TO_SIGN | _TESTS | _SIGNS | _STEPS - {"select"})
+                    and user.block in editor.flow.rank
+                ):
+                    yield from cut.changes(editor.site(user, user.args.index(root)), True)
+        if not cut.went_deep:
+            return
+
+
+def _is_about_floats(value: Value, depth: int) -> bool:
+    if value.op in _LOGIC and value.type.is_bool:
+        return depth > 0 and any(_is_about_floats(arg, depth - 1) for arg in value.args[:2])
+    if value.op in WITH_ZERO:
+        return "nsz" not in value.flags and any(_is_zero(arg) for arg in value.args)
+    if value.op in _ON_BITS:
+        inner = value.args[0].args[0] if value.args[0].op == "and" else value.args[0]
+        return _is_float_bits(inner) and value.args[1].op == "const"
+    return value.op in _OPS and value.args[value.op == "select"].type.kind is Kind.FLOAT
+
+
+def _is_float_bits(value: Value) -> bool:
+    if value.op != "bitcast" or value.type.kind is not Kind.INT:
+        return False
+    return value.args[0].type.kind is Kind.FLOAT and value.args[0].type.lanes == value.type.lanes
+
+
+def _is_zero(value: Value) -> bool:
+    return isinstance(value, Constant) and all(
+        cell == POISON or not cell & value.type.mask >> 1 for cell in value.imm
+    )
+
+
+class _Cut:
+    """One lane of an instruction and of what it reads, down to a few leaves.
+
+    Unless it is `deep`, it stops at floats that are more than a change of sign.
+    """
+
+    def __init__(self, editor: Editor, site: Site, deep: bool) -> None:
+        self.editor, self.site, self.deep = editor, site, deep
+        self.went_deep = False
+        self.dag = Dag()
+        self.rows: dict[Value, int] = {}
+        self.leaves: list[Value] = []
+        self.root = self._row(site.user)
+        self.inner = [value for value in self.rows if self.dag.rows[self.rows[value]].args]
+        self.facts: list[Fact] = []
+        self._fact_rows: list[int] = []
+        self._conjunctions: list[Value] = []
+
+    def _opens(self, value: Value) -> bool:
+        if value is self.site.user:
+            return True
+        if len(self.rows) > _MAX_ROWS or not isinstance(value, Instruction):
+            return False
+        if not (_is_about_floats(value, 12) or _is_float_bits(value)):
+            return False
+        if value.type.kind is Kind.FLOAT and value.op not in _SIGNS:
+            if not self.deep:
+                return False
+            self.went_deep = True
+        # Where LLVM has a choice of value, the other users must see the same one.
+        chooses = OPERATIONS[value.op].arithmetic or value.flags & LOOSE
+        return not chooses or value.op in _TESTS or value in self.site.dying
+
+    def _row(self, value: Value) -> int:
+        if value not in self.rows:
+            dag, type_ = self.dag, value.type.cells[0]
+            if isinstance(value, Constant) and value.splat is not None:
+                row = dag.const(type_, value.splat)
+            elif _is_zero(value):
+                row = dag.const(type_, 0)
+            elif self._opens(value):
+                row = dag.add(value.op, type_, tuple(map(self._row, value.args)), None, value.flags)
+            else:
+                row = dag.add("var", type_, (), (len(self.leaves), None))
+                self.leaves.append(value)
+            self.rows[value] = row
+        return self.rows[value]
+
+    def is_promising(self) -> bool:
+        """Whether it is small enough to probe, and is more than one ordinary instruction."""
+        knowledge, root = self.editor.knowledge, self.site.user
+        floats = [leaf for leaf in self.leaves if leaf.type.kind is Kind.FLOAT]
+        constants = [v for v in self.rows if isinstance(v, Constant) and v.type.kind is Kind.FLOAT]
+        if (
+            not 0 < len(floats) <= _MAX_FLOATS
+            or len(self.leaves) > _MAX_LEAVES
+            or len(constants) > _MAX_CONSTANTS
+            or not all(leaf in floats or leaf.type.is_bool for leaf in self.leaves)
+            or any(leaf.type.lanes != root.type.lanes for leaf in floats)
+        ):
+            return False
+        for leaf in floats:
+            if (mask := classes(leaf, knowledge)) != ALL:
+                test = Term("is_fpclass", leaf.type.with_element(I1), (leaf, splat(I32, mask)))
+                self.facts.append(Fact(test, exactly(1, 1), defined=False))
+                args = self.rows[leaf], self.dag.const(I32, mask)
+                self._fact_rows.append(self.dag.add("is_fpclass", I1, args))
+        if len(floats) == 1:
+            for fact in self._conditions(floats[0]):
+                self._learn(fact, fact.value, bool(fact.known.value), 3)
+        special = any(classes(each, knowledge) & (NAN | INFINITE | ZERO) for each in constants)
+        plain = len(self.inner) == 1 and len({*root.args}) == len(root.args) and not root.flags
+        return not plain or special or bool(self.facts) or root.op in _MAY_BE_TRIVIAL
+
+    def _conditions(self, leaf: Value) -> Iterator[Fact]:
+        """The nearest branches that were taken, and assumes of a test of this value."""
+        flow, root = self.editor.flow, self.site.user
+        block = root.block
+        for _ in range(_MAX_CLIMB):
+            sources = flow.sources[block]
+            if len(sources) == 1 and sources[0].terminator.op == "br":
+                yield from edge_facts(sources[0], block)
+            if block is flow.order[0]:
+                break
+            block = flow.parent[block]
+        near = [leaf]
+        for _ in range(3):
+            users = (u for v in near if isinstance(v, Local) for u in islice(v.users, _MAX_USERS))
+            near = [user for user in users if user.op in _OPS or user.imm == "@llvm.assume"]
+            for user in near:
+                if user.imm == "@llvm.assume" and flow.available(user, root):
+                    yield Fact(user.args[0], exactly(1, 1))
+
+    def _learn(self, fact: Fact, condition: Value, holds: bool, depth: int) -> None:
+        """Keep the parts of a condition that speak of the leaves alone."""
+        op, args = condition.op, condition.args
+        if op in _LOGIC:
+            self._conjunctions.append(condition)
+        if op == "xor" and args[1] is splat(I1, 1) and depth:
+            self._learn(fact, args[0], not holds, depth - 1)
+        elif op == "select" and args[1 + holds] is splat(I1, not holds) and depth:
+            for arg in (args[0], args[2 - holds]):
+                self._learn(fact, arg, holds, depth - 1)
+        elif op == ("and" if holds else "or") and depth:
+            for arg in args:
+                self._learn(fact, arg, holds, depth - 1)
+        elif self._reads_only_leaves(condition, 4) and _is_about_floats(condition, 2):
+            sides = self._row(condition), self.dag.const(I1, holds)
+            self._fact_rows.append(self.dag.add("eq", I1, sides))
+            self.facts.append(fact)
+
+    def _reads_only_leaves(self, value: Value, depth: int) -> bool:
+        if value in self.rows or (isinstance(value, Constant) and value.splat is not None):
+            return True
+        if not depth or not self._opens(value):
+            return False
+        return all(self._reads_only_leaves(arg, depth - 1) for arg in value.args)
+
+    def changes(self, site: Site, up_to_sign: bool) -> Iterator[Change]:
+        """With `up_to_sign` the site is one use, which may not tell NaNs or zeros apart."""
+        claim = Claim(tuple(self.dag.rows), self.root, self.root, tuple(self._fact_rows))
+        rows, found = lookalikes(claim, up_to_sign)
+        existing = {self.rows[value]: value for value in (*self.leaves, *self.inner)}
+
+        def value(index: int) -> Value:
+            op, scalar, args, imm, _ = rows[index]
+            type_ = site.old.type.with_element(scalar)
+            if op == "const":
+                return splat(type_, imm[0])
+            if index in existing:
+                return existing[index]
+            if op == "is_fpclass":
+                return Term(op, type_, (value(args[0]), splat(I32, rows[args[1]].imm[0])))
+            return Term(op, type_, [value(arg) for arg in args])
+
+        opened = [each for each, row in self.rows.items() if rows[row].args]
+        inner, facts = [*opened, *self._conjunctions], list(dict.fromkeys(self.facts))
+        arithmetic = up_to_sign and site.user.op in _BLIND_TO_SIGN
+        values = {index: value(index) for index in found}
+        for index, new in sorted(values.items(), key=lambda each: sum(site.bill(each[1]).values())):
+            if new.type is not site.old.type:
+                continue
+            if not arithmetic or _is_unseen(rows, claim._replace(new=index), site.user):
+                yield Change(
+                    site, new, ["float-probes"], facts, inner, conjecture=not arithmetic,
+                    is_cut=True, one_way=True,
+                )  # fmt: skip
+
+
+def _is_unseen(rows: list[Row], claim: Claim, user: Value) -> bool:
+    """Whether arithmetic cannot tell two operands apart. A maximum with -inf stands in for it,
+    having the same freedom with NaNs and zeros, and no rounding for the solver to follow."""
+    dag, type_ = Dag(rows), rows[claim.old].type
+    least = dag.const(type_, float_bits(-math.inf, type_.bits))
+    kept = {"nnan"} if user.op == "fdiv" else {"nnan", "nsz"}  # A zero divisor signs an infinity.
+    old, new = (
+        dag.add("maximum", type_, (row, least), None, user.flags & kept)
+        for row in (claim.old, claim.new)
+    )
+    asked = claim._replace(rows=tuple(dag.rows), old=old, new=new)
+    return plausible(asked) and prove(asked, QUICK).proved

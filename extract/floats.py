@@ -1,0 +1,139 @@
+"""What floats add to the check of a change: the float mode, NaN bits, rounding, and flags."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from egraph.float_classes import INFINITE, NAN, NORMAL, ROUNDINGS, class_of
+from egraph.rule import APPROXIMATE
+from extract.change import Change
+from extract.terms import terms_in
+from frontend.semantics.dag import Claim, Row, cone
+from frontend.semantics.operations import FAST_MATH, LOOSE, OPERATIONS, REWRITES, models
+from frontend.types import Kind
+from frontend.values import NO_FLAGS, Constant, Flags, Term, Value
+
+_SEES_NAN_BITS = {"bitcast": 0, "copysign": 1, "is_fpclass": 0}
+WITH_ZERO = frozenset({"fadd", "fsub", "fmul"})
+"""With a constant zero as an operand, these are only a matter of bits."""
+_CIRCUITS = WITH_ZERO | {"fdiv", "frem", "fma", "sqrt"}
+_STRAIGHT = frozenset(
+    {"fadd", "fsub", "fmul", "fma", "fneg", "fabs", "sqrt", "fpext", "fptrunc", *ROUNDINGS}
+)
+"""A NaN operand makes these a NaN, and the sign of a zero operand decides only a zero's."""
+
+
+def is_approximate(change: Change) -> bool:
+    """Whether a rule that rounds differently is behind it, so that there is nothing to compare."""
+    allowed = change.site.old.flags & REWRITES
+    return bool(allowed) and any(reason.startswith(APPROXIMATE) for reason in change.reasons)
+
+
+def is_unfit(change: Change) -> bool:
+    """Whether the float mode gives the new code another meaning, or a constant that regrouping
+    made has overflowed or, as a factor, lost digits."""
+    terms = [term for term in terms_in(change.new) if term.op != "phi"]
+    if not change.site.flow.function.ieee:
+        return not all(models(t.op, t.type, [a.type for a in t.args], False) for t in terms)
+    if not is_approximate(change):
+        return False
+    had = {arg for each in change.site.dying for arg in each.args}
+    return any(
+        class_of(cell, arg.type.bits) & (~NORMAL if term.op in ("fmul", "fdiv") else NAN | INFINITE)
+        for term in terms
+        for arg in term.args
+        if isinstance(arg, Constant) and arg.type.kind is Kind.FLOAT and arg not in had
+        for cell in arg.imm
+    )
+
+
+def rounds(row: Row, rows: Sequence[Row]) -> bool:
+    """Whether the solver needs a whole floating-point circuit for it."""
+    if row.op not in _CIRCUITS:
+        return False
+    with_zero = any(
+        rows[a].op == "const" and not max(rows[a].imm) & row.type.mask >> 1 for a in row.args
+    )
+    return not (with_zero and row.op in WITH_ZERO and "nsz" not in row.flags)
+
+
+def nan_matters(claim: Claim, change: Change) -> bool:
+    """Whether the bits of a computed NaN, which the e-graph takes as fixed, can be seen."""
+    rows = claim.rows
+    if all(row.type.kind is not Kind.FLOAT for row in rows):
+        return False
+    computed: set[int] = set()
+    for index in cone(rows, claim.old, claim.new):
+        op, type_, args, _, _ = rows[index]
+        if op in _SEES_NAN_BITS and args[_SEES_NAN_BITS[op]] in computed:
+            return True
+        if type_.kind is not Kind.INT and (_is_arithmetic(op) or computed.intersection(args)):
+            computed.add(index)
+    if not computed & {claim.old, claim.new}:
+        return False
+    root: Value = change.compared()[0]
+    while root.op in ("fneg", "extractvalue") and root.args[0] in change.site.dying:
+        root = root.args[0]
+    return not _is_arithmetic(root.op)
+
+
+def _is_arithmetic(op: str) -> bool:
+    return op in OPERATIONS and OPERATIONS[op].arithmetic
+
+
+def _takes_flags(value: Value) -> bool:
+    if value.op in ("phi", "select"):
+        return value.type.kind is Kind.FLOAT
+    signature = OPERATIONS[value.op].signature if value.op in OPERATIONS else ""
+    return (
+        value.op == "frexp"
+        or signature == "ff>b"
+        or (signature[:1] == "f" and signature[-1] in "fg")
+    )
+
+
+def inherited_flags(new: Value, old: Value, replaced: Collection[Value]) -> dict[Term, Flags]:
+    """The fast-math flags that carry over to straight arithmetic without need of a solver."""
+    terms = terms_in(new)
+    if not old.flags & FAST_MATH or old.type.kind is not Kind.FLOAT or not terms:
+        return {}
+    if any(term.op not in _STRAIGHT and term.op != "fdiv" for term in terms):
+        return {}
+    shared = old.flags.intersection(*(each.flags for each in replaced if _takes_flags(each)))
+    computed = [each.flags for each in replaced if _is_arithmetic(each.op)]
+    flags = old.flags & {"nnan"} | REWRITES.intersection(*computed or [old.flags])
+    divides = any(term.op == "fdiv" for term in terms)
+    if not divides or (old.op == "fdiv" and terms == [new]):
+        flags |= old.flags & {"nsz"}
+    # With one operation, the operands are values of which the old code promised as much.
+    if len(terms) == 1 and all(each.op in _STRAIGHT or each.op == "fdiv" for each in replaced):
+        operands = {arg for each in replaced for arg in each.args}
+        if all(arg in operands or _is_finite_constant(arg) for arg in new.args):
+            flags |= shared & {"ninf"}
+    return dict.fromkeys(terms, flags)
+
+
+def _is_finite_constant(value: Value) -> bool:
+    width = value.type.bits
+    return isinstance(value, Constant) and not any(
+        cell < 0 or class_of(cell, width) & INFINITE for cell in value.imm
+    )
+
+
+def guessed_fast_math(
+    new: Value, old: Value, replaced: Collection[Value]
+) -> Iterator[dict[Term, Flags]]:
+    """Each new instruction gets the flags of those like it that it replaces, or else the root's.
+
+    All of them are tried first, then those that promise, and then those that permit.
+    """
+    if not any(each.flags & FAST_MATH for each in replaced):
+        return
+    wanted = {}
+    for term in filter(_takes_flags, terms_in(new)):
+        twins = [each.flags for each in replaced if each.op == term.op and _takes_flags(each)]
+        wanted[term] = FAST_MATH.intersection(*twins or [old.flags if term is new else NO_FLAGS])
+    tried = []
+    for kinds in (FAST_MATH, FAST_MATH - LOOSE, LOOSE):
+        guess = {t: more for t, flags in wanted.items() if (more := flags & kinds - t.flags)}
+        if guess and guess not in tried:
+            tried.append(guess)
+            yield guess
