@@ -11,7 +11,7 @@ _MOVES = frozenset({"zext", "sext", "trunc", "not", "bswap", "bitreverse"})
 _SHIFTS = frozenset({"shl", "lshr", "ashr"})
 _MIXES = frozenset({"and", "or", "xor", "add"})
 _TRACED = _MOVES | _SHIFTS | _MIXES | {"fshl", "fshr", "mul"}
-_MAX_WIDTH, _MAX_SOURCES, _MAX_OPERATIONS = 1024, 4, 64
+_MAX_SOURCES, _MAX_OPERATIONS = 4, 64
 
 
 def equal_provenance(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
@@ -19,7 +19,7 @@ def equal_provenance(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int
     tracer = _Tracer(dag)
     for row in rows:
         op, type_, args, _, _ = dag.rows[row]
-        if op in _TRACED and 1 < type_.bits <= _MAX_WIDTH:
+        if op in _TRACED and type_.bits > 1:
             yield from ((row, other) for other in tracer.visit(row, op, args) if other != row)
 
 
@@ -52,7 +52,7 @@ class _Tracer:
         if op in _MIXES:
             return constant is not None or all(arg in self.operations for arg in args)
         if op in _MOVES:
-            return dag.rows[args[0]].type.bits <= _MAX_WIDTH
+            return True
         return constant is not None and (op != "mul" or constant.bit_count() == 1)
 
     def _of(self, row: int) -> Bits:

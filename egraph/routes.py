@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from frontend.semantics.known import Known
+from frontend.types import MAX_WIDTH
 
 Bits = tuple[int, ...]
 """Lowest first. Each is 0, 1, or names one bit of one source; the lowest bit of a name flips it."""
@@ -11,7 +12,7 @@ Step = tuple[str, int]
 """An operation, and its constant operand or else the width of its result."""
 Route = tuple[Step, ...]
 
-_SOURCE_SHIFT = 12
+_SOURCE_SHIFT = (2 * MAX_WIDTH - 1).bit_length() + 1
 _NAMED = 1 << _SOURCE_SHIFT - 1
 _MAX_OFFSETS = 3
 

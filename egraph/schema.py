@@ -16,7 +16,7 @@ from egraph.patterns import DEFINED, QUERIES, allows
 from frontend.semantics.operations import FAST_MATH, OPERATIONS
 from frontend.types import Kind
 
-WIDTH_BITS, TYPE_BITS = 10, 12
+WIDTH_BITS, TYPE_BITS = 11, 13
 """A type is a number: its group (one unit's types with as many lanes), its kind, its width."""
 
 SIGNATURES = {

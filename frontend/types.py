@@ -6,7 +6,7 @@ from enum import IntEnum
 from functools import cache
 from typing import Any
 
-MAX_WIDTH = 512
+MAX_WIDTH = 1024
 """Wider integers are opaque."""
 
 MAX_CELLS = 128
