@@ -151,6 +151,28 @@ def _shifted_without_loss(flags: Flags, a: Known, amount: Known) -> Operands:
     return value, bounded(width, unsigned=(0, most))
 
 
+def _without_wrapping(op: str, flags: Flags, a: Known, b: Known) -> Operands:
+    """The operands for which some value of the other keeps the exact result in range."""
+    width, top = a.width, anything(a.width)
+    results = [top, top]
+    for flag, least, most in (("nuw", 0, top.umax), ("nsw", top.smin, top.smax)):
+        for side, other in enumerate((b, a)) if flag in flags else ():
+            low, high = (other.umin, other.umax) if flag == "nuw" else (other.smin, other.smax)
+            if op == "add":
+                span = least - high, most - low
+            elif op == "sub":
+                span = (low - most, high - least) if side else (least + low, most + high)
+            elif op == "mul" and low > 0:
+                span = -(-least // low), most // low
+            elif op == "mul" and high < 0:
+                span = -(most // -high), least // high
+            else:
+                continue
+            known = bounded(width, unsigned=span) if flag == "nuw" else bounded(width, signs=span)
+            results[side] = meet(results[side], known)
+    return tuple(results)
+
+
 @lru_cache(maxsize=1 << 12)
 def operands_under(op: str, flags: Flags, width: int, args: Operands) -> Operands:
     """The operands, sharpened by flags that hold. `width` is the result's."""
@@ -169,6 +191,8 @@ def operands_under(op: str, flags: Flags, width: int, args: Operands) -> Operand
             (0, top.umax) if "nuw" in flags else None,
             (top.smin, top.smax) if "nsw" in flags else None,
         )
+    elif op in ("add", "sub", "mul"):
+        first, last = _without_wrapping(op, flags, a, b)
     elif op in ("udiv", "urem", "sdiv", "srem") and "defined" in flags:
         last = nonzero(size)
     elif op in ("shl", "lshr", "ashr") and flags:

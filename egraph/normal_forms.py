@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterable
 
 from egraph.canonical import Canonical
 from egraph.chains import equal_chains
+from egraph.case_tables import equal_by_cases, equal_orderings
+from egraph.conjunctions import equal_conjunctions
+from egraph.predicates import equal_predicates
 from egraph.choices import distributed
 from egraph.decisions import equal_decisions
 from egraph.demanded import equal_where_demanded
@@ -21,6 +24,10 @@ NormalForm = Callable[[Canonical, list[int]], Iterable[tuple[int, int]]]
 
 NORMAL_FORMS: dict[str, NormalForm] = {
     "linear-form": equal_sums,
+    "value-set": equal_predicates,
+    "order-of-a-pair": equal_orderings,
+    "cases-of-two-conditions": equal_by_cases,
+    "regrouped-conjunction": equal_conjunctions,
     "chain-form": equal_chains,
     "truth-table": equal_logic,
     "free-inversion": equal_inversions,

@@ -209,7 +209,10 @@ def _relations(held: dict[int, bool], facts: Facts) -> list[int]:
     )
     if not near:
         return []
-    compares = any(is_open and rows[row].type.is_bool for row, is_open in held.items())
+    compares = any(
+        is_open and (rows[row].type.is_bool or rows[row].op in ("umin", "umax", "smin", "smax"))
+        for row, is_open in held.items()
+    )
 
     def within(row: int, depth: int) -> bool:
         op, _, args, _, _ = rows[row]
