@@ -42,7 +42,7 @@ def _applied(dag: Canonical, row: int, operands: list[Table]) -> Table | None:
         transfer(op, type_.bits, tuple(map(exactly, widths, case))).value
         for case in zip(*operands, strict=True)
     ]
-    return None if None in results else tuple(filter(lambda v: v is not None, results))  # type: ignore[arg-type]
+    return None if None in results else tuple([value or 0 for value in results])
 
 
 def _is_integer_operation(dag: Canonical, row: int) -> bool:
@@ -141,7 +141,7 @@ def _of_two(dag: Canonical, type_: Type, a: int, b: int, table: Table) -> Iterat
             yield _chosen(dag, type_, row, dict(arms))
     for op, combine in _LOGIC.items():
         for flip in (0, 1):
-            column = tuple([combine(x, y ^ flip) for x, y in zip(_FIRST, _SECOND, strict=True)])
-            if len(arms := set(zip(column, table, strict=True))) == 2:
+            cases = [combine(x, y ^ flip) for x, y in zip(_FIRST, _SECOND, strict=True)]
+            if len(arms := set(zip(cases, table, strict=True))) == 2:
                 second = dag.node("not", truth, b) if flip else b
                 yield _chosen(dag, type_, dag.node(op, truth, a, second), dict(arms))

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Iterable
 
 from egraph.canonical import Canonical
-from egraph.chains import equal_chains
 from egraph.case_tables import equal_by_cases, equal_orderings
-from egraph.conjunctions import equal_conjunctions
-from egraph.predicates import equal_predicates
+from egraph.chains import equal_chains
 from egraph.choices import distributed
+from egraph.conjunctions import equal_conjunctions
 from egraph.decisions import equal_decisions
 from egraph.demanded import equal_where_demanded
 from egraph.inversion import equal_inversions
 from egraph.linear import equal_sums
 from egraph.logic import equal_logic
+from egraph.low_masks import equal_by_masks
+from egraph.predicates import equal_predicates
 from egraph.provenance import equal_provenance
 from egraph.unit import Unit
 from egraph.widths import equal_in_other_widths
@@ -25,6 +26,7 @@ NormalForm = Callable[[Canonical, list[int]], Iterable[tuple[int, int]]]
 NORMAL_FORMS: dict[str, NormalForm] = {
     "linear-form": equal_sums,
     "value-set": equal_predicates,
+    "mask-as-order": equal_by_masks,
     "order-of-a-pair": equal_orderings,
     "cases-of-two-conditions": equal_by_cases,
     "regrouped-conjunction": equal_conjunctions,

@@ -133,7 +133,7 @@ class _Predicates:
             if found is None:
                 found = self._below(row, values, depth - 1) if depth else {}
             if not isinstance(found, bool):
-                found = {row: values, **dict(islice(found.items(), _MAX_VIEWS))}  # type: ignore[misc]
+                found = {row: values, **dict(islice(found.items(), _MAX_VIEWS))}
             self._views[row, values] = found
         return found
 

@@ -114,7 +114,9 @@ def _amounts(step: Step, values: ValueSet) -> Intervals | None:
     if width > _MAX_AMOUNTS:
         return None
     top = (1 << width) - 1
-    spans = [(n, n if n < width else top) for n in range(width + 1) if values.has(function(n) & top)]
+    spans = [
+        (n, n if n < width else top) for n in range(width + 1) if values.has(function(n) & top)
+    ]
     found = spanning(width, spans)
     return found if len(found.spans) <= _MAX_SPANS else None
 
@@ -146,7 +148,9 @@ def _of_intervals(step: Step, values: Intervals) -> ValueSet | None:
     if not _is_monotone(step):
         return None
     function, size, spans = _function(step), 1 << result.width, list[Span]()
-    for low, high in possible(Intervals(width, ((0, half - 1), (half, 2 * half - 1))), operand).spans:
+    for low, high in possible(
+        Intervals(width, ((0, half - 1), (half, 2 * half - 1))), operand
+    ).spans:
         if abs(function(high) - function(low)) >= size:
             return None
         spans += _between(function, low, high, values)
@@ -154,7 +158,9 @@ def _of_intervals(step: Step, values: Intervals) -> ValueSet | None:
     return found if len(found.spans) <= _MAX_SPANS else None
 
 
-def _between(function: Callable[[int], int], low: int, high: int, into: Intervals) -> Iterator[Span]:
+def _between(
+    function: Callable[[int], int], low: int, high: int, into: Intervals
+) -> Iterator[Span]:
     """Where a function that is monotone from `low` to `high` wraps into a set."""
     first, last, size = function(low), function(high), 1 << into.width
     sign = 1 if first <= last else -1
@@ -192,7 +198,7 @@ def _of_count(step: Step, values: Intervals) -> ValueSet | None:
 
 def _of_pattern(step: Step, mask: int, bits: int) -> tuple[int, int] | None:
     """The operand's mask and bits. Bits outside the mask mean that nothing matches."""
-    op, position, constant, operand, result = step
+    op, _, constant, operand, result = step
     width, fixed = operand.width, result.zeros | result.ones
     top, count = (1 << width) - 1, min(constant, width)
     if op in ("add", "sub", "mul"):
@@ -203,7 +209,9 @@ def _of_pattern(step: Step, mask: int, bits: int) -> tuple[int, int] | None:
         if bits & copies not in (0, copies):
             return 0, 1
         sign = bool(copies) << width - 1
-        return (mask & ~copies) << shift | sign, (bits & ~copies) << shift | sign * bool(bits & copies)
+        return (mask & ~copies) << shift | sign, (bits & ~copies) << shift | sign * bool(
+            bits & copies
+        )
     if op in ("bswap", "bitreverse"):
         unit = 8 if op == "bswap" else 1
         return _reversed(mask, width, unit), _reversed(bits, width, unit)
@@ -246,4 +254,6 @@ def _of_low_bits(step: Step, mask: int, bits: int) -> tuple[int, int] | None:
     power = constant & -constant
     if bits % power:
         return 0, 1
-    return mask // power, bits // power * pow(constant // power, -1, 1 << operand.width) & mask // power
+    return mask // power, bits // power * pow(
+        constant // power, -1, 1 << operand.width
+    ) & mask // power

@@ -172,7 +172,9 @@ def intersection(a: ValueSet, b: ValueSet, known: Known) -> ValueSet | None:
     )
 
 
-def _pattern_within(pattern: Masked | None, span: Intervals | None, known: Known) -> ValueSet | None:
+def _pattern_within(
+    pattern: Masked | None, span: Intervals | None, known: Known
+) -> ValueSet | None:
     """The intersection, if all the numbers with the pattern's bits are on one side of `span`."""
     if not pattern or not span:
         return None

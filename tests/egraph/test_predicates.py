@@ -1,0 +1,151 @@
+"""The normal forms for compares, against the operation table."""
+
+import random
+from itertools import product
+
+import numpy as np
+import pytest
+
+from egraph.canonical import Canonical
+from egraph.case_tables import equal_by_cases, equal_orderings
+from egraph.conjunctions import equal_conjunctions
+from egraph.low_masks import equal_by_masks
+from egraph.predicates import equal_predicates
+from egraph.preimages import INVERTIBLE, Step, preimage
+from egraph.shortest_test import shortest_test
+from egraph.transfer import bounded, transfer, wrapping
+from egraph.value_sets import Masked, decided, intersection, spanning
+from frontend.semantics.arrays import Samples
+from frontend.semantics.known import anything, exactly
+from frontend.semantics.operations import OPERATIONS
+from frontend.semantics.simulate import Simulation
+from frontend.types import I1, integer
+
+
+def some_known(source, width):
+    size = 1 << width
+    low, bits, mask = (source.randrange(size) for _ in range(3))
+    mask &= source.randrange(size)
+    spread = wrapping(width, low, low + source.randrange(size))
+    return source.choice([anything(width), spread, bounded(width, mask & ~bits, mask & bits)])
+
+
+def some_set(source, width):
+    size = 1 << width
+    if source.random() < 0.4:
+        mask = source.randrange(size)
+        return Masked(width, mask, source.randrange(size) & mask, source.random() < 0.5)
+    starts = [source.randrange(size) for _ in range(source.choice([1, 1, 2]))]
+    return spanning(width, [(low, low + (source.randrange(size) >> low % 4)) for low in starts])
+
+
+def members(known):
+    return [value for value in range(1 << known.width) if value in known]
+
+
+def passes(test, value, width):
+    top, flip = (1 << width) - 1, (test.compare == "slt") << width - 1
+    value = (value & ~test.dropped) + test.offset & top
+    holds = value == test.bound if test.compare == "eq" else value ^ flip < test.bound ^ flip
+    return holds == test.holds
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 5])
+def test_sets_are_decided_met_and_tested_exactly(width):
+    source = random.Random(width)
+    for _ in range(3000):
+        known, a, b = some_known(source, width), some_set(source, width), some_set(source, width)
+        verdict, both = decided(a, known), intersection(a, b, known)
+        test = shortest_test(a, known) if verdict is None else None
+        for value in members(known):
+            assert verdict in (None, a.has(value))
+            assert both is None or both.has(value) == (a.has(value) and b.has(value))
+            assert test is None or passes(test, value, width) == a.has(value)
+
+
+@pytest.mark.parametrize("op", sorted(INVERTIBLE))
+def test_a_preimage_holds_just_the_operands_that_reach_the_set(op):
+    source, operation, found = random.Random(op), OPERATIONS[op], 0
+    arity = operation.signature.index(">")
+    for _ in range(500):
+        width = 16 if op == "bswap" else source.choice([1, 2, 3, 4, 5]) + (op == "trunc")
+        sizes = {"zext": width + 2, "sext": width + 2, "trunc": (width + 1) // 2}
+        size = {"b": 1, "i": width, "j": sizes.get(op, 3)}[operation.signature[-1]]
+        known = anything(16) if op == "bswap" else some_known(source, width)
+        position, constant = source.randrange(arity), source.randrange(1 << width) * (arity - 1)
+        order = -1 if position else 1
+        result = transfer(op, size, (known, exactly(width, constant))[:arity][::order])
+        values = some_set(source, size)
+        if decided(values, result) is not None:
+            continue
+        pulled = preimage(Step(op, position, constant, known, result), values)
+        if pulled is not None:
+            found += 1
+            inputs = source.sample(range(1 << 16), 50) if op == "bswap" else members(known)
+            words = [Samples.of(inputs, width), Samples.of([constant], width)][:arity][::order]
+            outputs = operation.value(*words, *[Samples.of([0], size)] * operation.sized_by_result)
+            for value, output in zip(inputs, outputs.array, strict=True):
+                assert pulled.has(value) == values.has(int(output)), (known, constant, values)
+    assert found > 20
+
+
+def some_conditions(source):
+    """Compares of a few values that are computed from two, and logic on the compares."""
+    dag, type_ = Canonical(), integer(source.choice([2, 3, 4]))
+    numbers = [dag.leaf(type_), dag.leaf(type_, some_known(source, type_.bits))]
+    truths = []
+
+    def operand():
+        constant = dag.const(type_, source.choice([0, -1, 1, source.randrange(16)]))
+        return constant if source.random() < 0.6 else source.choice(numbers)
+
+    for _ in range(12):
+        kind = source.random()
+        if kind < 0.3:
+            op = source.choice("add sub mul and and or xor shl lshr ashr udiv umin smax".split())
+            pair = source.choice(numbers), operand()
+            numbers.append(dag.node(op, type_, *pair[:: source.choice([1, 1, -1])]))
+        elif kind < 0.65 or not truths:
+            op = source.choice(["eq", "ne", "ult", "ugt", "slt", "sge"])
+            truths.append(dag.lower(op, I1, (source.choice(numbers), operand())))
+        elif kind < 0.85:
+            a, b = source.choice(truths), source.choice([*truths, dag.const(I1, kind < 0.75)])
+            op = source.choice(["and", "or", "xor", "select"])
+            truths.append(dag.lower(op, I1, (source.choice(truths), a, b)[op != "select" :]))
+        elif op := source.choice(["zext", "sext", "select", "select"]):
+            arms = (operand(), operand()) * (op == "select")
+            numbers.append(dag.lower(op, type_, (source.choice(truths), *arms)))
+    return dag
+
+
+def check(dag, form):
+    pairs = list(form(dag, list(range(len(dag.rows)))))
+    run = Simulation(dag.rows, poison=False) if pairs else None
+    for a, b in pairs:
+        assert dag.rows[a].type is dag.rows[b].type
+        differ = run.values[a][0].bits.ne(run.values[b][0].bits) & run.admitted
+        assert not np.count_nonzero(differ.array), (a, b, list(enumerate(dag.rows)))
+    return len(pairs)
+
+
+@pytest.mark.parametrize(
+    "form", [equal_predicates, equal_orderings, equal_by_cases, equal_conjunctions]
+)
+def test_rows_that_a_form_pairs_are_equal(form):
+    assert sum(check(some_conditions(random.Random(seed)), form) for seed in range(1000)) > 10
+
+
+def test_compares_with_masks_are_questions_of_order():
+    dag, type_ = Canonical(), integer(4)
+    x, y = dag.leaf(type_), dag.leaf(type_)
+    zero, one, ones = (dag.const(type_, value) for value in (0, 1, -1))
+    masks = [dag.node(op, type_, c, y) for op in ("shl", "lshr") for c in (one, ones)]
+    masks += [dag.node("add", type_, masks[0], ones), dag.node("sub", type_, zero, masks[0])]
+    masks += [dag.node("xor", type_, y, dag.node("add", type_, y, ones)), dag.const(type_, 3)]
+    masks += [dag.node("or", type_, y, dag.node("sub", type_, zero, y)), dag.const(type_, 12)]
+    masks += [dag.node("not", type_, mask) for mask in masks]
+    values = x, dag.node("not", type_, x)
+    for mask, value, logic in product(masks, values, ("and", "or")):
+        for op, other in product(("eq", "ult", "slt"), (value, mask, zero, ones)):
+            dag.node(op, I1, dag.node(logic, type_, value, mask), other)
+    assert check(dag, equal_by_masks) > 50
