@@ -22,10 +22,12 @@ from eqcombine.pages.shell import (
     plain_table,
 )
 
-_SIDE, _MARGIN = 300, 36
+_SIDE, _MARGIN = 240, 36
+_RATIOS = (0.5, 0.7, 1, 1.4, 2)
+"""A dot beyond these is drawn on the edge."""
 _NOTE = (
     "A win is a function that the e-graph leaves with a lower cost than its rival does, or with the"
-    " same cost and fewer instructions."
+    " same cost and fewer instructions. Wins are green, and losses red."
 )
 
 
@@ -39,9 +41,8 @@ def as_page(comparison: Comparison) -> str:
     records = [f"{what} {rival}" for rival in others for what in ("wins over", "losses to")]
     return page(
         "eqcombine compare",
-        plain_table(summary_rows(comparison.totals)),
+        element("div", plain_table(summary_rows(comparison.totals)), *figures, class_="figures"),
         element("p", _NOTE),
-        element("div", *figures, class_="figures"),
         element("h2", "Functions"),
         element("p", "The columns named for engines count instructions. Click a row for the code."),
         live_table(["file", "function", *engines, *outcomes, "problems"], functions),
@@ -77,37 +78,37 @@ def _file_row(comparison: Comparison, file: FileComparison) -> Row:
 
 
 def _scatter(functions: list[FunctionComparison], rival: str) -> Html:
-    """On logarithmic axes. Functions that would be drawn on the same spot share one dot."""
+    """Both axes are logarithmic. Functions that would be drawn on one spot share a dot."""
     costs = [(each.measures[rival].cost, each.measures[EGRAPH].cost) for each in functions]
-    decades = max(1, math.ceil(math.log10(max([1.0, *map(max, costs)]))))
+    decades = max(1, math.ceil(math.log10(max([1.0, *(theirs for theirs, _ in costs)]))))
 
-    def offset(cost: float) -> int:
+    def across(cost: float) -> int:
         return round(math.log10(max(cost, 1)) / decades * _SIDE)
+
+    def down(ratio: float) -> int:
+        return round(_SIDE / 2 * (1 - math.log2(min(max(ratio, _RATIOS[0]), _RATIOS[-1]))))
 
     dots: dict[tuple[bool, Verdict, int, int], list[str]] = {}
     for function, (theirs, ours) in zip(functions, costs, strict=True):
         verdict = function.verdict(rival)
-        spot = verdict != "tie", verdict, offset(theirs), _SIDE - offset(ours)
+        spot = verdict != "tie", verdict, across(theirs), down(max(ours, 1) / max(theirs, 1))
         dots.setdefault(spot, []).append(f"@{function.name}: {ours:,.1f} against {theirs:,.1f}")
-    parts = [element("line", x1=0, y1=_SIDE, x2=_SIDE, y2=0)]
+    parts = []
     for decade in range(0, decades + 1, math.ceil(decades / 6)):
-        at, label = offset(10**decade), f"1e{decade}" if decade > 3 else str(10**decade)
-        parts += [
-            element("line", x1=at, y1=0, x2=at, y2=_SIDE),
-            element("line", x1=0, y1=_SIDE - at, x2=_SIDE, y2=_SIDE - at),
-            element("text", label, x=at, y=_SIDE + 16, text_anchor="middle"),
-            element("text", label, x=-6, y=_SIDE - at + 4, text_anchor="end"),
-        ]
+        x, label = across(10**decade), f"1e{decade}" if decade > 3 else str(10**decade)
+        parts.append(element("line", x1=x, y1=0, x2=x, y2=_SIDE))
+        parts.append(element("text", label, x=x, y=_SIDE + 16, text_anchor="middle"))
+    for ratio in _RATIOS:
+        parts.append(element("line", x1=0, y1=down(ratio), x2=_SIDE, y2=down(ratio)))
+        parts.append(element("text", f"{ratio:g}", x=-6, y=down(ratio) + 4, text_anchor="end"))
     for (_, verdict, x, y), names in sorted(dots.items()):
         hint = element("title", names[0] + f", and {len(names) - 1:,} more" * (len(names) > 1))
         parts.append(element("circle", hint, cx=x, cy=y, r=3, class_=verdict))
     size = _SIDE + 3 * _MARGIN // 2
-    box = f"{-_MARGIN} {-_MARGIN // 2} {size} {size}"
-    caption = f"Cost under the e-graph (up) and {rival} (across). Wins are green, losses red."
+    box = f"{-_MARGIN} {-_MARGIN // 4} {size} {size - _MARGIN // 2}"
+    caption = f"Across: cost under {rival}. Up: the e-graph's, as a multiple of that."
     return element(
         "figure",
-        element(
-            "svg", *parts, width=size, height=size, viewBox=box, role="img", aria_label=caption
-        ),
+        element("svg", *parts, width=size, viewBox=box, role="img", aria_label=caption),
         element("figcaption", caption, style=f"width: {size}px"),
     )

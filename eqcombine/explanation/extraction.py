@@ -90,6 +90,11 @@ def _extracted(graph: Saturated, editor: Editor) -> tuple[set[Class], set[Node]]
     leaves, nodes = set(), set()
     for row in cone(dag.rows, *map(knowledge.row, values)):
         op, type_, args, imm, _ = dag.rows[row]
+        if op == "select" and type_.is_bool:  # An `and` or an `or` may be written so, for poison.
+            if dag.values.get(args[2]) == 0:
+                op, args = "and", args[:2]
+            elif dag.values.get(args[1]) == 1:
+                op, args = "or", args[::2]
         key = _key(Node(op, type_, tuple(classes.get(arg) for arg in args)))
         if key in homes:
             classes[row] = homes[key]
