@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from egraph.canonical import Overlay, analysed
 from egraph.knowledge import Knowledge
+from egraph.recurrences import invariant
 from egraph.transfer import join
 from frontend.flow import taken
 from frontend.ir import Block, Instruction
@@ -76,7 +77,7 @@ class Facts:
                 self._rewind(path.pop()[1])
             path.append((block, self.time))
             learnt = self._learnt[block] = {}
-            for fact in self._on_entry(block):
+            for fact in self._on_entry(block) + self._by_induction(block):
                 learnt |= self._add(fact)
             for instruction in block:
                 yield instruction
@@ -132,6 +133,14 @@ class Facts:
         if block in flow.headers:
             return []
         return self._on_every_edge(block, [each for each in sources if block in taken(each)])
+
+    def _by_induction(self, block: Block) -> list[Fact]:
+        phis = block.phis() if block in self.knowledge.flow.headers else ()
+        return [
+            Fact(phi, known, defined=False)
+            for phi in phis
+            if (known := invariant(self.knowledge, phi))
+        ]
 
     def _on_every_edge(self, block: Block, sources: list[Block]) -> list[Fact]:
         """The predicate phi: what each edge says of a value, or of a phi's input, joined."""

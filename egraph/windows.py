@@ -13,11 +13,10 @@ from egraph.program import Program
 from egraph.schema import SIGNATURES
 from egraph.transfer import meet, transfer
 from egraph.unit import Unit
-from frontend.ir import Instruction
 from frontend.semantics.dag import Row
 from frontend.semantics.known import Known
 from frontend.semantics.operations import LOOSE, OPERATIONS
-from frontend.values import NO_FLAGS, Flags, Value
+from frontend.values import NO_FLAGS, Flags, Symbol, Value
 
 _DEPTH, _SIZE, _RELATIONS = 4, 14, 4
 """How far a window reaches, and how many instructions and decided compares it holds."""
@@ -168,7 +167,7 @@ def _flag_facts(inner: dict[Value, Flags], facts: Facts) -> dict[int, Flags]:
     knowledge, dag = facts.knowledge, facts.knowledge.dag
     found: dict[int, Flags] = {}
     for value, flags in inner.items():
-        if flags and isinstance(value, Instruction):
+        if flags and not isinstance(value, Symbol):
             args = [knowledge.row(arg) for arg in value.args]
             for row, held in _carried(dag, value, knowledge.row(value), args, flags):
                 found[row] = found.get(row, NO_FLAGS) | held

@@ -13,7 +13,9 @@ from egraph.saturation import Budget, Saturator
 from eqcombine.optimizer.discovery import Discovery
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.function_tier import FunctionTier
+from eqcombine.optimizer.lane_tier import LaneTier
 from eqcombine.optimizer.listener import Listener
+from eqcombine.optimizer.moves import improve_moves
 from eqcombine.optimizer.tidy import tidy
 from eqcombine.optimizer.window_tier import Shapes, WindowTier
 from eqcombine.options import Options
@@ -37,7 +39,9 @@ def optimize_functions(
             if options.engine == "worklist":
                 run.combine()
                 break
+            run.apply("moves", improve_moves)
             run.saturate("function", FunctionTier)
+            run.saturate("lanes", lambda editor: LaneTier(editor, run.program))
             if options.effort != "fast":
                 run.tidy()
                 run.saturate("windows", lambda editor: WindowTier(editor, run.program, run.shapes))
@@ -126,7 +130,9 @@ class _Run:
             with self._isolated(number):
                 improve(editor)
 
-    def saturate(self, stage: str, start: Callable[[Editor], FunctionTier | WindowTier]) -> None:
+    def saturate(
+        self, stage: str, start: Callable[[Editor], FunctionTier | LaneTier | WindowTier]
+    ) -> None:
         """Every function's units share one run of egglog."""
         tiers = {}
         for number, editor in self._due(stage):

@@ -1,5 +1,6 @@
 """A place where a value could be replaced, and what replacing it would save."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from egraph.knowledge import block_of
@@ -19,9 +20,16 @@ class Site:
     """An instruction for all of its users or, with `index`, one operand of it."""
 
     def __init__(
-        self, flow: Flow, costs: Costs, user: Instruction, index: int | None = None
+        self,
+        flow: Flow,
+        costs: Costs,
+        user: Instruction,
+        index: int | None = None,
+        peers: Sequence[Instruction] = (),
     ) -> None:
         self.flow, self.costs, self.user, self.index = flow, costs, user, index
+        self.peers = peers
+        """If given, all the instructions that are replaced together, this one among them."""
         self.old: Value = user if index is None else user.args[index]
         self.anchor: Instruction | None = user
         """New instructions go just before this. None if the block can hold none."""
@@ -50,6 +58,7 @@ class Site:
             return {}
         bill: Bill = {}
         pending = [(old, self.weight((self.anchor or user).block))]
+        pending = [(each, self.weight(each.block)) for each in self.peers] or pending
         for instruction, limit in pending:
             if (
                 instruction in bill

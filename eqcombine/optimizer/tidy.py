@@ -4,8 +4,9 @@ from collections.abc import Hashable
 
 from eqcombine.optimizer.dead import clear_dead_blocks
 from eqcombine.optimizer.editor import Editor
+from eqcombine.optimizer.freezes import thaw
 from eqcombine.optimizer.hoisting import hoist
-from eqcombine.optimizer.induction import merge_loop_phis
+from eqcombine.optimizer.induction import merge_loop_phis, only_input
 from extract.place import place
 from extract.terms import constant_address
 from frontend.context import Context
@@ -39,9 +40,13 @@ def _number_values(editor: Editor) -> None:
                 continue
             if instruction.unused:
                 editor.remove([instruction], "unobservable")
+            elif _asks_if_constant(instruction):
+                editor.substitute(instruction, TRUE, "fold")
             elif instruction.pure:
                 if (simpler := _simplified(editor, instruction)) is not None:
                     editor.substitute(instruction, simpler, "fold")
+                    continue
+                if instruction.op == "freeze" and thaw(editor, instruction):
                     continue
                 key = _key(instruction)
                 twin = earlier.get(key)
@@ -63,6 +68,12 @@ def _number_values(editor: Editor) -> None:
                 and ' [ "' not in instruction.text
             ):
                 editor.remove([instruction], "known-assume")
+
+
+def _asks_if_constant(call: Instruction) -> bool:
+    """Whether it asks that of a constant. Anything else may yet become one, by inlining."""
+    asks = call.op == "call" and (call.imm or "").startswith("@llvm.is.constant.")
+    return asks and isinstance(call.args[0], Constant)
 
 
 def _forward(editor: Editor, load: Instruction, value: Value | None) -> None:
@@ -121,7 +132,8 @@ def _is(value: Value, cell: int) -> bool:
 def _simplified(editor: Editor, instruction: Instruction) -> Value | None:
     op, args, type_ = instruction.op, instruction.args, instruction.type
     if op == "phi":
-        return _only_choice(editor, instruction, args)
+        entering = only_input(instruction) if instruction.block in editor.flow.headers else None
+        return _only_choice(editor, instruction, [entering] if entering else args)
     constants = [arg for arg in args if isinstance(arg, Constant)]
     if not constants:
         return None

@@ -1,0 +1,118 @@
+"""Where the members of a struct or an array come from."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from eqcombine.optimizer.moves.choices import chooser, chosen, inputs
+from extract.site import Site
+from frontend.flow import Flow
+from frontend.semantics.moves import member_cells
+from frontend.types import Type
+from frontend.values import Constant, Term, Value, constant, poison
+
+Path = tuple[int, ...]
+
+_MAX_CHAIN = 256
+_MAX_JOINS = 4
+
+
+def origin(value: Value, path: Path) -> tuple[Value, Path]:
+    """The earliest value that holds a member, and its place there: none, if that is the member."""
+    for _ in range(_MAX_CHAIN):
+        if not path:
+            break
+        if isinstance(value, Constant):
+            cells = value.imm[member_cells(value.type, path)]
+            return constant(_member_type(value.type, path), cells), ()
+        if value.op == "extractvalue":
+            value, path = value.args[0], value.imm + path
+        elif value.op != "insertvalue":
+            break
+        elif path[: len(value.imm)] == value.imm:
+            value, path = value.args[1], path[len(value.imm) :]
+        elif value.imm[: len(path)] != path:
+            value = value.args[0]
+        else:
+            break
+    return value, path
+
+
+def _member_type(type_: Type, path: Path) -> Type:
+    for index in path:
+        type_ = type_.member(index)[0]
+    return type_
+
+
+def extracted(site: Site) -> Iterator[Value]:
+    """The member from its origin, through the phis and selects that would die with it."""
+    old = site.old
+
+    @cache
+    def member(value: Value, path: Path) -> Value:
+        value, path = origin(value, path)
+        if not path:
+            return value
+        if value in site.dying and value.op == "phi" and chooser(value, site.flow):
+            return chosen(value, [member(each, path) for each in inputs(value, site.flow)])
+        if value in site.dying and value.op == "select":
+            return chosen(value, [member(each, path) for each in value.args[1:]])
+        return Term("extractvalue", old.type, (value,), path)
+
+    if old.args[0].op in ("extractvalue", "insertvalue", "phi", "select"):
+        yield member(old.args[0], old.imm)
+
+
+def rebuilt(site: Site) -> Iterator[Value]:
+    """A chain of inserts as the aggregate that it puts together again, or without idle inserts."""
+    type_, base = site.old.type, site.old
+    members: dict[Path, Value] = {}
+    steps = 0
+    while base.op == "insertvalue" and steps < _MAX_CHAIN:
+        if not any(base.imm[:length] in members for length in range(1, len(base.imm) + 1)):
+            members[base.imm] = base.args[1]
+        base, steps = base.args[0], steps + 1
+    covered = {
+        cell for path in members for cell in range(len(type_.cells))[member_cells(type_, path)]
+    }
+    rest = [cell for cell in range(len(type_.cells)) if cell not in covered]
+    is_complete = all(base.op == "const" and base.imm[cell] < 0 for cell in rest)
+    if is_complete and (
+        whole := _source(type_, [*members], [*members.values()], site.flow, _MAX_JOINS)
+    ):
+        yield whole
+    if not rest and not isinstance(base, Constant):
+        base, steps = poison(type_), steps + 1
+    overlapping = len(covered) < sum(len(each.type.cells) for each in members.values())
+    needed = [
+        (path, value)
+        for path, value in members.items()
+        if overlapping or not _is_member(value, base, path)
+    ]
+    if len(needed) < steps:
+        for path, value in reversed(needed):
+            base = Term("insertvalue", type_, (base, value), path)
+        yield base
+
+
+def _is_member(value: Value, aggregate: Value, path: Path) -> bool:
+    return value.op == "extractvalue" and value.args[0] is aggregate and value.imm == path
+
+
+def _source(
+    type_: Type, paths: Sequence[Path], values: Sequence[Value], flow: Flow, joins: int
+) -> Value | None:
+    """An aggregate that has these values at these places."""
+    first = values[0]
+    if first.op == "extractvalue" and first.args[0].type is type_:
+        places = zip(values, paths, strict=True)
+        return first.args[0] if all(_is_member(v, first.args[0], p) for v, p in places) else None
+    deciders = {chooser(value, flow) for value in values}
+    if not joins or len(deciders) > 1 or None in deciders:
+        return None
+    sources = []
+    for column in zip(*(inputs(value, flow) for value in values), strict=True):
+        source = _source(type_, paths, column, flow, joins - 1)
+        if source is None:
+            return None
+        sources.append(source)
+    return chosen(first, sources)

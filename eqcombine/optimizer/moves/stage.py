@@ -1,0 +1,90 @@
+"""One pass over the instructions that move cells. The cheapest proposal for each is tried first."""
+
+from collections.abc import Callable, Iterable
+
+from egraph.knowledge import block_of
+from eqcombine.optimizer.editor import Editor
+from eqcombine.optimizer.moves import aggregates, vectors
+from eqcombine.optimizer.moves.choices import pulled_out
+from eqcombine.optimizer.together import attempt_together, sites_together
+from extract.change import Change
+from extract.site import Site, end_of
+from frontend.flow import Flow
+from frontend.ir import Instruction
+from frontend.values import Term, Value
+
+_REASONS = ["cell-provenance"]
+_MAX_TRIES = 3
+_MAX_MEMBERS = 8
+
+_PROPOSALS: dict[str, Callable[[Site], Iterable[Value]]] = {
+    "extractvalue": aggregates.extracted,
+    "insertvalue": aggregates.rebuilt,
+    "extractelement": vectors.extracted,
+    "insertelement": vectors.rebuilt,
+    "shufflevector": vectors.rebuilt,
+}
+
+
+def improve_moves(editor: Editor) -> None:
+    near = editor.look("moves")
+    for block in editor.flow.order:
+        for each in block:
+            if each.pure and not each.dead and (near is None or each in near):
+                _improve(editor, each)
+
+
+def _improve(editor: Editor, instruction: Instruction) -> None:
+    op = instruction.op
+    if op == "extractvalue":
+        source, path = aggregates.origin(instruction.args[0], instruction.imm)
+        if not path:
+            editor.substitute(instruction, source, "inserted-member")
+            return
+    if op in ("phi", "select") and _split(editor, instruction):
+        return
+    if op in ("phi", "select") and instruction.args[-1].op in _PROPOSALS:
+        _attempt(editor, editor.site(instruction), pulled_out)
+    if op in _PROPOSALS:
+        _attempt(editor, editor.site(instruction), _PROPOSALS[op])
+    elif instruction.type.lanes and not instruction.dead:
+        _attempt(editor, editor.site(instruction), vectors.lane_wise)
+
+
+def _attempt(editor: Editor, site: Site, propose: Callable[[Site], Iterable[Value]]) -> None:
+    if site.anchor is None:
+        return
+    options = [new for new in propose(site) if _fits(new, site.anchor, site.flow)]
+    options.sort(key=lambda new: sum(site.bill(new).values()))
+    for new in options[:_MAX_TRIES]:
+        if editor.attempt(Change(site, new, _REASONS, conjecture=True)) is not None:
+            return
+
+
+def _split(editor: Editor, choice: Instruction) -> bool:
+    """A phi or a select of which several parts are read dies only if all its readers change."""
+    users = list(choice.users)
+    if not 1 < len(users) <= _MAX_MEMBERS or any(
+        each.op not in ("extractvalue", "extractelement") for each in users
+    ):
+        return False
+    changes = [
+        Change(site, new, _REASONS, conjecture=True)
+        for site in sites_together(editor, users)
+        for new in list(_PROPOSALS[site.user.op](site))[:1]
+        if _fits(new, site.user, site.flow)
+    ]
+    return len(changes) == len(users) and attempt_together(editor, changes)
+
+
+def _fits(value: Value, anchor: Instruction, flow: Flow) -> bool:
+    """Whether each operand is available where it would be read."""
+    if not isinstance(value, Term):
+        return flow.available(value, anchor)
+    if value.op != "phi":
+        return all(_fits(arg, anchor, flow) for arg in value.args)
+    block = block_of(value)
+    return flow.dominates(block, anchor.block) and all(
+        (end := end_of(source)) is not None and (arg is end or _fits(arg, end, flow))
+        for source, arg in zip(flow.sources[block], value.args, strict=True)
+    )

@@ -1,0 +1,99 @@
+"""Changes that gain only together, because what they share dies only once all are made."""
+
+from collections.abc import Hashable, Sequence
+
+from egraph.unit import Class
+from eqcombine.optimizer.editor import Editor
+from extract.change import Change
+from extract.cost import Score
+from extract.search import Extractor
+from extract.site import Site
+from extract.terms import kept_by
+from frontend.ir import Block, Instruction
+from frontend.values import Constant, Term, Value
+
+_MAX_GROUP = 8
+
+
+def sites_together(editor: Editor, roots: Sequence[Instruction]) -> list[Site]:
+    """A site for each root, at which all the roots are taken to die."""
+    reachable = all(each.block in editor.flow.rank and not each.pinned for each in roots)
+    return [Site(editor.flow, editor.costs, each, peers=roots) for each in roots if reachable]
+
+
+def attempt_together(editor: Editor, changes: Sequence[Change]) -> bool:
+    """Commit all of them if they save an instruction and pass the check, or else none."""
+    bills = [(change.site, change.site.bill(change.new)) for change in changes]
+    after = {
+        _identity(value, site.user.block): score
+        for site, bill in bills
+        for value, score in bill.items()
+    }
+    before, total = Score.of(changes[0].site.total), Score.of(sum(after.values()))
+    keeps_root = any(change.site.user in after for change in changes)
+    if keeps_root or total.cost >= before.cost or total.instructions >= before.instructions:
+        return False
+    settled = [each for change in changes if (each := editor.judge.settle(change))]
+    if len(settled) < len(changes) or any(
+        a.change.new is not b.new for a, b in zip(settled, changes, strict=True)
+    ):
+        return False
+    keeper = Instruction("", "", changes[0].site.user.block)  # So that no commit erases an operand.
+    keeper.attach([value for change in changes for value in kept_by(change.new)])
+    for each in settled:
+        if not editor.exhausted and not each.change.site.user.dead:
+            editor.commit(each)
+    keeper.erase()
+    return True
+
+
+def _identity(value: Value, block: Block) -> Hashable:
+    """Equal terms in one block become one instruction."""
+    if not isinstance(value, Term):
+        return value
+    home = value.imm if value.op == "phi" else block
+    return home, value.op, value.type, value.imm, *(_identity(arg, home) for arg in value.args)
+
+
+def improve_together(
+    editor: Editor, shared: Instruction, extractor: Extractor, classes: dict[Value, Class]
+) -> None:
+    """Extract all the users of a value at once, so that it can go."""
+    roots = _roots(shared)
+    nodes = extractor.forms.graph.nodes
+    if len(roots) < 2 or not all(len(nodes.get(classes.get(each), ())) > 1 for each in roots):
+        return
+    changes = []
+    for site in sites_together(editor, roots):
+        plans = extractor.candidates(site, classes[site.user])
+        plan = next((p for p in plans if not any(v in p.bill for v in (shared, *roots))), None)
+        if plan is None:
+            return
+        changes.append(Change(site, plan.value, ["all-users-at-once"]))
+    if changes:
+        attempt_together(editor, changes)
+
+
+def is_shared(value: Instruction) -> bool:
+    """Whether it has several users, which could each absorb it."""
+    if not 1 < len(value.users) <= _MAX_GROUP or value.dead:
+        return False
+    is_choice = value.op in ("phi", "select") and any(a.op == "const" for a in value.args)
+    return (is_choice or _is_complement(value)) and all(each.pure for each in value.users)
+
+
+def _is_complement(value: Value) -> bool:
+    last = value.args[-1] if value.op == "xor" else None
+    return isinstance(last, Constant) and last.splat == value.type.mask
+
+
+def _roots(shared: Instruction) -> list[Instruction]:
+    """Its users and those of the complements beside it, but for any that only the others use."""
+    group = list(shared.users)
+    for member in group:
+        for arg in member.args:
+            if isinstance(arg, Instruction) and _is_complement(arg):
+                group += [each for each in arg.users if each.pure and each not in group]
+        if len(group) > _MAX_GROUP or member.op == "phi":
+            return []
+    return [each for each in group if any(user not in group for user in each.users)]
