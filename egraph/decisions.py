@@ -41,7 +41,7 @@ def equal_decisions(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]
         if op in _OPS and not flags and _decides(dag, row):
             parts = [
                 reach.get(arg) or _Reach(frozenset([arg]), 0)
-                for arg in args
+                for arg in _range_test(dag, row)[:1] or args
                 if arg not in dag.values
             ]
             variables = frozenset[int]().union(*(part.variables for part in parts))
@@ -68,6 +68,16 @@ def _decides(dag: Canonical, row: int) -> bool:
     )
 
 
+def _range_test(dag: Canonical, row: int) -> tuple[int, ...]:
+    """For `x + C < D`: x, and the first values inside and past the range that it is tested for."""
+    op, _, args, _, _ = dag.rows[row]
+    tested = dag.rows[args[0]]
+    if op != "ult" or tested.op != "add" or not dag.values.keys() >= {tested.args[1], args[1]}:
+        return ()
+    first = -dag.values[tested.args[1]]
+    return tested.args[0], first & tested.type.mask, first + dag.values[args[1]] & tested.type.mask
+
+
 def _forms(dag: Canonical, root: int, facts: list[int], reach: Mapping[int, _Reach]) -> list[int]:
     """The search runs on a copy apart from the function, so that equal shapes share it."""
     shape = Dag()
@@ -86,6 +96,11 @@ def _forms(dag: Canonical, root: int, facts: list[int], reach: Mapping[int, _Rea
             elif op in _EXTENSIONS:
                 arms = constant(type_, _EXTENSIONS[op]), constant(type_, 0)
                 places[row] = shape.add("select", type_, (copy(args[0]), *arms))
+            elif test := _range_test(dag, row):
+                x, bounds = copy(test[0]), (constant(dag.rows[test[0]].type, c) for c in test[1:])
+                below, within = (shape.add("ult", type_, (x, bound)) for bound in bounds)
+                both = shape.add("not", type_, (below,)), within
+                places[row] = shape.add("and" if test[1] <= test[2] else "or", type_, both)
             elif op in _THREE_WAY:
                 (a, b), result = map(copy, args), constant(type_, 0)
                 for pair, value in ((a, b), -1), ((b, a), 1):

@@ -55,19 +55,27 @@ class Window:
     facts: list[Fact]
     leaves: set[int]
     """The rows of the function that it does not look into."""
+    hopeful: bool
+    """Whether it takes flags as facts that need not hold, so that its finds are conjectures."""
 
 
 def open_window(
-    roots: Sequence[Value], facts: Facts, program: Program, since: int = -1, always: bool = False
+    roots: Sequence[Value],
+    facts: Facts,
+    program: Program,
+    since: int = -1,
+    always: bool = False,
+    hopeful: bool = False,
 ) -> Window | None:
     """The window on the first root, or None if no fact could matter there.
 
     Flags are facts if their poison would reach the first root. With `since`, only facts learnt
-    from that time on are a reason for a window.
+    from that time on are a reason for a window. With `hopeful`, the flags in the arms of selects
+    count too.
     """
     knowledge = facts.knowledge
     dag = knowledge.dag
-    inner, leaves = _reach(roots)
+    inner, leaves = _reach(roots, hopeful)
     tops = [(root, knowledge.row(root)) for root in roots]
     cut = {knowledge.row(leaf) for leaf in leaves} - {knowledge.row(value) for value in inner}
     held: dict[int, bool] = {}
@@ -113,10 +121,11 @@ def open_window(
         inner,
         list(dict.fromkeys(used)),
         {r for r, is_open in held.items() if not is_open},
+        hopeful,
     )
 
 
-def _reach(roots: Sequence[Value]) -> tuple[dict[Value, Flags], list[Value]]:
+def _reach(roots: Sequence[Value], hopeful: bool) -> tuple[dict[Value, Flags], list[Value]]:
     """The instructions near the roots, breadth first, and the operands at which they stop."""
     inner: dict[Value, Flags] = {}
     leaves = []
@@ -132,13 +141,8 @@ def _reach(roots: Sequence[Value]) -> tuple[dict[Value, Flags], list[Value]]:
             )
             spreads = spreads and not (value.flags & LOOSE and depth < _DEPTH)
             for index, arg in enumerate(value.args):
-                pending.append(
-                    (
-                        arg,
-                        depth - (value.op not in _RESIZES),
-                        spreads and (value.op != "select" or not index),
-                    )
-                )
+                is_strict = hopeful or value.op != "select" or not index
+                pending.append((arg, depth - (value.op not in _RESIZES), spreads and is_strict))
     return inner, leaves
 
 

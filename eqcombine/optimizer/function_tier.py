@@ -10,6 +10,7 @@ from egraph.windows import Window
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.floats.exact import exactly_otherwise
 from eqcombine.optimizer.floats.probing import probed
+from eqcombine.optimizer.together import improve_together, is_shared
 from extract.change import Change
 from extract.forms import Forms
 from extract.search import Extractor, Plan, Selectors
@@ -128,6 +129,9 @@ class FunctionTier:
                         break
             if not instruction.dead and instruction.op != "phi":
                 members.setdefault(cls, []).append(instruction)
+        for instruction in self.roots:
+            if is_shared(instruction):
+                improve_together(editor, instruction, extractor, classes)
 
     def _waits_for_window(self, site: Site, plan: Plan) -> bool:
         """A window may do better with a flag that this plan would drop, so it gets one turn."""
@@ -223,6 +227,7 @@ def try_plans(
         change = Change(site, plan.value, reasons or ["analysis"], rivals=rivals)
         if window:
             change.facts, change.inner, change.leaves = window.facts, window.inner, window.leaves
+            change.conjecture = window.hopeful
         made = editor.attempt(change)
         if made is not None:
             return made

@@ -7,6 +7,7 @@ from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.freezes import thaw
 from eqcombine.optimizer.hoisting import hoist
 from eqcombine.optimizer.induction import merge_loop_phis, only_input
+from eqcombine.optimizer.subjects import branched_value
 from extract.place import place
 from extract.terms import constant_address
 from frontend.context import Context
@@ -132,7 +133,8 @@ def _is(value: Value, cell: int) -> bool:
 def _simplified(editor: Editor, instruction: Instruction) -> Value | None:
     op, args, type_ = instruction.op, instruction.args, instruction.type
     if op == "phi":
-        entering = only_input(instruction) if instruction.block in editor.flow.headers else None
+        is_loop = instruction.block in editor.flow.headers
+        entering = only_input(instruction) if is_loop else branched_value(instruction, editor.flow)
         return _only_choice(editor, instruction, [entering] if entering else args)
     constants = [arg for arg in args if isinstance(arg, Constant)]
     if not constants:

@@ -69,14 +69,21 @@ class WindowTier:
                     self.units.append(unit)
 
     def _ask(
-        self, user: Instruction, index: int | None, roots: Sequence[Value], since: int
+        self,
+        user: Instruction,
+        index: int | None,
+        roots: Sequence[Value],
+        since: int,
+        hopeful: bool = False,
     ) -> None:
-        if window := open_window(roots, self.facts, self.program, since):
+        if window := open_window(roots, self.facts, self.program, since, hopeful=hopeful):
             self.questions.setdefault(user, []).append(Question(user, index, window))
 
     def _visit(self, user: Instruction) -> None:
         if user.op in OPERATIONS:
             self._ask(user, None, [user], -1)
+            if _tests_flagged_arm(user):
+                self._ask(user, None, [user], -1, hopeful=True)
             for index, condition, holds, others in _guarded_operands(user):
                 since = self.facts.time
                 with self.facts.given(
@@ -227,6 +234,16 @@ def _siblings(user: Instruction, chosen: Value | None) -> list[Value]:
             : _MAX_SIBLINGS
             * (sum(not isinstance(each, Constant) for each in inputs) <= _MAX_SIBLINGS)
         ]
+    )
+
+
+def _tests_flagged_arm(user: Instruction) -> bool:
+    """Whether a select has an arm with flags that reads what its condition or other arm does."""
+    return user.op == "select" and any(
+        arg.op != "const" and (arg in user.args[0].args or (arm.type.is_bool and arg in other.args))
+        for arm, other in (user.args[1:], user.args[:0:-1])
+        if arm.flags and arm.type.kind is Kind.INT
+        for arg in arm.args
     )
 
 
