@@ -23,6 +23,8 @@ class Engine:
         """The rows of each table, as of the last `wake`."""
         self.leftovers: dict[str, int] = {}
         """The subsumed rows of earlier batches, which no rule can match, and so none delete."""
+        self.arities: dict[str, int] = {}
+        """The columns of each table, for `clear`."""
         self.groups = 0
         """How many groups of types earlier batches have used."""
         self._declared = {"Known"}
@@ -66,12 +68,12 @@ class Engine:
                     filled += piece.uses * (":ruleset rewrite" not in piece.text)
         self._include(self._declaration(ready))
 
-    def clear(self, tables: Mapping[str, bindings.FrozenFunction]) -> None:
+    def clear(self) -> None:
         self._count()
         rules = []
         for name in [name for name in self.sizes if name not in self._clearable]:
             self._clearable.add(name)
-            row = " ".join([name, *(f"a{i}" for i in range(len(tables[name].input_sorts)))])
+            row = " ".join([name, *(f"a{i}" for i in range(self.arities[name]))])
             rules.append(f'(rule (({row})) ((delete ({row}))) :ruleset clear :name "clear {name}")')
         self._include("".join(rules))
         self.run("(run clear)")

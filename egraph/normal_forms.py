@@ -41,10 +41,13 @@ NORMAL_FORMS: dict[str, NormalForm] = {
 }
 
 
-def unit_of(dag: Canonical, roots: Iterable[int], flags: dict[int, Flags] | None = None) -> Unit:
-    """The roots, all that they read, and what the normal forms make of them."""
+def unit_of(
+    dag: Canonical, roots: Iterable[int], flags: dict[int, Flags] | None = None, light: bool = False
+) -> Unit:
+    """The roots, all that they read, and what the normal forms make of them: with `light`, the first."""
+    forms = list(NORMAL_FORMS.items())[: 1 if light else None]
     rows = cone(dag.rows, *roots)
-    equalities = [(name, *pair) for name, form in NORMAL_FORMS.items() for pair in form(dag, rows)]
+    equalities = [(name, *pair) for name, form in forms for pair in form(dag, rows)]
     if equalities:
         rows = cone(dag.rows, *rows, *(other for _, _, other in equalities))
     return Unit(dag, rows, flags or {}, equalities)

@@ -1,36 +1,30 @@
-"""All the rules as pieces of egglog, compiled once and kept on disk as Python keeps bytecode."""
+"""All the rules as pieces of egglog, compiled once and kept on disk as Python keeps bytecode.
+
+A build of the package holds the shipped rules ready compiled. Others go to the user's cache folder.
+"""
 
 import hashlib
 import marshal
 import os
 import random
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
-from egraph.language import read_rules, shipped_files
-from egraph.schema import SIGNATURES, Piece, arity, operation_pieces
-from frontend.semantics import operations
+from egraph.schema import Piece
+from frontend import semantics
 
 RuleFiles = tuple[tuple[str, str], ...]
 """The name and text of each."""
 
-_Compiled = tuple[list[str], list[tuple[Any, ...]], frozenset[tuple[str, str, str]]]
-_COMPILER = (
-    "compiler",
-    "computed",
-    "language",
-    "patterns",
-    "program",
-    "rule",
-    "schema",
-    "symbolic",
-)
+Compiled = tuple[list[str], list[tuple[Any, ...]], frozenset[tuple[str, str, str]]]
+
+_HERE = Path(__file__).parent
+_BUILT = _HERE / "compiled"
+_COMPILER = "assembly compiler computed language patterns program rule schema symbolic"
+_KEPT = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,9 +40,12 @@ class Program:
 
 
 @cache
-def program(extra: RuleFiles = (), order: int | None = None) -> Program:
-    """The shipped rules and a user's. `order` seeds a shuffle, which must change nothing."""
-    names, rows, flagged = _stored((*shipped_files(), *extra))
+def program(extra: RuleFiles = (), order: int | None = None, light: bool = False) -> Program:
+    """The shipped rules, or with `light` only the small ones that shrink, and a user's.
+
+    `order` seeds a shuffle, which must change nothing.
+    """
+    names, rows, flagged = _read(_BUILT / _key(extra, light)) or _cached(extra, light)
     pieces = [Piece._make(row) for row in rows]
     if order is not None:
         random.Random(order).shuffle(pieces)
@@ -59,49 +56,53 @@ def program(extra: RuleFiles = (), order: int | None = None) -> Program:
     return Program({piece.name: piece for piece in pieces}, waiting, names, flagged)
 
 
-def _stored(files: RuleFiles) -> _Compiled:
-    """The store is disposable: one that is damaged, stale or out of reach is compiled again."""
-    semantics = Path(operations.__file__).parent
-    sources = [Path(__file__).with_stem(name) for name in _COMPILER]
-    sources += [semantics / f"{name}.py" for name in ("algebra", "floats", "operations")]
-    key = hashlib.sha256(repr(files).encode() + b"".join(path.read_bytes() for path in sources))
-    path = platformdirs.user_cache_path("eqcombine") / f"rules-{key.hexdigest()[:32]}"
+def precompile() -> None:
+    """For the build of the package."""
+    from egraph.assembly import assemble
+
+    for old in _BUILT.glob("rules-*"):
+        old.unlink()
+    for light in (False, True):
+        _write(_BUILT / _key((), light), assemble((), light))
+
+
+def _key(extra: RuleFiles, light: bool) -> str:
+    table = Path(semantics.__file__).parent
+    sources = [_HERE / f"{name}.py" for name in _COMPILER.split()]
+    sources += [table / f"{name}.py" for name in ("algebra", "floats", "operations")]
+    sources += sorted(_HERE.glob("rules/*.rules"))
+    text = repr((extra, light)).encode() + b"".join(path.read_bytes() for path in sources)
+    return f"rules-{hashlib.sha256(text).hexdigest()[:32]}"
+
+
+def _cached(extra: RuleFiles, light: bool) -> Compiled:
+    """The cache is disposable: what is damaged or out of reach is compiled again."""
+    from platformdirs import user_cache_path
+
+    path = user_cache_path("eqcombine") / _key(extra, light)
+    if compiled := _read(path):
+        return compiled
+    from egraph.assembly import assemble
+
+    compiled = assemble(extra, light)
     with suppress(OSError):
-        stored = path.read_bytes()
-        if stored[:32] == hashlib.sha256(stored[32:]).digest():
-            return marshal.loads(stored[32:])  # type: ignore[no-any-return]
-    compiled = _compile(files)
-    body, draft = marshal.dumps(compiled), path.with_suffix(f".{os.getpid()}")
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        for old in sorted(path.parent.glob("rules-*"), key=os.path.getmtime)[:-15]:
+        _write(path, compiled)
+        for old in sorted(path.parent.glob("rules-*"), key=os.path.getmtime)[:-_KEPT]:
             old.unlink()
-        draft.write_bytes(hashlib.sha256(body).digest() + body)
-        draft.replace(path)
     return compiled
 
 
-def _compile(files: RuleFiles) -> _Compiled:
-    from egraph.compiler import compile_rule
-    from egraph.rule import directed
-
-    pieces = {piece.name: piece for piece in (*operation_pieces(), *_folding())}
-    numbers: dict[str, int] = {}
-    flagged: set[tuple[str, str, str]] = set()
-    for file, text in files:
-        for statement in read_rules(file, text):
-            number = numbers.setdefault(statement.name, len(numbers))
-            for rule in directed(statement, growth=True):
-                new = compile_rule(rule, number, f"{statement.name} {len(pieces)}")
-                pieces |= {piece.name: piece for piece in new}
-                flagged.update(rule.flag_contexts())
-    return list(numbers), [tuple(piece) for piece in pieces.values()], frozenset(flagged)
+def _read(path: Path) -> Compiled | None:
+    with suppress(OSError):
+        stored = path.read_bytes()
+        if stored[:32] == hashlib.sha256(stored[32:]).digest():
+            compiled: Compiled = marshal.loads(stored[32:])
+            return compiled
+    return None
 
 
-def _folding() -> Iterator[Piece]:
-    """For each operation that egglog can compute, the rule that folds it on constants."""
-    from egraph.compiler import compile_folding
-
-    for op in SIGNATURES:
-        if op not in ("splat", "select", "ptradd"):
-            yield from compile_folding(op, arity(op))
+def _write(path: Path, compiled: Compiled) -> None:
+    body, draft = marshal.dumps(compiled, 4), path.with_suffix(f".{os.getpid()}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft.write_bytes(hashlib.sha256(body).digest() + body)
+    draft.replace(path)

@@ -75,7 +75,8 @@ class Saturator:
     def _run(self, units: Sequence[Unit], nodes: int = 0) -> tuple[list[Saturated], bool]:
         """The results, and whether the run stayed below the ceiling and any limit on nodes."""
         engine = self._engine or Engine(self.program, self.folder)
-        self._engine = None  # Until it is clean again.
+        self._engine = None  # It is of no more use if this run fails.
+        engine.clear()
         batch = Batch(units, engine.groups)
         engine.load(batch.tables)
         ceiling = _SPARE_TUPLES + _TUPLES_A_ROW * sum(len(unit.loaded) for unit in units)
@@ -98,7 +99,7 @@ class Saturator:
             if count < sum(map(len, result.fired.values())):
                 result.stopped_by = "iterations"
         engine.groups = batch.next_group
-        engine.clear(tables)
+        engine.arities = {name: len(table.input_sorts) for name, table in tables.items()}
         self._engine = engine if sum(engine.leftovers.values()) < _MAX_LEFTOVERS else None
         return results, fits
 

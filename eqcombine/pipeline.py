@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 from time import process_time
 
 from egraph.program import program
-from egraph.saturation import Budget, Saturator
-from eqcombine.optimizer.discovery import Discovery
+from egraph.saturation import Saturator
 from eqcombine.optimizer.editor import Editor
+from eqcombine.optimizer.efforts import EFFORTS
 from eqcombine.optimizer.function_tier import FunctionTier
 from eqcombine.optimizer.lane_tier import LaneTier
 from eqcombine.optimizer.listener import Listener
@@ -24,9 +24,6 @@ from frontend.module import function_symbol
 from frontend.semantics.render import render
 from frontend.writer import write_function
 
-ROUNDS = {"fast": 2, "normal": 6, "max": 8}
-BUDGETS = {"fast": Budget(5, 8), "normal": Budget(7, 12), "max": Budget(10, 30, 2000)}
-
 
 def optimize_functions(
     tasks: Sequence[Task], options: Options, listener: Listener | None = None
@@ -34,20 +31,20 @@ def optimize_functions(
     """Each outcome depends on its own task alone, however the tasks are grouped."""
     with TemporaryDirectory() as scratch:
         run = _Run(tasks, options, Path(scratch), listener)
-        for number in range(ROUNDS[options.effort]):
+        for number in range(run.effort.rounds):
             run.tidy()
             if options.engine == "worklist":
                 run.combine()
                 break
             run.apply("moves", improve_moves)
             run.saturate("function", FunctionTier)
-            run.saturate("lanes", lambda editor: LaneTier(editor, run.program))
-            if options.effort != "fast":
+            if not run.effort.light:
+                run.saturate("lanes", lambda editor: LaneTier(editor, run.program))
                 run.tidy()
                 run.saturate("windows", lambda editor: WindowTier(editor, run.program, run.shapes))
-            if options.effort == "max" and number:  # The rules are cheaper, and so go first.
+            if run.effort.discovers and number:  # The rules are cheaper, and so go first.
                 run.tidy()
-                run.apply("discovery", lambda editor: Discovery(editor).run())
+                run.discover()
     run.tidy()
     return run.outcomes()
 
@@ -58,11 +55,13 @@ class _Run:
     def __init__(
         self, tasks: Sequence[Task], options: Options, scratch: Path, listener: Listener | None
     ) -> None:
-        self.tasks, self.options = tasks, options
+        self.tasks, self.effort = tasks, EFFORTS[options.effort]
         self.program = program(
-            tuple((each.name, each.text) for each in options.rules), options.order
+            tuple((each.name, each.text) for each in options.rules),
+            options.order,
+            self.effort.light,
         )
-        self.saturator = Saturator(self.program, BUDGETS[options.effort], scratch)
+        self.saturator = Saturator(self.program, self.effort.budget, scratch)
         self.shapes = Shapes()
         self.started, self.seconds = process_time(), [0.0] * len(tasks)
         self.editors: dict[int, Editor] = {}
@@ -123,7 +122,12 @@ class _Run:
 
         for number, editor in self._due("function"):
             with self._isolated(number):
-                combine(editor, self.program, self.shapes, ROUNDS[self.options.effort])
+                combine(editor, self.program, self.shapes, self.effort.rounds)
+
+    def discover(self) -> None:
+        from eqcombine.optimizer.discovery import Discovery
+
+        self.apply("discovery", lambda editor: Discovery(editor).run())
 
     def apply(self, stage: str, improve: Callable[[Editor], None]) -> None:
         for number, editor in self._due(stage):
@@ -170,6 +174,6 @@ class _Run:
         report.unproved = editor.judge.unproved
         report.refuted = [render(claim) for claim in editor.judge.refuted]
         report.rules = dict(sorted(report.rules.items()))
-        if report.status == "saturated" and editor.news("function") and not editor.exhausted:
+        if report.status == "saturated" and editor.look("function") and not editor.exhausted:
             report.status, report.reason = "budget", "rounds"
         return Outcome(write_function(editor.function) if report.changes else task.text, report)

@@ -103,6 +103,7 @@ class Shaped:
         self._dag = Dag()
         self._rows: dict[Value, int] = {}
         self._ran: list[int] = []
+        self._change = change
         self.values: dict[int, list[Value]] = {}
         self.defined: list[Value] = []
         """Values that are neither undef nor poison at the site."""
@@ -163,7 +164,15 @@ class Shaped:
             self.harmless.update((row, "" if flag == DEFINED else flag) for flag in proved)
         if isinstance(value, Instruction) and OPERATIONS[op].trap and self._has_run(value):
             self._ran.append(row)
+        elif isinstance(value, Instruction) and _chooses(value) and self._is_seen_elsewhere(value):
+            self._ran.append(row)  # Its choice is made, and the old code may not make another.
         return row
+
+    def _is_seen_elsewhere(self, instruction: Instruction) -> bool:
+        site = self._change.site
+        if instruction is site.user:
+            return False
+        return instruction not in site.dying or instruction in site.bill(self._change.new)
 
     def _has_run(self, division: Instruction) -> bool:
         anchor = self._anchor
@@ -181,6 +190,12 @@ class Shaped:
                 "select", phi.type, (self._dag.const(I1, 1), row, row), None, phi.flags
             )
         return row
+
+
+def _chooses(instruction: Instruction) -> bool:
+    """Whether LLVM leaves its result open in some case."""
+    arithmetic = OPERATIONS[instruction.op].arithmetic
+    return arithmetic or instruction.op == "freeze" or "nsz" in instruction.flags
 
 
 def without_flags(claim: Claim, sources: Collection[Source]) -> Claim:

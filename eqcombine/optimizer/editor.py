@@ -166,6 +166,7 @@ class Editor:
         made: dict[Value, Instruction] = {}
         new = place(change.new, site.anchor, self.flow, location, odds, made)
         self._touched += made.values()
+        unsettled = len(self._touched)
         if site.index is None:
             self._inherit_name(site.user, made.get(change.new))
             self._replace(site.user, new)
@@ -173,6 +174,8 @@ class Editor:
             self.weaken(site.user, site.user.flags & {"disjoint"})
             self._set_operands(site.user, site.operands, new)
         self._lost_users(arg for gone in site.dying for arg in gone.args)
+        if len(made) == len(site.dying) == 1 and change.inner is None:
+            del self._touched[unsettled:]  # Its users' e-graph already held this spelling.
         return made
 
     def _carry_flags(self, settled: Settled) -> None:

@@ -8,16 +8,18 @@ from egraph.normal_forms import unit_of
 from egraph.unit import Class, Saturated, Unit
 from egraph.windows import Window
 from eqcombine.optimizer.editor import Editor
+from eqcombine.optimizer.efforts import EFFORTS
 from eqcombine.optimizer.floats.exact import exactly_otherwise
 from eqcombine.optimizer.floats.probing import probed
 from eqcombine.optimizer.together import improve_together, is_shared
 from extract.change import Change
+from extract.cost import without_form
 from extract.forms import Forms
 from extract.search import Extractor, Plan, Selectors
 from extract.site import Site
 from extract.terms import terms_in
 from frontend.ir import Instruction, Local
-from frontend.semantics.operations import LOOSE
+from frontend.semantics.operations import LOOSE, OPERATIONS
 from frontend.values import Constant, Term, Value
 
 Proposer = Callable[[Editor, Instruction], Iterable[Change]]
@@ -40,10 +42,12 @@ class FunctionTier:
     def __init__(self, editor: Editor) -> None:
         self.editor = editor
         near, knowledge = editor.look("function"), editor.knowledge
-        self.yields = near is None and editor.options.effort != "fast"
+        self.light = EFFORTS[editor.options.effort].light
+        self.yields = near is None and not self.light
+        is_idle = _is_lone if self.light else _is_inert
         self.order = [each for block in editor.flow.preorder() for each in block if each.pure]
         self.roots = [
-            each for each in self.order if (near is None or each in near) and not _is_inert(each)
+            each for each in self.order if (near is None or each in near) and not is_idle(each)
         ]
         rows = [knowledge.row(each) for each in self.roots]
         if near is not None:
@@ -58,7 +62,9 @@ class FunctionTier:
             if (tight := tightened(each, knowledge)) is not None
         ]
         rows += [tight for _, tight in offers]
-        self.units: list[Unit] = [unit_of(knowledge.dag, rows)] if self.roots else []
+        self.units: list[Unit] = (
+            [unit_of(knowledge.dag, rows, light=self.light)] if self.roots else []
+        )
         for unit in self.units:
             unit.offers = offers
         self._stale: set[Value] = set()
@@ -105,6 +111,10 @@ class FunctionTier:
                     site = editor.site(instruction)
                     users = list(instruction.users) if cls in graph.better else []
                     plans = extractor.candidates(site, cls)
+                    if self.light:
+                        plans = [
+                            p for p in plans if without_form(p.score) < without_form(site.total)
+                        ]
                     if plans and self._waits_for_window(site, plans[0]):
                         editor.revisit(instruction)
                     elif made := try_plans(editor, site, plans, extractor, cls):
@@ -182,6 +192,18 @@ def _is_inert(instruction: Instruction) -> bool:
     if instruction.op != "gep" or any(index.op != "const" for index in instruction.args[1:]):
         return False
     return instruction.args[0].op in ("argument", "alloca", "load", "call")
+
+
+def _is_lone(instruction: Instruction) -> bool:
+    """Whether no operand would go with it, and none is a constant that could make it trivial."""
+    if instruction.op == "phi":
+        return True
+    return not any(
+        arg.splat in (0, 1, arg.type.mask) and instruction.op not in ("gep", "eq", "ne")
+        if isinstance(arg, Constant)
+        else isinstance(arg, Instruction) and arg.op in OPERATIONS and len(arg.users) == 1
+        for arg in instruction.args
+    )
 
 
 def is_reusable(value: Value) -> bool:

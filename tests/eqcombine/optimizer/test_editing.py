@@ -3,7 +3,7 @@
 import pytest
 
 import eqcombine
-from egraph import program
+from egraph import assembly, program
 from extract import settle
 
 
@@ -94,9 +94,12 @@ WRONG = "define i8 @f(i8 %x, i8 %y) {\n%a = mul i8 %x, %y\n%r = xor i8 %a, %y\nr
 
 @pytest.fixture
 def broken_rule(monkeypatch, tmp_path):
-    shipped = program.shipped_files()
+    shipped = assembly.shipped_files()
+    monkeypatch.setattr(program, "_key", lambda extra, light: "rules-broken")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setattr(program, "shipped_files", lambda: [shipped[0], ("f", "no: x * y ^ y => x")])
+    monkeypatch.setattr(
+        assembly, "shipped_files", lambda: [shipped[0], ("f", "no: x * y ^ y => x")]
+    )
     program.program.cache_clear()
     yield
     program.program.cache_clear()

@@ -1,0 +1,34 @@
+"""From rule files to all the pieces of an egglog program."""
+
+from egraph.compiler import compile_folding, compile_rule
+from egraph.language import read_rules, shipped_files
+from egraph.program import Compiled, RuleFiles
+from egraph.rule import Rule, directed, matched, size
+from egraph.schema import SIGNATURES, arity, operation_pieces
+
+_NEVER_FOLDED = ("splat", "select", "ptradd")
+
+
+def assemble(extra: RuleFiles, light: bool) -> Compiled:
+    pieces = {piece.name: piece for piece in operation_pieces()}
+    for op in SIGNATURES:
+        if op not in _NEVER_FOLDED:
+            pieces |= {piece.name: piece for piece in compile_folding(op, arity(op))}
+    numbers: dict[str, int] = {}
+    flagged: set[tuple[str, str, str]] = set()
+    for file in (*shipped_files(), *extra):
+        for statement in read_rules(*file):
+            number = numbers.setdefault(statement.name, len(numbers))
+            for rule in directed(statement, growth=True):
+                if not light or file in extra or _is_light(rule):
+                    new = compile_rule(rule, number, f"{statement.name} {len(pieces)}")
+                    pieces |= {piece.name: piece for piece in new}
+                    flagged.update(rule.flag_contexts())
+    return list(numbers), [tuple(piece) for piece in pieces.values()], frozenset(flagged)
+
+
+def _is_light(rule: Rule) -> bool:
+    """Whether it shrinks a small pattern, with no need of facts or of other terms."""
+    if rule.required or rule.existing or not all(guard.constant for guard in rule.guards):
+        return False
+    return len(matched(rule.left)) <= 2 and (size(rule.right) < size(rule.left) or rule.final)

@@ -1,0 +1,22 @@
+"""What each `--effort` spends."""
+
+from dataclasses import dataclass
+
+from egraph.saturation import Budget
+
+
+@dataclass(frozen=True, slots=True)
+class Effort:
+    rounds: int
+    budget: Budget
+    """For each saturation."""
+    light: bool = False
+    """Only the function tier, with the small rules and the linear form, and no tie is broken."""
+    discovers: bool = False
+
+
+EFFORTS = {
+    "fast": Effort(1, Budget(3, 8), light=True),
+    "normal": Effort(4, Budget(6, 12)),
+    "max": Effort(8, Budget(10, 30, 2000), discovers=True),
+}
