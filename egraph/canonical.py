@@ -7,12 +7,12 @@ compared by address, and a GEP is a pointer plus a sum of bytes.
 from collections.abc import Sequence
 from typing import Any
 
-from egraph.backward import operands_given
+from egraph.backward import operands_given, without
 from egraph.transfer import join, meet, transfer
 from frontend.semantics.dag import Dag, Row
 from frontend.semantics.known import Known, anything, exactly
 from frontend.semantics.operations import OPERATIONS
-from frontend.types import Kind, Type, integer
+from frontend.types import I1, Kind, Type, integer
 from frontend.values import NO_FLAGS, POISON, UNDEF, Flags, common_cell
 
 Overlay = dict[int, Known]
@@ -201,4 +201,12 @@ class Canonical(Dag):
         if not depth or not args or flags or not analysed(type_):
             return known
         operands = tuple([self.known_under(arg, depth - 1, *overlays) for arg in args])
-        return meet(known, transfer(op, known.width, operands))
+        known = meet(known, transfer(op, known.width, operands))
+        if op == "add" and args[1] in self.values and not known.empty:
+            # A range has no holes, but a decided compare may exclude one end of the sum.
+            for end in (known.umin, known.umax):
+                operand = self.const(type_, end - self.values[args[1]])
+                equal = self.index.get(Row("eq", type_.with_element(I1), (args[0], operand)), -1)
+                if any(equal in each and each[equal].value == 0 for each in overlays):
+                    known = without(known, end)
+        return known
