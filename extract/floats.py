@@ -70,9 +70,14 @@ def nan_matters(claim: Claim, change: Change) -> bool:
     if not computed & {claim.old, claim.new}:
         return False
     root: Value = change.compared()[0]
-    while root.op in ("fneg", "extractvalue") and root.args[0] in change.site.dying:
+    dying = change.site.dying
+    while root.op in ("fneg", "extractvalue") and root.args[0] in dying:
         root = root.args[0]
-    return not _is_arithmetic(root.op)
+    if root.op != "select":
+        return not _is_arithmetic(root.op)
+    # An arm whose NaN nothing else sees may have any bits. Any other must be passed on as it is.
+    fixed = [arm for arm in root.args[1:] if not (_is_arithmetic(arm.op) and arm in dying)]
+    return any(claim.new in computed or arm.op in OPERATIONS or arm.op == "phi" for arm in fixed)
 
 
 def _is_arithmetic(op: str) -> bool:

@@ -139,9 +139,9 @@ class FunctionTier:
                         break
             if not instruction.dead and instruction.op != "phi":
                 members.setdefault(cls, []).append(instruction)
-        for instruction in self.roots:
-            if is_shared(instruction):
-                improve_together(editor, instruction, extractor, classes)
+        for operand in dict.fromkeys(arg for root in self.roots for arg in root.args):
+            if isinstance(operand, Instruction) and is_shared(operand):
+                improve_together(editor, operand, extractor, classes)
 
     def _waits_for_window(self, site: Site, plan: Plan) -> bool:
         """A window may do better with a flag that this plan would drop, so it gets one turn."""

@@ -63,12 +63,18 @@ def improve_together(
     nodes = extractor.forms.graph.nodes
     if len(roots) < 2 or not all(len(nodes.get(classes.get(each), ())) > 1 for each in roots):
         return
-    changes = []
+    changes, paid = [], set[Hashable]()
     for site in sites_together(editor, roots):
         plans = extractor.candidates(site, classes[site.user])
-        plan = next((p for p in plans if not any(v in p.bill for v in (shared, *roots))), None)
-        if plan is None:
+        bills = [
+            ({_identity(value, site.user.block): score for value, score in plan.bill.items()}, plan)
+            for plan in plans
+            if plan.bill.keys().isdisjoint((shared, *roots))
+        ]
+        if not bills:
             return
+        bill, plan = min(bills, key=lambda pair: sum(pair[0][key] for key in pair[0].keys() - paid))
+        paid.update(bill)
         changes.append(Change(site, plan.value, ["all-users-at-once"]))
     if changes:
         attempt_together(editor, changes)
@@ -94,6 +100,8 @@ def _roots(shared: Instruction) -> list[Instruction]:
         for arg in member.args:
             if isinstance(arg, Instruction) and _is_complement(arg):
                 group += [each for each in arg.users if each.pure and each not in group]
+        readers = (each for each in member.users if each.pure and each not in group)
+        group += [each for each in readers if any(map(_is_complement, each.args))]
         if len(group) > _MAX_GROUP or member.op == "phi":
             return []
     return [each for each in group if any(user not in group for user in each.users)]
