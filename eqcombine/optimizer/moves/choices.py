@@ -42,6 +42,8 @@ def pulled_out(site: Site) -> Iterator[Value]:
     if chooser(choice, site.flow) is None:
         return
     moves = inputs(choice, site.flow)
+    if any(each.op == "phi" for each in moves):
+        return
     shapes = {(each.op, each.imm, *(arg.type for arg in each.args)) for each in moves}
     if len(shapes) == 1 and all(each in site.dying for each in moves):
         first = moves[0]
