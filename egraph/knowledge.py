@@ -50,11 +50,7 @@ class Knowledge:
 
     def is_choice(self, phi: Value) -> bool:
         block = block_of(phi)
-        return (
-            block not in self.flow.headers
-            and bool(self.flow.sources.get(block))
-            and not phi.flags & LOOSE
-        )
+        return block not in self.flow.headers and bool(self.flow.sources.get(block))
 
     def inputs(self, phi: Value) -> Sequence[Value]:
         """A phi's value for each of its block's sources."""
@@ -124,7 +120,7 @@ class Knowledge:
         dag, rows, type_ = self.dag, self.rows, value.type
         if isinstance(value, Constant):
             return dag.constant(type_, value.imm)
-        if not parts or value.op == "freeze":
+        if not parts or value.op == "freeze" or (value.op == "phi" and value.flags & LOOSE):
             return self._leaf(value)
         if value.op == "phi":
             return self.choice(

@@ -5,7 +5,7 @@ The only user of such an instruction may take it to have its plain value.
 
 from egraph.knowledge import Knowledge
 from frontend.ir import Instruction
-from frontend.semantics.operations import LOOSE, OPERATIONS
+from frontend.semantics.operations import OPERATIONS
 from frontend.types import Kind
 from frontend.values import Value
 
@@ -15,26 +15,38 @@ _DEPTH = 2
 def tightened(instruction: Instruction, knowledge: Knowledge) -> int | None:
     """Its row if the operands that it alone reads had no flags; None if that is no different."""
     args = instruction.args
-    if not args or args[-1].type.kind is not Kind.FLOAT or not _is_lane_wise(instruction):
+    if not args or not _is_floating(args[-1]) or not _is_lane_wise(instruction):
         return None
     dag, own = knowledge.dag, knowledge.row(instruction)
     rows = tuple([_plain(arg, knowledge, _DEPTH) for arg in args])
     if rows == tuple(map(knowledge.row, args)):
         return None
-    plain = dag.lower(instruction.op, instruction.type, rows)
+    plain = dag.lower(instruction.op, instruction.type, rows, instruction.imm)
     _, _, _, leaf, flags = dag.rows[own]
     return dag.add(*dag.rows[plain][:3], leaf, flags) if flags else plain
 
 
+def _is_floating(value: Value) -> bool:
+    return value.type.kind is Kind.FLOAT or value.op == "frexp"
+
+
 def _is_lane_wise(value: Value) -> bool:
+    if value.op == "extractvalue":
+        return value.args[0].op == "frexp"
     return value.op in OPERATIONS and bool(OPERATIONS[value.op].signature)
 
 
 def _plain(value: Value, knowledge: Knowledge, depth: int) -> int:
-    private = isinstance(value, Instruction) and len(value.users) == 1
-    if not (depth and private and value.type.kind is Kind.FLOAT and _is_lane_wise(value)):
+    dag = knowledge.dag
+    if not (depth and _is_floating(value) and isinstance(value, Instruction)):
+        return knowledge.row(value)
+    if len(value.users) != 1 or not knowledge.parts(value):
+        return knowledge.row(value)
+    if value.op == "phi":
+        return knowledge.choice(
+            value, knowledge.row, lambda *args: dag.lower("select", value.type, args)
+        )
+    if not (_is_lane_wise(value) or value.op == "frexp"):
         return knowledge.row(value)
     rows = tuple([_plain(arg, knowledge, depth - 1) for arg in value.args])
-    if not value.flags & LOOSE and rows == tuple(map(knowledge.row, value.args)):
-        return knowledge.row(value)
-    return knowledge.dag.lower(value.op, value.type, rows)
+    return dag.lower(value.op, value.type, rows, value.imm)

@@ -73,10 +73,11 @@ def nan_matters(claim: Claim, change: Change) -> bool:
     dying = change.site.dying
     while root.op in ("fneg", "extractvalue") and root.args[0] in dying:
         root = root.args[0]
-    if root.op != "select":
+    if root.op not in ("select", "phi"):
         return not _is_arithmetic(root.op)
     # An arm whose NaN nothing else sees may have any bits. Any other must be passed on as it is.
-    fixed = [arm for arm in root.args[1:] if not (_is_arithmetic(arm.op) and arm in dying)]
+    arms = [arm for arm in root.args[root.op == "select" :] if not _is_finite_constant(arm)]
+    fixed = [arm for arm in arms if not (_is_arithmetic(arm.op) and arm in dying)]
     return any(claim.new in computed or arm.op in OPERATIONS or arm.op == "phi" for arm in fixed)
 
 
@@ -88,39 +89,58 @@ def _takes_flags(value: Value) -> bool:
     if value.op in ("phi", "select"):
         return value.type.kind is Kind.FLOAT
     signature = OPERATIONS[value.op].signature if value.op in OPERATIONS else ""
-    return (
-        value.op == "frexp"
-        or signature == "ff>b"
-        or (signature[:1] == "f" and signature[-1] in "fg")
-    )
+    return signature == "ff>b" or (signature[:1] == "f" and signature[-1] in "fg")
 
 
 def inherited_flags(new: Value, old: Value, replaced: Collection[Value]) -> dict[Term, Flags]:
-    """The fast-math flags that carry over to straight arithmetic without need of a solver."""
-    terms = terms_in(new)
-    if not old.flags & FAST_MATH or old.type.kind is not Kind.FLOAT or not terms:
+    """The fast-math flags that carry over to new arithmetic without need of a solver.
+
+    What was promised of the result holds of all from which straight arithmetic leads to it.
+    """
+    promised = old.flags & FAST_MATH
+    if old.op in ("select", "phi"):
+        inputs = old.args[old.op == "select" :]
+        promised |= FAST_MATH.intersection(*(v.flags if v in replaced else () for v in inputs))
+    if not promised or old.type.kind is not Kind.FLOAT:
         return {}
-    if any(term.op not in _STRAIGHT and term.op != "fdiv" for term in terms):
-        return {}
-    shared = old.flags.intersection(*(each.flags for each in replaced if _takes_flags(each)))
     computed = [each.flags for each in replaced if _is_arithmetic(each.op)]
-    flags = old.flags & {"nnan"} | REWRITES.intersection(*computed or [old.flags])
-    divides = any(term.op == "fdiv" for term in terms)
-    if not divides or (old.op == "fdiv" and terms == [new]):
-        flags |= old.flags & {"nsz"}
-    # With one operation, the operands are values of which the old code promised as much.
-    if len(terms) == 1 and all(each.op in _STRAIGHT or each.op == "fdiv" for each in replaced):
-        operands = {arg for each in replaced for arg in each.args}
-        if all(arg in operands or _is_finite_constant(arg) for arg in new.args):
-            flags |= shared & {"ninf"}
-    return dict.fromkeys(terms, flags)
+    rewrites = REWRITES.intersection(*computed or [promised])
+    reaching = {new: promised - REWRITES}
+    inherited = {}
+    for term in reversed(terms_in(new)):
+        flags = reaching[term] if term.op in _STRAIGHT else NO_FLAGS
+        passed = flags = flags if "nnan" in flags else flags - {"ninf"}  # inf - inf is no infinity.
+        if term.op == "fdiv":
+            passed = reaching[term] & {"nnan"}
+            flags = reaching[term] & (
+                {"nnan", "nsz"} if old.op == "fdiv" and term is new else passed
+            )
+        if term.op in _STRAIGHT or term.op == "fdiv":
+            inherited[term] = flags | rewrites
+        for arg in term.args:
+            reaching[arg] = reaching.get(arg, passed) & passed
+    if (
+        isinstance(new, Term)
+        and new in inherited
+        and old in replaced
+        and _keeps_finite_operands(new, replaced)
+    ):
+        inherited[new] |= {"ninf"}
+    return inherited
+
+
+def _keeps_finite_operands(new: Value, replaced: Collection[Value]) -> bool:
+    """Whether the old code promised that its result and all of these operands are finite."""
+    if not all("ninf" in v.flags and (v.op in _STRAIGHT or v.op == "fdiv") for v in replaced):
+        return False
+    operands = {arg for each in replaced for arg in each.args}
+    return all(arg in operands or _is_finite_constant(arg) for arg in new.args)
 
 
 def _is_finite_constant(value: Value) -> bool:
-    width = value.type.bits
-    return isinstance(value, Constant) and not any(
-        cell < 0 or class_of(cell, width) & INFINITE for cell in value.imm
-    )
+    if not isinstance(value, Constant) or value.type.kind is not Kind.FLOAT:
+        return False
+    return not any(c < 0 or class_of(c, value.type.bits) & (INFINITE | NAN) for c in value.imm)
 
 
 def guessed_fast_math(
