@@ -7,6 +7,8 @@ from frontend.flow import Flow
 from frontend.ir import Instruction
 from frontend.values import Term, Value
 
+_MOVES = ("extractvalue", "insertvalue", "extractelement", "insertelement", "shufflevector")
+
 
 def chooser(value: Value, flow: Flow) -> Hashable | None:
     """What decides among its inputs: the join, or a scalar condition. None if it is no choice."""
@@ -42,10 +44,9 @@ def pulled_out(site: Site) -> Iterator[Value]:
     if chooser(choice, site.flow) is None:
         return
     moves = inputs(choice, site.flow)
-    if any(each.op == "phi" for each in moves):
+    if not all(each.op in _MOVES and each in site.dying for each in moves):
         return
-    shapes = {(each.op, each.imm, *(arg.type for arg in each.args)) for each in moves}
-    if len(shapes) == 1 and all(each in site.dying for each in moves):
+    if len({(each.op, each.imm, *(arg.type for arg in each.args)) for each in moves}) == 1:
         first = moves[0]
         columns = zip(*(each.args for each in moves), strict=True)
         args = [chosen(choice, column) for column in columns]
