@@ -160,6 +160,12 @@ def _integer_compare(root: Value, knowledge: Knowledge) -> Value | None:
     return None
 
 
+def _is_exact_step(value: Value) -> bool:
+    """Whether it is a change of sign or a rounding, of which any format holds the result."""
+    private = isinstance(value, Instruction) and len(value.users) == 1
+    return private and value.op in ("fneg", "fabs", *ROUNDINGS) and value.args[0].op == "fpext"
+
+
 def _in_type(value: Value, type_: Type, knowledge: Knowledge) -> Value | None:
     """The same number as a float of another type."""
     if value.op == "fpext" and value.args[0].type.bits <= type_.bits:
@@ -167,13 +173,17 @@ def _in_type(value: Value, type_: Type, knowledge: Knowledge) -> Value | None:
     if isinstance(value, Constant) and type_.bits < value.type.bits:
         narrow = fold("fptrunc", type_, [value])
         return narrow if narrow and fold("fpext", value.type, [narrow]) is value else None
+    if _is_exact_step(value):
+        inner = _in_type(value.args[0], type_, knowledge)
+        return inner and Term(value.op, type_, (inner,))
     if _exact(value, min(type_, value.type, key=lambda each: each.bits), knowledge):
         return Term(value.op, type_, value.args)
     return None
 
 
 def _compare(root: Value, knowledge: Knowledge) -> Value | None:
-    sources = [arg.args[0].type for arg in root.args if arg.op == "fpext"]
+    operands = [arg.args[0] if _is_exact_step(arg) else arg for arg in root.args]
+    sources = [arg.args[0].type for arg in operands if arg.op == "fpext"]
     if not sources:
         return _integer_compare(root, knowledge)
     type_ = max(sources, key=lambda each: each.bits)
@@ -187,6 +197,13 @@ def _other_format(root: Value, knowledge: Knowledge) -> Value | None:
         return _resized("fpext", "fptrunc", operand.args[0], root.type)
     if _exact(operand, operand.type, knowledge):
         return Term(operand.op, root.type, operand.args)
+    if root.op == "fptrunc" and operand.op == "select" and not operand.flags & LOOSE:
+        condition, *arms = operand.args
+        narrow = [_in_type(arm, root.type, knowledge) for arm in arms]
+        if any(arm.op == "fpext" for arm in arms):
+            pairs = zip(narrow, arms, strict=True)
+            new = [each or Term("fptrunc", root.type, (arm,)) for each, arm in pairs]
+            return Term("select", root.type, (condition, *new))
     if root.op == "fptrunc" and operand.op in _NARROWS and isinstance(operand, Instruction):
         args = [new for arg in operand.args if (new := _in_type(arg, root.type, knowledge))]
         is_private = len(operand.users) == 1 or not operand.flags & LOOSE

@@ -13,6 +13,7 @@ from extract.change import Change
 from extract.floats import WITH_ZERO
 from extract.settle import plausible
 from extract.site import Site
+from frontend.attributes import operand_promises
 from frontend.ir import Instruction, Local
 from frontend.semantics.dag import Claim, Dag, Row
 from frontend.semantics.known import exactly
@@ -30,6 +31,7 @@ _OPS = _TESTS | _SIGNS | _STEPS | WITH_ZERO | _LOGIC | _ON_BITS
 _BLIND_TO_SIGN = WITH_ZERO | {"fma", "sqrt", "fptrunc", "fdiv", "frem"}
 """These give a NaN of either sign for a NaN."""
 _MAY_BE_TRIVIAL = ("ffalse", "ftrue", "is_fpclass")
+_MAY_IGNORE_SIGN = _BLIND_TO_SIGN | _TESTS | _SIGNS | _STEPS - {"select"}
 _MAX_ROWS, _MAX_FLOATS, _MAX_LEAVES, _MAX_CONSTANTS = 40, 2, 3, 4
 _MAX_CLIMB, _MAX_USERS = 6, 8
 
@@ -37,22 +39,34 @@ _MAX_CLIMB, _MAX_USERS = 6, 8
 def probed(editor: Editor, root: Instruction) -> Iterator[Change]:
     if root.op not in _OPS or not _is_about_floats(root, 3):
         return
-    site = editor.site(root)
+    site, use = editor.site(root), _only_use(editor, root)
+    never = _ruled_out(use) if use else 0
     for deep in (True, False):
         cut = _Cut(editor, site, deep)
-        if cut.is_promising():
+        if cut.is_promising(bool(never)):
             yield from cut.changes(site, False)
-            if root.op == "select" and root.type.kind is Kind.FLOAT and len(root.users) == 1:
-                (user,) = root.users
-                once = root.users[user] == 1
-                if (
-                    once
-                    and (user.op in _BLIND_TO_SIGN | _TESTS | _SIGNS | _STEPS - {"select"})
-                    and user.block in editor.flow.rank
-                ):
-                    yield from cut.changes(editor.site(user, user.args.index(root)), True)
+            if use and never:
+                cut.know(root, ALL & ~never)
+                yield from cut.changes(use, False)
+            elif use and root.op == "select" and use.user.op in _MAY_IGNORE_SIGN:
+                yield from cut.changes(use, True)
         if not cut.went_deep:
             return
+
+
+def _only_use(editor: Editor, root: Instruction) -> Site | None:
+    if root.type.kind is not Kind.FLOAT or sum(islice(root.users.values(), 2)) != 1:
+        return None
+    (user,) = root.users
+    return editor.site(user, user.args.index(root)) if user.block in editor.flow.rank else None
+
+
+def _ruled_out(use: Site) -> int:
+    """The classes in which `nofpclass` makes an operand poison, so that its value is free."""
+    if use.user.op not in ("ret", "call", "invoke") or use.index is None:
+        return 0
+    function = use.flow.function
+    return operand_promises(use.user, use.index, function.header, function.context).never
 
 
 def _is_about_floats(value: Value, depth: int) -> bool:
@@ -126,7 +140,14 @@ class _Cut:
             self.rows[value] = row
         return self.rows[value]
 
-    def is_promising(self) -> bool:
+    def know(self, value: Value, mask: int) -> None:
+        """Take it that a float is in these classes."""
+        test = Term("is_fpclass", value.type.with_element(I1), (value, splat(I32, mask)))
+        self.facts.append(Fact(test, exactly(1, 1), defined=False))
+        args = self.rows[value], self.dag.const(I32, mask)
+        self._fact_rows.append(self.dag.add("is_fpclass", I1, args))
+
+    def is_promising(self, constrained: bool) -> bool:
         """Whether it is small enough to probe, and is more than one ordinary instruction."""
         knowledge, root = self.editor.knowledge, self.site.user
         floats = [leaf for leaf in self.leaves if leaf.type.kind is Kind.FLOAT]
@@ -141,16 +162,13 @@ class _Cut:
             return False
         for leaf in floats:
             if (mask := classes(leaf, knowledge)) != ALL:
-                test = Term("is_fpclass", leaf.type.with_element(I1), (leaf, splat(I32, mask)))
-                self.facts.append(Fact(test, exactly(1, 1), defined=False))
-                args = self.rows[leaf], self.dag.const(I32, mask)
-                self._fact_rows.append(self.dag.add("is_fpclass", I1, args))
+                self.know(leaf, mask)
         if len(floats) == 1:
             for fact in self._conditions(floats[0]):
                 self._learn(fact, fact.value, bool(fact.known.value), 3)
         special = any(classes(each, knowledge) & (NAN | INFINITE | ZERO) for each in constants)
         plain = len(self.inner) == 1 and len({*root.args}) == len(root.args) and not root.flags
-        return not plain or special or bool(self.facts) or root.op in _MAY_BE_TRIVIAL
+        return not plain or special or constrained or bool(self.facts) or root.op in _MAY_BE_TRIVIAL
 
     def _conditions(self, leaf: Value) -> Iterator[Fact]:
         """The nearest branches that were taken, and assumes of a test of this value."""

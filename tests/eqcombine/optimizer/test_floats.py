@@ -39,6 +39,15 @@ def test_nofpclass_decides_a_test():
     assert body("i1", "%r = fcmp ord float %x, 0.0", arguments=arguments) == ["ret i1 true"]
 
 
+def test_what_the_result_may_not_be_need_not_be_computed():
+    text = """define nofpclass(inf) float @f(i1 %c, float %x) {
+      %r = select i1 %c, float 0x7FF0000000000000, float %x
+      ret float %r
+    }"""
+    assert "ret float %x" in eqcombine.optimize(text).text
+    assert "select" in eqcombine.optimize(text.replace("(inf)", "(ninf)")).text
+
+
 def test_no_compare_is_made_where_subnormals_count_as_zero():
     code = "%r = call i1 @llvm.is.fpclass.f32(float %x, i32 96)"
     assert "fcmp oeq" in body("i1", code)[0]
