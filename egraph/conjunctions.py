@@ -65,8 +65,11 @@ def _parts(dag: Canonical, literal: Literal, depth: int) -> list[Literal]:
 
 
 def _read(dag: Canonical, row: int) -> set[int]:
-    """The variables that a compare reads, and their nearest operands."""
-    found, level = set(), [row] * (dag.rows[row].op in _COMPARES)
+    """The variables that a compare reads, their nearest operands, and a zero that it tests for."""
+    op, _, args, _, _ = dag.rows[row]
+    if op not in _COMPARES:
+        return set()
+    found, level = {arg for arg in args if dag.values.get(arg) == 0}, [row]
     for _ in range(_REACH):
         level = [arg for each in level for arg in dag.rows[each].args if arg not in dag.values]
         found.update(level)

@@ -75,6 +75,10 @@ class _Sums:
                 dag.values[args[1]] if op == "mul" else 1 << min(dag.values[args[1]], type_.bits)
             )
             return _combined(type_, Sum(frozenset(), 0), self.of(args[0]), factor)
+        if op in ("mul", "shl"):
+            return self._product(row)
+        if op == "xor" and args[1] in dag.values:
+            return self._flipped(type_, args[0], dag.values[args[1]])
         if op == "ptrtoint" and args[0] in self.sums and type_.bits == dag.rows[args[0]].type.bits:
             terms, constant, operations = self.sums[args[0]]
             as_numbers = [(dag.address(t) if self._is_pointer(t) else t, c) for t, c in terms]
@@ -82,6 +86,29 @@ class _Sums:
             if len({term for term, _ in as_numbers}) == len(terms):
                 return rest
         return self._choice(row) if op == "select" else None
+
+    def _product(self, row: int) -> Sum | None:
+        """The constant factors of its operands, and their signs, come out of a product."""
+        op, type_, args, _, _ = self.dag.rows[row]
+        factors, scale, operations = list(args), 1, 0
+        for position in range(2 if op == "mul" else 1):
+            part = self.sums.get(args[position])
+            if part and len(part.terms) == 1 and not part.constant:
+                ((factors[position], coefficient),) = part.terms
+                scale, operations = scale * coefficient, operations + part.operations
+        if not operations:
+            return None
+        plain = Sum(frozenset([(self.dag.node(op, type_, *factors), 1)]), 0, operations - 1)
+        return _combined(type_, Sum(frozenset(), 0), plain, scale)
+
+    def _flipped(self, type_: Type, row: int, mask: int) -> Sum | None:
+        """To flip all the bits that are not known is to subtract from a constant."""
+        known = self.dag.known[row]
+        if mask == 1 << type_.bits - 1:
+            return _combined(type_, Sum(frozenset(), mask), self.of(row), 1)
+        if known.zeros | known.ones | mask != type_.mask:
+            return None
+        return _combined(type_, Sum(frozenset(), mask + 2 * (known.ones & ~mask)), self.of(row), -1)
 
     def _is_pointer(self, row: int) -> bool:
         return self.dag.rows[row].type.kind is Kind.POINTER

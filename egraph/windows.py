@@ -187,12 +187,10 @@ def _carried(
             return []
         offset = dag.rows[row].args[1]
         wraps = frozenset({"nusw": "nsw", "nuw": "nuw"}[f] for f in flags - {"inbounds"})
-        scaled = (
-            len(args) == 2
-            and offset != args[1]
-            and dag.rows[offset].op == "mul"
-            and value.imm != (1,)
-        )
+        if dag.rows[offset].op == "add" and offset not in args:
+            offset = dag.rows[offset].args[0]
+        scales = [s for arg, s in zip(args[1:], value.imm, strict=True) if arg not in dag.values]
+        scaled = len(scales) == 1 and scales != [1] and dag.rows[offset].op == "mul"
         return [(row, flags), *[(offset, wraps)] * scaled]
     if value.op == "sub" and args[1] in dag.values:
         least = dag.values[args[1]] == 1 << value.type.bits - 1

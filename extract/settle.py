@@ -71,14 +71,16 @@ class Judge:
             shaped = Shaped(change, old, new, opened, self.definedness, self.knowledge)
             droppable, stubborn = self._poison(shaped, old)
             claim = without_flags(shaped.claim, droppable) if droppable else shaped.claim
-            vouched = not (
-                change.conjecture or stubborn or speculates or nan_matters(claim, change)
-            )
+            equal = not (change.conjecture or stubborn or nan_matters(claim, change))
+            vouched = equal and not speculates
             if not is_approximate(change) and not plausible(claim):
                 if vouched and shaped.whole and not change.facts:
                     self.refuted.append(claim)
                 continue
-            settled = vouched and self.definedness.reads_once(new, shaped.defined, change.leaves)
+            equal = equal and self.definedness.reads_once(new, shaped.defined, change.leaves)
+            settled = equal and not speculates
+            if equal and not self.proves:
+                claim = claim._replace(new=claim.old)  # All that is left to prove is the traps.
             if not settled and not (self.patient or (_is_easy(claim) and _shortens(change))):
                 if not stubborn:
                     return None
