@@ -29,6 +29,7 @@ _SUMS = ("add", "sub", "xor", "ptradd", "uadd_sat", "usub_sat", "sadd_sat", "ssu
 APPROXIMATE = "approx-"
 """How the name of a rule begins if it rounds differently, as fast-math flags may allow."""
 
+_OPERATIONS = ast.Call, ast.BinOp, ast.BoolOp, ast.Compare, ast.UnaryOp
 _UNBOUNDED = ("eager", "final")
 _GROWTH = ("exists", "folds", "const")
 """Guards that only limit where a rule fires. Its truth must not depend on them."""
@@ -147,46 +148,40 @@ def _bounded(
 ) -> Iterator[list[ast.expr]]:
     """The guard's variants: `folds` written out, and each analysed variable also as a constant."""
     choices = [
-        _folds(a.args[0]) if isinstance(a, ast.Call) and _called(a) == "folds" else [[a]]
+        _folds(a.args[0], rule) if isinstance(a, ast.Call) and _called(a) == "folds" else [[a]]
         for a in atoms
         if ast.unparse(a) not in _UNBOUNDED
     ]
-    new_parts = size(rule.right, rule.left)
-    grows = new_parts > size(rule.left) or (new_parts == size(rule.left) > 2)
-    if grows and not limited:
-        inner = [
-            n
-            for n in ast.walk(right)
-            if isinstance(n, ast.Call | ast.BinOp | ast.Compare | ast.UnaryOp)
-        ]
-        matched = {
-            ast.unparse(n)
-            for n in ast.walk(rule.statement.right if rule.backward else rule.statement.left)
-        }
-        new = [n for n in inner[1:] if _variables(n) and ast.unparse(n) not in matched]
-        choices.append(
-            [variant for node in new for variant in _folds(node, new_parts == size(rule.left))]
-        )
+    before, after = size(rule.left), size(rule.right, rule.left)
+    if not limited and (after > before or after == before > 2):
+        left = rule.statement.right if rule.backward else rule.statement.left
+        matched = set(map(ast.unparse, ast.walk(left)))
+        _, *inner = (node for node in ast.walk(right) if isinstance(node, _OPERATIONS))
+        new = [node for node in inner if _variables(node) and ast.unparse(node) not in matched]
+        choices.append([variant for node in new for variant in _folds(node, rule)])
     asked = [p.args[0].imm for p in rule.parts() if p.op == "query" and p.args[0].op == "var"]
     choices += [[[], [_guard(f"const({name})")]] for name in dict.fromkeys(asked)]
     for product in itertools.product(*choices):
         yield [atom for variant in product for atom in variant]
 
 
-def _folds(node: ast.expr, generous: bool = True) -> list[list[ast.expr]]:
+def _folds(node: ast.expr, rule: Rule) -> list[list[ast.expr]]:
     """It exists already, or is constant, or has an operand that makes it trivial.
 
-    Adding 0 saves no more than a rule that grows has spent, so that counts only if `generous`.
+    Adding 0 saves only what a rule that grows has spent. And an operand that makes the matched
+    node itself trivial needs no help.
     """
-    names = _variables(node)
+    names, op = _variables(node), operation_of(node)
     variants = [[_guard(f"exists({ast.unparse(node)})")]]
-    if _called(node) == "select":
+    if op == "select":
         return [*variants, [_guard(f"const({name})") for name in names[1:]]]
     variants.append([_guard(f"const({name})") for name in names])
-    op = operation_of(node)
-    test = _TRIVIAL.get(op, "{0} == 0" if generous and op in _SUMS else "")
-    if len(names) == 2 and test:
-        variants += [[_guard(f"const({name})"), _guard(test.format(name))] for name in names]
+    grows = size(rule.right, rule.left) > size(rule.left)
+    test = _TRIVIAL.get(op, "{0} == 0" if op in _SUMS and not grows else "")
+    own = [arg.imm for arg in rule.left.args if rule.left.op == op]
+    for name in names if len(names) == 2 and test else ():
+        if name not in own:
+            variants.append([_guard(f"const({name})"), _guard(test.format(name))])
     return variants
 
 
