@@ -202,8 +202,8 @@ def _other_format(root: Value, knowledge: Knowledge) -> Value | None:
         narrow = [_in_type(arm, root.type, knowledge) for arm in arms]
         if any(arm.op == "fpext" for arm in arms):
             pairs = zip(narrow, arms, strict=True)
-            new = [each or Term("fptrunc", root.type, (arm,)) for each, arm in pairs]
-            return Term("select", root.type, (condition, *new))
+            chosen = [each or Term("fptrunc", root.type, (arm,)) for each, arm in pairs]
+            return Term("select", root.type, (condition, *chosen))
     if root.op == "fptrunc" and operand.op in _NARROWS and isinstance(operand, Instruction):
         args = [new for arg in operand.args if (new := _in_type(arg, root.type, knowledge))]
         is_private = len(operand.users) == 1 or not operand.flags & LOOSE
