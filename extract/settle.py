@@ -86,7 +86,7 @@ class Judge:
                     return None
                 continue
             if not settled or self.proves:
-                work = effort_for(claim) if change.is_cut else QUICK
+                work = effort_for(claim) if self.patient else QUICK
                 verdict = prove(claim, STEADY if self.proves else work)
                 if verdict.refuted:
                     continue

@@ -1,9 +1,9 @@
 """What discovery is asked, and the terms that it answers with."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from frontend.semantics.dag import Claim, Dag
+from frontend.semantics.dag import Claim, Dag, cone
 from frontend.types import Type
 
 MAX_DYING = 12
@@ -19,8 +19,8 @@ class Problem(NamedTuple):
     """The rows that a term may read, each with the mask of the dying instructions that it keeps."""
     dying: tuple[int, ...]
     """The price of each instruction that goes unless the term keeps it."""
-    prices: frozenset[tuple[str, int]]
-    """The price of each operation."""
+    price: "Callable[[Expr], int]"
+    """Of a term's last operation."""
     operations: int
     """The most new instructions that a term may have."""
 
@@ -55,4 +55,6 @@ def claim_of(claim: Claim, term: Expr, facts: Sequence[int]) -> Claim:
 
     new, kept = add(term), tuple(claim.facts[position] for position in facts)
     defined = tuple(row for fact in kept if (row := claim.rows[fact].args[0]) in claim.defined)
-    return claim._replace(rows=tuple(dag.rows), new=new, facts=kept, defined=defined)
+    read = cone(claim.rows, claim.old, *kept)
+    ran = tuple(row for row in claim.ran if row in read)
+    return claim._replace(rows=tuple(dag.rows), new=new, facts=kept, defined=defined, ran=ran)

@@ -16,7 +16,7 @@ from egraph.discovery.problem import Expr, Problem, number
 from egraph.discovery.steps import INVERSES, SELECTIVE, Step, steps
 from egraph.discovery.trials import Trials
 from frontend.semantics.arrays import Array, Samples
-from frontend.types import I1, Kind, Type
+from frontend.types import I1, I8, I32, Kind, Type
 
 _COLUMNS = 48
 _MAX_CONSTANTS = 7
@@ -24,6 +24,8 @@ _MAX_MATCHES = 6
 """How many terms one last operation may offer."""
 _MAX_PAIRS = 1 << 13
 _MAX_SPLITS = 3
+
+_FREE, _SIMPLE = Step("trunc", I8, (I32,)), Step("add", I32, (I32, I32))
 
 Banks = dict[Type, Bank]
 
@@ -33,7 +35,7 @@ class Search:
 
     def __init__(self, problem: Problem, trials: Trials) -> None:
         self._problem, rows = problem, problem.claim.rows
-        self._prices = dict(problem.prices)
+        self._least, self._simple = map(problem.price, (_FREE.example, _SIMPLE.example))
         self._type = rows[problem.claim.old].type
         columns = trials.columns(_COLUMNS)
         self._target = trials.bits(problem.claim.old)[columns]
@@ -63,8 +65,7 @@ class Search:
             if part.op == "member":
                 keeps |= masks[part.imm]
             elif part.op != "const":
-                is_offset = part.op == "gep" and part.args[1].op == "const"
-                spent += self._prices["offset" if is_offset else part.op]
+                spent += self._problem.price(part)
         return spent + sum(p for bit, p in enumerate(self._problem.dying) if keeps >> bit & 1)
 
     @cached_property
@@ -99,7 +100,7 @@ class Search:
     @cached_property
     def _singles(self) -> Banks:
         """The terms of one operation that leave room for another."""
-        room = self._prices["offset"]
+        room = self._least
         members = {t: self._affordable(bank, 2 * room) for t, bank in self._members.items()}
         seconds = {t: merged([bank, self._constants(t)]) for t, bank in members.items()}
         grown: dict[Type, list[Bank]] = {}
@@ -124,7 +125,7 @@ class Search:
         for step in self._steps:
             if len(step.operands) == 1 and (bank := self._singles.get(step.operands[0])):
                 grown.setdefault(step.type, []).append(self._applied(step, [bank]))
-        return self._distinct(grown, self._prices["offset"])
+        return self._distinct(grown, self._least)
 
     def _pairs(self, left: Bank, right: Bank, commutes: bool, more: int) -> list[Bank]:
         """`right` may be `left` followed by constants."""
@@ -141,7 +142,7 @@ class Search:
             step.type,
             step.apply(*(each.bits for each in operands)),
             first.keeps | last.keeps,
-            sum((each.spent for each in operands[1:]), first.spent + self._prices[step.op]),
+            sum((each.spent for each in operands[1:]), first.spent + self._problem.price(step.example)),
             lambda line: step.term(*(each.term(line) for each in operands)),
         )
 
@@ -202,9 +203,9 @@ class Search:
                 yield from (step.term(bank.term(line)) for line in lines[:_MAX_MATCHES])
         for bank in banks.values():
             if type_.is_bool and bank.type.kind is not Kind.FLOAT and not bank.type.is_bool:
-                solved = comparisons(self._affordable(bank, self._prices["eq"]), target, twice)
+                solved = comparisons(self._affordable(bank, self._simple), target, twice)
             elif bank.type is type_ and type_.kind is not Kind.FLOAT and not twice:
-                solved = arithmetic(self._affordable(bank, self._prices["offset"]), target)
+                solved = arithmetic(self._affordable(bank, self._least), target)
             else:
                 continue
             yield from (term for _, term in islice(solved, 3 * _MAX_MATCHES))
@@ -240,7 +241,7 @@ class Search:
             i, j = (values == target[-probes:]).all(2).nonzero()
         if len(i):
             prices = self._kept[left.keeps[i] | right.keeps[j]] + left.spent[i] + right.spent[j]
-            fits = prices + self._prices[step.op] < self._budget
+            fits = prices + self._problem.price(step.example) < self._budget
             i, j, prices = i[fits], j[fits], prices[fits]
             lines = lines_equal(step.apply(left.bits[i], right.bits[j]), target)
             for line in sorted(lines, key=prices.__getitem__)[:_MAX_MATCHES]:
@@ -249,11 +250,11 @@ class Search:
     def _splits(self, members: Banks, columns: Array, operations: int) -> Iterator[Expr]:
         """A select on a condition that exists, with one arm that needs no operation."""
         flags = members.get(self._type.with_element(I1))
-        if flags is None or self._budget <= self._prices["and"] * operations:
+        if flags is None or self._budget <= self._simple * operations:
             return
         target, tried = self._target[columns], 0
         bank = members.get(self._type)
-        flags = self._affordable(flags, self._prices["and"] * operations)
+        flags = self._affordable(flags, self._simple * operations)
         for line in self._kept[flags.keeps].argsort(kind="stable"):
             holds = flags.bits[line] != 0
             if holds.all() or not holds.any():

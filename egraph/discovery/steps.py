@@ -56,6 +56,10 @@ class Step(NamedTuple):
         assert operation.value
         return cast(Samples, operation.value(*words)).array
 
+    @property
+    def example(self) -> Expr:
+        return self.term(*(Expr("member", type_) for type_ in self.operands))
+
     def term(self, *operands: Expr) -> Expr:
         return Expr(self.op, self.type, operands, (self.scale,) if self.scale else None)
 

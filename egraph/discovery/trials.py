@@ -123,7 +123,7 @@ class Trials:
         (cell,) = self.values[fact]
         is_defined = self.claim.rows[fact].args[0] in self.claim.defined
         holds = cell.bits & ~cell.poison if cell.poison and is_defined else cell.bits
-        return self._joined([holds] * lanes) != 0
+        return self._joined([holds] * lanes).astype(bool)
 
     def columns(self, limit: int) -> Array:
         """Some of `met`: those that refuted a term, then each way of the conditions in turn."""

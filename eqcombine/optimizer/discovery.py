@@ -1,6 +1,10 @@
 """The discovery stage: a window on every pure value, and on each use that knows more of it."""
 
+from collections.abc import Callable
+from functools import cache, lru_cache
+
 from egraph.discovery.discover import discover
+from egraph.discovery.problem import Expr
 from egraph.facts import Fact, Facts, edge_facts
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.neighbourhood import PRICE_UNIT, Neighbourhood, is_sampled
@@ -8,11 +12,11 @@ from eqcombine.optimizer.window_tier import may_change
 from extract.change import Change
 from extract.cost import Costs
 from frontend.flow import taken
-from frontend.ir import Block, Instruction, Local
+from frontend.ir import Block, Instruction
+from frontend.layout import Layout
 from frontend.semantics.known import exactly
-from frontend.semantics.operations import OPERATIONS
-from frontend.types import I32, Kind, pointer
-from frontend.values import Term, Value, splat
+from frontend.types import Kind
+from frontend.values import Term, Value, constant
 
 _MAX_OPERATIONS = 3
 _BASE_WORK, _WORK_PER_VALUE = 600, 8
@@ -25,7 +29,7 @@ class Discovery:
     def __init__(self, editor: Editor) -> None:
         self._editor, self._facts = editor, Facts(editor.knowledge)
         self._near = editor.look("discovery")
-        self._prices = _prices(editor.costs)
+        self._price = _pricer(editor.options.goal, editor.function.context.datalayout)
         self._born: dict[Value, int] = {}
         self._work = _BASE_WORK
 
@@ -82,13 +86,15 @@ class Discovery:
         if not _is_promising(near, has_siblings):
             return
         operations = min(max(len(site.dying) - 1, _is_costly(near)), _MAX_OPERATIONS)
-        work, term, needed = discover(near.problem(self._prices, operations))
+        problem = near.problem(self._price, operations)
+        work, term, needed = discover(problem)
         self._work -= work
         if term:
             facts = [near.facts[position] for position in needed]
             new = near.value_of(term, {})
-            change = Change(site, new, ["discovered"], facts, near.opened, conjecture=True)
-            change.is_cut = True
+            change = Change(site, new, ["discovered"], facts, near.opened, is_cut=True)
+            # The structural checks for poison and undef do not follow values from lane to lane.
+            change.conjecture = any(row.type is not row.type.cells[0] for row in problem.claim.rows)
             self._editor.attempt(change)
 
 
@@ -109,10 +115,17 @@ def _is_promising(near: Neighbourhood, has_siblings: bool) -> bool:
     return True
 
 
-def _prices(costs: Costs) -> frozenset[tuple[str, int]]:
-    x = Local("argument", "", "")
-    x.type = I32
-    terms = {op: Term(op, I32, (x, x)) for op in OPERATIONS}
-    terms["gep"] = Term("gep", pointer(64), (x, x), (1,))
-    terms["offset"] = Term("gep", pointer(64), (x, splat(I32, 1)), (1,))
-    return frozenset((op, costs.cost(term) * PRICE_UNIT + 1) for op, term in terms.items())
+@cache
+def _pricer(goal: str, datalayout: str) -> Callable[[Expr], int]:
+    """One function for each cost model, so that it can be part of a cache key."""
+    costs = Costs(goal, Layout(datalayout))
+
+    @lru_cache(maxsize=1 << 12)
+    def price(term: Expr) -> int:
+        args = [
+            constant(arg.type, arg.imm) if arg.op == "const" else Value("argument", arg.type)
+            for arg in term.args
+        ]
+        return costs.cost(Term(term.op, term.type, args, term.imm)) * PRICE_UNIT + 1
+
+    return price

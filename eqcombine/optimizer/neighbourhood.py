@@ -1,6 +1,6 @@
 """What discovery sees of one site: a cone, the facts about it, and the values near it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from itertools import islice
 
@@ -58,6 +58,8 @@ class Neighbourhood:
             self._seen[value] = None
             is_free = isinstance(value, Term)
             within_reach = is_free or (room > 0 and (depth > 0 or value in self.site.dying))
+            if root is not self.site.old and _is_slow(value):
+                continue
             if within_reach and value not in self.opened and (parts := self._parts(value)):
                 self.opened[value] = None
                 room -= not is_free
@@ -133,7 +135,7 @@ class Neighbourhood:
         known = all(arg in self._seen or isinstance(arg, Constant) for arg in user.args)
         return known and is_sampled(user) and bool(self._parts(user))
 
-    def problem(self, prices: frozenset[tuple[str, int]], operations: int) -> Problem:
+    def problem(self, price: Callable[[Expr], int], operations: int) -> Problem:
         site, dag = self.site, self._dag
         for fact in self.facts:
             self._open(current(fact.value), _FACT_DEPTH, _SIZE // 2)
@@ -163,7 +165,7 @@ class Neighbourhood:
             (),
             big_endian,
         )
-        return Problem(claim, tuple(members.items()), tuple(dying), prices, operations)
+        return Problem(claim, tuple(members.items()), tuple(dying), price, operations)
 
     def _members(self) -> Iterable[Value]:
         return (
@@ -210,6 +212,11 @@ class Neighbourhood:
             args = [self.value_of(arg, made) for arg in term.args]
             made[term] = Term(term.op, term.type, args, term.imm)
         return made[term]
+
+
+def _is_slow(value: Value) -> bool:
+    """A division by a variable is worth the solver's time only in the cone itself."""
+    return value.op in ("udiv", "sdiv", "urem", "srem") and value.args[1].op != "const"
 
 
 def is_sampled(value: Value) -> bool:

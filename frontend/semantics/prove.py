@@ -26,6 +26,7 @@ THOROUGH = 300_000
 """Work for a few seconds."""
 
 _GUESSES = 16
+_FEW_ROWS = 14
 _PROVED = Verdict(proved=True)
 _OUT_OF_WORK = Verdict(reason="the solver reached its limit")
 
@@ -49,8 +50,17 @@ def prove(claim: Claim, work: int = THOROUGH, *, total: bool = False) -> Verdict
 
 
 def effort_for(claim: Claim) -> int:
-    """The work that a likely claim deserves. Only on narrow values does more often settle it."""
-    return STEADY if all(row.type.bits <= 16 for row in claim.rows) else QUICK
+    """The work that a likely claim deserves. Narrow values yield to more, each read of undef
+    makes a step dearer, and two wide products are found equal at once or never."""
+    rows = claim.rows
+    own = set(cone(rows, claim.old)) ^ set(cone(rows, claim.new))
+    products = (rows[index] for index in own if rows[index].op == "mul")
+    if any(row.type.bits > 16 and rows[row.args[1]].op != "const" for row in products):
+        return QUICK // 8
+    if any(MAYBE_UNDEF in row.flags for row in rows):
+        return QUICK if len(rows) <= _FEW_ROWS else QUICK // 5
+    is_small = len(rows) <= _FEW_ROWS and all(row.type.bits <= 16 for row in rows)
+    return STEADY if is_small else QUICK
 
 
 def satisfiable(rows: Sequence[Row], facts: Sequence[int], work: int = THOROUGH) -> bool | None:
