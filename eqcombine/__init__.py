@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from eqcombine.api import compare as compare
     from eqcombine.api import explain as explain
+    from eqcombine.api import hunt as hunt
     from eqcombine.api import optimize as optimize
     from eqcombine.comparison.results import Comparison as Comparison
     from eqcombine.comparison.results import ComparisonTotals as ComparisonTotals
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from eqcombine.errors import InputError as InputError
     from eqcombine.explanation.results import ExplainedChange as ExplainedChange
     from eqcombine.explanation.results import Explanation as Explanation
+    from eqcombine.hunting.results import Finding as Finding
+    from eqcombine.hunting.results import Hunt as Hunt
+    from eqcombine.hunting.results import Place as Place
     from eqcombine.outcome import FunctionReport as FunctionReport
     from eqcombine.report import Result as Result
     from eqcombine.report import Totals as Totals
@@ -29,6 +33,7 @@ _HOMES = {
     "optimize": "api",
     "compare": "api",
     "explain": "api",
+    "hunt": "api",
     "Comparison": "comparison.results",
     "ComparisonTotals": "comparison.results",
     "FileComparison": "comparison.results",
@@ -36,6 +41,9 @@ _HOMES = {
     "Measure": "comparison.results",
     "Explanation": "explanation.results",
     "ExplainedChange": "explanation.results",
+    "Hunt": "hunting.results",
+    "Finding": "hunting.results",
+    "Place": "hunting.results",
     "FunctionReport": "outcome",
     "InputError": "errors",
     "Result": "report",

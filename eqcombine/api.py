@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, get_args
 from eqcombine.driver import Driver, Settings
 from eqcombine.errors import InputError
 from eqcombine.files import find_inputs, read_text
+from eqcombine.hunting.results import Hunt, Rival
 from eqcombine.modules import Source, load
 from eqcombine.options import Effort, Engine, Goal, Options, RuleFile
 from eqcombine.report import Result
@@ -75,12 +76,7 @@ def compare(
     """
     from eqcombine.comparison.run import compare_sources
 
-    modules: list[Source] = []
-    for each in [sources] if isinstance(sources, str | bytes | os.PathLike) else sources:
-        if not isinstance(each, bytes) and os.path.isdir(each):
-            modules += [file.path for file in find_inputs([Path(each)])]
-        else:
-            modules.append(each)
+    modules = _modules(sources)
     options = _options(goal, effort, prove, rules, "egraph", order, both_ways)
     pipelines = [passes] if isinstance(passes, str) else list(passes)
     comparison = compare_sources(modules, options, _resources(jobs, scheduler), pipelines, sizes)
@@ -106,6 +102,45 @@ def explain(
 
     options = _options(goal, effort, prove, rules, engine, order, both_ways)
     return explain_function(ir, function, options, Resources())
+
+
+def hunt(
+    sources: Source | Iterable[Source],
+    *,
+    llvm: Rival = "o2",
+    goal: Goal = "speed",
+    effort: Effort = "max",
+    prove: bool = False,
+    rules: PathName | Iterable[PathName] = (),
+    order: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Hunt:
+    """Find the gains that LLVM leaves in modules, or in folders of them.
+
+    The keywords mean what the options of `eqcombine hunt` do. A module that cannot be read is
+    listed in `errors`; if none can, that raises `InputError`.
+    """
+    from eqcombine.hunting.run import hunt_sources
+
+    if llvm not in get_args(Rival):
+        raise InputError(f"{llvm!r} is not one of {', '.join(get_args(Rival))}")
+    modules = _modules(sources)
+    options = _options(goal, effort, prove, rules, "egraph", order, False)
+    found = hunt_sources(modules, options, _resources(jobs, scheduler), llvm)
+    if found.errors and len(found.errors) == len(modules):
+        raise InputError(found.errors[0])
+    return found
+
+
+def _modules(sources: Source | Iterable[Source]) -> list[Source]:
+    modules: list[Source] = []
+    for each in [sources] if isinstance(sources, str | bytes | os.PathLike) else sources:
+        if not isinstance(each, bytes) and os.path.isdir(each):
+            modules += [file.path for file in find_inputs([Path(each)])]
+        else:
+            modules.append(each)
+    return modules
 
 
 def _options(

@@ -23,6 +23,7 @@ COMMANDS = {
     "batch": "optimize many files and folders",
     "compare": "set the e-graph beside a worklist combiner and LLVM's InstCombine",
     "explain": "show each change to one function, and why it was made",
+    "hunt": "write what LLVM misses as minimal, proved pairs of functions",
     "verify": "prove that one module refines another",
     "rules": "list the rules, or prove them",
     "cc": "compile with clang, optimizing between its passes and its code generator",

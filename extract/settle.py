@@ -52,14 +52,18 @@ class Judge:
         self.refuted: list[Claim] = []
         """Claims that the e-graph vouched for and that are false: bugs of ours."""
         self.unproved = 0
+        self._undecided = False
 
     def settle(self, change: Change) -> Settled | None:
         """The change, or a variant that stops more poison, if it is safe."""
+        self._undecided = False
         for new in _repairs(change):
             variant = replace(change, new=new, conjecture=change.conjecture or _freezes(new))
             gains = new is change.new or change.site.gains(new, change.site.bill(new))
             if gains and (settled := self._settle(variant)):
                 return settled
+            if self._undecided:  # A variant would be no easier.
+                break
         return None
 
     def _settle(self, change: Change) -> Settled | None:
@@ -92,6 +96,7 @@ class Judge:
                     continue
                 if not verdict.proved:
                     self.unproved += self.proves
+                    self._undecided = True
                     return None
             dropped = [
                 (v, flag)
@@ -108,7 +113,8 @@ class Judge:
         old, new = change.compared()
         claim = Shaped(change, old, new, settled.opened, self.definedness, self.knowledge).claim
         affordable = self.patient or (len(claim.rows) <= _EASY_ROWS // 2 and _is_easy(claim))
-        return affordable and plausible(claim) and prove(claim, QUICK).proved
+        work = min(effort_for(claim), QUICK) if self.patient else QUICK
+        return affordable and plausible(claim) and prove(claim, work).proved
 
     def _poison(self, shaped: Shaped, old: Value) -> tuple[list[Source], bool]:
         """The flags to drop, and whether poison remains that no dropping would stop."""

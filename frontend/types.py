@@ -82,7 +82,9 @@ class Type:
         return self.text
 
 
-_intern = cache(Type)
+@cache
+def _intern(*key: Any) -> Type:
+    return Type(*key)
 
 
 def scalar(text: str, kind: Kind, bits: int) -> Type:

@@ -142,7 +142,10 @@ class Search:
             step.type,
             step.apply(*(each.bits for each in operands)),
             first.keeps | last.keeps,
-            sum((each.spent for each in operands[1:]), first.spent + self._problem.price(step.example)),
+            sum(
+                (each.spent for each in operands[1:]),
+                first.spent + self._problem.price(step.example),
+            ),
             lambda line: step.term(*(each.term(line) for each in operands)),
         )
 

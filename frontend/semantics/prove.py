@@ -13,7 +13,7 @@ from frontend.semantics.cells import Cell, Cells, picked
 from frontend.semantics.dag import MAYBE_UNDEF, Claim, Row, cone
 from frontend.semantics.encoding import Encoding, TooManyReads
 from frontend.semantics.lanes import lanes_choose_alone, one_lane
-from frontend.semantics.operations import REWRITES
+from frontend.semantics.operations import OPERATIONS, REWRITES
 from frontend.semantics.smt import Solver, Symbolic, symbolic
 from frontend.semantics.verdict import Counterexample, Numbers, Verdict
 from frontend.values import POISON, UNDEF
@@ -58,7 +58,8 @@ def effort_for(claim: Claim) -> int:
     if any(row.type.bits > 16 and rows[row.args[1]].op != "const" for row in products):
         return QUICK // 8
     if any(MAYBE_UNDEF in row.flags for row in rows):
-        return QUICK if len(rows) <= _FEW_ROWS else QUICK // 5
+        divides = any(OPERATIONS[row.op].trap for row in rows if row.op in OPERATIONS)
+        return QUICK if len(rows) <= _FEW_ROWS and not divides else QUICK // 8
     is_small = len(rows) <= _FEW_ROWS and all(row.type.bits <= 16 for row in rows)
     return STEADY if is_small else QUICK
 

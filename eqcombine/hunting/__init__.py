@@ -1,0 +1,1 @@
+"""`hunt`: the gains that LLVM leaves, each as a minimal and proved pair of functions."""

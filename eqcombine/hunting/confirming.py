@@ -1,0 +1,66 @@
+"""Asking LLVM about minimal examples. This must run in a worker, as LLVM may hang or abort."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from eqcombine import rivals
+from eqcombine.hunting.example import Example, without_noundef
+from eqcombine.hunting.results import Rival
+from eqcombine.options import Goal
+from extract.cost import Costs
+from frontend.llvm import normalize
+from frontend.module import Module
+from frontend.reader import read_function
+
+PIPELINES: dict[Rival, Callable[[str], str]] = {"o2": rivals.o2, "instcombine": rivals.instcombine}
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Missed:
+    example: Example
+    gain: float
+    """In the cost of simple instructions."""
+    instructions: int
+
+
+def after_llvm(modules: Sequence[Code], rival: Rival) -> list[str]:
+    return [PIPELINES[rival](module.text) for module in modules]
+
+
+def confirm(examples: Sequence[Example], rival: Rival, goal: Goal) -> list[Missed | None]:
+    return [_confirmed(example, rival, goal) for example in examples]
+
+
+def _confirmed(example: Example, rival: Rival, goal: Goal) -> Missed | None:
+    """With the fewest extra uses, and no `noundef`, under which LLVM still misses it."""
+    missed = _missed(example._replace(used=()), rival, goal)
+    if not missed and example.used and (missed := _missed(example, rival, goal)):
+        for row in example.used:
+            used = tuple(each for each in missed.example.used if each != row)
+            missed = _missed(example._replace(used=used), rival, goal) or missed
+    return missed and (_missed(without_noundef(missed.example), rival, goal) or missed)
+
+
+def _missed(example: Example, rival: Rival, goal: Goal) -> Missed | None:
+    """A target that LLVM turns back into the source is a choice of its own, and no miss."""
+    text = normalize(example.text)
+    source, target = _measured(text, goal)
+    if source[0] <= target[0] or source[1] < target[1]:
+        return None
+    source, reached = _measured(PIPELINES[rival](text), goal)
+    if source[0] <= max(target[0], reached[0]) or source[1] < target[1]:
+        return None
+    return Missed(example, round(source[0] - target[0], 2), source[1] - target[1])
+
+
+def _measured(text: str, goal: Goal) -> list[tuple[float, int]]:
+    """The cost and the instructions of each function."""
+    module = Module(text)
+    costs = Costs(goal, module.context.layout)
+    bodies = (read_function(each, module.context).instructions() for each in module.functions)
+    return [(sum(map(costs.cost, body)) / costs.simple, len(body)) for body in bodies]

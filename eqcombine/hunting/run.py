@@ -1,0 +1,182 @@
+"""A hunt: LLVM's passes, then ours, then each of our changes set before LLVM on its own."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from eqcombine.driver import Driver, Settings
+from eqcombine.errors import InputError
+from eqcombine.hunting.confirming import Code, Missed, after_llvm, confirm
+from eqcombine.hunting.example import Example
+from eqcombine.hunting.generalizing import generalize
+from eqcombine.hunting.places import source_line
+from eqcombine.hunting.results import Finding, Hunt, Place, Rival
+from eqcombine.hunting.sighting import sightings
+from eqcombine.limits import exceeded_limit
+from eqcombine.modules import Llvm, Source, load
+from eqcombine.options import Options
+from eqcombine.outcome import Task
+from eqcombine.running.pool import Crash, size_of
+from eqcombine.running.resources import Resources
+from eqcombine.running.runner import Job, Runner
+from eqcombine.terminal import Progress
+from frontend.module import Module, function_name
+
+R = TypeVar("R")
+
+_FUNCTIONS, _EXAMPLES = 8000, 800
+"""The instructions of each that are worth one call to a worker."""
+_NAMED_OPERATIONS = 3
+
+
+class _Occurrence(NamedTuple):
+    place: Place
+    reasons: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class _Merged:
+    """The forms that have one shape."""
+
+    forms: Counter[Missed]
+    occurrences: list[_Occurrence]
+
+    @property
+    def commonest(self) -> Missed:
+        return self.forms.most_common(1)[0][0]
+
+    @property
+    def saving(self) -> float:
+        return round(sum(form.gain * count for form, count in self.forms.items()), 2)
+
+
+def hunt_sources(
+    sources: Iterable[Source],
+    options: Options,
+    resources: Resources,
+    rival: Rival = "o2",
+    shows_progress: bool = False,
+) -> Hunt:
+    """A source that cannot be read is listed in `errors`, and does not stop the others."""
+    # LLVM may hang or abort, so it never runs in this process.
+    apart = replace(resources, jobs=1) if resources.jobs == 0 else resources
+    hunter = _Hunter(options, rival)
+    with Driver(Settings(options, resources)) as driver, Runner(apart, hunter.advance) as runner:
+        modules = hunter.after_llvm(sources, driver.llvm, runner)
+        with Progress() if shows_progress else nullcontext() as hunter.progress:
+            seen = hunter.sight(modules, runner)
+        hunter.progress = None
+        merged = hunter.merge(seen, runner)
+        rules = hunter.each(generalize, [each.commonest.example for each in merged], runner)
+    findings = [_finding(n + 1, each, rules[n] or "") for n, each in enumerate(merged)]
+    not_missed = sum(map(len, seen.values())) - sum(each.count for each in findings)
+    return Hunt(
+        options, rival, findings, hunter.unproved, not_missed, hunter.problems, hunter.errors
+    )
+
+
+class _Hunter:
+    def __init__(self, options: Options, rival: Rival) -> None:
+        self._options, self._rival = options, rival
+        self.unproved = 0
+        self.problems: list[str] = []
+        self.errors: list[str] = []
+        self.progress: Progress | None = None
+
+    def advance(self, instructions: int) -> None:
+        if self.progress:
+            self.progress.advance(instructions)
+
+    def after_llvm(
+        self, sources: Iterable[Source], llvm: Llvm, runner: Runner
+    ) -> list[tuple[str, Module]]:
+        names, codes = [], []
+        for source in sources:
+            try:
+                data, name = load(source)
+                module = llvm.read(data, name)
+            except InputError as error:
+                self.errors.append(str(error))
+            else:
+                names.append(name)
+                codes.append(Code(module.text(module.functions)))
+        modules = []
+        results = runner.map(partial(after_llvm, rival=self._rival), codes, _FUNCTIONS)
+        for name, result in zip(names, results, strict=True):
+            if isinstance(result, Crash):
+                self.errors.append(f"{name}: LLVM's passes did not finish: {result.reason}")
+            else:
+                modules.append((name, Module(result)))
+        return modules
+
+    def sight(
+        self, modules: list[tuple[str, Module]], runner: Runner
+    ) -> dict[Example, list[_Occurrence]]:
+        jobs = []
+        for name, module in modules:
+            every = (Task(text, module.context_of(text)) for text in module.functions)
+            tasks = [task for task in every if not exceeded_limit(task)]
+            jobs.append(Job((name, module, tasks), tasks))
+            if self.progress:
+                self.progress.found(0, size_of(tasks))
+        seen: dict[Example, list[_Occurrence]] = {}
+        work = partial(sightings, options=self._options)
+        for (name, module, tasks), results in runner.stream(work, jobs, _FUNCTIONS):
+            for task, result in zip(tasks, results, strict=True):
+                function = function_name(task.text)
+                if not isinstance(result, list):
+                    reason = result.reason if isinstance(result, Crash) else result
+                    self.problems.append(f"{name}: @{function}: {reason}")
+                    continue
+                self.unproved += sum(each.example is None for each in result)
+                for each in result:
+                    line = source_line(each.location, module.context)
+                    if each.example:
+                        occurrence = _Occurrence(
+                            Place(name, function, each.value, line), each.reasons
+                        )
+                        seen.setdefault(each.example, []).append(occurrence)
+        return seen
+
+    def merge(self, seen: dict[Example, list[_Occurrence]], runner: Runner) -> list[_Merged]:
+        """What LLVM misses, by shape, the greatest saving first."""
+        work = partial(confirm, rival=self._rival, goal=self._options.goal)
+        shapes: dict[object, _Merged] = {}
+        for example, missed in zip(seen, self.each(work, list(seen), runner), strict=True):
+            if missed:
+                merged = shapes.setdefault(example.shape, _Merged(Counter(), []))
+                merged.forms[missed] += len(seen[example])
+                merged.occurrences += seen[example]
+        return sorted(shapes.values(), key=lambda each: (-each.saving, each.commonest.example.text))
+
+    def each(
+        self,
+        work: Callable[[Sequence[Example]], Sequence[R]],
+        examples: list[Example],
+        runner: Runner,
+    ) -> list[R | None]:
+        results = runner.map(work, examples, _EXAMPLES)
+        self.problems += [f"an example: {r.reason}" for r in results if isinstance(r, Crash)]
+        return [None if isinstance(result, Crash) else result for result in results]
+
+
+def _finding(rank: int, merged: _Merged, rule: str) -> Finding:
+    missed = merged.commonest
+    claim = missed.example.claim
+    operations = [row.op for row in claim.rows[claim.old :: -1] if row.args]
+    name = "-".join([f"{rank:03}", *list(dict.fromkeys(operations))[:_NAMED_OPERATIONS]])
+    name = name.replace("_", "-")
+    reasons = Counter(reason for each in merged.occurrences for reason in each.reasons)
+    return Finding(
+        name,
+        missed.example.text,
+        missed.gain,
+        merged.saving,
+        sum(form.instructions * count for form, count in merged.forms.items()),
+        [reason for reason, _ in reasons.most_common()],
+        rule and f"found-{name}: {rule}",
+        [each.place for each in merged.occurrences],
+    )
