@@ -29,6 +29,8 @@ def clear_dead_blocks(editor: Editor) -> None:
                     if (source, block) not in edges
                     else []
                 )
+                if phi.dead:  # Its only user was another dead edge, or its own.
+                    break
                 if indices and not _is_poison(phi.args[indices[0]]) and " token " not in phi.text:
                     editor.assign(phi, indices, poison(phi.type), "dead-edge")
     for block in editor.function.blocks:

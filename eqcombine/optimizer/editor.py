@@ -158,7 +158,7 @@ class Editor:
             self.listener.chose(change)
         for instruction, flag in settled.dropped:
             self.weaken(instruction, frozenset([flag]))
-        selects = [t for t in terms_in(change.new) if t.op == "select" and not t.args[0].type.lanes]
+        selects = [t for t in terms_in(change.new) if t.op == "select"]
         evidence = Evidence(self.knowledge, [*site.dying, *settled.opened] if selects else ())
         odds: dict[Value, Odds] = {t: found for t in selects if (found := self._odds(t, evidence))}
         source = site.old if isinstance(site.old, Instruction) else site.user

@@ -120,3 +120,13 @@ def test_guards_are_computed_as_simulation_computes_them():
                 ours = operation.value(*(Number(value, width) for value in values))
                 theirs = operation.value(*(Samples.of([value], width) for value in values))
                 assert ours.value == int(theirs.array[0]), (operation.name, values)
+
+
+@pytest.mark.parametrize("engine", ["egraph", "worklist"])
+def test_a_select_on_a_vector_keeps_its_weights(engine):
+    ir = """define <2 x i8> @f(<2 x i1> %c, <2 x i8> %x, <2 x i8> %y) {
+      %not = xor <2 x i1> %c, splat (i1 true)
+      %r = select <2 x i1> %not, <2 x i8> %x, <2 x i8> %y, !prof !{!"branch_weights", i32 1, i32 9}
+      ret <2 x i8> %r
+    }"""
+    assert "i32 9, i32 1}" in eqcombine.optimize(ir, engine=engine).text
