@@ -10,7 +10,7 @@ from egraph.transfer import trailing_zeros, transfer
 from frontend.semantics.known import Known, exactly
 from frontend.types import Kind
 
-_MAX_DEPTH = 5
+_MAX_DEPTH, _MAX_BYPASSED = 5, 16
 _SHIFTS = ("shl", "lshr", "ashr")
 _IGNORING = frozenset({"and", "or", "mul", "trunc", "fshl", "fshr", "ult", "slt", *_SHIFTS})
 """The operations that can ignore bits even though all of their own are demanded."""
@@ -69,14 +69,16 @@ def demand(op: str, wanted: int, operands: list[Known], place: int) -> int:
 
 def _simplified(dag: Canonical, row: int, wanted: int, depth: int) -> int:
     """A row with the same wanted bits. With no depth left, only one that exists."""
+    for _ in range(_MAX_BYPASSED):
+        if (same := _bypassed(dag, row, wanted)) is None:
+            break
+        row = same
     op, type_, args, _, flags = dag.rows[row]
     if not args or flags or type_.kind is not Kind.INT:
         return row
     known = dag.known[row]
     if not wanted & ~(known.zeros | known.ones):
         return dag.const(type_, known.ones & wanted)
-    if (same := _bypassed(dag, row, wanted)) is not None:
-        return _simplified(dag, same, wanted, depth)
     if not depth or op not in _PASSING:
         return row
     operands = list(args)
@@ -107,6 +109,8 @@ def _bypassed(dag: Canonical, row: int, wanted: int) -> int | None:
             if _changes_nothing(op, wanted, dag.known[kept], dag.known[dropped]):
                 return kept
         return args[1] if op == "sub" and wanted == 1 and dag.known[args[0]].zeros & 1 else None
+    if op not in _PASSING:
+        return None
     inner = dag.rows[args[0]]
     if op in ("zext", "sext") and inner.op == "trunc" and wanted <= inner.type.mask:
         return inner.args[0] if dag.rows[inner.args[0]].type is type_ else None

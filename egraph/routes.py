@@ -111,7 +111,7 @@ def _route(wanted: Bits, source: Bits) -> Route | None:
                 continue
             if (masks := _masks(wanted, _followed(turned, steps))) is not None:
                 found.append(start + steps + masks)
-        if not all(map(_rotates, found)):
+        if not start and not all(map(_rotates, found)):
             break
     return min(found, key=lambda route: (len(route), _rotates(route)), default=None)
 
@@ -142,7 +142,7 @@ def _starts(wanted: Bits, source: Bits) -> Iterator[Route]:
     top = max(_place_of(bit) for bit in wanted if bit > 1) + 1
     for op, unit in (("bswap", 16), ("bitreverse", 1)):
         sizes = [size for size in (have, width, top) if size >= top and not size % unit]
-        for size in sorted(set(sizes), key=lambda size: (size != width, size != have)):
+        for size in dict.fromkeys(sizes):
             yield (*_resize(have, size), (op, size))
     if top < have:
         yield _shift(have - top, "") if top > width or have == width else _resize(have, top)

@@ -49,8 +49,8 @@ def cast(dag: Canonical, row: int, type_: Type, extension: str = "zext") -> int:
     width = dag.rows[row].type.bits
     if width == type_.bits:
         return row
-    if row in dag.values and extension == "zext":
-        return dag.const(type_, dag.values[row])
+    if dag.rows[row].op == "const" and extension == "zext":
+        return dag.constant(type_, tuple(cell & type_.mask for cell in dag.rows[row].imm))
     return dag.node(extension if width < type_.bits else "trunc", type_, row)
 
 
@@ -111,7 +111,7 @@ def _planned(dag: Canonical, row: int, type_: Type, wanted: int, depth: int) -> 
     if op in _CASTS:
         vanishes = dag.rows[args[0]].type is type_
         return _Plan(-vanishes, "sext" if op == "sext" else "zext", args)
-    plain = _Plan(row not in dag.values, "zext", (row,))
+    plain = _Plan(op != "const", "zext", (row,))
     if not depth or flags or op not in _RETYPED:
         return plain
     operands = [dag.known[arg] for arg in args]
@@ -124,7 +124,7 @@ def _planned(dag: Canonical, row: int, type_: Type, wanted: int, depth: int) -> 
         if op == "select" and not place:
             parts.append(arg)
         elif needed > dag.rows[arg].type.mask:
-            parts.append(_Plan(arg not in dag.values, "zext", (arg,)))
+            parts.append(_Plan(dag.rows[arg].op != "const", "zext", (arg,)))
         else:
             parts.append(_planned(dag, arg, type_, needed, depth - 1))
     casts = sum(part.casts for part in parts if isinstance(part, _Plan))

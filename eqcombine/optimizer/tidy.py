@@ -20,6 +20,8 @@ from frontend.types import Kind, signed
 from frontend.values import POISON, TRUE, UNDEF, Constant, Symbol, Term, Value, poison, splat
 from frontend.writer import spell
 
+_SHIFTS = ("shl", "lshr", "ashr")
+
 
 def tidy(editor: Editor) -> None:
     clear_dead_blocks(editor)
@@ -169,6 +171,8 @@ def _simplified(editor: Editor, instruction: Instruction) -> Value | None:
         if isinstance(args[0], Constant) and (args[0].splat is not None or max(args[0].imm) < 0):
             return args[1] if args[0].splat else args[2]
         return _only_choice(editor, instruction, args[1:])
+    if op in _SHIFTS and args[1] in constants and min(constants[-1].imm) >= type_.bits:
+        return poison(type_)
     if all(each.splat is not None for each in constants):
         return None
     return _with_undefined(editor, instruction)

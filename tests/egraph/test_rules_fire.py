@@ -26,7 +26,7 @@ def model(rule, typing, ordinary):
         for row, name in owed.names.items():
             type_ = dag.rows[row].type
             wide = type_.kind is Kind.INT and type_.bits > 2
-            if name in constants_of(rule) and wide and ordinary:
+            if (name in constants_of(rule) or "(" in name) and wide and ordinary:
                 facts += [dag.add("ne", I1, (row, dag.const(type_, n))) for n in (0, 1, -1)]
             facts.append(dag.add("eq", I1, (row, row)))
         claim = owed.claim._replace(old=dag.const(I1, 0), new=dag.const(I1, 1), facts=(*facts,))
