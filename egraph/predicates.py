@@ -37,7 +37,7 @@ def equal_predicates(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int
             continue
         if op in _COMPARES:
             if predicates.facts or dag.rows[args[0]].op != "var":
-                yield from predicates.tests(row, 0)
+                yield from predicates.tests(row, 0 if args[1] in dag.values else 2)
         elif op in _OVERFLOWS:
             yield from predicates.tests(row, 1)
         elif op in _LOGIC and (op == "select" or args[1] not in dag.values):

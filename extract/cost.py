@@ -111,6 +111,8 @@ def _registers(type_: Type) -> int:
 
 def _kind(value: Value) -> str:
     op, args = value.op, value.args
+    if op == "extractvalue" and value.imm == (1,) and args[0].op.endswith("mul_with_overflow"):
+        return "simple"  # No cheaper than a compare that makes the multiplication a plain one.
     if op == "gep":
         scales = [
             scale for arg, scale in zip(args[1:], value.imm, strict=True) if arg.op != "const"

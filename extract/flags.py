@@ -44,3 +44,11 @@ def guessed_flags(new: Value, old: Value, dying: Collection[Value]) -> Iterator[
         had = old.flags.union(*(each.flags for each in dying if each.op == new.op))
         for flag in sorted(had & _WRAPS & OPERATIONS[new.op].flags.keys() - new.flags):
             yield {new: frozenset([flag])}
+        if new.op in ("mul", "shl") and _is_distance(old):
+            yield {new: frozenset(["nsw"])}
+
+
+def _is_distance(value: Value) -> bool:
+    """Whether it subtracts from the address of a GEP whose products do not wrap."""
+    address = value.args[0] if value.op == "sub" else value
+    return address.op == "ptrtoint" and "nusw" in address.args[0].flags

@@ -11,6 +11,7 @@ from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.efforts import EFFORTS
 from eqcombine.optimizer.floats.exact import exactly_otherwise
 from eqcombine.optimizer.floats.probing import probed
+from eqcombine.optimizer.overflow import with_constants_joined
 from eqcombine.optimizer.together import improve_together, is_shared
 from extract.change import Change
 from extract.cost import without_form
@@ -24,7 +25,7 @@ from frontend.values import Constant, Term, Value
 
 Proposer = Callable[[Editor, Instruction], Iterable[Change]]
 
-PROPOSERS: list[Proposer] = [exactly_otherwise, probed]
+PROPOSERS: list[Proposer] = [exactly_otherwise, probed, with_constants_joined]
 """Sources of changes that are no equalities between classes."""
 
 _MAX_TRIES = 3
@@ -146,11 +147,12 @@ class FunctionTier:
     def _waits_for_window(self, site: Site, plan: Plan) -> bool:
         """A window may do better with a flag that this plan would drop, so it gets one turn."""
         proved = self.editor.judge.definedness.proved
+        telling = _TELLING_FLAGS | {"add", "sub"} if site.old.type.is_bool else _TELLING_FLAGS
         return (
             self.yields
             and isinstance(plan.value, Term)
             and any(
-                each.op in _TELLING_FLAGS and each not in plan.bill and each.flags - proved(each)
+                each.op in telling and each not in plan.bill and each.flags - proved(each)
                 for each in site.dying
             )
             and site.gains(plan.value, plan.bill)

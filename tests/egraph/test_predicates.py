@@ -21,6 +21,8 @@ from frontend.semantics.operations import OPERATIONS
 from frontend.semantics.simulate import Simulation
 from frontend.types import I1, integer
 
+ARITHMETIC = "add sub mul and and or xor shl lshr ashr udiv umin smax"
+
 
 def some_known(source, width):
     size = 1 << width
@@ -102,7 +104,7 @@ def some_conditions(source):
     for _ in range(12):
         kind = source.random()
         if kind < 0.3:
-            op = source.choice("add sub mul and and or xor shl lshr ashr udiv umin smax".split())
+            op = source.choice(ARITHMETIC.split())
             pair = source.choice(numbers), operand()
             numbers.append(dag.node(op, type_, *pair[:: source.choice([1, 1, -1])]))
         elif kind < 0.65 or not truths:

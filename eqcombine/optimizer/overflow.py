@@ -1,0 +1,38 @@
+"""An overflow intrinsic as a whole, which the e-graph knows only by its two results."""
+
+from collections.abc import Iterator
+
+from eqcombine.optimizer.editor import Editor
+from extract.change import Change
+from frontend.ir import Instruction
+from frontend.types import signed
+from frontend.values import Constant, Term, Value, splat
+
+_INTRINSICS = {
+    "uadd_with_overflow": ("nuw", "uadd_with_overflow", 1),
+    "sadd_with_overflow": ("nsw", "sadd_with_overflow", 1),
+    "ssub_with_overflow": ("nsw", "sadd_with_overflow", -1),
+}
+"""The flag that an operand needs, the intrinsic that adds, and the sign of its own constant."""
+
+
+def with_constants_joined(editor: Editor, call: Instruction) -> Iterator[Change]:
+    """It takes over a constant that was added to its operand without wrapping."""
+    if call.op not in _INTRINSICS:
+        return
+    flag, adding, sign = _INTRINSICS[call.op]
+    operand, outer = call.args
+    lossless = flag in operand.flags or "disjoint" in operand.flags
+    if not lossless or operand.op not in ("add", "sub", "or"):
+        return
+    first, second = (_number(each, flag == "nsw") for each in (operand.args[1], outer))
+    if first is not None and second is not None:
+        total = splat(outer.type, (-first if operand.op == "sub" else first) + sign * second)
+        joined = Term(adding, call.type, (operand.args[0], total))
+        yield Change(editor.site(call), joined, ["overflow-constants"], conjecture=True)
+
+
+def _number(value: Value, by_sign: bool) -> int | None:
+    if not isinstance(value, Constant) or value.splat is None:
+        return None
+    return signed(value.splat, value.type.bits) if by_sign else value.splat
