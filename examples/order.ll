@@ -1,12 +1,11 @@
-; Two rules match here. One of them leaves code that the other no longer matches.
+; Two rules match the compare. After one the multiplication goes; after the other it stays.
 ;
 ;   eqcombine explain examples/order.ll --engine worklist --order 1
 ;   eqcombine explain examples/order.ll --engine worklist --order 2
 
-define i32 @is_bit_five(i32 %n) {
-  %bit = shl i32 1, %n
-  %masked = and i32 %bit, 32
-  %set = icmp ne i32 %masked, 0
-  %wide = zext i1 %set to i32
-  ret i32 %wide
+define i1 @is_own_negation(i32 %x) {
+  %scaled = mul i32 %x, 11
+  %negated = sub i32 0, %scaled
+  %same = icmp eq i32 %scaled, %negated
+  ret i1 %same
 }

@@ -87,9 +87,9 @@ def test_both_ways_it_stops_at_a_repeated_state_and_names_the_cycle():
 
 def test_its_result_depends_on_the_order_of_the_rules_and_the_egraphs_does_not():
     path = EXAMPLES / "order.ll"
-    assert [size(combined(path, order=seed), "is_bit_five") for seed in (1, 2)] == [4, 3]
+    assert [" mul " in combined(path, order=seed).text for seed in (1, 2)] == [True, False]
     first, second = (eqcombine.optimize(path, order=seed) for seed in (1, 2))
-    assert first.text == second.text and size(first, "is_bit_five") == 3
+    assert first.text == second.text and " mul " not in first.text
 
 
 def test_a_second_user_blocks_a_gain_that_the_egraph_takes():
