@@ -119,9 +119,8 @@ class _Probes:
 
     def candidates(self) -> Iterator[int]:
         dag = self.dag
-        if not self.cared.any():
-            return
-        yield dag.const(self.type, int(self._array(self.old.bits)[self.cared][0]))
+        seen = self._array(self.old.bits)[self.cared]
+        yield dag.const(self.type, int(seen[0]) if len(seen) else 0)
         yield from (index for index in self.inner if dag.rows[index].type is self.type)
         if self.type is I1:
             yield from self._tests()

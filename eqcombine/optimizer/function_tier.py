@@ -28,6 +28,7 @@ Proposer = Callable[[Editor, Instruction], Iterable[Change]]
 PROPOSERS: list[Proposer] = [exactly_otherwise, probed, with_constants_joined]
 """Sources of changes that are no equalities between classes."""
 
+_LOOSE_REACH = 4
 _MAX_TRIES = 3
 _MAX_MEMBERS = 12
 _MAX_SIBLINGS = 8
@@ -161,9 +162,9 @@ class FunctionTier:
     def _spoil(self, users: list[Instruction]) -> None:
         """Leave for the next round all that reads a value which was refined, and not kept equal.
 
-        The e-graph sees through at most two instructions with loose flags.
+        Instructions with loose flags are leaves, which rules see through only a few at a time.
         """
-        pending = [(user, 2) for user in users]
+        pending = [(user, _LOOSE_REACH) for user in users]
         for user, reach in pending:
             if user.pure and user not in self._stale:
                 self._stale.add(user)
