@@ -21,7 +21,7 @@ from extract.poison import unjustified
 from extract.terms import kept_by, terms_in
 from frontend.ir import Instruction
 from frontend.semantics.dag import Claim, cone
-from frontend.semantics.operations import OPERATIONS
+from frontend.semantics.operations import LOOSE, OPERATIONS
 from frontend.semantics.prove import QUICK, STEADY, effort_for, prove
 from frontend.semantics.simulate import survives
 from frontend.types import Kind
@@ -73,6 +73,8 @@ class Judge:
             return None
         for opened in cuts(change, old, new, self.knowledge):
             shaped = Shaped(change, old, new, opened, self.definedness, self.knowledge)
+            if _loosens(shaped):
+                continue
             droppable, stubborn = self._poison(shaped, old)
             claim = without_flags(shaped.claim, droppable) if droppable else shaped.claim
             equal = not (change.conjecture or stubborn or nan_matters(claim, change))
@@ -156,6 +158,18 @@ class Judge:
         if division.op[0] == "u":
             return old.args[1] is division.args[1]
         return old.op[0] == "s" and list(old.args) == list(division.args)
+
+
+def _loosens(shaped: Shaped) -> bool:
+    """Whether the new value reads an instruction with loose fast-math flags that the old one did
+    not. Simulation gives that its plain value, and would not notice."""
+    claim = shaped.claim
+    loose = [index for index, row in enumerate(claim.rows) if row.flags & LOOSE]
+    if not loose:
+        return False
+    added = set(cone(claim.rows, claim.new)) - set(cone(claim.rows, claim.old))
+    reused = (each for index in loose if index in added for each in shaped.values.get(index, ()))
+    return any(isinstance(each, Instruction) for each in reused)
 
 
 def _shortens(change: Change) -> bool:

@@ -1,5 +1,6 @@
 """What needs no search: constants, twins, loads of known values, and what nothing can observe."""
 
+import re
 from collections.abc import Hashable
 
 from eqcombine.optimizer.dead import clear_dead_blocks
@@ -19,6 +20,8 @@ from frontend.semantics.operations import OPERATIONS
 from frontend.types import Kind, signed
 from frontend.values import POISON, TRUE, UNDEF, Constant, Symbol, Term, Value, poison, splat
 from frontend.writer import spell
+
+_LOCATION = re.compile(r", !dbg !\d+")
 
 _SHIFTS = ("shl", "lshr", "ashr")
 
@@ -100,7 +103,7 @@ def _key(instruction: Instruction) -> Hashable:
     if op == "gep":
         return _address_key(instruction)
     if op == "opaque":
-        text = instruction.text.partition(", !dbg ")[0]
+        text = _LOCATION.sub("", instruction.text)
         cuts = [
             len(instruction.name) + 2,
             *(end for span in instruction.spans if span for end in span),
@@ -119,7 +122,9 @@ def _address_key(gep: Instruction) -> Hashable:
             steps.append((index, scale))
         elif offset := signed(index.splat, index.type.bits) * scale:
             last = steps[-1]
-            if isinstance(last, int) and last * offset > 0:
+            if offset < 0 and "nuw" in gep.flags:  # The index is then huge, and its product wraps.
+                steps.append((index, scale))
+            elif isinstance(last, int) and last * offset > 0:
                 steps[-1] = last + offset
             else:
                 steps.append(offset)
