@@ -37,6 +37,10 @@ class FunctionReport:
     """How often each rule fired."""
     notes: list[str] = field(default_factory=list)
     """Such as branch weights that disagreed and were merged."""
+    optimal_regions: list[str] = field(default_factory=list)
+    """At `max`, each region that nothing in its e-graph beats, as its first and last value."""
+    open_regions: list[str] = field(default_factory=list)
+    """Those that were too large to tell, or whose cheapest form failed the check."""
     refuted: list[str] = field(default_factory=list)
     """A `@src`/`@tgt` reproducer for each change of ours that a check refuted."""
 

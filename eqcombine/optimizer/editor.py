@@ -150,6 +150,29 @@ class Editor:
             return None  # Later passes would miss the flags more than they welcome the tie.
         return self.commit(settled)
 
+    def attempt_together(self, changes: Sequence[Change]) -> bool:
+        """Commit all of these or none, where the caller knows that they gain as a whole.
+
+        They are in the order of one block, and go in last first: then each finds the code above it
+        as it was when it was checked, provided that none drops a flag.
+        """
+        verdicts = []
+        for change in changes:
+            for term in terms_in(change.new):
+                term.flags |= self.judge.definedness.proved(term)
+            settled = self.judge.settle(change)
+            if not settled or settled.dropped or settled.change.new is not change.new:
+                return False
+            verdicts.append(settled)
+        shared: dict[Value, Instruction] = {}
+        for settled in reversed(verdicts):
+            if not (self.exhausted or settled.change.site.user.dead):
+                for term, twin in self.commit(settled).items():
+                    if term in shared and not shared[term].dead:
+                        self.merge(shared[term], twin, "exact-extraction")
+                    shared[term] = twin
+        return True
+
     def commit(self, settled: Settled) -> dict[Value, Instruction]:
         change, site = settled.change, settled.change.site
         assert site.anchor

@@ -1,0 +1,63 @@
+"""The last tier: the finished function saturated once more, and each region extracted exactly."""
+
+from collections.abc import Sequence
+
+from egraph.normal_forms import unit_of
+from egraph.unit import Class, Saturated, Unit
+from eqcombine.optimizer.editor import Editor
+from eqcombine.optimizer.function_tier import is_reusable
+from extract.change import Change
+from extract.exact import solve
+from extract.forms import Forms
+from extract.regions import Region, is_movable, regions
+from frontend.ir import Instruction
+from frontend.values import Value
+from frontend.writer import name_new_instructions
+
+
+class ExactTier:
+    def __init__(self, editor: Editor) -> None:
+        self.editor = editor
+        editor.look("exact")
+        self._regions = [
+            region
+            for block in editor.flow.order
+            for region in regions([i for i in block if i.pure and is_movable(i) and not i.pinned])
+        ]
+        rows = [editor.knowledge.row(each) for region in self._regions for each in region]
+        self.units: list[Unit] = [unit_of(editor.knowledge.dag, rows)] if rows else []
+
+    def finish(self, graphs: Sequence[Saturated]) -> None:
+        editor, report = self.editor, self.editor.report
+        name_new_instructions(editor.function)
+        for graph in graphs:
+            rows, forms = editor.knowledge.rows, Forms(graph)
+            classes = {v: graph.classes[row] for v, row in rows.items() if row in graph.classes}
+            members: dict[Class, list[Value]] = {}
+            for value in sorted(classes, key=self._order):
+                if is_reusable(value) and value.op != "edge":
+                    members.setdefault(classes[value], []).append(value)
+            for instructions in self._regions:
+                if live := [each for each in instructions if not each.dead]:
+                    label = f"{live[0].name} to {live[-1].name}"
+                    region = Region(live, classes, members, forms, editor.flow)
+                    is_optimal = not graph.contradictory and self._extract(region)
+                    (report.optimal_regions if is_optimal else report.open_regions).append(label)
+
+    def _order(self, value: Value) -> tuple[int, float]:
+        if isinstance(value, Instruction):
+            return self.editor.flow.rank.get(value.block, -1), value.position
+        return -1, 0
+
+    def _extract(self, region: Region) -> bool:
+        """Returns whether the region is now known to be optimal."""
+        editor = self.editor
+        model = region.model(editor.costs)
+        if model is None:
+            return False
+        solution = solve(model)
+        changes = [
+            Change(editor.site(old), new, ["exact-extraction"])
+            for old, new in region.replacements(solution)
+        ]
+        return editor.attempt_together(changes) and solution.is_optimal

@@ -1,0 +1,176 @@
+"""Regions: related instructions of one block, and all that their e-graph offers for them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import TypeVar
+
+from egraph.unit import Class
+from extract.cost import Costs
+from extract.exact import Model, Old, Option, Solution
+from extract.forms import Form, Forms
+from frontend.flow import Flow
+from frontend.ir import Instruction, Local
+from frontend.semantics.operations import LOOSE, OPERATIONS
+from frontend.types import Kind, Type
+from frontend.values import Constant, Term, Value
+
+T = TypeVar("T")
+
+MAX_INSTRUCTIONS = 24
+_MAX_FORMS = 80
+
+
+def is_movable(value: Value | Form) -> bool:
+    """Whether it may be computed earlier, again, or not at all."""
+    operation = OPERATIONS.get(value.op)
+    return bool(operation and not operation.trap and not value.flags & LOOSE)
+
+
+def regions(instructions: Sequence[Instruction], by_inputs: bool = True) -> Iterator[list[Instruction]]:
+    """Those that read each other, or the same numbers where that leaves them few enough."""
+    import networkx
+
+    links: networkx.utils.UnionFind[Value] = networkx.utils.UnionFind()
+    inside = set(instructions)
+    for each in instructions:
+        shared = (a for a in each.args if isinstance(a, Local) and a.type.kind is not Kind.POINTER)
+        links.union(each, *inside.intersection(each.args), *(shared if by_inputs else ()))
+    groups: dict[Value, list[Instruction]] = {}
+    for each in instructions:
+        groups.setdefault(links[each], []).append(each)
+    for group in groups.values():
+        if by_inputs and len(group) > MAX_INSTRUCTIONS:
+            yield from regions(group, False)
+        elif len(group) > 1:
+            yield group
+
+
+class Region:
+    """`members` lists the values of a class in an order that the input alone decides."""
+
+    def __init__(
+        self,
+        instructions: list[Instruction],
+        classes: Mapping[Value, Class],
+        members: Mapping[Class, Sequence[Value]],
+        forms: Forms,
+        flow: Flow,
+    ) -> None:
+        self.instructions = instructions
+        self._classes, self._members, self._forms, self._flow = classes, members, forms, flow
+        self._times: dict[Value, int] = {each: time for time, each in enumerate(instructions)}
+        self._numbers: dict[Class, int] = {}
+        self._types: dict[Class, Type] = {}
+        self._options: list[tuple[Option, Value | Form]] = []
+
+    def model(self, costs: Costs) -> Model | None:
+        """None if it is too large."""
+        if len(self.instructions) > MAX_INSTRUCTIONS or (offered := self._offered()) is None:
+            return None
+        self._number(offered)
+        numbers, times = self._numbers, self._times
+        for cls, number in numbers.items():
+            self._options += self._existing(cls, number)
+            known = (form for form in offered.get(cls, ()) if self._key(form))
+            for form in sorted(known, key=self._key):
+                stand_ins = self._operands(form, lambda arg: Value("", self._types[arg]))
+                cost = costs.cost(Term(form.op, form.type, stand_ins, form.imm))
+                operands = tuple(sorted({numbers[arg] for arg in self._variables(form)}))
+                self._options.append((Option(number, max(cost, 1), operands), form))
+        olds = tuple(
+            Old(
+                costs.cost(each),
+                tuple(dict.fromkeys(times[arg] for arg in each.args if arg in times)),
+                any(user not in times for user in each.users),
+                numbers[self._classes[each]],
+            )
+            for each in self.instructions
+        )
+        return Model(olds, tuple(option for option, _ in self._options))
+
+    def _variables(self, form: Form) -> list[Class]:
+        constants = self._forms.graph.constants
+        return [a for a in form.args if not isinstance(a, Constant) and a not in constants]
+
+    def _existing(self, cls: Class, number: int = 0) -> list[tuple[Option, Value]]:
+        """The region's own members of a class, and the earliest of the others."""
+        times, available = self._times, self._flow.available
+        found: list[tuple[Option, Value]] = []
+        for value in self._members.get(cls, ()):
+            if value in times:
+                found.append((Option(number, time=times[value] + 1, keeps=times[value]), value))
+            elif available(value, self.instructions[-1]):
+                time = sum(not available(value, each) for each in self.instructions)
+                return [*found, (Option(number, time=time), value)]
+        return found
+
+    def _offered(self) -> dict[Class, list[Form]] | None:
+        """The forms of each class that could serve the region, short of those that are free."""
+        offered: dict[Class, list[Form]] = {}
+        pending, count = [self._classes[each] for each in self.instructions], 0
+        while pending:
+            if (cls := pending.pop()) in offered:
+                continue
+            is_free = any(option.time == 0 for option, _ in self._existing(cls))
+            forms = offered[cls] = [
+                form
+                for form in (() if is_free else self._forms.of(cls))
+                if is_movable(form)
+                and OPERATIONS[form.op].form != "none"
+                and form.op != "ptrtoint"  # It would blind LLVM's alias analysis.
+                and self._variables(form)
+                and cls not in form.args
+            ]
+            if (count := count + len(forms)) > _MAX_FORMS:
+                return None
+            pending += [arg for form in forms for arg in self._variables(form)]
+        return offered
+
+    def _number(self, offered: dict[Class, list[Form]]) -> None:
+        """Classes with values first, then level by level those that forms reach from them."""
+        rank = self._flow.rank
+
+        def place(value: Value) -> tuple[int, float, str]:
+            if isinstance(value, Instruction):
+                return rank[value.block], value.position, ""
+            return -1, 0, f"{value.type} {value!r}"
+
+        own = {self._classes[each]: each for each in reversed(self.instructions)}
+        values = {cls: found[0][1] for cls in offered if (found := self._existing(cls))} | own
+        for cls in sorted(values, key=lambda cls: place(values[cls])):
+            self._numbers[cls], self._types[cls] = len(self._numbers), values[cls].type
+        while level := {
+            cls: min(keys)
+            for cls, forms in offered.items()
+            if cls not in self._numbers and (keys := list(filter(None, map(self._key, forms))))
+        }:
+            for cls in sorted(level, key=level.__getitem__):
+                self._numbers[cls], self._types[cls] = len(self._numbers), offered[cls][0].type
+
+    def _key(self, form: Form) -> str:
+        """Its structure, or nothing if an operand has no number."""
+        if any(arg not in self._numbers for arg in self._variables(form)):
+            return ""
+        return f"{form.op} {form.type} {form.imm} {self._operands(form, self._numbers.__getitem__)}"
+
+    def _operands(self, form: Form, variable: Callable[[Class], T]) -> list[T | Constant]:
+        """Those of a commutative operation by number, with a constant last."""
+        constants, args = self._forms.graph.constants, list(form.args)
+        if OPERATIONS[form.op].commutes:
+            variables = self._variables(form)
+            args.sort(key=lambda arg: self._numbers[arg] if arg in variables else len(self._numbers))
+        return [a if isinstance(a, Constant) else constants.get(a) or variable(a) for a in args]
+
+    def replacements(self, solution: Solution) -> list[tuple[Instruction, Value]]:
+        """In the order of the block. They may share terms."""
+        chosen = {self._options[i][0].cls: self._options[i][1] for i in solution.chosen}
+
+        @cache
+        def value(cls: Class) -> Value:
+            way = chosen[self._numbers[cls]]
+            if isinstance(way, Value):
+                return way
+            return Term(way.op, way.type, self._operands(way, value), way.imm, way.flags)
+
+        olds = (self.instructions[time] for time in solution.replaced)
+        return [(old, value(self._classes[old])) for old in olds]
