@@ -7,9 +7,11 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
+from typing import Protocol
 
 from egraph.program import program
 from egraph.saturation import Saturator
+from egraph.unit import Saturated, Unit
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.efforts import EFFORTS
 from eqcombine.optimizer.function_tier import FunctionTier
@@ -23,6 +25,12 @@ from eqcombine.outcome import FunctionReport, Outcome, Task
 from frontend.module import function_symbol
 from frontend.semantics.render import render
 from frontend.writer import write_function
+
+
+class _Tier(Protocol):
+    units: list[Unit]
+
+    def finish(self, graphs: Sequence[Saturated]) -> None: ...
 
 
 def optimize_functions(
@@ -45,6 +53,9 @@ def optimize_functions(
             if run.effort.discovers and number:  # The rules are cheaper, and so go first.
                 run.tidy()
                 run.discover()
+        if run.effort.exact and options.engine == "egraph":
+            run.tidy()
+            run.extract_exactly()
     run.tidy()
     return run.outcomes()
 
@@ -129,14 +140,17 @@ class _Run:
 
         self.apply("discovery", lambda editor: Discovery(editor).run())
 
+    def extract_exactly(self) -> None:
+        from eqcombine.optimizer.exact_tier import ExactTier
+
+        self.saturate("exact", ExactTier)
+
     def apply(self, stage: str, improve: Callable[[Editor], None]) -> None:
         for number, editor in self._due(stage):
             with self._isolated(number):
                 improve(editor)
 
-    def saturate(
-        self, stage: str, start: Callable[[Editor], FunctionTier | LaneTier | WindowTier]
-    ) -> None:
+    def saturate(self, stage: str, start: Callable[[Editor], _Tier]) -> None:
         """Every function's units share one run of egglog."""
         tiers = {}
         for number, editor in self._due(stage):

@@ -62,7 +62,7 @@ def solve(model: Model) -> Solution:
     kept = [program.variable(old.cost * unit) for old in olds]
     replaced = [program.variable(1) for _ in olds]
     chosen = [program.variable(option.cost * unit) for option in options]
-    count = 1 + max(each.cls for each in (*olds, *options))
+    count = 1 + max(option.cls for option in options)
     ways = [{chosen[i]: 1 for i, o in enumerate(options) if o.cls == c} for c in range(count)]
     # A class is ready after its operands, which forbids cycles, and before what it replaces.
     end = (len(olds) + 1) * count
@@ -115,7 +115,7 @@ class _Program:
         import highspy  # Slow to import, and most functions have no need of it.
 
         self._highspy = highspy
-        self._solver = solver = highspy.Highs()
+        self._solver = solver = highspy.Highs()  # type: ignore[no-untyped-call]
         settings = {"output_flag": False, "threads": 1, "mip_max_nodes": _MAX_NODES}
         settings |= {"mip_heuristic_run_feasibility_jump": False}
         for name, value in settings.items():

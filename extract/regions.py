@@ -26,7 +26,9 @@ def is_movable(value: Value | Form) -> bool:
     return bool(operation and not operation.trap and not value.flags & LOOSE)
 
 
-def regions(instructions: Sequence[Instruction], by_inputs: bool = True) -> Iterator[list[Instruction]]:
+def regions(
+    instructions: Sequence[Instruction], by_inputs: bool = True
+) -> Iterator[list[Instruction]]:
     """Those that read each other, or the same numbers where that leaves them few enough."""
     import networkx
 
@@ -158,7 +160,9 @@ class Region:
         constants, args = self._forms.graph.constants, list(form.args)
         if OPERATIONS[form.op].commutes:
             variables = self._variables(form)
-            args.sort(key=lambda arg: self._numbers[arg] if arg in variables else len(self._numbers))
+            args.sort(
+                key=lambda arg: self._numbers[arg] if arg in variables else len(self._numbers)
+            )
         return [a if isinstance(a, Constant) else constants.get(a) or variable(a) for a in args]
 
     def replacements(self, solution: Solution) -> list[tuple[Instruction, Value]]:

@@ -82,10 +82,13 @@ class Discovery:
         near = Neighbourhood(site, site.anchor, self._facts)
         if old not in near.opened or not (near.gather_facts(since) or index is None):
             return
+        is_chain = not near.rejoins and len(site.dying) > _MAX_OPERATIONS + 1
         has_siblings = bool(site.dying) and near.gather_siblings()
         if not _is_promising(near, has_siblings):
             return
         operations = min(max(len(site.dying) - 1, _is_costly(near)), _MAX_OPERATIONS)
+        if is_chain:  # It reads too many values for a small term, and its parts had their turn.
+            operations = 1
         problem = near.problem(self._price, operations)
         work, term, needed = discover(problem)
         self._work -= work

@@ -15,7 +15,7 @@ from extract.floats import guessed_fast_math, inherited_flags
 from extract.place import place
 from extract.settle import Judge, Settled
 from extract.site import Site
-from extract.terms import terms_in
+from extract.terms import kept_by, terms_in
 from extract.weights import Evidence, Odds
 from frontend.attributes import attachments
 from frontend.flow import ENTRY_FREQUENCY, Flow
@@ -165,12 +165,15 @@ class Editor:
                 return False
             verdicts.append(settled)
         shared: dict[Value, Instruction] = {}
+        holder = Instruction("", "", self.flow.order[0])  # keeps what a later commit will read
+        holder.attach([value for change in changes for value in kept_by(change.new)])
         for settled in reversed(verdicts):
             if not (self.exhausted or settled.change.site.user.dead):
                 for term, twin in self.commit(settled).items():
                     if term in shared and not shared[term].dead:
                         self.merge(shared[term], twin, "exact-extraction")
                     shared[term] = twin
+        holder.erase()
         return True
 
     def commit(self, settled: Settled) -> dict[Value, Instruction]:

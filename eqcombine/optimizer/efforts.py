@@ -13,10 +13,12 @@ class Effort:
     light: bool = False
     """Only the function tier, with the small rules and the linear form, and no tie is broken."""
     discovers: bool = False
+    exact: bool = False
+    """Whether small regions are extracted exactly at the end."""
 
 
 EFFORTS = {
     "fast": Effort(1, Budget(3, 8), light=True),
     "normal": Effort(4, Budget(6, 12)),
-    "max": Effort(8, Budget(10, 30, 2000), discovers=True),
+    "max": Effort(8, Budget(10, 30, 2000), discovers=True, exact=True),
 }

@@ -60,4 +60,4 @@ class ExactTier:
             Change(editor.site(old), new, ["exact-extraction"])
             for old, new in region.replacements(solution)
         ]
-        return editor.attempt_together(changes) and solution.is_optimal
+        return (not changes or editor.attempt_together(changes)) and solution.is_optimal
