@@ -40,4 +40,4 @@ def test_max_effort_finds_a_joint_gain_and_reports_the_region_optimal():
     assert eqcombine.optimize(module, jobs=0).function("f").instructions_after == 5
     report = eqcombine.optimize(module, effort="max", jobs=0).function("f")
     assert report.instructions_after == 4
-    assert (report.optimal_regions, report.open_regions) == (["%a to %b"], [])
+    assert (report.optimal_regions, report.open_regions) == (["%triple to %b"], [])
