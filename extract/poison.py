@@ -13,6 +13,7 @@ from frontend.semantics.operations import LOOSE, OPERATIONS
 from frontend.values import POISON
 
 _ATOMS = 10
+_MAX_SPLITS = 3
 _ALWAYS = (1 << (1 << _ATOMS)) - 1
 _SHIFTS = ("shl", "lshr", "ashr", "ushl_sat", "sshl_sat")
 
@@ -29,19 +30,38 @@ def unjustified(claim: Claim) -> tuple[Source, ...]:
     conditions = _Conditions(rows)
     excused: dict[Hashable, int] = {}
     for index, when in _reach(rows, (claim.old, *claim.defined), conditions, surely=True).items():
-        for _, cause in _causes(rows, index):
+        for _, cause in _causes(rows, index, rows[index]):
             excused[cause] = excused.get(cause, 0) | when
+
+    def excuse(index: int, flag: str, row: Row, depth: int) -> int:
+        """When the old code has this poison. An operand that is a select counts arm by arm."""
+        cause = dict(_causes(rows, index, row)).get(flag)
+        when = _ALWAYS if cause is None else excused.get(cause, 0)
+        tests = [rows[a].args[0] for a in row.args if rows[a].op == "select" and not rows[a].flags]
+        if when == _ALWAYS or not (depth and tests) or row.op == "select":
+            return when
+        truth = conditions.of(tests[0]) if _is_lane_wise(rows, row) else None
+        for arm, taken in ((1, truth), (2, ~truth)) if truth is not None else ():
+            args = tuple(_arm(rows, arg, tests[0], arm) for arg in row.args)
+            when |= taken & excuse(index, flag, row._replace(args=args), depth - 1)
+        return when
+
     return tuple(
         (index, flag)
         for index, when in _reach(rows, (claim.new,), conditions, surely=False).items()
-        for flag, cause in _causes(rows, index)
-        if when & ~excused.get(cause, 0)
+        for flag, _ in _causes(rows, index, rows[index])
+        if when & ~excuse(index, flag, rows[index], _MAX_SPLITS)
     )
 
 
-def _causes(rows: Sequence[Row], index: int) -> list[tuple[str, Hashable]]:
+def _arm(rows: Sequence[Row], index: int, condition: int, arm: int) -> int:
+    op, _, args, _, flags = rows[index]
+    return args[arm] if op == "select" and args[0] == condition and not flags else index
+
+
+def _causes(rows: Sequence[Row], index: int, row: Row) -> list[tuple[str, Hashable]]:
     """Each way in which a row makes poison, keyed so that equal keys make it together."""
-    op, type_, args, imm, flags = rows[index]
+    op, type_, args, imm, flags = row
     if op == "var" or op == "const":
         return [("", index)] if (POISON in imm if op == "const" else MAYBE_POISON in flags) else []
     operation = OPERATIONS.get(op)

@@ -47,18 +47,31 @@ def some_decision(source):
     return dag
 
 
-@pytest.mark.parametrize("form", [equal_decisions, distributed])
-def test_rows_that_a_form_pairs_are_equal(form):
+def some_operation_on_a_tree(source):
+    dag, byte = Canonical(), integer(8)
+    tree = dag.leaf(byte)
+    for _ in range(source.randint(1, 4)):
+        arms = source.sample([tree, dag.const(byte, source.randrange(256))], 2)
+        tree = dag.lower("select", byte, (dag.leaf(I1), *arms))
+    operands = source.sample([tree, dag.const(byte, source.randrange(256))], 2)
+    dag.node(source.choice(["sub", "xor", "lshr", "udiv", "smax"]), byte, *operands)
+    return dag
+
+
+@pytest.mark.parametrize(
+    ("form", "example"), [(equal_decisions, some_decision), (distributed, some_operation_on_a_tree)]
+)
+def test_rows_that_a_form_pairs_are_equal(form, example):
     checked = 0
     for seed in range(500):
-        dag = some_decision(random.Random(seed))
+        dag = example(random.Random(seed))
         pairs = list(form(dag, list(range(len(dag.rows)))))
         run = Simulation(dag.rows, poison=False) if pairs else None
         for a, b in pairs:
             differ = run.values[a][0].bits.ne(run.values[b][0].bits)
             assert not np.count_nonzero(differ.array), (seed, a, b, list(enumerate(dag.rows)))
         checked += len(pairs)
-    assert checked > 20
+    assert checked > 200
 
 
 def test_a_clamp_is_found_however_it_is_spelled():

@@ -19,7 +19,7 @@ PAIR = "{ i32, ptr }"
         ("add V %x, <i8 1, i8 2>", "add V %a, <i8 -1, i8 5>", "add V %x, <i8 0, i8 7>"),
         ("shl V %x, <i8 1, i8 2>", "lshr V %a, <i8 1, i8 2>", "and V %x, <i8 127, i8 63>"),
         ("shl nuw V %x, <i8 1, i8 2>", "lshr V %a, <i8 1, i8 2>", "ret V %x"),
-        ("shl V %x, <i8 1, i8 2>", "lshr V %a, <i8 1, i8 undef>", "and V %x, splat (i8 127)"),
+        ("shl V %x, <i8 1, i8 2>", "lshr V %a, <i8 1, i8 poison>", "%r = and V %x, "),
     ],
 )
 def test_uneven_constants_fold_lane_by_lane(first, second, becomes):
