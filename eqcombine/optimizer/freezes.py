@@ -13,7 +13,7 @@ _MAX_USERS = 16
 def thaw(editor: Editor, freeze: Instruction) -> bool:
     """Whether the freeze has gone."""
     (value,) = freeze.args
-    if not editor.judge.definedness.doubts(value):
+    if not editor.judge.definedness.doubts(value) or _promises_a_value(value):
         return editor.substitute(freeze, value, "idle-freeze")
     site = editor.site(freeze)
     new = _defined(editor, value, freeze, _MAX_DEPTH)
@@ -23,6 +23,14 @@ def thaw(editor: Editor, freeze: Instruction) -> bool:
         if value in user.args and user.op in OPERATIONS and isinstance(value, Local):
             editor.assign(user, [user.args.index(value)], freeze, "frozen-operand")
     return False
+
+
+def _promises_a_value(value: Value) -> bool:
+    """Whether it is a call of an intrinsic with `noundef` on its result."""
+    head, found, _ = (
+        value.text.partition(" @llvm.") if isinstance(value, Instruction) else ("",) * 3
+    )
+    return bool(found) and " call " in head and " noundef " in head and '"' not in head
 
 
 def _defined(editor: Editor, value: Value, freeze: Instruction, depth: int) -> Value | None:

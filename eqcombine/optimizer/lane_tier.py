@@ -17,10 +17,11 @@ from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.function_tier import is_reusable, record
 from extract.change import Change
 from extract.forms import Forms
-from extract.search import Extractor
+from extract.search import Extractor, Plan
+from extract.site import Site
 from frontend.ir import Instruction
 from frontend.semantics.operations import OPERATIONS
-from frontend.values import Constant, Term, Value, constant, splat
+from frontend.values import POISON, UNDEF, Constant, Term, Value, constant, splat
 
 _DEPTH, _MAX_LANES, _MAX_TRIES = 4, 16, 4
 _NEUTRAL = {
@@ -31,11 +32,13 @@ _NEUTRAL = {
 """A lane that needs no such operation can still have it, with this constant."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Lane:
     copies: dict[Value, Value]
     """What stands in this lane for each value that has an uneven constant in it."""
     window: Window
+    has_poison: bool
+    """Whether some constant is poison here, and so was given the value of another lane."""
     forms: Forms | None = None
 
 
@@ -44,8 +47,7 @@ class _Question:
     root: Instruction
     operands: dict[Value, list[Value]]
     """Of each instruction that was copied, as they then were."""
-    lanes: list[_Lane | None]
-    """None where some constant is poison or undef, which leaves the lane to the solver."""
+    lanes: list[_Lane]
 
 
 class LaneTier:
@@ -58,7 +60,7 @@ class LaneTier:
             for root in vectors
             if (near is None or root in near) and (question := self._ask(root))
         ]
-        shapes = (lane.window.shape for q in self.questions for lane in q.lanes if lane)
+        shapes = (lane.window.shape for q in self.questions for lane in q.lanes)
         units = {shape: window_unit(shape) for shape in dict.fromkeys(shapes)}
         self._units: dict[Shape, Unit] = {shape: unit for shape, unit in units.items() if unit}
         self.units = list(self._units.values())
@@ -69,13 +71,14 @@ class LaneTier:
             return None
         constants = [each for each in uneven if isinstance(each, Constant)]
         columns = list(zip(*(each.imm for each in constants), strict=True))
-        whole = [cells for cells in dict.fromkeys(columns) if min(cells) >= 0]
-        if not 0 < len(whole) <= _MAX_LANES:
+        distinct = list(dict.fromkeys(columns))
+        if all(each.splat is not None for each in constants) or len(distinct) > _MAX_LANES:
             return None
         lanes, facts = {}, Facts(self.editor.knowledge)
-        for cells in whole:
+        for cells in distinct:
             copies: dict[Value, Value] = {
-                each: splat(each.type, cell) for each, cell in zip(constants, cells, strict=True)
+                each: splat(each.type, max(each.imm) if cell == POISON else cell)
+                for each, cell in zip(constants, cells, strict=True)
             }
             for each in uneven:
                 if each not in copies:
@@ -83,9 +86,9 @@ class LaneTier:
                     copies[each] = Term(each.op, each.type, args, each.imm, each.flags)
             window = open_window([copies[root]], facts, self.program, always=True)
             assert window
-            lanes[cells] = _Lane(copies, window)
+            lanes[cells] = _Lane(copies, window, POISON in cells)
         operands = {each: list(each.args) for each in uneven if each.args}
-        return _Question(root, operands, [lanes.get(cells) for cells in columns])
+        return _Question(root, operands, [lanes[cells] for cells in columns])
 
     def finish(self, graphs: Sequence[Saturated]) -> None:
         forms = {
@@ -97,7 +100,7 @@ class LaneTier:
             record(self.editor, graph)
         changes = self.editor.report.changes
         for question in self.questions:
-            for lane in filter(None, question.lanes):
+            for lane in question.lanes:
                 lane.forms = forms.get(lane.window.shape)
             if question.root.dead:
                 continue
@@ -108,7 +111,7 @@ class LaneTier:
 
     def _is_fresh(self, question: _Question) -> bool:
         """Whether earlier commits have left its instructions, and their flags, as they were."""
-        lane = next(filter(None, question.lanes))
+        lane = question.lanes[0]
         return all(
             list(each.args) == args and each.flags == lane.copies[each].flags
             for each, args in question.operands.items()
@@ -118,31 +121,30 @@ class LaneTier:
         )
 
     def _improve(self, question: _Question) -> None:
+        """A lane with poison in it is first treated like any other, and then left to the solver."""
         editor, site = self.editor, self.editor.site(question.root)
-        views = {id(lane): _View(editor, lane) for lane in question.lanes if lane and lane.forms}
-        if not views:
+        if not all(lane.forms for lane in question.lanes):
             return
-        lanes = [views.get(id(lane)) for lane in question.lanes]
-        plans = [
-            plan
-            for view in views.values()
-            for plan in Extractor(view.forms, view.members, reopens=True).candidates(
-                site, view.root
+        views = {lane: _View(editor, lane) for lane in dict.fromkeys(question.lanes)}
+        plans = [plan for view in views.values() for plan in view.plans(site)]
+        templates = [plan.value for plan in sorted(plans, key=lambda plan: plan.score)]
+        choices = [[views[lane] for lane in question.lanes]]
+        whole = [lane for lane in views if not lane.has_poison]
+        if 0 < len(whole) < len(views):
+            choices.append(
+                [views[whole[0] if lane.has_poison else lane] for lane in question.lanes]
             )
-        ]
-        plans.sort(key=lambda plan: plan.score)
-        for new in islice(_zipped([plan.value for plan in plans], lanes), _MAX_TRIES):
-            if (
-                editor.attempt(Change(site, new, ["lane-by-lane"], conjecture=None in lanes))
-                is not None
-            ):
-                return
+        for lanes in choices:
+            for new in islice(_zipped(templates, lanes), _MAX_TRIES):
+                change = Change(site, new, ["lane-by-lane"], conjecture=lanes is not choices[0])
+                if editor.attempt(change) is not None:
+                    return
 
 
 def _find_uneven(value: Value, depth: int, found: dict[Value, None]) -> bool:
     """Collect the uneven constants below a value and the way to them, operands first."""
     if isinstance(value, Constant):
-        holds = value.splat is None and max(value.imm) >= 0
+        holds = len(set(value.imm)) > 1 and UNDEF not in value.imm
     else:
         operation = OPERATIONS.get(value.op)
         lanes = value.type.lanes
@@ -170,6 +172,9 @@ class _View:
         for value, copy in lane.copies.items():
             if value.op != "const" and (row := knowledge.row(copy)) in places:
                 self.classes[value] = classes[places[row]]
+
+    def plans(self, site: Site) -> list[Plan]:
+        return Extractor(self.forms, self.members, reopens=True).candidates(site, self.root)
 
     def members(self, cls: Class) -> list[Value]:
         return [value for value, own in self.classes.items() if own == cls]
@@ -207,13 +212,11 @@ def _constants(value: Value) -> list[int]:
     return [value.imm[0]] if isinstance(value, Constant) else []
 
 
-def _zipped(templates: list[Value], lanes: list[_View | None]) -> Iterator[Value]:
+def _zipped(templates: list[Value], lanes: list[_View]) -> Iterator[Value]:
     for template in templates:
-        matches = {view: view.match(template, view.root) for view in dict.fromkeys(lanes) if view}
-        found = [each for each in matches.values() if each]
-        if len(found) < len(matches):
-            continue
-        if zipped := _zip([(view and matches[view]) or found[0] for view in lanes]):
+        matches = {view: view.match(template, view.root) for view in dict.fromkeys(lanes)}
+        found = [each for view in lanes if (each := matches[view])]
+        if len(found) == len(lanes) and (zipped := _zip(found)):
             yield zipped
 
 

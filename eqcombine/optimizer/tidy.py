@@ -18,7 +18,18 @@ from frontend.semantics.dag import MAYBE_POISON
 from frontend.semantics.fold import fold
 from frontend.semantics.operations import OPERATIONS
 from frontend.types import Kind, signed
-from frontend.values import POISON, TRUE, UNDEF, Constant, Symbol, Term, Value, poison, splat
+from frontend.values import (
+    POISON,
+    TRUE,
+    UNDEF,
+    Constant,
+    Symbol,
+    Term,
+    Value,
+    constant,
+    poison,
+    splat,
+)
 from frontend.writer import spell
 
 _LOCATION = re.compile(r", !dbg !\d+")
@@ -178,7 +189,7 @@ def _simplified(editor: Editor, instruction: Instruction) -> Value | None:
         return _only_choice(editor, instruction, args[1:])
     if op in _SHIFTS and args[1] in constants and min(constants[-1].imm) >= type_.bits:
         return poison(type_)
-    if all(each.splat is not None for each in constants):
+    if all(each.splat is not None and min(each.imm) >= 0 for each in constants):
         return None
     return _with_undefined(editor, instruction)
 
@@ -199,7 +210,12 @@ def _with_undefined(editor: Editor, instruction: Instruction) -> Value | None:
     if any(_is(arg, POISON) for arg in args):
         return poison(type_)
     for index, arg in enumerate(args):
-        if _is(arg, UNDEF) and arg.type.kind is not Kind.POINTER:
+        if operation.trap and index and isinstance(arg, Constant) and min(arg.imm) <= 0:
+            return poison(type_)
+        if isinstance(arg, Constant) and UNDEF in arg.imm and max(arg.imm) >= 0:
+            cells = tuple(max(arg.imm) if cell == UNDEF else cell for cell in arg.imm)
+            editor.assign(instruction, [index], constant(arg.type, cells), "undef-lane")
+        elif _is(arg, UNDEF) and arg.type.kind is not Kind.POINTER:
             if operation.form == "compare" and arg.type.kind is Kind.INT:
                 return fold(instruction.op, type_, [splat(arg.type, 0)] * 2)
             if instruction.op != "gep":

@@ -10,6 +10,7 @@ from extract.search import Extractor
 from extract.site import Site
 from extract.terms import kept_by
 from frontend.ir import Block, Instruction
+from frontend.semantics.operations import OPERATIONS
 from frontend.values import Constant, Term, Value
 
 _MAX_GROUP = 8
@@ -31,7 +32,7 @@ def attempt_together(editor: Editor, changes: Sequence[Change]) -> bool:
     }
     before, total = Score.of(changes[0].site.total), Score.of(sum(after.values()))
     keeps_root = any(change.site.user in after for change in changes)
-    if keeps_root or total.cost >= before.cost or total.instructions >= before.instructions:
+    if keeps_root or total.cost > before.cost or total.instructions >= before.instructions:
         return False
     settled = [each for change in changes if (each := editor.judge.settle(change))]
     if len(settled) < len(changes) or any(
@@ -85,7 +86,8 @@ def is_shared(value: Instruction) -> bool:
     if not 1 < len(value.users) <= _MAX_GROUP or value.dead:
         return False
     is_choice = value.op in ("phi", "select") and any(a.op == "const" for a in value.args)
-    return (is_choice or _is_complement(value)) and all(each.pure for each in value.users)
+    is_pair = value.op in OPERATIONS and bool(OPERATIONS[value.op].fields)
+    return (is_choice or is_pair or _is_complement(value)) and all(u.pure for u in value.users)
 
 
 def _is_complement(value: Value) -> bool:

@@ -47,6 +47,9 @@ def _improve(editor: Editor, instruction: Instruction) -> None:
         _attempt(editor, editor.site(instruction), pulled_out)
     if op in _PROPOSALS:
         _attempt(editor, editor.site(instruction), _PROPOSALS[op])
+    elif op in ("trunc", "bitcast") and not instruction.type.lanes:
+        if instruction.args[0].op in ("bitcast", "lshr", "shufflevector"):
+            _attempt(editor, editor.site(instruction), vectors.as_integer)
     elif instruction.type.lanes and not instruction.dead:
         _attempt(editor, editor.site(instruction), vectors.lane_wise)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from eqcombine.optimizer.moves.choices import chooser, chosen, inputs
 from extract.site import Site
 from frontend.semantics.operations import OPERATIONS
-from frontend.types import I32, I64, Type, vector
+from frontend.types import I32, I64, MAX_CELLS, Kind, Type, vector
 from frontend.values import POISON, UNDEF, Constant, Term, Value, constant, poison, splat
 
 _REACHES = (64, 2, 1)
@@ -216,3 +216,27 @@ def lane_wise(site: Site) -> Iterator[Value]:
     if max(mask.imm) < lanes:
         inner = Term(old.op, vector(old.type.element, lanes), args, old.imm, old.flags)
         yield Term("shufflevector", old.type, (inner, poison(inner.type), mask))
+
+
+def as_integer(site: Site) -> Iterator[Value]:
+    """A vector that is read as one integer: a lane of it, or its lanes in reverse."""
+    old, (source,) = site.old, site.old.args
+    if old.op == "bitcast" and source.op == "shufflevector" and source.type is source.args[0].type:
+        reverse = {1: "bitreverse", 8: "bswap"}.get(source.type.bits)
+        whole, last = source.args[0], source.type.lanes - 1
+        is_reversed = all(n < 0 or n == last - at for at, n in enumerate(source.args[2].imm))
+        if reverse and is_reversed and old.type.kind is Kind.INT and last % 2:
+            was_integer = whole.op == "bitcast" and whole.args[0].type is old.type
+            bits = whole.args[0] if was_integer else Term("bitcast", old.type, (whole,))
+            yield Term(reverse, old.type, (bits,))
+    shift = 0
+    if source.op == "lshr" and isinstance(source.args[1], Constant):
+        source, shift = source.args[0], source.args[1].imm[0]
+    if old.op == "trunc" and source.op == "bitcast" and source.args[0].type.lanes:
+        (whole,), (number, offset) = source.args, divmod(shift, old.type.bits)
+        lanes, spare = divmod(source.type.bits, old.type.bits)
+        if not (offset or spare) and 0 <= number < lanes <= MAX_CELLS:
+            if whole.type.element is not old.type:
+                whole = Term("bitcast", vector(old.type, lanes), (whole,))
+            big_endian = site.flow.function.context.layout.big_endian
+            yield _scalar(Lane(whole, lanes - 1 - number if big_endian else number))

@@ -76,7 +76,9 @@ def test_an_operation_moves_into_arms_where_it_exists_anyway(op, type_, a, b, to
 
 
 @pytest.mark.parametrize(
-    "second", ["select i1 %c, i32 5, i32 %y", "select i1 %not, i32 %y, i32 5"], ids=["same", "negated"]
+    "second",
+    ["select i1 %c, i32 5, i32 %y", "select i1 %not, i32 %y, i32 5"],
+    ids=["same", "negated"],
 )
 def test_two_selects_on_one_condition_become_one(second):
     body = f"%not = xor i1 %c, true; %a = select i1 %c, i32 2, i32 %x; %b = {second}; "

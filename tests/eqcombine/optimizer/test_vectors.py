@@ -20,6 +20,7 @@ PAIR = "{ i32, ptr }"
         ("shl V %x, <i8 1, i8 2>", "lshr V %a, <i8 1, i8 2>", "and V %x, <i8 127, i8 63>"),
         ("shl nuw V %x, <i8 1, i8 2>", "lshr V %a, <i8 1, i8 2>", "ret V %x"),
         ("shl V %x, <i8 1, i8 2>", "lshr V %a, <i8 1, i8 poison>", "%r = and V %x, "),
+        ("add V %x, <i8 1, i8 undef>", "add V %a, <i8 2, i8 5>", "add V %x, <i8 3, i8 6>"),
     ],
 )
 def test_uneven_constants_fold_lane_by_lane(first, second, becomes):
@@ -35,7 +36,17 @@ def test_lanes_that_need_different_operations_stay():
 def test_shuffles_of_two_sources_merge():
     body = f"""%a = shufflevector {V} %x, {V} poison, <2 x i32> <i32 1, i32 0>
         %r = shufflevector {V} %a, {V} %y, <2 x i32> <i32 0, i32 2>; ret {V} %r"""
-    assert f"shufflevector {V} %x, {V} %y, <2 x i32> <i32 1, i32 2>" in optimized(f"{V} %x, {V} %y", body)
+    assert f"shufflevector {V} %x, {V} %y, <2 x i32> <i32 1, i32 2>" in optimized(
+        f"{V} %x, {V} %y", body
+    )
+
+
+@pytest.mark.parametrize(("layout", "lane"), [("e", 1), ("E", 0)])
+def test_the_high_half_of_a_vector_is_the_lane_that_the_byte_order_says(layout, lane):
+    text = f"""target datalayout = "{layout}"
+        define i8 @f({V} %x) {{ %a = bitcast {V} %x to i16  %b = lshr i16 %a, 8
+        %r = trunc i16 %b to i8  ret i8 %r }}"""
+    assert f"extractelement {V} %x, i64 {lane}" in eqcombine.optimize(text, jobs=0).text
 
 
 def test_one_lane_of_an_operation_is_computed_as_a_scalar():
@@ -46,7 +57,9 @@ def test_one_lane_of_an_operation_is_computed_as_a_scalar():
 
 @pytest.mark.parametrize(("base", "gone"), [("poison", True), ("undef", False)])
 def test_a_member_that_was_undef_never_becomes_poison(base, gone):
-    body = f"%a = extractvalue {PAIR} %x, 0; %r = insertvalue {PAIR} {base}, i32 %a, 0; ret {PAIR} %r"
+    body = (
+        f"%a = extractvalue {PAIR} %x, 0; %r = insertvalue {PAIR} {base}, i32 %a, 0; ret {PAIR} %r"
+    )
     assert (f"ret {PAIR} %x" in optimized(f"{PAIR} %x", body)) == gone
 
 
