@@ -43,8 +43,6 @@ def equal_predicates(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int
         elif op in _LOGIC and (op == "select" or args[1] not in dag.values):
             if _is_truth(dag.known[row]):
                 yield from predicates.tests(row, 2)
-            elif op == "select" and dag.known[row][5:7] == (-1, 1):
-                yield from predicates.three_way(row)
         elif op in _EXTREMES and predicates.facts and args[1] in dag.values:
             yield from predicates.extreme(row)
 
@@ -107,24 +105,6 @@ class _Predicates:
             below = self.views(value, spanning(type_.bits, [(least, end)]), _DEPTH)
             if isinstance(below, bool):
                 yield row, value if below == op.endswith("min") else bound
-
-    def three_way(self, row: int) -> Iterator[tuple[int, int]]:
-        """A value that is -1, 0 or 1 as another is below, at or above a constant."""
-        dag, type_ = self.dag, self.dag.rows[row].type
-        zero, one = (self.views(row, spanning(type_.bits, [(n, n)]), _DEPTH) for n in (0, 1))
-        if isinstance(zero, bool) or isinstance(one, bool):
-            return
-        for subject in [each for each in zero if each in one and each != row]:
-            known, operand = dag.known[subject], dag.rows[subject].type
-            at = shortest_test(zero[subject], known)
-            if not at or at[::2] != ("eq", True, 0) or at.operations > 1:
-                continue
-            for op, flip in (("ucmp", 0), ("scmp", 1 << operand.bits - 1)):
-                place, pair = at.bound ^ flip, (subject, dag.const(operand, at.bound))
-                for order, span in ((1, (place + 1, operand.mask)), (-1, (0, place - 1))):
-                    side = spanning(operand.bits, [span]).moved(flip)
-                    if _within(side, one[subject], known) and _within(one[subject], side, known):
-                        yield row, dag.node(op, type_, *pair[::order])
 
     def views(self, row: int, values: ValueSet, depth: int) -> Views:
         found = self._views.get((row, values))
