@@ -63,8 +63,18 @@ def minimized(example: Example) -> Example | None:
 
 
 def without_noundef(example: Example) -> Example:
-    """The same for inputs that may be poison or undef, if the solver proves that too."""
-    doubts, rows = frozenset({MAYBE_POISON, MAYBE_UNDEF}), example.claim.rows
+    """The same for inputs that may be poison or undef, if the solver proves that too.
+
+    Where a value is read twice, undef would keep Alive2 from finishing.
+    """
+    claim = example.claim
+    for root in claim.old, claim.new:
+        side = cone(claim.rows, root, *example.used, *claim.facts)
+        reads = [*example.used, *(arg for index in side for arg in claim.rows[index].args)]
+        variable = [index for index in reads if claim.rows[index].op != "const"]
+        if len(set(variable)) < len(variable):
+            return example
+    doubts, rows = frozenset({MAYBE_POISON, MAYBE_UNDEF}), claim.rows
     wider = example.edited(
         {i: r._replace(flags=doubts) for i, r in enumerate(rows) if r.op == "var"}
     )

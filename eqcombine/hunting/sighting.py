@@ -10,12 +10,11 @@ from eqcombine.options import Options
 from eqcombine.outcome import Task
 from eqcombine.pipeline import optimize_functions
 from extract.change import Change
-from extract.claims import Shaped
+from extract.claims import Shaped, without_flags
 from extract.weights import Odds
 from frontend.attributes import attachments
 from frontend.context import Context
 from frontend.ir import Instruction
-from frontend.semantics.dag import Row
 from frontend.values import NO_FLAGS, Value
 
 
@@ -55,10 +54,9 @@ class _Watcher:
     def chose(self, change: Change) -> None:
         editor, site = self._editor, change.site
         source = site.old if isinstance(site.old, Instruction) else site.user
-        example = _example(editor, change)
         self.seen.setdefault((editor.function.context, editor.report.name), []).append(
             Sighting(
-                example and minimized(example),
+                _example(editor, change),
                 tuple(change.reasons),
                 source.name,
                 attachments(source).get("dbg", ""),
@@ -78,13 +76,22 @@ def _example(editor: Editor, change: Change) -> Example | None:
         return None
     old, new = settled.change.compared()
     shaped = Shaped(change, old, new, settled.opened, editor.judge.definedness, editor.knowledge)
-    rows, dying = shaped.claim.rows, change.site.dying
-    edits: dict[int, Row] = {}
-    used = []
-    for index, values in shaped.values.items():
-        row = rows[index]
-        dropped = {flag for value, flag in settled.dropped if value in values}
-        edits[index] = row._replace(flags=NO_FLAGS if row.op == "var" else row.flags - dropped)
-        if any(isinstance(v, Instruction) and v is not old and v not in dying for v in values):
-            used.append(index)
-    return Example(shaped.claim, tuple(used)).edited(edits)
+    claim, dying = shaped.claim, change.site.dying
+    used = tuple(
+        row
+        for row, values in shaped.values.items()
+        if any(isinstance(v, Instruction) and v is not old and v not in dying for v in values)
+    )
+    dropped = [
+        (row, flag)
+        for row, values in shaped.values.items()
+        for value, flag in settled.dropped
+        if value in values
+    ]
+    defined = {
+        i: row._replace(flags=NO_FLAGS) for i, row in enumerate(claim.rows) if row.op == "var"
+    }
+    # With inputs that are not poison, the new code can often afford the flags that it lost.
+    claims = [claim, without_flags(claim, dropped)] if dropped else [claim]
+    examples = (minimized(Example(each, used).edited(defined)) for each in claims)
+    return next(filter(None, examples), None)
