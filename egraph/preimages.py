@@ -189,6 +189,8 @@ def _of_count(step: Step, values: Intervals) -> ValueSet | None:
             case [(low, high)] if step.op == "ctpop":
                 if high == 0 or low == width:
                     return Masked(width, top, top * bool(high), equal)
+            case [(low, _)] if low > width:
+                return None
             case [(low, high)] if high == step.result.umax:
                 return Masked(width, (1 << low) - 1 & top, 0, equal)
             case [(low, high)] if low == high:

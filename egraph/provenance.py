@@ -50,7 +50,7 @@ class _Tracer:
                 dag.known[args[0]].zeros | dag.known[args[1]].zeros == dag.rows[args[0]].type.mask
             )
         if op in _MIXES:
-            return constant is not None or all(arg in self.operations for arg in args)
+            return constant is not None or any(arg in self.operations for arg in args)
         if op in _MOVES:
             return True
         return constant is not None and (op != "mul" or constant.bit_count() == 1)

@@ -20,6 +20,8 @@ from frontend.values import FALSE, NO_FLAGS, TRUE, Constant, Flags, Symbol, Term
 
 _MAX_DEPTH = 7
 _MAX_JOINS = 3
+_MAX_FORMS = 48
+"""Below the root, a class with more is only reused. Long runs of constants make such classes."""
 _CHOOSES = ("select", "zext", "sext", "xor")
 
 Selectors = Mapping[Block, Sequence[tuple[Class, bool]]]
@@ -114,7 +116,7 @@ class _Search:
             settled = plans and (
                 not self.extractor.reopens or any(not plan.score for plan in plans)
             )
-            if hops or not settled:
+            if hops or not (settled or len(self.extractor.forms.of(cls)) > _MAX_FORMS):
                 plans += self._new(cls, place, depth, hops)
             place.plans[key] = min(plans, key=_rank) if len(plans) > 1 else next(iter(plans), None)
         return place.plans[key]

@@ -81,3 +81,14 @@ def test_rows_that_a_form_pairs_are_equal(form, ops):
             assert not np.count_nonzero(differ.array), (seed, a, b, list(enumerate(dag.rows)))
         checked += len(pairs)
     assert checked > PROGRAMS // 20
+
+
+def test_bypassing_is_bounded_on_a_run_longer_than_the_call_stack():
+    dag, type_ = Canonical(), integer(32)
+    row = dag.leaf(type_)
+    for _ in range(2000):
+        row = dag.node("add", type_, row, dag.const(type_, 256))
+    masked = dag.node("and", type_, row, dag.const(type_, 255))
+    pairs = list(equal_where_demanded(dag, [masked]))
+    assert pairs
+    assert all(dag.rows[other].args[0] != row for _, other in pairs)

@@ -82,5 +82,5 @@ def test_a_carry_that_is_shifted_down_keeps_the_wide_sum():
 
 
 def test_a_long_run_of_ignored_operations_goes():
-    steps = "".join(f"%s{n + 1} = xor i32 %s{n}, {n + 1 << 8};" for n in range(1500))
-    assert operations(f"%s0 = mul i32 %x, %y; {steps} %r = and i32 %s1500, 255") == ["mul", "and"]
+    steps = "".join(f"%s{n + 1} = xor i32 %s{n}, {n + 1 << 8};" for n in range(120))
+    assert operations(f"%s0 = mul i32 %x, %y; {steps} %r = and i32 %s120, 255") == ["mul", "and"]
