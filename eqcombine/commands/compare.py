@@ -29,7 +29,9 @@ def run(arguments: Namespace) -> int:
     from eqcombine.comparison.run import compare_sources
 
     paths = [file.path for file in find_inputs(arguments.paths)]
-    shared.check_outputs([arguments.json, arguments.html], [*paths, *arguments.rules])
+    shared.check_outputs(
+        [arguments.json, arguments.html], {*paths, *arguments.rules} - {STANDARD_STREAM}
+    )
     options, resources = shared.read_options(arguments), shared.read_resources(arguments)
     comparison = compare_sources(
         paths, options, resources, arguments.passes, not arguments.no_sizes, shows_progress=True
