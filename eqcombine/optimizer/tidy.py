@@ -154,6 +154,10 @@ def _simplified(editor: Editor, instruction: Instruction) -> Value | None:
         is_loop = instruction.block in editor.flow.headers
         entering = only_input(instruction) if is_loop else branched_value(instruction, editor.flow)
         return _only_choice(editor, instruction, [entering] if entering else args)
+    if op in OPERATIONS and OPERATIONS[op].trap and args[1].op == "select":
+        arms = [arm for arm in args[1].args[1:] if not _is(arm, 0)]
+        if len(arms) == 1:  # The other arm would trap.
+            editor.assign(instruction, [1], arms[0], "nonzero-divisor")
     constants = [arg for arg in args if isinstance(arg, Constant)]
     if not constants:
         return None

@@ -33,6 +33,15 @@ def _number(index: Value, of: Value) -> int | None:
     return index.imm[0] if within else None
 
 
+def _unmasked(blend: Value, number: int) -> Value | None:
+    """For `a & M | b & N`: the one of a and b that the masks let through whole in this lane."""
+    if any(each.op != "and" or each.args[1].op != "const" for each in blend.args):
+        return None
+    masks = [each.args[1].imm[number] for each in blend.args]
+    whole = blend.type.mask
+    return blend.args[masks.index(whole)].args[0] if sorted(masks) == [0, whole] else None
+
+
 def origin(value: Value, number: int, reach: int) -> Lane:
     for _ in range(reach):
         op, args = value.op, value.args
@@ -44,6 +53,8 @@ def origin(value: Value, number: int, reach: int) -> Lane:
             value = args[side]
         elif op == "select" and isinstance(args[0], Constant) and args[0].type.lanes:
             value = args[1 if args[0].imm[number] == 1 else 2]
+        elif op in ("or", "xor") and (kept := _unmasked(value, number)):
+            value = kept
         elif op != "insertelement" or (place := _number(args[2], value)) is None:
             break
         elif place != number:
@@ -198,7 +209,8 @@ def _shuffled(type_: Type, lanes: Sequence[Lane]) -> Iterator[Value]:
 def lane_wise(site: Site) -> Iterator[Value]:
     """An operation on operands that are shuffled alike runs before the shuffle."""
     old = site.old
-    if old.op == "select" and isinstance(old.args[0], Constant) and not old.type.scalable:
+    picks = old.op == "select" and isinstance(old.args[0], Constant)
+    if (picks or (old.op in ("or", "xor") and _unmasked(old, 0))) and not old.type.scalable:
         yield from rebuilt(site)
     shuffles = [arg for arg in old.args if arg.op == "shufflevector"]
     if not shuffles or not _is_lane_wise(old):

@@ -108,6 +108,11 @@ def test_a_phi_that_repeats_the_cases_of_a_switch_is_its_subject(second, left):
     assert operations(optimized("i8 %x", body)) == left
 
 
+def test_a_divisor_never_takes_the_arm_that_is_zero():
+    body = "%s = select i1 %c, i32 0, i32 %y; %r = sdiv i32 %x, %s; ret i32 %r"
+    assert "%r = sdiv i32 %x, %y" in optimized("i1 %c, i32 %x, i32 %y", body)
+
+
 def loop(start, step, result):
     return f"""entry:; br label %loop; loop:; %p = phi i32 [{start}, %entry], [%n, %loop]
         %c = load volatile i1, ptr %q; %n = {step}; br i1 %c, label %loop, label %exit

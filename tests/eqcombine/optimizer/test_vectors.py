@@ -33,6 +33,12 @@ def test_lanes_that_need_different_operations_stay():
     assert operations(optimized(f"{V} %x", body)) == "and add"
 
 
+def test_a_blend_by_constant_masks_is_a_shuffle():
+    body = f"%a = and {V} %x, <i8 -1, i8 0>; %b = and {V} %y, <i8 0, i8 -1>; %r = or {V} %a, %b"
+    text = optimized(f"{V} %x, {V} %y", f"{body}; ret {V} %r")
+    assert f"shufflevector {V} %x, {V} %y, <2 x i32> <i32 0, i32 3>" in text
+
+
 def test_shuffles_of_two_sources_merge():
     body = f"""%a = shufflevector {V} %x, {V} poison, <2 x i32> <i32 1, i32 0>
         %r = shufflevector {V} %a, {V} %y, <2 x i32> <i32 0, i32 2>; ret {V} %r"""
