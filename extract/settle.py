@@ -20,7 +20,7 @@ from extract.floats import is_approximate, is_unfit, nan_matters, rounds
 from extract.poison import unjustified
 from extract.terms import kept_by, terms_in
 from frontend.ir import Instruction
-from frontend.semantics.dag import Claim, cone
+from frontend.semantics.dag import Claim, Row, cone
 from frontend.semantics.operations import LOOSE, OPERATIONS
 from frontend.semantics.prove import QUICK, STEADY, effort_for, prove
 from frontend.semantics.simulate import survives
@@ -77,16 +77,16 @@ class Judge:
                 continue
             droppable, stubborn = self._poison(shaped, old)
             claim = without_flags(shaped.claim, droppable) if droppable else shaped.claim
-            equal = not (change.conjecture or stubborn or nan_matters(claim, change))
-            vouched = equal and not speculates
+            equal = not (change.conjecture or nan_matters(claim, change))
+            vouched = equal and not (stubborn or speculates)
             if not is_approximate(change) and not plausible(claim):
                 if vouched and shaped.whole and not change.facts:
                     self.refuted.append(claim)
                 continue
             equal = equal and self.definedness.reads_once(new, shaped.defined, change.leaves)
-            settled = equal and not speculates
-            if equal and not self.proves:
-                claim = claim._replace(new=claim.old)  # All that is left to prove is the traps.
+            settled = equal and vouched
+            if equal and not (settled or self.proves or change.one_way):
+                claim = _but_for_value(claim, stubborn)
             if not settled and not (self.patient or (_is_easy(claim) and _shortens(change))):
                 if not stubborn:
                     return None
@@ -178,6 +178,19 @@ def _shortens(change: Change) -> bool:
         Score.of(sum(site.bill(change.new).values()))[:2] < Score.of(site.total)[:2]
         or not site.dying
     )
+
+
+def _but_for_value(claim: Claim, may_be_poison: bool) -> Claim:
+    """What is left to prove of equal total values: that nothing new traps, or is poison."""
+    rows, type_ = claim.rows, claim.rows[claim.old].type
+    if not may_be_poison:
+        return claim._replace(new=claim.old)
+    if type_.kind is not Kind.INT or all(row.op not in _HARD for row in rows):
+        return claim
+    zero = Row("const", type_, (), (0,) * len(type_.cells))
+    poison = Row("and", type_, (claim.new, len(rows)))
+    either = Row("or", type_, (claim.old, len(rows) + 1))
+    return claim._replace(rows=(*rows, zero, poison, either), new=len(rows) + 2)
 
 
 def _is_easy(claim: Claim) -> bool:

@@ -202,6 +202,8 @@ class Editor:
         self._lost_users(arg for gone in site.dying for arg in gone.args)
         if len(made) == len(site.dying) == 1 and change.inner is None:
             del self._touched[unsettled:]  # Its users' e-graph already held this spelling.
+            if freed := [arg for arg in site.old.args if arg not in new.args and arg.op != "const"]:
+                self._lost_users(freed)
         return made
 
     def _carry_flags(self, settled: Settled) -> None:

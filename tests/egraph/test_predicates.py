@@ -9,6 +9,7 @@ import pytest
 from egraph.canonical import Canonical
 from egraph.case_tables import equal_by_cases, equal_orderings
 from egraph.conjunctions import equal_conjunctions
+from egraph.linear import equal_sums
 from egraph.low_masks import equal_by_masks
 from egraph.predicates import equal_predicates
 from egraph.preimages import INVERTIBLE, Step, preimage
@@ -131,7 +132,7 @@ def check(dag, form):
 
 
 @pytest.mark.parametrize(
-    "form", [equal_predicates, equal_orderings, equal_by_cases, equal_conjunctions]
+    "form", [equal_sums, equal_predicates, equal_orderings, equal_by_cases, equal_conjunctions]
 )
 def test_rows_that_a_form_pairs_are_equal(form):
     assert sum(check(some_conditions(random.Random(seed)), form) for seed in range(1000)) > 10
@@ -151,3 +152,13 @@ def test_compares_with_masks_are_questions_of_order():
         for op, other in product(("eq", "ult", "slt"), (value, mask, zero, ones)):
             dag.node(op, I1, dag.node(logic, type_, value, mask), other)
     assert check(dag, equal_by_masks) > 50
+
+
+def test_a_failed_equation_decides_a_test_of_other_bits():
+    dag, type_ = Canonical(), integer(16)
+    x, byte = dag.leaf(type_), dag.const(type_, 255)
+    full = dag.node("eq", I1, dag.node("and", type_, x, byte), byte)
+    dag.known[full] = exactly(1, 0)
+    after = dag.node("and", type_, dag.node("add", type_, x, dag.const(type_, 1)), byte)
+    at_least_one = dag.node("umax", type_, after, dag.const(type_, 1))
+    assert (at_least_one, after) in equal_predicates(dag, list(range(len(dag.rows))))
