@@ -28,7 +28,10 @@ def class_of(bits: int, width: int) -> int:
     return 1 << (5 - step if bits & sign else 6 + step)
 
 
-def classes(value: Value, knowledge: Knowledge, depth: int = _DEPTH) -> int:
+def classes(
+    value: Value, knowledge: Knowledge, may_be_undef: Callable[[Value], bool], depth: int = _DEPTH
+) -> int:
+    """Two reads of a value that may be undef can differ, so their product is no square."""
     if isinstance(value, Constant):
         cells = (cell for cell in value.imm if cell != POISON)
         return reduce(or_, (ALL if c == UNDEF else class_of(c, value.type.bits) for c in cells), 0)
@@ -43,12 +46,13 @@ def classes(value: Value, knowledge: Knowledge, depth: int = _DEPTH) -> int:
         low, high = (known.smin, known.smax) if op == "sitofp" else (known.umin, known.umax)
         return allowed & _converted(low, high, value.type.bits)
     if op in ("select", "phi"):
-        inputs = args[op == "select" :]
-        return allowed & reduce(or_, (classes(each, knowledge, depth // 2) for each in inputs), 0)
+        inputs = (classes(v, knowledge, may_be_undef, depth // 2) for v in args[op == "select" :])
+        return allowed & reduce(or_, inputs, 0)
     if op not in _TRANSFER:
         return allowed
-    operands = [classes(arg, knowledge, depth - 1) & allowed for arg in args]
-    return allowed & transfer(op, operands, len(args) > 1 and args[0] is args[1])
+    operands = [classes(arg, knowledge, may_be_undef, depth - 1) & allowed for arg in args]
+    square = len(args) > 1 and args[0] is args[1] and not may_be_undef(args[0])
+    return allowed & transfer(op, operands, square)
 
 
 def transfer(op: str, operands: list[int], square: bool = False) -> int:

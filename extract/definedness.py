@@ -39,6 +39,9 @@ class Definedness:
             self._doubts[value] = found
         return self._doubts[value]
 
+    def may_be_undef(self, value: Value) -> bool:
+        return MAYBE_UNDEF in self.doubts(value)
+
     def replaced(self, old: Value, new: Value) -> None:
         """Where the old value was poison the new one may be undef, and its users with it."""
         if not self.doubts(new) <= self.doubts(old):
@@ -85,7 +88,7 @@ class Definedness:
         steps = iter(range(_MAX_WALK))
 
         def reads(value: Value) -> Counter[Value | int] | None:
-            if value in defined or MAYBE_UNDEF not in self.doubts(value):
+            if value in defined or not self.may_be_undef(value):
                 return Counter()
             if next(steps, None) is None:
                 return None
@@ -105,7 +108,7 @@ class Definedness:
                 below = reads(arg)
                 if below is None:
                     return None
-                if value.op == "phi" or (value.op == "select" and index):
+                if _reads_one_of(value, index):
                     arms |= below
                 else:
                     total += below
@@ -122,3 +125,11 @@ class Definedness:
         if value.op == "extractvalue":
             return value.args[0].op in OPERATIONS and bool(OPERATIONS[value.args[0].op].fields)
         return bool(operation and (operation.signature or operation.fields or value.op == "gep"))
+
+
+def _reads_one_of(value: Value, index: int) -> bool:
+    """Whether only one of the operands like this one counts. A condition that has lanes mixes its
+    arms, and the lanes of one read of undef may depend on each other."""
+    return value.op == "phi" or (
+        value.op == "select" and index > 0 and not value.args[0].type.lanes
+    )

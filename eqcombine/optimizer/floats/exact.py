@@ -166,9 +166,16 @@ def _is_exact_step(value: Value) -> bool:
     return private and value.op in ("fneg", "fabs", *ROUNDINGS) and value.args[0].op == "fpext"
 
 
+def _only_widens(value: Value) -> bool:
+    """Under `nsz` it may also flip a zero, and all its users must then see the same one."""
+    if value.op != "fpext" or not isinstance(value, Instruction):
+        return False
+    return "nsz" not in value.flags or len(value.users) == 1
+
+
 def _in_type(value: Value, type_: Type, knowledge: Knowledge) -> Value | None:
     """The same number as a float of another type."""
-    if value.op == "fpext" and value.args[0].type.bits <= type_.bits:
+    if _only_widens(value) and value.args[0].type.bits <= type_.bits:
         return _resized("fpext", "", value.args[0], type_)
     if isinstance(value, Constant) and type_.bits < value.type.bits:
         narrow = fold("fptrunc", type_, [value])
@@ -193,7 +200,7 @@ def _compare(root: Value, knowledge: Knowledge) -> Value | None:
 
 def _other_format(root: Value, knowledge: Knowledge) -> Value | None:
     (operand,) = root.args
-    if operand.op == "fpext":
+    if _only_widens(operand):
         return _resized("fpext", "fptrunc", operand.args[0], root.type)
     if _exact(operand, operand.type, knowledge):
         return Term(operand.op, root.type, operand.args)

@@ -149,7 +149,7 @@ class _Cut:
 
     def is_promising(self, constrained: bool) -> bool:
         """Whether it is small enough to probe, and is more than one ordinary instruction."""
-        knowledge, root = self.editor.knowledge, self.site.user
+        root = self.site.user
         floats = [leaf for leaf in self.leaves if leaf.type.kind is Kind.FLOAT]
         constants = [v for v in self.rows if isinstance(v, Constant) and v.type.kind is Kind.FLOAT]
         if (
@@ -161,14 +161,17 @@ class _Cut:
         ):
             return False
         for leaf in floats:
-            if (mask := classes(leaf, knowledge)) != ALL:
+            if (mask := self._classes(leaf)) != ALL:
                 self.know(leaf, mask)
         if len(floats) == 1:
             for fact in self._conditions(floats[0]):
                 self._learn(fact, fact.value, bool(fact.known.value), 3)
-        special = any(classes(each, knowledge) & (NAN | INFINITE | ZERO) for each in constants)
+        special = any(self._classes(each) & (NAN | INFINITE | ZERO) for each in constants)
         plain = len(self.inner) == 1 and len({*root.args}) == len(root.args) and not root.flags
         return not plain or special or constrained or bool(self.facts) or root.op in _MAY_BE_TRIVIAL
+
+    def _classes(self, value: Value) -> int:
+        return classes(value, self.editor.knowledge, self.editor.judge.definedness.may_be_undef)
 
     def _conditions(self, leaf: Value) -> Iterator[Fact]:
         """The nearest branches that were taken, and assumes of a test of this value."""

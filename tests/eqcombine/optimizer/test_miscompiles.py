@@ -55,3 +55,35 @@ def test_metadata_after_a_debug_location_keeps_two_calls_apart():
       ret i8 %any
     """
     assert "ret i8 %any" in optimized("i8 @f(i8 %x) !dbg !3", body, LOCATED)
+
+
+@pytest.mark.parametrize(("promise", "stays"), [("", True), ("noundef", False)])
+def test_a_product_of_two_reads_of_undef_may_be_negative(promise, stays):
+    body = """
+      %square = fmul nnan half %x, %x
+      %size = call half @llvm.fabs.f16(half %square)
+      ret half %size
+    """
+    assert ("call half @llvm.fabs" in optimized(f"half @f(half {promise} %x)", body)) == stays
+
+
+def test_all_users_of_an_extension_see_the_same_sign_of_zero():
+    body = """
+      %wide = fpext nsz half %x to float
+      call void (...) @use(float %wide)
+      %back = fptrunc float %wide to half
+      ret half %back
+    """
+    assert "ret half %back" in optimized("half @f(half noundef %x)", body)
+
+
+def test_a_condition_with_lanes_reads_undef_in_both_arms():
+    body = """
+      %mask = sext <2 x i1> %c to <2 x i8>
+      %both = and <2 x i8> %x, %y
+      %others = xor <2 x i8> %mask, splat (i8 -1)
+      %masked = and <2 x i8> %y, %others
+      %r = or <2 x i8> %masked, %both
+      ret <2 x i8> %r
+    """
+    optimized("<2 x i8> @f(<2 x i1> %c, <2 x i8> %x, <2 x i8> %y)", body, engine="worklist")
