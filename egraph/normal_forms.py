@@ -9,6 +9,7 @@ from egraph.choices import distributed
 from egraph.conjunctions import equal_conjunctions
 from egraph.decisions import equal_decisions
 from egraph.demanded import equal_where_demanded
+from egraph.extensions import equal_extensions
 from egraph.inversion import equal_inversions
 from egraph.linear import equal_sums
 from egraph.logic import equal_logic
@@ -35,6 +36,7 @@ NORMAL_FORMS: dict[str, NormalForm] = {
     "free-inversion": equal_inversions,
     "demanded-bits": equal_where_demanded,
     "other-width": equal_in_other_widths,
+    "extended-part": equal_extensions,
     "bit-provenance": equal_provenance,
     "decision-table": equal_decisions,
     "op-over-select-tree": distributed,
