@@ -94,6 +94,7 @@ class _Compiler:
         # Only what shrinks the e-graph may run to a fixed point.
         stage = "rewrite" if not simplifies else "final" if rule.final else "fold"
         text = f'(rule ({" ".join(query)}) ({" ".join(actions)}) :ruleset {stage} :name "{name}")'
+        text = self.script.pruned(text)
         return [*self.shared, Piece(name, text, (*dict.fromkeys(self.needs),), (*self.uses,))]
 
     def _simplifies(self) -> bool:
@@ -201,9 +202,11 @@ class _Compiler:
             for letter, sort in node.letters().items()
             if letter in KINDS
         }
+        tied = self._tied_columns()
         for sort, (first, *others) in self.types.items():
-            for other in others:
-                self._require(f"bool-= {first} {other}")
+            for other in dict.fromkeys(tied[column] for column in others):
+                if other != tied[first]:
+                    self._require(f"bool-= {first} {other}")
             if sort.kind is not None and sort not in kinds:
                 self._require(
                     f"bool-= {call('&', call('>>', first, WIDTH_BITS), 3)} {int(sort.kind)}"
@@ -221,6 +224,22 @@ class _Compiler:
         for node in matched(self.rule.right):
             if node not in self.views:
                 self._check_new(node)
+
+    def _tied_columns(self) -> dict[str, str]:
+        """For each type column, one that stands for all that a shared class makes equal to it."""
+        tied = {column: column for columns in self.types.values() for column in columns}
+        seen: dict[Pattern, str] = {}
+        for node, (_, columns) in self.views.items():
+            by_letter = dict(zip(node.letters(), columns, strict=False))
+            letters = OPERATIONS[node.op].signature.replace(">", "")
+            for letter, part in zip(letters, (*node.args, node), strict=True):
+                if letter in by_letter and not part.constant:
+                    old, new = (
+                        tied[by_letter[letter]],
+                        tied[seen.setdefault(part, by_letter[letter])],
+                    )
+                    tied = {column: new if each == old else each for column, each in tied.items()}
+        return tied
 
     def _check_new(self, node: Pattern) -> None:
         """A node that the rule makes must be one that LLVM has."""

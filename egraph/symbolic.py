@@ -5,6 +5,8 @@ Widths are expressions too, so that one egglog rule serves every width.
 
 from __future__ import annotations
 
+import re
+
 from frontend.semantics.algebra import Word
 
 
@@ -28,6 +30,13 @@ class Script:
             if abs(value) < 1 << 62
             else self.call("from-string", f'"{value}"')
         )
+
+    def pruned(self, rule: str) -> str:
+        """Without the calls that nothing reads, each of which egglog would type and run."""
+        for call, name in reversed(self.names.items()):
+            if len(re.findall(rf"\b{name}\b", rule)) == 1:
+                rule = rule.replace(f"(= {name} {call})", "").replace(f"(let {name} {call})", "")
+        return rule
 
     def flush(self, keyword: str) -> list[str]:
         """The calls not yet emitted, as `=` facts or `let` actions."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from egraph.backward import operands_under
 from egraph.canonical import Canonical, Overlay, analysed
 from egraph.facts import Fact, Facts
+from egraph.knowledge import Knowledge
 from egraph.normal_forms import unit_of
 from egraph.patterns import DEFINED
 from egraph.program import Program
@@ -86,12 +87,14 @@ def open_window(
     origins = [o for row in (*held, *related) if row in facts.known for o in facts.origins[row]]
     if not always:
         news = any(time >= since for time, _ in origins)
-        by_flags = since < 0 and flags and _rules_read(dag, held, flags, program)
+        # Deeper down, what the same facts give was found by those instructions' own windows.
+        near = _top(roots, knowledge, held) if since < 0 else held
+        by_flags = since < 0 and flags and _rules_read(dag, near, flags, program)
         by_relation = any(facts.origins[row][-1][0] >= since for row in related)
         if not (
             by_flags
             or by_relation
-            or ((news or (flags and since < 0)) and _sharpens(facts, held, flags))
+            or ((news or (flags and since < 0)) and _sharpens(facts, held, flags, near))
         ):
             return None
     for row in related:
@@ -123,6 +126,23 @@ def open_window(
         {r for r, is_open in held.items() if not is_open},
         hopeful,
     )
+
+
+def _top(roots: Sequence[Value], knowledge: Knowledge, held: dict[int, bool]) -> dict[int, bool]:
+    """The rows that the roots themselves became. A GEP's index counts as part of it."""
+    operands = [arg for root in roots for arg in root.args]
+    if roots[0].op == "gep":
+        operands = [
+            part for arg in operands for part in (arg.args if arg.op in OPERATIONS else [arg])
+        ]
+    below = set(map(knowledge.row, operands))
+    top: dict[int, bool] = {}
+    pending = [knowledge.row(root) for root in roots]
+    for row in pending:
+        if held.get(row) and row not in below and row not in top:
+            top[row] = True
+            pending += knowledge.dag.rows[row].args
+    return top
 
 
 def _reach(roots: Sequence[Value], hopeful: bool) -> tuple[dict[Value, Flags], list[Value]]:
@@ -276,8 +296,10 @@ def _rules_read(
     return False
 
 
-def _sharpens(facts: Facts, held: dict[int, bool], flags: dict[int, Flags]) -> bool:
-    """Whether the facts fix a value, or tell an operation something that it could use."""
+def _sharpens(
+    facts: Facts, held: dict[int, bool], flags: dict[int, Flags], near: dict[int, bool]
+) -> bool:
+    """Whether the facts fix a value, or tell a `near` operation something that it could use."""
     dag = facts.knowledge.dag
     sharper: Overlay = {}
     for row, is_open in held.items():
@@ -286,10 +308,12 @@ def _sharpens(facts: Facts, held: dict[int, bool], flags: dict[int, Flags]) -> b
         known = facts.known.get(row, before)
         if is_open and args and not loose and (row in flags or any(arg in sharper for arg in args)):
             operands = tuple([sharper.get(arg) or dag.known[arg] for arg in args])
-            if op in _READS_RANGES and any(arg in sharper for arg in args):
+            if op in _READS_RANGES and row in near and any(arg in sharper for arg in args):
                 return True
-            if op in _READS_BITS and any(
-                k[1:3] != dag.known[a][1:3] for k, a in zip(operands, args, strict=True)
+            if (
+                op in _READS_BITS
+                and row in near
+                and any(k[1:3] != dag.known[a][1:3] for k, a in zip(operands, args, strict=True))
             ):
                 return True
             if analysed(type_):

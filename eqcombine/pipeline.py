@@ -46,6 +46,7 @@ def optimize_functions(
                 break
             run.apply("moves", improve_moves)
             run.saturate("function", FunctionTier)
+            run.retire(number)
             if not run.effort.light:
                 run.saturate("lanes", lambda editor: LaneTier(editor, run.program))
                 run.tidy()
@@ -66,7 +67,7 @@ class _Run:
     def __init__(
         self, tasks: Sequence[Task], options: Options, scratch: Path, listener: Listener | None
     ) -> None:
-        self.tasks, self.effort = tasks, EFFORTS[options.effort]
+        self.tasks, self.options, self.effort = tasks, options, EFFORTS[options.effort]
         self.program = program(
             tuple((each.name, each.text) for each in options.rules),
             options.order,
@@ -74,6 +75,8 @@ class _Run:
         )
         self.saturator = Saturator(self.program, self.effort.budget, scratch)
         self.shapes = Shapes()
+        self.retired: set[int] = set()
+        self._changes: dict[int, int] = {}
         self.started, self.seconds = process_time(), [0.0] * len(tasks)
         self.editors: dict[int, Editor] = {}
         self.unchanged: dict[int, FunctionReport] = {}
@@ -118,8 +121,20 @@ class _Run:
         return [
             (n, editor)
             for n, editor in self.editors.items()
-            if editor.news(stage) and not editor.exhausted
+            if editor.news(stage)
+            and not editor.exhausted
+            and (n not in self.retired or stage == "tidy")
         ]
+
+    def retire(self, round_: int) -> None:
+        """Stop the functions that the last round changed too little."""
+        for number, editor in self.editors.items():
+            report = editor.report
+            progress = report.changes - self._changes.get(number, 0)
+            self._changes[number] = report.changes
+            size = report.instructions_before
+            if round_ and self.effort.patience and max(progress, 1) * self.effort.patience < size:
+                self.retired.add(number)
 
     def tidy(self) -> None:
         for number, editor in self._due("tidy"):
@@ -188,6 +203,11 @@ class _Run:
         report.unproved = editor.judge.unproved
         report.refuted = [render(claim) for claim in editor.judge.refuted]
         report.rules = dict(sorted(report.rules.items()))
-        if report.status == "saturated" and editor.look("function") and not editor.exhausted:
+        if (
+            report.status == "saturated"
+            and self.options.engine == "egraph"
+            and (editor.look("function") or (not self.effort.light and editor.look("windows")))
+            and not editor.exhausted
+        ):
             report.status, report.reason = "budget", "rounds"
         return Outcome(write_function(editor.function) if report.changes else task.text, report)

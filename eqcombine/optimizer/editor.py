@@ -25,7 +25,7 @@ from frontend.values import Term, Value
 
 _PROFILE = re.compile(r", !prof (?:!\d+|!\{[^}]*\})")
 _KEPT_FLAGS = frozenset({"nsw", "nuw", "exact", "inbounds"})
-_NEARBY = 3
+_NEARBY = 2
 
 
 class Editor:

@@ -31,7 +31,7 @@ PROPOSERS: list[Proposer] = [exactly_otherwise, probed, with_constants_joined]
 _LOOSE_REACH = 4
 _MAX_TRIES = 3
 _MAX_MEMBERS = 12
-_MAX_SIBLINGS = 8
+_MAX_SIBLINGS = 4
 _RESPELLED = frozenset({"xor", "ptrtoint", "mul", "shl", "extractvalue"})
 """Operations that can merge into their user, or be spelled another way, with no new node."""
 _TELLING_FLAGS = frozenset({"shl", "lshr", "ashr", "udiv", "sdiv", "trunc", "ctlz", "cttz"})
