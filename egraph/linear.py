@@ -1,5 +1,6 @@
 """The linear normal form: sums cancel, and reuse each other, with no rule of associativity."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ class Sum(NamedTuple):
 
 def equal_sums(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
     """Pairs of equal rows, of which the second may be new."""
-    sums = _Sums(dag)
+    sums = _Sums(dag, Counter(arg for row in rows for arg in dag.rows[row].args))
     for row in rows:
         yield from ((row, other) for other in sums.visit(row) if other != row)
     for row in rows:
@@ -32,8 +33,8 @@ def equal_sums(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
 
 
 class _Sums:
-    def __init__(self, dag: Canonical) -> None:
-        self.dag = dag
+    def __init__(self, dag: Canonical, uses: Counter[int]) -> None:
+        self.dag, self.uses = dag, uses
         self.sums: dict[int, Sum] = {}
         self.rows: dict[Terms, list[int]] = {}
         """The rows that have each sum, give or take a constant."""
@@ -53,6 +54,8 @@ class _Sums:
         self.sums[row] = total
         type_ = self.dag.rows[row].type
         needed = _operations(total, type_)
+        if self.uses[row] > 1 and total.operations > 2:  # Its users cannot each save all of it.
+            self.sums[row] = total._replace(operations=2)
         if needed < total.operations:
             yield self._build(type_, total)
         if needed > bool(total.constant):

@@ -1,7 +1,8 @@
 """One function under optimization. Every edit goes through here, to be checked and counted."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 
 from egraph.knowledge import Knowledge
@@ -39,6 +40,7 @@ class Editor:
         self.report = FunctionReport(self.function.name[1:])
         self._limit = task.change_limit
         self._touched: list[Value] = []
+        self._revisits: list[Value] = []
         self._seen: dict[str, int] = {}
 
     @property
@@ -79,6 +81,16 @@ class Editor:
 
     def revisit(self, instruction: Instruction) -> None:
         self._touched.append(instruction)
+        self._revisits.append(instruction)
+
+    @contextmanager
+    def skimming(self, skims: bool) -> Iterator[None]:
+        """Later rounds pass over the changes made meanwhile, unless one asked to be revisited."""
+        start, self._revisits = len(self._touched), []
+        yield
+        if skims and len(self._touched) > start:
+            self._touched[start:] = [self.flow.order[0].terminator, *self._revisits]
+            self.report.status, self.report.reason = "budget", "rounds"
 
     # Edits that are refinements by their very form. Each returns whether it was made.
 

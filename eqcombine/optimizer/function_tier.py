@@ -44,7 +44,8 @@ class FunctionTier:
     def __init__(self, editor: Editor) -> None:
         self.editor = editor
         near, knowledge = editor.look("function"), editor.knowledge
-        self.light = EFFORTS[editor.options.effort].light
+        effort = EFFORTS[editor.options.effort]
+        self.light, self._thorough = effort.light, effort.thorough
         self.yields = near is None and not self.light
         is_idle = _is_lone if self.light else _is_inert
         self.order = [each for block in editor.flow.preorder() for each in block if each.pure]
@@ -77,7 +78,8 @@ class FunctionTier:
             record(self.editor, graph)
             if listener := self.editor.listener:
                 listener.extracting(self.editor)
-            self._improve(graph)
+            with self.editor.skimming(self.yields and len(self.order) > self._thorough):
+                self._improve(graph)
             if listener:
                 listener.extracted(graph)
 
@@ -110,40 +112,41 @@ class FunctionTier:
                 if instruction not in self._stale and _has_rivals(
                     instruction, cls, graph, nearest(cls)
                 ):
-                    site = editor.site(instruction)
-                    users = list(instruction.users) if cls in graph.better else []
-                    plans = extractor.candidates(site, cls)
-                    if self.light:
-                        plans = [
-                            p for p in plans if without_form(p.score) < without_form(site.total)
-                        ]
-                    if plans and self._waits_for_window(site, plans[0]):
-                        editor.revisit(instruction)
-                    elif made := try_plans(editor, site, plans, extractor, cls):
-                        for term, new in made.items():
-                            exact = (
-                                cls
-                                if new is instruction.successor and cls not in graph.better
-                                else None
-                            )
-                            if known := extractor.classes.get(term, exact):
-                                members.setdefault(known, []).append(new)
-                    self._spoil(users if instruction.dead else [])
-                for change in (
-                    c
-                    for propose in PROPOSERS
-                    if not instruction.dead
-                    for c in propose(editor, instruction)
-                ):
-                    users = list(instruction.users)
-                    if editor.attempt(change) is not None:
-                        self._spoil(users if change.conjecture or change.one_way else [])
-                        break
+                    for known, new in self._extract(instruction, cls, extractor):
+                        members.setdefault(known, []).append(new)
+                self._propose(instruction)
             if not instruction.dead and instruction.op != "phi":
                 members.setdefault(cls, []).append(instruction)
         for operand in dict.fromkeys(arg for root in self.roots for arg in root.args):
             if isinstance(operand, Instruction) and is_shared(operand):
                 improve_together(editor, operand, extractor, classes)
+
+    def _extract(
+        self, old: Instruction, cls: Class, extractor: Extractor
+    ) -> list[tuple[Class, Value]]:
+        """Replace an instruction if its class has something better. Returns what that made."""
+        site = self.editor.site(old)
+        refined = cls in extractor.forms.graph.better
+        users = list(old.users) if refined else []
+        plans = extractor.candidates(site, cls)
+        if self.light:
+            plans = [plan for plan in plans if without_form(plan.score) < without_form(site.total)]
+        if plans and self._waits_for_window(site, plans[0]):
+            self.editor.revisit(old)
+            return []
+        made = try_plans(self.editor, site, plans, extractor, cls) or {}
+        self._spoil(users if old.dead else [])
+        exact = {} if refined else {old.successor: cls}
+        found = ((extractor.classes.get(term, exact.get(new)), new) for term, new in made.items())
+        return [(known, new) for known, new in found if known]
+
+    def _propose(self, old: Instruction) -> None:
+        for propose in () if old.dead else PROPOSERS:
+            for change in propose(self.editor, old):
+                users = list(old.users)
+                if self.editor.attempt(change) is not None:
+                    self._spoil(users if change.conjecture or change.one_way else [])
+                    return
 
     def _waits_for_window(self, site: Site, plan: Plan) -> bool:
         """A window may do better with a flag that this plan would drop, so it gets one turn."""
