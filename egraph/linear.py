@@ -100,16 +100,18 @@ class _Sums:
                 ((factors[position], coefficient),) = part.terms
                 scale, operations = scale * coefficient, operations + part.operations
         if not operations:
-            return self._multiplied_out(type_, args) if op == "mul" else None
+            return self._multiplied_out(row) if op == "mul" else None
         plain = Sum(frozenset([(self.dag.node(op, type_, *factors), 1)]), 0, operations - 1)
         return _combined(type_, Sum(frozenset(), 0), plain, scale)
 
-    def _multiplied_out(self, type_: Type, args: tuple[int, ...]) -> Sum | None:
-        """`(x + k) * y`, since `k * y` may cancel."""
+    def _multiplied_out(self, row: int) -> Sum | None:
+        """`(x + k) * y`, since `k * y` may cancel, or `x * y` exist already."""
+        _, type_, args, _, _ = self.dag.rows[row]
         for shifted, other in (args, args[::-1]):
             op, _, inner, _, _ = self.dag.rows[shifted]
             if op == "add" and inner[1] in self.dag.values and other not in self.sums:
-                product = Sum(frozenset([(self.dag.node("mul", type_, inner[0], other), 1)]), 0)
+                plain = self.dag.node("mul", type_, inner[0], other)
+                product = Sum(frozenset([(plain, 1)]), 0, int(plain < row))
                 return _combined(type_, product, self.of(other), self.dag.values[inner[1]])
         return None
 

@@ -46,7 +46,7 @@ NORMAL_FORMS: dict[str, NormalForm] = {
 def unit_of(
     dag: Canonical, roots: Iterable[int], flags: dict[int, Flags] | None = None, light: bool = False
 ) -> Unit:
-    """The roots, all that they read, and what the normal forms make of them: with `light`, the first."""
+    """The roots, all that they read, and what the normal forms, or with `light` the first, add."""
     forms = list(NORMAL_FORMS.items())[: 1 if light else None]
     rows = cone(dag.rows, *roots)
     equalities = [(name, *pair) for name, form in forms for pair in form(dag, rows)]

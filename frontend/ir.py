@@ -151,6 +151,10 @@ class Block:
         )
         return None if first.op == "catchswitch" else first
 
+    def before(self, instruction: Instruction) -> Instruction | None:
+        index = bisect_left(self.instructions, instruction.position, key=_POSITION)
+        return self.instructions[index - 1] if index else None
+
     def insert(self, new: Instruction, before: Instruction) -> None:
         index = bisect_left(self.instructions, before.position, key=_POSITION)
         previous = self.instructions[index - 1].position if index else before.position - 2

@@ -181,10 +181,10 @@ class Editor:
         holder.attach([value for change in changes for value in kept_by(change.new)])
         for settled in reversed(verdicts):
             if not (self.exhausted or settled.change.site.user.dead):
-                for term, twin in self.commit(settled).items():
-                    if term in shared and not shared[term].dead:
-                        self.merge(shared[term], twin, "exact-extraction")
-                    shared[term] = twin
+                for value, twin in self.commit(settled).items():
+                    if value in shared and not shared[value].dead:
+                        self.merge(shared[value], twin, "exact-extraction")
+                    shared[value] = twin
         holder.erase()
         return True
 
@@ -206,7 +206,6 @@ class Editor:
         self._touched += made.values()
         unsettled = len(self._touched)
         if site.index is None:
-            self._inherit_name(site.user, made.get(change.new))
             self._replace(site.user, new)
         else:
             self.weaken(site.user, site.user.flags & {"disjoint"})
@@ -247,12 +246,6 @@ class Editor:
             self.report.notes.append(f"the weights of {names} disagree; merged to {true}:{false}")
         return odds
 
-    def _inherit_name(self, old: Instruction, new: Instruction | None) -> None:
-        """Numbered values must stay in order, so a number passes only to the same place."""
-        in_place = new and new.block is old.block and "phi" not in (new.op, old.op)
-        if new and old.name and (in_place or not old.name[1:].isdigit()):
-            new.name = old.name
-
     def _admit(self, reason: str) -> bool:
         if self.exhausted:
             return False
@@ -265,6 +258,7 @@ class Editor:
         self.judge.definedness.replaced(old, new)
         self.knowledge.forget(old)
         self._touched += old.users
+        _inherit_name(old, new)
         old.replace(new)
         self._lost_users([new, *old.args])
 
@@ -299,3 +293,14 @@ def _loses_flags(settled: Settled) -> bool:
     had = {flag for each in site.dying if each not in bill for flag in each.flags}
     has = {flag for each in bill if isinstance(each, Term) for flag in each.flags}
     return bool(settled.dropped or (had - has) & _KEPT_FLAGS)
+
+
+def _inherit_name(old: Instruction, new: Value) -> None:
+    """An instruction that we made takes the name of what it replaces. Numbered values must stay
+    in order, so a number passes only if none lies between the two."""
+    if not isinstance(new, Instruction) or new.spans or not new.pure or not old.name:
+        return
+    if not old.name[1:].isdigit():
+        new.name = old.name
+    elif not new.name and "phi" not in (new.op, old.op) and old.block.before(old) is new:
+        new.name = old.name

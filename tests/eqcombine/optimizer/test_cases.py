@@ -58,8 +58,10 @@ def test_nothing_fails_or_gets_worse():
         assert report.cost_after <= report.cost_before, path
 
 
-def test_folds_that_chase_each_other_in_a_worklist_saturate():
-    assert {outcomes()[path].report.status for path in CASES.glob("loops/*.ll")} == {"saturated"}
+def test_folds_that_chase_each_other_in_a_worklist_come_to_rest():
+    loops = sorted(CASES.glob("loops/*.ll"))
+    again = optimize_functions([task(with_outcome(path)) for path in loops], Options())
+    assert [(each.report.changes, each.report.status) for each in again] == [(0, "saturated")] * 5
 
 
 @pytest.mark.parametrize("seed", [1, 2])
