@@ -7,8 +7,8 @@ compared by address, and a GEP is a pointer plus a sum of bytes.
 from collections.abc import Sequence
 from typing import Any
 
-from egraph.backward import operands_given, without
-from egraph.transfer import join, meet, transfer
+from egraph.analysis.backward import operands_given, without
+from egraph.analysis.transfer import join, meet, transfer
 from frontend.semantics.dag import Dag, Row
 from frontend.semantics.known import Known, anything, exactly
 from frontend.semantics.operations import OPERATIONS

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from functools import reduce
 from typing import NamedTuple
 
+from egraph.analysis.recurrences import invariant
+from egraph.analysis.transfer import join
 from egraph.canonical import Overlay, analysed
 from egraph.knowledge import Knowledge
-from egraph.recurrences import invariant
-from egraph.transfer import join
 from frontend.flow import taken
 from frontend.ir import Block, Instruction
 from frontend.semantics.known import Known, exactly

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import TypeVar
 
+from egraph.analysis.transfer import bounded, join, meet, nonzero, wrapping
 from egraph.canonical import Canonical
-from egraph.transfer import bounded, join, meet, nonzero, wrapping
 from frontend.attributes import promises
 from frontend.flow import Flow
 from frontend.ir import Block, Instruction

@@ -3,21 +3,21 @@
 from collections.abc import Callable, Iterable
 
 from egraph.canonical import Canonical
-from egraph.case_tables import equal_by_cases, equal_orderings
-from egraph.chains import equal_chains
-from egraph.choices import distributed
-from egraph.conjunctions import equal_conjunctions
-from egraph.decisions import equal_decisions
-from egraph.demanded import equal_where_demanded
-from egraph.extensions import equal_extensions
-from egraph.inversion import equal_inversions
-from egraph.linear import equal_sums
-from egraph.logic import equal_logic
-from egraph.low_masks import equal_by_masks
-from egraph.predicates import equal_predicates
-from egraph.provenance import equal_provenance
+from egraph.forms.case_tables import equal_by_cases, equal_orderings
+from egraph.forms.chains import equal_chains
+from egraph.forms.choices import distributed
+from egraph.forms.conjunctions import equal_conjunctions
+from egraph.forms.decisions import equal_decisions
+from egraph.forms.demanded import equal_where_demanded
+from egraph.forms.extensions import equal_extensions
+from egraph.forms.inversion import equal_inversions
+from egraph.forms.linear import equal_sums
+from egraph.forms.logic import equal_logic
+from egraph.forms.low_masks import equal_by_masks
+from egraph.forms.predicates import equal_predicates
+from egraph.forms.provenance import equal_provenance
+from egraph.forms.widths import equal_in_other_widths
 from egraph.unit import Unit
-from egraph.widths import equal_in_other_widths
 from frontend.semantics.dag import cone
 from frontend.values import Flags
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from egraph.backward import operands_under
+from egraph.analysis.backward import operands_under
+from egraph.analysis.transfer import meet, transfer
 from egraph.canonical import Canonical, Overlay, analysed
 from egraph.facts import Fact, Facts
 from egraph.knowledge import Knowledge
+from egraph.language.patterns import DEFINED
 from egraph.normal_forms import unit_of
-from egraph.patterns import DEFINED
-from egraph.program import Program
-from egraph.schema import SIGNATURES
-from egraph.transfer import meet, transfer
+from egraph.saturation.program import Program
+from egraph.saturation.schema import SIGNATURES
 from egraph.unit import Unit
 from frontend.semantics.dag import Row
 from frontend.semantics.known import Known

@@ -94,8 +94,8 @@ class Driver(AbstractContextManager["Driver"]):
     def _prove_rules(self) -> None:
         for rules in self._settings.options.rules:
             if not self._cache.is_proved(rules):
-                from egraph.language import RuleError
-                from egraph.soundness import require_sound
+                from egraph.language.soundness import require_sound
+                from egraph.language.statements import RuleError
 
                 try:
                     require_sound(rules.name, rules.text)

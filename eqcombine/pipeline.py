@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 from time import process_time
 from typing import Protocol
 
-from egraph.program import program
-from egraph.saturation import Saturator
+from egraph.saturation.program import program
+from egraph.saturation.saturator import Saturator
 from egraph.unit import Saturated, Unit
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.efforts import EFFORTS

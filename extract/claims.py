@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from egraph.canonical import analysed
 from egraph.knowledge import Knowledge, block_of
-from egraph.patterns import DEFINED
+from egraph.language.patterns import DEFINED
 from extract.change import Change
 from extract.definedness import Definedness
 from extract.terms import kept_by, terms_in

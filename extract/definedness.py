@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Collection
 
+from egraph.analysis.transfer import proved_flags
 from egraph.knowledge import Knowledge
-from egraph.patterns import DEFINED
-from egraph.transfer import proved_flags
+from egraph.language.patterns import DEFINED
 from frontend.attributes import promises
 from frontend.ir import Instruction
 from frontend.semantics.dag import MAYBE_POISON, MAYBE_UNDEF

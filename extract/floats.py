@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from egraph.float_classes import INFINITE, NAN, NORMAL, ROUNDINGS, class_of
-from egraph.rule import APPROXIMATE
+from egraph.analysis.float_classes import INFINITE, NAN, NORMAL, ROUNDINGS, class_of
+from egraph.language.rule import APPROXIMATE
 from extract.change import Change
 from extract.terms import terms_in
 from frontend.semantics.dag import Claim, Row, cone

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from egraph.knowledge import block_of
-from egraph.patterns import DEFINED
+from egraph.language.patterns import DEFINED
 from extract.site import end_of
 from extract.weights import Odds
 from frontend.flow import Flow

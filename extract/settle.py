@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import islice, product
 
 from egraph.knowledge import Knowledge
-from egraph.patterns import DEFINED
+from egraph.language.patterns import DEFINED
 from extract.change import Change
 from extract.claims import Shaped, Source, cuts, without_flags
 from extract.cost import Score

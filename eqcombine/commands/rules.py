@@ -10,8 +10,8 @@ from eqcombine.files import read_text
 from eqcombine.terminal import printable
 
 if TYPE_CHECKING:
-    from egraph.language import Statement
-    from egraph.soundness import Proof
+    from egraph.language.soundness import Proof
+    from egraph.language.statements import Statement
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,8 +27,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from egraph.language import RuleError, shipped_files
-    from egraph.soundness import families
+    from egraph.language.soundness import families
+    from egraph.language.statements import RuleError, shipped_files
 
     path = arguments.file
     try:
@@ -50,7 +50,7 @@ def _prove(rules: "list[list[Statement]]", jobs: int | None) -> int:
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    from egraph.soundness import prove_family
+    from egraph.language.soundness import prove_family
 
     failures = 0
     with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from egraph.schema import SIGNATURES
+from egraph.saturation.schema import SIGNATURES
 from egraph.unit import Class, Node, Saturated
 from eqcombine.explanation.drawing import Drawing, DrawnClass, DrawnNode
 from eqcombine.optimizer.editor import Editor

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from egraph.knowledge import Edge
-from egraph.language import read_rules, shipped_files
+from egraph.language.statements import read_rules, shipped_files
 from egraph.unit import Saturated
 from eqcombine.explanation.drawing import Drawing
 from eqcombine.explanation.extraction import drawn

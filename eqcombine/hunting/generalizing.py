@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import permutations
 
 from egraph.canonical import Canonical
-from egraph.language import RuleError
-from egraph.schema import SIGNATURES
-from egraph.soundness import require_sound
+from egraph.language.soundness import require_sound
+from egraph.language.statements import RuleError
+from egraph.saturation.schema import SIGNATURES
 from eqcombine.hunting.example import Example
 from frontend.semantics.dag import Claim, cone
 from frontend.semantics.operations import OPERATIONS

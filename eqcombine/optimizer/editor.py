@@ -300,7 +300,7 @@ def _inherit_name(old: Instruction, new: Value) -> None:
     in order, so a number passes only if none lies between the two."""
     if not isinstance(new, Instruction) or new.spans or not new.pure or not old.name:
         return
-    if not old.name[1:].isdigit():
-        new.name = old.name
-    elif not new.name and "phi" not in (new.op, old.op) and old.block.before(old) is new:
+    if not old.name[1:].isdigit() or (
+        not new.name and "phi" not in (new.op, old.op) and old.block.before(old) is new
+    ):
         new.name = old.name

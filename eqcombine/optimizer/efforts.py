@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from egraph.saturation import Budget
+from egraph.saturation.saturator import Budget
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
-from egraph.loose import tightened
+from egraph.analysis.loose import tightened
 from egraph.normal_forms import unit_of
 from egraph.unit import Class, Saturated, Unit
 from egraph.windows import Window

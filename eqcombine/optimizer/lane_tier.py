@@ -10,7 +10,7 @@ from functools import reduce
 from itertools import islice
 
 from egraph.facts import Facts
-from egraph.program import Program
+from egraph.saturation.program import Program
 from egraph.unit import Class, Saturated, Unit
 from egraph.windows import Shape, Window, open_window, window_unit
 from eqcombine.optimizer.editor import Editor

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 
 from egraph.facts import Fact, Facts, edge_facts
-from egraph.program import Program
+from egraph.saturation.program import Program
 from egraph.unit import Class, Saturated, Unit
 from egraph.windows import Shape, Window, open_window, window_unit
 from eqcombine.optimizer.editor import Editor

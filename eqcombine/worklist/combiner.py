@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from egraph.normal_forms import unit_of
-from egraph.program import Program
+from egraph.saturation.program import Program
 from egraph.unit import Class, Saturated
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.function_tier import PROPOSERS, is_reusable

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Protocol, cast
 
 from egraph.canonical import Canonical
-from egraph.computed import computed, flag_holds
-from egraph.patterns import WIDENS, Pattern, Sort
+from egraph.language.computed import computed, flag_holds
+from egraph.language.patterns import WIDENS, Pattern, Sort
 from eqcombine.worklist.number import Number
 from eqcombine.worklist.rulebook import Entry
 from frontend import types

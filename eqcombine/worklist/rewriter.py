@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from egraph.analysis.transfer import proved_flags
 from egraph.canonical import Canonical
-from egraph.rule import Rule
-from egraph.schema import SIGNATURES
-from egraph.transfer import proved_flags
+from egraph.language.rule import Rule
+from egraph.saturation.schema import SIGNATURES
 from egraph.unit import Node, Saturated, Unit
 from eqcombine.worklist.matching import results
 from eqcombine.worklist.rulebook import Role, Rulebook

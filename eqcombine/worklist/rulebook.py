@@ -5,10 +5,10 @@ from enum import Enum, auto
 from functools import cache
 from hashlib import blake2b
 
-from egraph.language import Statement, read_rules, shipped_files
-from egraph.patterns import Pattern, PatternReader
-from egraph.program import RuleFiles
-from egraph.rule import Rule, directed, matched, size
+from egraph.language.patterns import Pattern, PatternReader
+from egraph.language.rule import Rule, directed, matched, size
+from egraph.language.statements import Statement, read_rules, shipped_files
+from egraph.saturation.program import RuleFiles
 from frontend.semantics.operations import OPERATIONS
 
 Outline = tuple[frozenset[str], ...]

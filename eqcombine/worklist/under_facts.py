@@ -1,6 +1,6 @@
 """A window rewritten once from its leaves up, where the e-graph would saturate it."""
 
-from egraph.transfer import meet
+from egraph.analysis.transfer import meet
 from egraph.unit import Saturated, Unit
 from eqcombine.worklist.rewriter import Rewriter, Step
 from eqcombine.worklist.rulebook import Rulebook

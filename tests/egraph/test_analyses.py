@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from egraph.backward import operands_given, operands_under, without
-from egraph.transfer import bounded, join, meet, proved_flags, transfer, wrapping
+from egraph.analysis.backward import operands_given, operands_under, without
+from egraph.analysis.transfer import bounded, join, meet, proved_flags, transfer, wrapping
 from frontend.semantics.arrays import Samples
 from frontend.semantics.known import anything, exactly
 from frontend.semantics.operations import OPERATIONS

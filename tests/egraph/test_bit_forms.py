@@ -5,14 +5,14 @@ import random
 import numpy as np
 import pytest
 
+from egraph.analysis.transfer import bounded
 from egraph.canonical import Canonical
-from egraph.chains import equal_chains
-from egraph.demanded import equal_where_demanded
-from egraph.inversion import equal_inversions
-from egraph.logic import equal_logic
-from egraph.provenance import equal_provenance
-from egraph.transfer import bounded
-from egraph.widths import cast, equal_in_other_widths
+from egraph.forms.chains import equal_chains
+from egraph.forms.demanded import equal_where_demanded
+from egraph.forms.inversion import equal_inversions
+from egraph.forms.logic import equal_logic
+from egraph.forms.provenance import equal_provenance
+from egraph.forms.widths import cast, equal_in_other_widths
 from frontend.semantics.simulate import Simulation
 from frontend.types import I1, integer
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from egraph.canonical import Canonical
-from egraph.choices import distributed
-from egraph.decisions import equal_decisions
+from egraph.forms.choices import distributed
+from egraph.forms.decisions import equal_decisions
 from frontend.semantics.simulate import Simulation
 from frontend.types import I1, integer
 

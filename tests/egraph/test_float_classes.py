@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from egraph.float_classes import ROUNDINGS, class_of, transfer
-from egraph.probes import EXTREMES
-from egraph.soundness import families, prove_family
+from egraph.analysis.float_classes import ROUNDINGS, class_of, transfer
+from egraph.analysis.probes import EXTREMES
+from egraph.language.soundness import families, prove_family
 from frontend.semantics.arrays import Samples
 from frontend.semantics.floats import in_class
 from frontend.semantics.operations import OPERATIONS

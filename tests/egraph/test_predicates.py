@@ -6,16 +6,16 @@ from itertools import product
 import numpy as np
 import pytest
 
+from egraph.analysis.transfer import bounded, transfer, wrapping
 from egraph.canonical import Canonical
-from egraph.case_tables import equal_by_cases, equal_orderings
-from egraph.conjunctions import equal_conjunctions
-from egraph.linear import equal_sums
-from egraph.low_masks import equal_by_masks
-from egraph.predicates import equal_predicates
-from egraph.preimages import INVERTIBLE, Step, preimage
-from egraph.shortest_test import shortest_test
-from egraph.transfer import bounded, transfer, wrapping
-from egraph.value_sets import Masked, decided, intersection, spanning
+from egraph.forms.case_tables import equal_by_cases, equal_orderings
+from egraph.forms.conjunctions import equal_conjunctions
+from egraph.forms.linear import equal_sums
+from egraph.forms.low_masks import equal_by_masks
+from egraph.forms.predicates import equal_predicates
+from egraph.forms.preimages import INVERTIBLE, Step, preimage
+from egraph.forms.shortest_test import shortest_test
+from egraph.forms.value_sets import Masked, decided, intersection, spanning
 from frontend.semantics.arrays import Samples
 from frontend.semantics.known import anything, exactly
 from frontend.semantics.operations import OPERATIONS

@@ -3,13 +3,13 @@
 from itertools import islice
 
 from egraph.canonical import Canonical
-from egraph.computed import computed
-from egraph.language import shipped_files
-from egraph.obligation import obligations
-from egraph.program import program
-from egraph.rule import directed
-from egraph.saturation import Budget, Saturator
-from egraph.soundness import families, typings
+from egraph.language.computed import computed
+from egraph.language.obligation import obligations
+from egraph.language.rule import directed
+from egraph.language.soundness import families, typings
+from egraph.language.statements import shipped_files
+from egraph.saturation.program import program
+from egraph.saturation.saturator import Budget, Saturator
 from egraph.unit import Unit
 from frontend.semantics.arrays import Samples
 from frontend.semantics.dag import Dag

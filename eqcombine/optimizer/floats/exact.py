@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from egraph.float_classes import ROUNDINGS
+from egraph.analysis.float_classes import ROUNDINGS
+from egraph.analysis.probes import EQUAL, EXTREMES, GREATER, LESS, PREDICATES
 from egraph.knowledge import Knowledge
-from egraph.probes import EQUAL, EXTREMES, GREATER, LESS, PREDICATES
 from eqcombine.optimizer.editor import Editor
 from extract.change import Change
 from frontend.ir import Instruction

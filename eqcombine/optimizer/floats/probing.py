@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from itertools import islice
 
-from egraph.computed import float_bits
+from egraph.analysis.float_classes import ALL, INFINITE, NAN, ROUNDINGS, ZERO, classes
+from egraph.analysis.probes import EXTREMES, PREDICATES, lookalikes
 from egraph.facts import Fact, edge_facts
-from egraph.float_classes import ALL, INFINITE, NAN, ROUNDINGS, ZERO, classes
-from egraph.probes import EXTREMES, PREDICATES, lookalikes
+from egraph.language.computed import float_bits
 from eqcombine.optimizer.editor import Editor
 from extract.change import Change
 from extract.floats import WITH_ZERO

@@ -3,7 +3,7 @@
 import pytest
 
 import eqcombine
-from egraph import assembly, program
+from egraph.saturation import assembly, program
 from extract import settle
 
 

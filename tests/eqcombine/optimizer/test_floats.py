@@ -5,7 +5,7 @@ import random
 import pytest
 
 import eqcombine
-from egraph.probes import PREDICATES
+from egraph.analysis.probes import PREDICATES
 from frontend.semantics.arrays import Samples
 from frontend.semantics.operations import OPERATIONS
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from egraph.value_sets import (
+from egraph.forms.value_sets import (
     Intervals,
     Masked,
     Span,

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from egraph.canonical import Canonical
-from egraph.value_sets import Intervals, Masked, ValueSet, as_intervals, as_masked, possible
+from egraph.forms.value_sets import Intervals, Masked, ValueSet, as_intervals, as_masked, possible
 from frontend.semantics.known import Known
 from frontend.types import I1
 

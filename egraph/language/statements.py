@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-SHIPPED = Path(__file__).parent / "rules"
+SHIPPED = Path(__file__).parents[1] / "rules"
 PRELUDE = "common.rules"
 
 MAX_INSTANCES = 1000

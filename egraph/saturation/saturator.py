@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from egraph.engine import Engine
-from egraph.loading import Batch
-from egraph.program import Program
-from egraph.schema import SIGNATURES
+from egraph.saturation.engine import Engine
+from egraph.saturation.loading import Batch
+from egraph.saturation.program import Program
+from egraph.saturation.schema import SIGNATURES
 from egraph.unit import Saturated, Unit
 
 _SIMPLIFY = "(run commute) (run final) (run commute) (saturate (run fold))"

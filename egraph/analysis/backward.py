@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-from egraph.transfer import bounded, meet, nonzero, transfer
+from egraph.analysis.transfer import bounded, meet, nonzero, transfer
 from frontend.semantics.known import Known, anything, exactly
 from frontend.values import Flags
 

@@ -3,8 +3,8 @@ values: the table of their few cases."""
 
 from collections.abc import Callable, Iterator
 
+from egraph.analysis.transfer import transfer
 from egraph.canonical import Canonical
-from egraph.transfer import transfer
 from frontend.semantics.known import exactly
 from frontend.semantics.operations import OPERATIONS
 from frontend.types import I1, Kind, Type

@@ -12,7 +12,7 @@ against 0. Other tables are functions, whose scans have none unless a variable i
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from egraph.patterns import DEFINED, QUERIES, allows
+from egraph.language.patterns import DEFINED, QUERIES, allows
 from frontend.semantics.operations import FAST_MATH, OPERATIONS
 from frontend.types import Kind
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from egraph.canonical import Canonical
-from egraph.schema import SIGNATURES
+from egraph.saturation.schema import SIGNATURES
 
 
 def distributed(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:

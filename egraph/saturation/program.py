@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from egraph.schema import Piece
+from egraph.saturation.schema import Piece
 from frontend import semantics
 
 RuleFiles = tuple[tuple[str, str], ...]
@@ -21,9 +21,9 @@ RuleFiles = tuple[tuple[str, str], ...]
 
 Compiled = tuple[list[str], list[tuple[Any, ...]], frozenset[tuple[str, str, str]]]
 
-_HERE = Path(__file__).parent
+_HERE = Path(__file__).parents[1]
 _BUILT = _HERE / "compiled"
-_COMPILER = "assembly compiler computed language patterns program rule schema symbolic"
+_SOURCES = ("language/*.py", "saturation/*.py", "rules/*.rules")
 _KEPT = 16
 
 
@@ -58,7 +58,7 @@ def program(extra: RuleFiles = (), order: int | None = None, light: bool = False
 
 def precompile() -> None:
     """For the build of the package."""
-    from egraph.assembly import assemble
+    from egraph.saturation.assembly import assemble
 
     for old in _BUILT.glob("rules-*"):
         old.unlink()
@@ -68,9 +68,8 @@ def precompile() -> None:
 
 def _key(extra: RuleFiles, light: bool) -> str:
     table = Path(semantics.__file__).parent
-    sources = [_HERE / f"{name}.py" for name in _COMPILER.split()]
+    sources = [path for pattern in _SOURCES for path in sorted(_HERE.glob(pattern))]
     sources += [table / f"{name}.py" for name in ("algebra", "floats", "operations")]
-    sources += sorted(_HERE.glob("rules/*.rules"))
     text = repr((extra, light)).encode() + b"".join(path.read_bytes() for path in sources)
     return f"rules-{hashlib.sha256(text).hexdigest()[:32]}"
 
@@ -82,7 +81,7 @@ def _cached(extra: RuleFiles, light: bool) -> Compiled:
     path = user_cache_path("eqcombine") / _key(extra, light)
     if compiled := _read(path):
         return compiled
-    from egraph.assembly import assemble
+    from egraph.saturation.assembly import assemble
 
     compiled = assemble(extra, light)
     with suppress(OSError):

@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from egraph.compiler import FREE_WIDTH, compile_rule
-from egraph.language import RuleError, Statement, read_rules
-from egraph.obligation import Obligation, obligations
-from egraph.patterns import WIDENS, Pattern, Sort
-from egraph.reals import require_identity
-from egraph.rule import Rule, directed, matched
+from egraph.language.obligation import Obligation, obligations
+from egraph.language.patterns import WIDENS, Pattern, Sort
+from egraph.language.reals import require_identity
+from egraph.language.rule import Rule, directed, matched
+from egraph.language.statements import RuleError, Statement, read_rules
+from egraph.saturation.compiler import FREE_WIDTH, compile_rule
 from frontend import types
 from frontend.semantics.prove import STEADY, THOROUGH, prove, satisfiable
 from frontend.semantics.simulate import survives

@@ -8,8 +8,8 @@ from functools import reduce
 from itertools import combinations
 
 from egraph.canonical import Canonical
-from egraph.case_tables import equal_orderings
-from egraph.predicates import equal_predicates
+from egraph.forms.case_tables import equal_orderings
+from egraph.forms.predicates import equal_predicates
 from frontend.semantics.dag import cone
 
 _MAX_PARTS, _MAX_PAIRS, _REACH = 6, 3, 3

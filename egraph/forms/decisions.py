@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from egraph.canonical import Canonical
-from egraph.orders import COMPARES, EXTREMES, LOGIC, Column, columns_of, mask_of, ordered_rows
+from egraph.forms.orders import COMPARES, EXTREMES, LOGIC, Column, columns_of, mask_of, ordered_rows
 from frontend.semantics.dag import Dag, Row, cone
 from frontend.types import I1, Kind, Type
 

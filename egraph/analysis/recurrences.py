@@ -2,8 +2,8 @@
 
 from functools import reduce
 
+from egraph.analysis.transfer import join
 from egraph.knowledge import Knowledge
-from egraph.transfer import join
 from frontend.ir import Instruction
 from frontend.semantics.known import Known, anything
 from frontend.types import Kind

@@ -2,11 +2,11 @@
 
 import dataclasses
 
-from egraph.computed import computed, flag_holds
-from egraph.language import read_rules
-from egraph.patterns import QUERIES, WIDENS, Pattern, PatternReader, Sort
-from egraph.rule import Rule, matched
-from egraph.schema import (
+from egraph.language.computed import computed, flag_holds
+from egraph.language.patterns import QUERIES, WIDENS, Pattern, PatternReader, Sort
+from egraph.language.rule import Rule, matched
+from egraph.language.statements import read_rules
+from egraph.saturation.schema import (
     TYPE_BITS,
     WIDTH_BITS,
     Piece,
@@ -19,7 +19,7 @@ from egraph.schema import (
     type_letters,
     type_number,
 )
-from egraph.symbolic import Script, Symbolic, UnsupportedError
+from egraph.saturation.symbolic import Script, Symbolic, UnsupportedError
 from frontend.semantics.algebra import Word
 from frontend.semantics.operations import FAST_MATH, KINDS, OPERATIONS
 from frontend.types import Kind

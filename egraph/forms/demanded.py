@@ -5,8 +5,8 @@ The simpler operand is not equal to the old one, so the equality is always the u
 
 from collections.abc import Iterator
 
+from egraph.analysis.transfer import trailing_zeros, transfer
 from egraph.canonical import Canonical
-from egraph.transfer import trailing_zeros, transfer
 from frontend.semantics.known import Known, exactly
 from frontend.types import Kind
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from egraph.canonical import Canonical
-from egraph.demanded import demand
+from egraph.forms.demanded import demand
 from frontend.semantics.known import Known
 from frontend.types import Type
 

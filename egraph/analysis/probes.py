@@ -12,7 +12,7 @@ from typing import cast
 
 import numpy as np
 
-from egraph.float_classes import class_of
+from egraph.analysis.float_classes import class_of
 from frontend.semantics.algebra import MANTISSA_BITS, Word
 from frontend.semantics.arrays import Array, Samples
 from frontend.semantics.cells import Cell, Cells

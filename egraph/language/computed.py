@@ -4,7 +4,7 @@ import math
 import struct
 from collections.abc import Callable
 
-from egraph.patterns import Pattern
+from egraph.language.patterns import Pattern
 from frontend.semantics.algebra import Word
 from frontend.semantics.operations import OPERATIONS
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 
-from egraph.computed import float_bits
-from egraph.patterns import DEFINED, Pattern, Sort
-from egraph.rule import Rule
+from egraph.language.computed import float_bits
+from egraph.language.patterns import DEFINED, Pattern, Sort
+from egraph.language.rule import Rule
 from frontend.semantics.dag import Claim, Dag, Row
 from frontend.semantics.operations import FAST_MATH
 from frontend.types import I1, Type

@@ -7,9 +7,16 @@ from typing import Any
 
 from egglog import bindings
 
-from egraph.patterns import QUERIES, allows
-from egraph.schema import SIGNATURES, TYPE_BITS, WIDTH_BITS, table, type_letters, type_number
-from egraph.transfer import proved_flags
+from egraph.analysis.transfer import proved_flags
+from egraph.language.patterns import QUERIES, allows
+from egraph.saturation.schema import (
+    SIGNATURES,
+    TYPE_BITS,
+    WIDTH_BITS,
+    table,
+    type_letters,
+    type_number,
+)
 from egraph.unit import Class, Node, Saturated, Unit
 from frontend import types
 from frontend.semantics.known import Known, anything

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from egglog import bindings
 
-from egraph.program import Program
-from egraph.schema import BASE
+from egraph.saturation.program import Program
+from egraph.saturation.schema import BASE
 
 
 class Engine:

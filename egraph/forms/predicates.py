@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from egraph.canonical import Canonical
-from egraph.preimages import INVERTIBLE, Step, preimage
-from egraph.shortest_test import shortest_test
-from egraph.value_sets import Intervals, Masked, ValueSet, decided, intersection, spanning
+from egraph.forms.preimages import INVERTIBLE, Step, preimage
+from egraph.forms.shortest_test import shortest_test
+from egraph.forms.value_sets import Intervals, Masked, ValueSet, decided, intersection, spanning
 from frontend.semantics.known import Known, anything
 from frontend.types import Kind
 

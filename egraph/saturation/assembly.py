@@ -1,10 +1,10 @@
 """From rule files to all the pieces of an egglog program."""
 
-from egraph.compiler import compile_folding, compile_rule
-from egraph.language import read_rules, shipped_files
-from egraph.program import Compiled, RuleFiles
-from egraph.rule import Rule, directed, matched, size
-from egraph.schema import SIGNATURES, arity, operation_pieces
+from egraph.language.rule import Rule, directed, matched, size
+from egraph.language.statements import read_rules, shipped_files
+from egraph.saturation.compiler import compile_folding, compile_rule
+from egraph.saturation.program import Compiled, RuleFiles
+from egraph.saturation.schema import SIGNATURES, arity, operation_pieces
 
 _NEVER_FOLDED = ("splat", "select", "ptradd")
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from egraph.language import MAX_INSTANCES, Statement
-from egraph.patterns import (
+from egraph.language.patterns import (
     QUERIES,
     Flagged,
     Pattern,
@@ -16,6 +15,7 @@ from egraph.patterns import (
     Sort,
     operation_of,
 )
+from egraph.language.statements import MAX_INSTANCES, Statement
 from frontend.semantics.operations import OPERATIONS, REWRITES
 from frontend.types import Kind
 

@@ -4,7 +4,16 @@ from collections.abc import Iterator
 from functools import reduce
 
 from egraph.canonical import Canonical
-from egraph.routes import Bits, Step, combined, constant_bits, moved, own_bits, routed, source_of
+from egraph.forms.routes import (
+    Bits,
+    Step,
+    combined,
+    constant_bits,
+    moved,
+    own_bits,
+    routed,
+    source_of,
+)
 from frontend.types import Type, integer
 
 _MOVES = frozenset({"zext", "sext", "trunc", "not", "bswap", "bitreverse"})

@@ -1,0 +1,1 @@
+"""What is known of a value: bits, ranges and float classes."""

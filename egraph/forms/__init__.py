@@ -1,0 +1,1 @@
+"""The normal forms, which `egraph.normal_forms` lists."""

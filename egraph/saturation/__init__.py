@@ -1,0 +1,1 @@
+"""Compiling rules to egglog, and running it."""
