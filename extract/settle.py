@@ -20,7 +20,7 @@ from extract.floats import is_approximate, is_unfit, nan_matters, rounds
 from extract.poison import unjustified
 from extract.terms import kept_by, terms_in
 from frontend.ir import Instruction
-from frontend.semantics.dag import Claim, Row, cone
+from frontend.semantics.dag import MAYBE_UNDEF, Claim, Row, cone
 from frontend.semantics.operations import LOOSE, OPERATIONS
 from frontend.semantics.prove import QUICK, STEADY, effort_for, prove
 from frontend.semantics.simulate import survives
@@ -91,6 +91,10 @@ class Judge:
                 if not stubborn:
                     return None
                 continue
+            reads_twice = change.is_cut and not (equal or change.conjecture)
+            if reads_twice and effort_for(claim) < QUICK and _has_undef(claim):
+                self._undecided = True  # Discovery finds many such, and the solver settles few.
+                return None
             if not settled or self.proves:
                 work = effort_for(claim) if self.patient else QUICK
                 verdict = prove(claim, STEADY if self.proves else work)
@@ -191,6 +195,10 @@ def _but_for_value(claim: Claim, may_be_poison: bool) -> Claim:
     poison = Row("and", type_, (claim.new, len(rows)))
     either = Row("or", type_, (claim.old, len(rows) + 1))
     return claim._replace(rows=(*rows, zero, poison, either), new=len(rows) + 2)
+
+
+def _has_undef(claim: Claim) -> bool:
+    return any(MAYBE_UNDEF in row.flags for row in claim.rows)
 
 
 def _is_easy(claim: Claim) -> bool:
