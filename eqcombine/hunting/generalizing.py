@@ -105,8 +105,9 @@ class _Lowered:
 
     @property
     def is_spellable(self) -> bool:
+        """Two spellings of one address are the same pattern, and so no rule."""
         dag = self._dag
-        return all(
+        return self._old != self._new and all(
             row in self._names
             or dag.rows[row].op in SIGNATURES
             or (row in dag.values and dag.rows[row].type.kind is Kind.INT)
