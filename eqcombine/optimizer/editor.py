@@ -22,7 +22,7 @@ from frontend.attributes import attachments
 from frontend.flow import ENTRY_FREQUENCY, Flow
 from frontend.ir import Instruction, Local
 from frontend.reader import read_function
-from frontend.values import Term, Value
+from frontend.values import NO_FLAGS, Term, Value
 
 _PROFILE = re.compile(r", !prof (?:!\d+|!\{[^}]*\})")
 _KEPT_FLAGS = frozenset({"nsw", "nuw", "exact", "inbounds"})
@@ -152,7 +152,11 @@ class Editor:
         bill = site.bill(new)
         if not site.gains(new, bill):
             return None
+        # `and` and `or` pass on poison even from an operand whose value does not matter, so flags
+        # that hold only where it does must go.
+        is_strict = site.index is not None and site.user.op in ("and", "or")
         for term in terms_in(new):
+            term.flags = NO_FLAGS if is_strict else term.flags
             term.flags |= self.judge.definedness.proved(term) | implied_gep_flags(term, site.old)
         settled = self.judge.settle(change)
         if settled is None:

@@ -87,3 +87,21 @@ def test_a_condition_with_lanes_reads_undef_in_both_arms():
       ret <2 x i8> %r
     """
     optimized("<2 x i8> @f(<2 x i1> %c, <2 x i8> %x, <2 x i8> %y)", body, engine="worklist")
+
+
+def test_an_operand_of_and_gets_no_flag_that_holds_only_where_the_other_is_true():
+    """The hash keeps simulation from finding the few values at which the sum wraps."""
+    body = """
+      %scaled = mul i32 %x, 1234567891
+      %moved = add i32 %scaled, 77777777
+      %high = lshr i32 %moved, 9
+      %hash = xor i32 %moved, %high
+      call void (...) @use(i32 %hash)
+      %small = icmp ult i32 %hash, -1000
+      %capped = call i32 @llvm.umin.i32(i32 %hash, i32 -1000)
+      %sum = add i32 %capped, 500
+      %below = icmp ult i32 %sum, %y
+      %r = and i1 %small, %below
+      ret i1 %r
+    """
+    assert "add i32 %hash, 500" in optimized("i1 @f(i32 noundef %x, i32 noundef %y)", body)
