@@ -27,6 +27,8 @@ from frontend.semantics.simulate import survives
 from frontend.types import Kind
 from frontend.values import Constant, Term, Value, splat
 
+_PATIENCE = 3
+"""After so many undecided claims in one function, only easy ones are put to the solver."""
 _MAX_REPAIRS = 8
 _EASY_ROWS = 40
 _HARD = ("mul", "udiv", "urem", "sdiv", "srem")
@@ -53,6 +55,7 @@ class Judge:
         """Claims that the e-graph vouched for and that are false: bugs of ours."""
         self.unproved = 0
         self._undecided = False
+        self._patience = _PATIENCE
 
     def settle(self, change: Change) -> Settled | None:
         """The change, or a variant that stops more poison, if it is safe."""
@@ -87,7 +90,7 @@ class Judge:
             settled = equal and vouched
             if equal and not (settled or self.proves or change.one_way):
                 claim = _but_for_value(claim, stubborn)
-            if not settled and not (self.patient or (_is_easy(claim) and _shortens(change))):
+            if not settled and not (self._dares(claim) or (_is_easy(claim) and _shortens(change))):
                 if not stubborn:
                     return None
                 continue
@@ -103,6 +106,7 @@ class Judge:
                 if not verdict.proved:
                     self.unproved += self.proves
                     self._undecided = True
+                    self._patience -= 1
                     return None
             dropped = [
                 (v, flag)
@@ -112,6 +116,12 @@ class Judge:
             ]
             return Settled(change, dropped, opened)
         return None
+
+    def _dares(self, claim: Claim) -> bool:
+        """Large claims about undef are slow to give up on, and one function's tend to be alike."""
+        if self.proves or not self.patient:
+            return self.proves
+        return self._patience > 0 and not (_has_undef(claim) and effort_for(claim) < QUICK)
 
     def holds(self, settled: Settled) -> bool:
         """Whether the solver proves a settled change as it now stands, with more flags."""
