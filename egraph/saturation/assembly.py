@@ -1,10 +1,13 @@
 """From rule files to all the pieces of an egglog program."""
 
+from collections import Counter
+from collections.abc import Iterator
+
 from egraph.language.rule import Rule, directed, matched, size
 from egraph.language.statements import read_rules, shipped_files
 from egraph.saturation.compiler import compile_folding, compile_rule
 from egraph.saturation.program import Compiled, RuleFiles
-from egraph.saturation.schema import SIGNATURES, arity, operation_pieces
+from egraph.saturation.schema import SIGNATURES, Piece, arity, operation_pieces
 
 _NEVER_FOLDED = ("splat", "select", "ptradd")
 
@@ -24,7 +27,29 @@ def assemble(extra: RuleFiles, light: bool) -> Compiled:
                     new = compile_rule(rule, number, f"{statement.name} {len(pieces)}")
                     pieces |= {piece.name: piece for piece in new}
                     flagged.update(rule.flag_contexts())
-    return list(numbers), [tuple(piece) for piece in pieces.values()], frozenset(flagged)
+    return list(numbers), [tuple(piece) for piece in _staged(pieces)], frozenset(flagged)
+
+
+def _staged(pieces: dict[str, Piece]) -> Iterator[Piece]:
+    """Each rule with all the tables that it needs, in the order in which to ask for them:
+    operations, views and edges, the most shared first. So a rare edge is declared only for a rule
+    that has all else. Views and edges themselves wait until a rule asks."""
+    readers = Counter(need for piece in pieces.values() for need in piece.needs)
+
+    def sources(name: str) -> tuple[str, ...]:
+        return pieces[name].needs if name in pieces else ()
+
+    def with_sources(names: tuple[str, ...]) -> set[str]:
+        return {each for name in names for each in (name, *with_sources(sources(name)))}
+
+    def turn(name: str) -> tuple[int, int, str]:
+        return ("<" in name) + bool(sources(name)), -readers[name], name
+
+    for piece in pieces.values():
+        if piece.name in readers and piece.needs:
+            yield piece._replace(needs=(), uses=piece.needs, on_demand=True)
+        else:
+            yield piece._replace(needs=tuple(sorted(with_sources(piece.needs), key=turn)))
 
 
 def _is_light(rule: Rule) -> bool:

@@ -3,7 +3,6 @@ them. Pieces of the program are declared as the tables that they read first get 
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -30,7 +29,7 @@ class Engine:
         self._declared = {"Known"}
         self._filled: set[str] = set()
         self._clearable: set[str] = set()
-        self._met: Counter[str] = Counter()
+        self._waiting = {name: list(pieces) for name, pieces in program.waiting.items()}
         self._parsed: dict[str, list[bindings._Command]] = {}
         self._include(f"{BASE}(ruleset clear)")
 
@@ -51,22 +50,30 @@ class Engine:
         assert isinstance(output, bindings.RunScheduleOutput)
         return output.report.updated
 
-    def wake(self) -> None:
-        """Declare the pieces that have just come to have rows to read."""
+    def wake(self) -> bool:
+        """Declare what has just come to have rows to read. True if that adds a view or an edge."""
         self._count()
+        pieces = self.program.pieces
         ready = []
         filled = [name for name in self.sizes if name not in self._filled]
         for name in filled:
-            if name in self._filled:
-                continue
             self._filled.add(name)
-            for piece in self.program.waiting.get(name, ()):
-                self._met[piece.name] += 1
-                if self._met[piece.name] == len(set(piece.needs)):
+            for piece in self._waiting.pop(name, ()):
+                lacking = next((need for need in piece.needs if need not in self._filled), None)
+                if lacking is None:
                     ready.append(piece.name)
-                    # Folding runs to its end, and on into the views, with no chance to wake.
+                    # Folding runs to its end, with no chance to wake.
                     filled += piece.uses * (":ruleset rewrite" not in piece.text)
+                    continue
+                self._waiting.setdefault(lacking, []).append(piece)
+                if (
+                    lacking not in self._declared
+                    and lacking in pieces
+                    and pieces[lacking].on_demand
+                ):
+                    ready.append(lacking)
         self._include(self._declaration(ready))
+        return any(pieces[name].on_demand for name in ready)
 
     def clear(self) -> None:
         self._count()

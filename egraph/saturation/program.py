@@ -31,7 +31,7 @@ _KEPT = 16
 class Program:
     pieces: dict[str, Piece]
     waiting: dict[str, list[Piece]]
-    """The pieces that need each table."""
+    """The pieces that need each table first."""
     rule_names: list[str]
     """By the number under which a rule logs its firings."""
     flagged: frozenset[tuple[str, str, str]]
@@ -51,8 +51,8 @@ def program(extra: RuleFiles = (), order: int | None = None, light: bool = False
         random.Random(order).shuffle(pieces)
     waiting: dict[str, list[Piece]] = {}
     for piece in pieces:
-        for need in dict.fromkeys(piece.needs):
-            waiting.setdefault(need, []).append(piece)
+        if piece.needs:
+            waiting.setdefault(piece.needs[0], []).append(piece)
     return Program({piece.name: piece for piece in pieces}, waiting, names, flagged)
 
 

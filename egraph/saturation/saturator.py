@@ -1,6 +1,6 @@
 """Saturating many units together, one iteration at a time, within budgets of work."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from egraph.saturation.schema import SIGNATURES
 from egraph.unit import Saturated, Unit
 
 _SIMPLIFY = "(run commute) (run final) (run commute) (saturate (run fold))"
-_STAGES = (f"{_SIMPLIFY} (run view)", "(run edge)", "(run rewrite)")
+_JOIN = "(run view) (run edge)"
 
 _BATCH_ROWS = 60_000
 _MAX_LEFTOVERS = 60_000
@@ -85,10 +85,7 @@ class Saturator:
         for iteration in range(self.budget.iterations):
             if iteration == self.budget.iterations - 1:
                 before = batch.firings(engine.egraph)
-            grows = False
-            for stage in _STAGES:
-                fits = fits and _fits(engine, ceiling, nodes * (stage is _STAGES[0]))
-                grows |= fits and engine.run(stage)
+            grows, fits = _iterate(engine, ceiling, nodes)
             if not (grows and fits):
                 break
         engine.wake()
@@ -104,9 +101,21 @@ class Saturator:
         return results, fits
 
 
-def _fits(engine: Engine, tuples: int, nodes: int) -> bool:
+def _iterate(engine: Engine, tuples: int, nodes: int) -> tuple[bool, bool]:
+    """Whether one iteration changed anything, and whether it stayed within the limits."""
     engine.wake()
-    own = {name: size - engine.leftovers.get(name, 0) for name, size in engine.sizes.items()}
-    if nodes and sum(size for name, size in own.items() if name[:-3] in SIGNATURES) > nodes:
-        return False
-    return sum(own.values()) <= tuples
+    if nodes and _own(engine, (name for name in engine.sizes if name[:-3] in SIGNATURES)) > nodes:
+        return False, False
+    if _own(engine, engine.sizes) > tuples:
+        return False, False
+    grows = engine.run(f"{_SIMPLIFY} {_JOIN}")
+    while engine.wake() and _own(engine, engine.sizes) <= tuples:
+        engine.run(_JOIN)
+    if _own(engine, engine.sizes) > tuples:
+        return False, False
+    return engine.run("(run rewrite)") or grows, True
+
+
+def _own(engine: Engine, tables: Iterable[str]) -> int:
+    """The rows of this batch in some tables."""
+    return sum(engine.sizes[name] - engine.leftovers.get(name, 0) for name in tables)

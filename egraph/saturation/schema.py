@@ -60,6 +60,8 @@ class Piece(NamedTuple):
     text: str
     needs: tuple[str, ...] = ()
     uses: tuple[str, ...] = ()
+    on_demand: bool = False
+    """Whether it is a view or an edge, which is declared when a rule has come to need it."""
 
 
 def type_number(group: int, kind: Kind, width: int) -> int:
