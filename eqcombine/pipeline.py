@@ -40,13 +40,13 @@ def optimize_functions(
     with TemporaryDirectory() as scratch:
         run = _Run(tasks, options, Path(scratch), listener)
         for number in range(run.effort.rounds):
+            run.round = number
             run.tidy()
             if options.engine == "worklist":
                 run.combine()
                 break
             run.apply("moves", improve_moves)
             run.saturate("function", FunctionTier)
-            run.retire(number)
             if not run.effort.light:
                 run.saturate("lanes", lambda editor: LaneTier(editor, run.program))
                 run.tidy()
@@ -75,8 +75,7 @@ class _Run:
         )
         self.saturator = Saturator(self.program, self.effort.budget, scratch)
         self.shapes = Shapes()
-        self.retired: set[int] = set()
-        self._changes: dict[int, int] = {}
+        self.round = 0
         self.started, self.seconds = process_time(), [0.0] * len(tasks)
         self.editors: dict[int, Editor] = {}
         self.unchanged: dict[int, FunctionReport] = {}
@@ -85,16 +84,9 @@ class _Run:
                 editor = self.editors[number] = Editor(task, options, listener)
                 editor.report.instructions_before = len(editor.function.instructions())
                 editor.report.cost_before = editor.cost()
-                if (
-                    " optnone " in editor.function.attributes
-                    or " naked " in editor.function.attributes
-                ):
-                    self._leave(
-                        number,
-                        FunctionReport(
-                            editor.report.name, "skipped", "it is marked optnone or naked"
-                        ),
-                    )
+                if any(f" {mark} " in editor.function.attributes for mark in ("optnone", "naked")):
+                    reason = "it is marked optnone or naked"
+                    self._leave(number, FunctionReport(editor.report.name, "skipped", reason))
 
     @contextmanager
     def _isolated(self, number: int) -> Iterator[None]:
@@ -103,8 +95,6 @@ class _Run:
         try:
             yield
         except Exception as error:
-            if __import__("os").environ.get("EQDEBUG"):
-                raise
             name = function_symbol(self.tasks[number].text)[0][1:]
             self._leave(number, FunctionReport(name, "failed", f"{type(error).__name__}: {error}"))
         self.seconds[number] += process_time() - start
@@ -118,23 +108,16 @@ class _Run:
         self.unchanged[number] = report
 
     def _due(self, stage: str) -> list[tuple[int, Editor]]:
+        def has_rounds(editor: Editor) -> bool:
+            return self.round < self.effort.rounds_for(editor.report.instructions_before)
+
         return [
-            (n, editor)
-            for n, editor in self.editors.items()
+            (number, editor)
+            for number, editor in self.editors.items()
             if editor.news(stage)
             and not editor.exhausted
-            and (n not in self.retired or stage == "tidy")
+            and (stage == "tidy" or has_rounds(editor))
         ]
-
-    def retire(self, round_: int) -> None:
-        """Stop the functions that the last round changed too little."""
-        for number, editor in self.editors.items():
-            report = editor.report
-            progress = report.changes - self._changes.get(number, 0)
-            self._changes[number] = report.changes
-            size = report.instructions_before
-            if round_ and self.effort.patience and max(progress, 1) * self.effort.patience < size:
-                self.retired.add(number)
 
     def tidy(self) -> None:
         for number, editor in self._due("tidy"):
@@ -203,11 +186,8 @@ class _Run:
         report.unproved = editor.judge.unproved
         report.refuted = [render(claim) for claim in editor.judge.refuted]
         report.rules = dict(sorted(report.rules.items()))
-        if (
-            report.status == "saturated"
-            and self.options.engine == "egraph"
-            and (editor.look("function") or (not self.effort.light and editor.look("windows")))
-            and not editor.exhausted
-        ):
+        stages = ["function"] + ["windows"] * (not self.effort.light)
+        unseen = self.options.engine == "egraph" and any(map(editor.look, stages))
+        if unseen and report.status == "saturated" and not editor.exhausted:
             report.status, report.reason = "budget", "rounds"
         return Outcome(write_function(editor.function) if report.changes else task.text, report)

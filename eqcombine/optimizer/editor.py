@@ -1,8 +1,7 @@
 """One function under optimization. Every edit goes through here, to be checked and counted."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from egraph.knowledge import Knowledge
@@ -40,7 +39,6 @@ class Editor:
         self.report = FunctionReport(self.function.name[1:])
         self._limit = task.change_limit
         self._touched: list[Value] = []
-        self._revisits: list[Value] = []
         self._seen: dict[str, int] = {}
 
     @property
@@ -81,16 +79,6 @@ class Editor:
 
     def revisit(self, instruction: Instruction) -> None:
         self._touched.append(instruction)
-        self._revisits.append(instruction)
-
-    @contextmanager
-    def skimming(self, skims: bool) -> Iterator[None]:
-        """Later rounds pass over the changes made meanwhile, unless one asked to be revisited."""
-        start, self._revisits = len(self._touched), []
-        yield
-        if skims and len(self._touched) > start:
-            self._touched[start:] = [self.flow.order[0].terminator, *self._revisits]
-            self.report.status, self.report.reason = "budget", "rounds"
 
     # Edits that are refinements by their very form. Each returns whether it was made.
 

@@ -10,21 +10,21 @@ class Effort:
     rounds: int
     budget: Budget
     """For each saturation."""
-    patience: int = 0
-    """From its second round on, a function goes on only while at least one in this many of its
-    instructions changes. Later rounds of a large function find little, at much the same price."""
-    thorough: int = 1 << 30
-    """In a function with more pure instructions, what the first extraction makes is not loaded
-    again. Its e-graph has mostly seen it."""
+    work: int = 1 << 40
+    """A function gets as many rounds as its instructions go into this, and at least one. Later
+    rounds of a large function find little, at much the same price."""
     light: bool = False
     """Only the function tier, with the small rules and the linear form, and no tie is broken."""
     discovers: bool = False
     exact: bool = False
     """Whether small regions are extracted exactly at the end."""
 
+    def rounds_for(self, instructions: int) -> int:
+        return min(self.rounds, max(1, self.work // instructions))
+
 
 EFFORTS = {
     "fast": Effort(1, Budget(3, 8), light=True),
-    "normal": Effort(4, Budget(6, 12), patience=12, thorough=40),
+    "normal": Effort(4, Budget(6, 12), work=160),
     "max": Effort(8, Budget(10, 30, 2000), discovers=True, exact=True),
 }

@@ -45,8 +45,8 @@ class FunctionTier:
         self.editor = editor
         near, knowledge = editor.look("function"), editor.knowledge
         effort = EFFORTS[editor.options.effort]
-        self.light, self._thorough = effort.light, effort.thorough
-        self.yields = near is None and not self.light
+        self.light = effort.light
+        self.yields = near is None and effort.rounds_for(editor.report.instructions_before) > 1
         is_idle = _is_lone if self.light else _is_inert
         self.order = [each for block in editor.flow.preorder() for each in block if each.pure]
         self.roots = [
@@ -78,8 +78,7 @@ class FunctionTier:
             record(self.editor, graph)
             if listener := self.editor.listener:
                 listener.extracting(self.editor)
-            with self.editor.skimming(self.yields and len(self.order) > self._thorough):
-                self._improve(graph)
+            self._improve(graph)
             if listener:
                 listener.extracted(graph)
 

@@ -20,7 +20,7 @@ from select import POLLIN, poll
 from threading import Lock
 from typing import NoReturn, TypeVar, cast
 
-from eqcombine.running.process import tune_process
+from eqcombine.running.process import ALLOCATOR, tune_process
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -85,7 +85,9 @@ class _Child:
                 stdout=self._log,
                 stderr=self._log,
                 pass_fds=[theirs.fileno()],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                env=ALLOCATOR
+                | os.environ
+                | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
             )
 
     def ask(
