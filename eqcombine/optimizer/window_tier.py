@@ -134,6 +134,7 @@ class WindowTier:
         """Whether the window is as it was. If it is not, the next round sees it."""
         window, user, knowledge = question.window, question.user, self.editor.knowledge
         first = user if question.index is None else user.args[question.index]
+        guards: dict[int | None, Value] = {each[0]: each[1] for each in _guarded_operands(user)}
         fresh = (
             first is window.roots[0][0]
             and all(
@@ -141,7 +142,7 @@ class WindowTier:
                 for v, row in window.roots
             )
             and all(flags - {"defined"} <= value.flags for value, flags in window.inner.items())
-            and all(fact.value in user.args for fact in window.facts if fact.local)
+            and all(fact.value is guards[question.index] for fact in window.facts if fact.local)
         )
         if not fresh:
             self.editor.revisit(user)

@@ -105,3 +105,24 @@ def test_an_operand_of_and_gets_no_flag_that_holds_only_where_the_other_is_true(
       ret i1 %r
     """
     assert "add i32 %hash, 500" in optimized("i1 @f(i32 noundef %x, i32 noundef %y)", body)
+
+
+def test_two_operands_of_and_do_not_vouch_for_each_other():
+    """They become one value only after the function tier, when the loads are found equal."""
+    body = """
+      %either = or i64 %i, %j
+      %same = and i64 %either, %i
+      %first = getelementptr i32, ptr %p, i64 %same
+      %second = getelementptr i32, ptr %p, i64 %i
+      %x = load i32, ptr %first, !noundef !{}
+      %y = load i32, ptr %second, !noundef !{}
+      %x.high = lshr i32 %x, 9
+      %x.hash = xor i32 %x.high, %x
+      %y.high = lshr i32 %y, 9
+      %y.hash = xor i32 %y.high, %y
+      %a = icmp ne i32 %x.hash, 123456789
+      %b = icmp ne i32 %y.hash, 123456789
+      %r = and i1 %a, %b
+      ret i1 %r
+    """
+    assert optimized("i1 @f(ptr %p, i64 %i, i64 %j)", body).count("icmp") == 1
