@@ -21,6 +21,7 @@ from extract.site import Site
 from extract.terms import terms_in
 from frontend.ir import Instruction, Local
 from frontend.semantics.operations import LOOSE, OPERATIONS
+from frontend.types import Kind
 from frontend.values import Constant, Term, Value
 
 Proposer = Callable[[Editor, Instruction], Iterable[Change]]
@@ -125,7 +126,9 @@ class FunctionTier:
     ) -> list[tuple[Class, Value]]:
         """Replace an instruction if its class has something better. Returns what that made."""
         site = self.editor.site(old)
-        refined = cls in extractor.forms.graph.better
+        graph = extractor.forms.graph
+        # A NaN that becomes a constant has fixed bits, which offers to its users took to be free.
+        refined = cls in graph.better or (cls in graph.constants and old.type.kind is Kind.FLOAT)
         users = list(old.users) if refined else []
         plans = extractor.candidates(site, cls)
         if self.light:

@@ -19,7 +19,7 @@ def optimized(header, body, after="", **options):
     """The output, which the verifier must not refute."""
     source = f"declare void @use(...)\ndefine {header} {{{body}}}\n{after}"
     result = eqcombine.optimize(source, jobs=0, **options)
-    assert result.totals.failed == 0
+    assert (result.totals.failed, result.totals.refuted) == (0, 0)
     (verdict,) = eqcombine.verify(source, result.text).functions
     assert verdict.status != "refuted", verdict.reason
     return result.text
@@ -126,3 +126,13 @@ def test_two_operands_of_and_do_not_vouch_for_each_other():
       ret i1 %r
     """
     assert optimized("i1 @f(ptr %p, i64 %i, i64 %j)", body).count("icmp") == 1
+
+
+def test_a_nan_that_has_become_a_constant_is_negated_bit_for_bit():
+    body = """
+      %nan = fdiv half %x, 0xH7E00
+      %negated = fneg half %nan
+      call void (...) @use(half %nan)
+      ret half %negated
+    """
+    assert "ret half 0xHFE00" in optimized("half @f(half %x)", body)
