@@ -1,6 +1,6 @@
 """Units into egglog's tables, and egglog's tables back into each unit's e-graph."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
@@ -115,10 +115,15 @@ class Batch:
     def firings(self, egraph: bindings.EGraph) -> list[int]:
         """How often rules have fired in each unit."""
         counts = [0] * len(self.units)
-        owner = cache(lambda value: self._type(egraph.value_to_i64(value))[0])
-        for row in egraph.freeze().functions["Fired"].rows:
-            counts[owner(row.inputs[1])] += 1
+        fired = Counter(row.inputs[1] for row in egraph.freeze().functions["Fired"].rows)
+        for value, count in fired.items():
+            if not self._is_leftover(number := egraph.value_to_i64(value)):
+                counts[self._type(number)[0]] += count
         return counts
+
+    def _is_leftover(self, number: int) -> bool:
+        """Whether a type is of an earlier batch, some of whose rows outlive their deletion."""
+        return number >> TYPE_BITS < self._first_group
 
     def read(
         self,
@@ -137,7 +142,7 @@ class Batch:
 
         @cache
         def typed(value: Any) -> tuple[Saturated, Type, Type]:
-            if number(value) >> TYPE_BITS < self._first_group:  # Left over from an earlier batch.
+            if self._is_leftover(number(value)):
                 return Saturated(), types.I1, types.I1
             owner, type_ = self._type(number(value))
             return results[owner], type_, type_.with_element(types.I1)
