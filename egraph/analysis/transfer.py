@@ -11,6 +11,7 @@ from frontend.types import signed
 from frontend.values import NO_FLAGS, Flags
 
 
+@lru_cache(maxsize=1 << 14)
 def bounded(
     width: int,
     zeros: int = 0,

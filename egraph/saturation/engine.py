@@ -11,13 +11,15 @@ from egglog import bindings
 from egraph.saturation.program import Program
 from egraph.saturation.schema import BASE
 
+_NOWHERE = bindings.RustSpan("", 0, 0)
+
 
 class Engine:
     """`folder` holds the files through which egglog takes text and rows quickest."""
 
     def __init__(self, program: Program, folder: Path) -> None:
         self.program, self.folder = program, folder
-        self.egraph = bindings.EGraph(fact_directory=folder)
+        self.egraph = bindings.EGraph()
         self.sizes: dict[str, int] = {}
         """The rows of each table, as of the last `wake`."""
         self.leftovers: dict[str, int] = {}
@@ -41,7 +43,7 @@ class Engine:
         )
         for name, lines in tables.items():
             (self.folder / name).write_text("".join([f"0\t{line}\n" for line in lines]))
-            self._do(f'(input in.{name} "{name}")')
+            self.egraph.run_program(bindings.Input(_NOWHERE, f"in.{name}", str(self.folder / name)))
         self.run("(run load)")
 
     def run(self, schedule: str) -> bool:
@@ -102,7 +104,7 @@ class Engine:
         if text:
             path = self.folder / "pieces.egg"
             path.write_text(text)
-            self.egraph.run_program(bindings.Include(bindings.RustSpan("", 0, 0), str(path)))
+            self.egraph.run_program(bindings.Include(_NOWHERE, str(path)))
 
     def _declaration(self, names: Iterable[str]) -> str:
         text = []

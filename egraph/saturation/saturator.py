@@ -1,5 +1,6 @@
 """Saturating many units together, one iteration at a time, within budgets of work."""
 
+import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,9 @@ _SPARE_TUPLES, _TUPLES_A_ROW = 60_000, 40
 """The ceiling on all of egglog's tables together. A stage cannot be interrupted, so a run must end
 well before one could take all the memory."""
 
+_IDLE = threading.local()
+"""The engine of the last run, for the next. egglog's objects may not pass between threads."""
+
 
 @dataclass(frozen=True, slots=True)
 class Budget:
@@ -37,7 +41,6 @@ class Saturator:
 
     def __init__(self, program: Program, budget: Budget, folder: Path) -> None:
         self.program, self.budget, self.folder = program, budget, folder
-        self._engine: Engine | None = None
 
     def saturate(self, units: Sequence[Unit]) -> list[Saturated]:
         """Each result is the one that its unit would get alone."""
@@ -74,8 +77,10 @@ class Saturator:
 
     def _run(self, units: Sequence[Unit], nodes: int = 0) -> tuple[list[Saturated], bool]:
         """The results, and whether the run stayed below the ceiling and any limit on nodes."""
-        engine = self._engine or Engine(self.program, self.folder)
-        self._engine = None  # It is of no more use if this run fails.
+        engine: Engine | None = vars(_IDLE).pop("engine", None)  # Gone, should this run fail.
+        if engine is None or engine.program is not self.program:
+            engine = Engine(self.program, self.folder)
+        engine.folder = self.folder
         engine.clear()
         batch = Batch(units, engine.groups)
         engine.load(batch.tables)
@@ -97,7 +102,8 @@ class Saturator:
                 result.stopped_by = "iterations"
         engine.groups = batch.next_group
         engine.arities = {name: len(table.input_sorts) for name, table in tables.items()}
-        self._engine = engine if sum(engine.leftovers.values()) < _MAX_LEFTOVERS else None
+        if sum(engine.leftovers.values()) < _MAX_LEFTOVERS:
+            _IDLE.engine = engine
         return results, fits
 
 

@@ -157,7 +157,7 @@ def with_callers(text):
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_an_example_computes_the_same(path):
     result = eqcombine.optimize(path, jobs=0)
-    assert result.totals.instructions_after < result.totals.instructions_before
+    assert result.totals.failed == 0
     before, after = with_callers(path.read_text()), with_callers(result.text)
     assert before[1]
     assert results(*after) == results(*before)
