@@ -9,7 +9,7 @@ from pathlib import Path
 from egglog import bindings
 
 from egraph.saturation.program import Program
-from egraph.saturation.schema import BASE
+from egraph.saturation.schema import BASE, SIGNATURES
 
 _NOWHERE = bindings.RustSpan("", 0, 0)
 
@@ -77,7 +77,9 @@ class Engine:
         self._include(self._declaration(ready))
         return any(pieces[name].on_demand for name in ready)
 
-    def clear(self) -> None:
+    def clear(self, folder: Path) -> bool:
+        """Make ready for another batch. False if more than subsumed nodes are left over."""
+        self.folder = folder
         self._count()
         rules = []
         for name in [name for name in self.sizes if name not in self._clearable]:
@@ -88,6 +90,7 @@ class Engine:
         self.run("(run clear)")
         self._count()
         self.leftovers = self.sizes
+        return all(name.removesuffix(".op") in SIGNATURES for name in self.leftovers)
 
     def _count(self) -> None:
         (output,) = self._do("(print-size)")

@@ -78,10 +78,8 @@ class Saturator:
     def _run(self, units: Sequence[Unit], nodes: int = 0) -> tuple[list[Saturated], bool]:
         """The results, and whether the run stayed below the ceiling and any limit on nodes."""
         engine: Engine | None = vars(_IDLE).pop("engine", None)  # Gone, should this run fail.
-        if engine is None or engine.program is not self.program:
+        if engine is None or engine.program is not self.program or not engine.clear(self.folder):
             engine = Engine(self.program, self.folder)
-        engine.folder = self.folder
-        engine.clear()
         batch = Batch(units, engine.groups)
         engine.load(batch.tables)
         ceiling = _SPARE_TUPLES + _TUPLES_A_ROW * sum(len(unit.loaded) for unit in units)
