@@ -6,7 +6,7 @@ from frontend.ir import Instruction, Local
 from frontend.layout import Layout
 from frontend.semantics.operations import OPERATIONS
 from frontend.types import Kind, Type
-from frontend.values import Constant, Term, Value
+from frontend.values import POISON, Constant, Term, Value
 
 
 class Price(NamedTuple):
@@ -19,16 +19,19 @@ class Price(NamedTuple):
 
 _ROWS = {
     # kind: speed, size, and the operations of that kind
+    "nothing": (0, 0, ""),
     "free": (3, 3, "trunc ptrtoint bitcast freeze phi extractvalue insertvalue"),
     "address": (4, 4, ""),
     "extension": (6, 6, "zext sext"),
     "simple": (7, 7, "add sub and or xor shl lshr ashr compare fneg fabs gep bswap"),
+    "vector shift": (8, 9, ""),
     "lane": (7, 8, "extractelement insertelement shufflevector"),
     "float": (9, 8, "fadd fsub fmul fpext fptrunc sitofp uitofp fptosi fptoui"),
     "select": (9, 9, "select mul fshl fshr ctlz cttz ctpop copysign is_fpclass"),
     "pair": (10, 11, "umin umax smin smax abs uadd_sat usub_sat fma minnum maxnum"),
     "sequence": (13, 13, ""),
     "constant divisor": (20, 13, ""),
+    "constant remainder": (35, 28, ""),
     "float divide": (30, 8, "fdiv sqrt"),
     "divide": (50, 12, "udiv urem sdiv srem"),
     "library": (60, 12, "frem frexp"),
@@ -77,6 +80,8 @@ class Costs:
         self._table = {kind: getattr(price, goal) for kind, price in _KINDS.items()}
         self._legal = layout.legal_widths and layout.legal_widths | {1, 8, 16, 32}
         self.simple: int = self._table["simple"]
+        self.noise: int = 0 if self.weighted else self._table["address"]
+        """A saving in size that the code generator would most likely have made itself."""
 
     def cost(self, value: Value) -> int:
         """Of running it once. What is not modelled costs as much as a simple instruction."""
@@ -126,6 +131,8 @@ def _kind(value: Value) -> str:
             if scales[1:] == []
             else "sequence"
         )
+    if value.type.lanes and (kind := _vector_kind(value)):
+        return kind
     if op == "phi":
         return "simple" if value.type.is_bool and not _branched_on(value) else "free"
     if op == "zext" and args[0].type.bits == 32:
@@ -136,8 +143,21 @@ def _kind(value: Value) -> str:
         number = args[1].splat or 3
         if not number & number - 1:
             return "simple" if op[0] != "s" else "sequence"
-        return "select" if op == "mul" else "constant divisor"
+        return {"mul": "select", "div": "constant divisor", "rem": "constant remainder"}[op[-3:]]
     return _KIND_OF.get(op, "sequence")
+
+
+def _vector_kind(value: Value) -> str:
+    """SSE shifts overwrite their operand. Its wide multiply and shuffles mask for free."""
+    op, args = value.op, value.args
+    if op == "bitcast" and args[0].type.lanes:
+        return "nothing"
+    if op == "and" and isinstance(value, Instruction) and isinstance(args[1], Constant):
+        users, mask = {user.op for user in value.users}, args[1]
+        low_half = users == {"mul"} and mask.type.bits == 64 and mask.splat == (1 << 32) - 1
+        whole_lanes = users == {"shufflevector"} and set(mask.imm) <= {0, mask.type.mask, POISON}
+        return "nothing" if low_half or whole_lanes else ""
+    return "vector shift" if op in ("shl", "lshr", "ashr") else ""
 
 
 def _branched_on(phi: Value) -> bool:

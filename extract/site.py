@@ -118,6 +118,11 @@ class Site:
         old, total = self.old, sum(bill.values())
         if new is old or old in bill:
             return False
+        if bill and self.costs.noise and self.flow.headers:
+            # Around loops, a new instruction moves registers about by more than it would save.
+            saving = Score.of(self.total).cost - Score.of(total).cost
+            if saving <= self.costs.noise:
+                return False
         if without_form(total) != without_form(self.total):
             before, after = Score.of(self.total), Score.of(total)
             # Code that grows must save more than an instruction for each one that it adds.
