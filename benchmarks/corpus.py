@@ -21,7 +21,7 @@ VERSIONS = {
 }
 """Of Debian 12."""
 
-STAGES = {"raw": "function(lower-expect,sroa,simplifycfg)", "o2": "default<O2>"}
+STAGES = {"raw": "always-inline,function(lower-expect,sroa,simplifycfg)", "o2": "default<O2>"}
 """The passes between clang's front end and the optimizer under test."""
 
 
