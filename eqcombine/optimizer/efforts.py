@@ -24,7 +24,7 @@ class Effort:
 
 
 EFFORTS = {
-    "fast": Effort(1, Budget(3, 8), light=True),
+    "fast": Effort(1, Budget(2, 6), light=True),
     "normal": Effort(4, Budget(6, 12), work=160),
     "max": Effort(8, Budget(10, 30, 2000), discovers=True, exact=True),
 }
