@@ -46,12 +46,9 @@ class Canonical(Dag):
         imm: Any = None,
         flags: Flags = NO_FLAGS,
     ) -> int:
-        row = tuple.__new__(Row, (op, type_, args, imm, flags))
-        index = self.index.get(row)
-        if index is None:
-            index = self.index[row] = len(self.rows)
-            self.rows.append(row)
-            self.known.append(self._analyse(row))
+        index = super().add(op, type_, args, imm, flags)
+        if index == len(self.known):
+            self.known.append(self._analyse(self.rows[index]))
             if op == "const" and not type_.fields and (value := common_cell(imm)) is not None:
                 self.values[index] = value
         return index
