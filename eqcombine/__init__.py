@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from eqcombine.api import explain as explain
     from eqcombine.api import hunt as hunt
     from eqcombine.api import optimize as optimize
+    from eqcombine.api import verify as verify
     from eqcombine.comparison.results import Comparison as Comparison
     from eqcombine.comparison.results import ComparisonTotals as ComparisonTotals
     from eqcombine.comparison.results import FileComparison as FileComparison
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from eqcombine.report import Totals as Totals
     from eqcombine.verification import FunctionVerdict as FunctionVerdict
     from eqcombine.verification import Verification as Verification
-    from eqcombine.verification import verify as verify
 
 __version__ = "0.1.0"
 
@@ -34,6 +34,7 @@ _HOMES = {
     "compare": "api",
     "explain": "api",
     "hunt": "api",
+    "verify": "api",
     "Comparison": "comparison.results",
     "ComparisonTotals": "comparison.results",
     "FileComparison": "comparison.results",
@@ -48,7 +49,6 @@ _HOMES = {
     "InputError": "errors",
     "Result": "report",
     "Totals": "report",
-    "verify": "verification",
     "FunctionVerdict": "verification",
     "Verification": "verification",
 }

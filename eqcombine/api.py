@@ -17,6 +17,7 @@ from eqcombine.running.resources import Resources
 if TYPE_CHECKING:
     from eqcombine.comparison.results import Comparison
     from eqcombine.explanation.results import Explanation
+    from eqcombine.verification import Verification
 
 PathName = str | os.PathLike[str]
 
@@ -41,12 +42,11 @@ def optimize(
 
     The keywords mean what the options of `eqcombine opt` do. Bad input raises `InputError`.
     """
-    if (bisect_limit or 0) < 0:
-        raise InputError("bisect_limit cannot be negative")
+    _require_whole("bisect_limit", bisect_limit)
     settings = Settings(
         _options(goal, effort, prove, rules, engine, order, both_ways),
         _resources(jobs, scheduler),
-        (functions,) if isinstance(functions, str) else tuple(functions),
+        _words(functions),
         bisect_limit,
         None if cache is None else Path(cache),
     )
@@ -78,8 +78,8 @@ def compare(
 
     modules = _modules(sources)
     options = _options(goal, effort, prove, rules, "egraph", order, both_ways)
-    pipelines = [passes] if isinstance(passes, str) else list(passes)
-    comparison = compare_sources(modules, options, _resources(jobs, scheduler), pipelines, sizes)
+    resources = _resources(jobs, scheduler)
+    comparison = compare_sources(modules, options, resources, _words(passes), sizes)
     if comparison.files and all(file.error for file in comparison.files):
         raise InputError(comparison.files[0].error)
     return comparison
@@ -123,14 +123,27 @@ def hunt(
     """
     from eqcombine.hunting.run import hunt_sources
 
-    if llvm not in get_args(Rival):
-        raise InputError(f"{llvm!r} is not one of {', '.join(get_args(Rival))}")
+    _require_choice(llvm, Rival)
     modules = _modules(sources)
-    options = _options(goal, effort, prove, rules, "egraph", order, False)
+    options = _options(goal, effort, prove, rules, "egraph", order, both_ways=False)
     found = hunt_sources(modules, options, _resources(jobs, scheduler), llvm)
     if found.errors and len(found.errors) == len(modules):
         raise InputError(found.errors[0])
     return found
+
+
+def verify(src: Source, tgt: Source, *, functions: str | Iterable[str] = ()) -> "Verification":
+    """Whether each function of `tgt` refines the one of the same name in `src`.
+
+    Each module is given as to `optimize`. Bad input raises `InputError`.
+    """
+    from eqcombine.verification import Verification, verdicts
+
+    return Verification(list(verdicts(src, tgt, _words(functions))))
+
+
+def _words(given: str | Iterable[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
 
 
 def _modules(sources: Source | Iterable[Source]) -> list[Source]:
@@ -153,14 +166,22 @@ def _options(
     both_ways: bool,
 ) -> Options:
     for value, choices in ((goal, Goal), (effort, Effort), (engine, Engine)):
-        if value not in get_args(choices):
-            raise InputError(f"{value!r} is not one of {', '.join(get_args(choices))}")
+        _require_choice(value, choices)
     paths = [rules] if isinstance(rules, str | os.PathLike) else rules
     rule_files = tuple(RuleFile(os.fspath(path), read_text(Path(path))) for path in paths)
     return Options(goal, effort, prove, rule_files, engine, order, both_ways)
 
 
 def _resources(jobs: int | None, scheduler: str | None) -> Resources:
-    if (jobs or 0) < 0:
-        raise InputError("jobs cannot be negative")
+    _require_whole("jobs", jobs)
     return Resources(jobs, scheduler=scheduler)
+
+
+def _require_choice(value: str, choices: object) -> None:
+    if value not in get_args(choices):
+        raise InputError(f"{value!r} is not one of {', '.join(get_args(choices))}")
+
+
+def _require_whole(keyword: str, value: int | None) -> None:
+    if value is not None and value < 0:
+        raise InputError(f"{keyword} cannot be negative")

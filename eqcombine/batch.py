@@ -20,6 +20,8 @@ from frontend.module import Module
 JOURNAL = ".eqcombine-journal"
 """In the output folder: what each finished file was made from."""
 
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+
 
 def refuse_clashes(files: Sequence[InputFile], folder: Path, overwrite: bool) -> None:
     """No two outputs may be one file, and none may be an input unless `overwrite` allows it."""
@@ -41,20 +43,44 @@ def optimize_files(
 ) -> Generator[FileReport]:
     """A report for each file, as it is finished. A bad file does not stop the others."""
     # Under a bisect limit, a file's output depends on the files before it.
-    journal = Store(folder / JOURNAL if settings.bisect_limit is None else None)
-    with Driver(settings, progress) as driver, journal:
-        yield from _Batch(folder, settings, driver, journal, progress).run(files)
+    store = Store(folder / JOURNAL if settings.bisect_limit is None else None)
+    with Driver(settings, progress) as driver, store:
+        yield from _Batch(folder, driver, _Journal(store, settings), progress).run(files)
+
+
+class _Journal:
+    """Contents go by their digests, which cover the options too."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._salt = digest(fingerprint(), repr(settings.options), *settings.functions)
+
+    def digest(self, data: bytes) -> str:
+        return digest(self._salt, data).hex()
+
+    def finished(self, name: Path, source: str, output: Path) -> list[FunctionReport] | None:
+        """The reports of an earlier run on this source, if its output is still there."""
+        entry = self._store.get(os.fsencode(name))
+        # After --overwrite, the input is the earlier output.
+        if not entry or source not in (entry["input"], entry["output"]) or not output.is_file():
+            return None
+        if self.digest(read_bytes(output)) != entry["output"]:
+            return None
+        return [FunctionReport(**each) for each in entry["functions"]]
+
+    def note(self, name: Path, source: str, data: bytes, reports: list[FunctionReport]) -> None:
+        if all(each.status != "failed" for each in reports):
+            functions = [asdict(each) for each in reports]
+            entry = {"input": source, "output": self.digest(data), "functions": functions}
+            self._store.put({os.fsencode(name): entry})
 
 
 class _Batch:
-    def __init__(
-        self, folder: Path, settings: Settings, driver: Driver, journal: Store, progress: Progress
-    ) -> None:
+    def __init__(self, folder: Path, driver: Driver, journal: _Journal, progress: Progress) -> None:
         self._folder = folder
         self._driver = driver
         self._journal = journal
         self._progress = progress
-        self._salt = digest(fingerprint(), repr(settings.options), *settings.functions)
         self._settled: deque[FileReport] = deque()
 
     def run(self, files: Sequence[InputFile]) -> Iterator[FileReport]:
@@ -72,8 +98,8 @@ class _Batch:
             output = self._folder / file.name
             try:
                 data = read_bytes(file.path)
-                source = self._digest(data)
-                functions = self._finished(file, source)
+                source = self._journal.digest(data)
+                functions = self._journal.finished(file.name, source, output)
                 if functions is None:
                     yield (file, source), self._driver.llvm.read(data, str(file.path)), file.size
                     continue
@@ -83,16 +109,6 @@ class _Batch:
             self._progress.found(file.size, 0)
             self._settled.append(report)
 
-    def _finished(self, file: InputFile, source: str) -> list[FunctionReport] | None:
-        output = self._folder / file.name
-        entry = self._journal.get(os.fsencode(file.name))
-        # After --overwrite, the input is the earlier output.
-        if not entry or source not in (entry["input"], entry["output"]) or not output.is_file():
-            return None
-        if self._digest(read_bytes(output)) != entry["output"]:
-            return None
-        return [FunctionReport(**each) for each in entry["functions"]]
-
     def _write(self, file: InputFile, source: str, result: Result) -> FileReport:
         output = self._folder / file.name
         data = self._driver.llvm.encode(result.text, output)
@@ -100,14 +116,8 @@ class _Batch:
             make_folder(output.parent)
             write_atomically(output, data)
         except InputError as error:
-            if getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            if getattr(error.__cause__, "errno", None) in _DISK_FULL:
                 raise
             return FileReport(str(file.path), str(output), error=str(error))
-        if all(each.status != "failed" for each in result.functions):
-            functions = [asdict(each) for each in result.functions]
-            entry = {"input": source, "output": self._digest(data), "functions": functions}
-            self._journal.put({os.fsencode(file.name): entry})
+        self._journal.note(file.name, source, data, result.functions)
         return FileReport(str(file.path), str(output), result.functions)
-
-    def _digest(self, data: bytes) -> str:
-        return digest(self._salt, data).hex()

@@ -81,9 +81,10 @@ def plan(invocation: Sequence[str], scratch: Path) -> Plan | None:
     compiler, *words = invocation
     if any(word.startswith(_DRIVER_ACTS_ITSELF) for word in words):
         return None
+    colours = ["-fcolor-diagnostics"] if sys.stderr.isatty() else []
     with reporting("run", compiler):
         answer = subprocess.run(
-            [compiler, *["-fcolor-diagnostics"] * sys.stderr.isatty(), "-###", *words],
+            [compiler, *colours, "-###", *words],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             env=os.environ | {"TMPDIR": str(scratch)},

@@ -43,11 +43,12 @@ def find_inputs(paths: Iterable[Path], exclude: Path | None = None) -> list[Inpu
     """
     found: dict[tuple[str, Path], InputFile] = {}
     for root in paths:
-        names = [(root, Path(root.name))]
         if os.path.isdir(root):
             names = [(path, path.relative_to(root)) for path in sorted(_walk(root, exclude))]
             if not names:
                 raise InputError(f"{root}: no .ll or .bc files in this folder")
+        else:
+            names = [(root, Path(root.name))]
         for path, name in names:
             size = os.path.getsize(path) if os.path.exists(path) else 0
             found.setdefault((os.path.abspath(path), name), InputFile(path, name, size))

@@ -1,15 +1,14 @@
 """Everything, besides the input, that an optimized function depends on."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Goal = Literal["speed", "size"]
 Effort = Literal["fast", "normal", "max"]
 Engine = Literal["egraph", "worklist"]
 
 
-@dataclass(frozen=True, slots=True)
-class RuleFile:
+class RuleFile(NamedTuple):
     """A user's rules. They travel as text, so that a worker needs no shared file system."""
 
     name: str

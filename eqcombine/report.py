@@ -2,12 +2,14 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from eqcombine import __version__
 from eqcombine.options import Options
 from eqcombine.outcome import CYCLE, FunctionReport
+from eqcombine.terminal import counted
 from frontend.module import unquoted
 
 
@@ -99,14 +101,15 @@ def is_named(printed: str, names: Iterable[str]) -> bool:
     return any(name.removeprefix("@") in (printed, unquoted(printed)) for name in names)
 
 
+def heading(options: Options) -> dict[str, Any]:
+    """How every JSON report begins."""
+    stated = asdict(options) | {"rules": [each.name for each in options.rules]}
+    return {"version": __version__, "options": stated}
+
+
 def as_json(files: Sequence[FileReport], options: Options) -> str:
-    errors = sum(file.error is not None for file in files)
-    report = {
-        "version": __version__,
-        "options": asdict(options) | {"rules": [each.name for each in options.rules]},
-        "totals": {"files": len(files), "errors": errors} | asdict(_totals(files)),
-        "files": files,
-    }
+    totals = {"files": len(files), "errors": _errors(files)} | asdict(_totals(files))
+    report = heading(options) | {"totals": totals, "files": files}
     return json.dumps(report, indent=1, default=_fields) + "\n"
 
 
@@ -118,33 +121,26 @@ def _totals(files: Sequence[FileReport]) -> Totals:
     return Totals.of([function for file in files for function in file.functions])
 
 
-def warnings(file: FileReport) -> list[str]:
+def _errors(files: Sequence[FileReport]) -> int:
+    return sum(file.error is not None for file in files)
+
+
+def warnings(file: FileReport) -> Iterator[str]:
     """The faults of ours that a user should hear of even without a report."""
-    failed = [
-        f"{file.input}: @{each.name} stays as it was: {each.reason}"
-        for each in file.functions
-        if each.status == "failed"
-    ]
-    refuted = [
-        f"{file.input}: @{each.name}: a check refuted a change, which was left out (see --report)"
-        for each in file.functions
-        if each.refuted
-    ]
-    circled = [
-        f"{file.input}: @{each.name}: stopped in {each.reason}"
-        for each in file.functions
-        if each.reason.startswith(CYCLE)
-    ]
-    return failed + refuted + circled
+    for each in file.functions:
+        where = f"{file.input}: @{each.name}"
+        if each.status == "failed":
+            yield f"{where} stays as it was: {each.reason}"
+        if each.refuted:
+            yield f"{where}: a check refuted a change, which was left out (see --report)"
+        if each.reason.startswith(CYCLE):
+            yield f"{where}: stopped in {each.reason}"
 
 
 def summary(files: Sequence[FileReport]) -> str:
     totals = _totals(files)
     before, after = totals.instructions_before, totals.instructions_after
-    counts = {
-        "already done": sum(file.resumed for file in files),
-        "with errors": sum(file.error is not None for file in files),
-    }
+    counts = {"already done": sum(file.resumed for file in files), "with errors": _errors(files)}
     outcomes = {
         "changed": totals.changed,
         "stopped by a budget": totals.budget,
@@ -152,12 +148,12 @@ def summary(files: Sequence[FileReport]) -> str:
         "failed": totals.failed,
     }
     return (
-        f"{_counted(len(files), 'file', counts)}, "
-        f"{_counted(totals.functions, 'function', outcomes)}: "
+        f"{_broken_down(len(files), 'file', counts)}, "
+        f"{_broken_down(totals.functions, 'function', outcomes)}: "
         f"{before:,} -> {after:,} instructions ({(after - before) / max(1, before):+.1%})"
     )
 
 
-def _counted(count: int, noun: str, among: dict[str, int]) -> str:
+def _broken_down(count: int, noun: str, among: dict[str, int]) -> str:
     details = ", ".join(f"{number:,} {what}" for what, number in among.items() if number)
-    return f"{count:,} {noun}{'s' * (count != 1)}" + f" ({details})" * bool(details)
+    return f"{counted(count, noun)} ({details})" if details else counted(count, noun)

@@ -1,23 +1,25 @@
 """LLVM's own passes and code generator, which we measure ourselves against.
 
-LLVM may abort or never return, so call these functions only in a worker (`running.worker.Worker`,
-or a `Runner` with `jobs` other than 0). A hang kills the worker, and `is_hang` recognizes the
-reason that is then given.
+LLVM may abort or never return, so call these functions only in a worker, as a `Runner` does with
+resources that are `apart`. A hang kills the worker, and `is_hang` recognizes the reason that is
+then given.
 """
 
 import re
 import signal
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cache
 
 from llvmlite import binding
 
+from eqcombine.running.resources import Resources
 from frontend.llvm import parse
 from frontend.module import Module, count_instructions, function_symbol
 
-DEFAULT_TRIPLE = "x86_64-unknown-linux-gnu"
+_DEFAULT_TRIPLE = "x86_64-unknown-linux-gnu"
 """For modules that name no target, so that results do not depend on the machine."""
 
 _INSTCOMBINE_SECONDS = 2
@@ -30,6 +32,24 @@ _SECTION_PLACE = re.compile(
 # Mach-O needs this form, and the other formats take any name.
 _SECTION = ' section "__TEXT,f{},regular,pure_instructions"'
 _SECTION_NUMBER = re.compile(rb"(?:__TEXT,)?f(\d+)")
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A whole module, as a task for a worker."""
+
+    text: str
+    places: Sequence[int] = ()
+    """The definitions to work on, for work that goes by function."""
+
+    @classmethod
+    def of(cls, module: Module) -> "Request":
+        return cls(module.text(module.functions), range(len(module.functions)))
+
+
+def apart(resources: Resources) -> Resources:
+    """The same, but never working in this process."""
+    return replace(resources, jobs=1) if resources.jobs == 0 else resources
 
 
 def instcombine(module: str) -> str:
@@ -99,7 +119,7 @@ def _in_section(definition: str, number: int) -> str:
     depth = 0
     for match in _SECTION_PLACE.finditer(definition, function_symbol(definition)[1]):
         depth += (match[0] == "(") - (match[0] == ")")
-        if not depth and match[0][:1] in ("", " "):
+        if not depth and not match[0].startswith(('"', ")")):
             break
     return definition[: match.start()] + _SECTION.format(number) + definition[match.end() :]
 
@@ -115,5 +135,5 @@ def _machine(triple: str) -> binding.TargetMachine:
     binding.initialize_all_asmprinters()
     binding.initialize_native_asmparser()
     named = triple and not triple.startswith("unknown")
-    target = binding.Target.from_triple(triple if named else DEFAULT_TRIPLE)
+    target = binding.Target.from_triple(triple if named else _DEFAULT_TRIPLE)
     return target.create_target_machine(opt=2, codemodel="default")

@@ -1,20 +1,33 @@
-"""What people see on standard error: messages and the progress bar."""
+"""What people see on a terminal: results, messages and the progress bar."""
 
 import re
 import sys
 from contextlib import AbstractContextManager
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+from eqcombine.files import STANDARD_STREAM, write_atomically
+
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\udc80-\udcff]")
+"""Control characters, and the bytes of a file's name that are not Unicode."""
 _CLEAR_LINE = "\r\x1b[K"
 
 
 def printable(text: str) -> str:
     """Text from a user's file, unable to steer the terminal."""
-    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+    return _UNPRINTABLE.sub(lambda match: f"\\x{ord(match[0]) & 0xFF:02x}", text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def show(result: object) -> None:
+    """On standard output, at once."""
+    write_atomically(STANDARD_STREAM, printable(f"{result}\n"))
 
 
 def say(message: str) -> None:
-    print(_CLEAR_LINE * sys.stderr.isatty() + printable(message), file=sys.stderr)
+    """On standard error, in place of any progress bar."""
+    print(_CLEAR_LINE if sys.stderr.isatty() else "", printable(message), sep="", file=sys.stderr)
 
 
 def complain(problem: object) -> None:

@@ -1,6 +1,6 @@
 """Checking that the functions of one module refine those of another."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from eqcombine.driver import require_functions
@@ -28,18 +28,9 @@ class Verification:
     def status(self) -> Status:
         """Refuted if any function is, else undecided if any is, else proved."""
         found = {each.status for each in self.functions}
-        return (
-            "refuted" if "refuted" in found else "undecided" if "undecided" in found else "proved"
-        )
-
-
-def verify(src: Source, tgt: Source, *, functions: str | Iterable[str] = ()) -> Verification:
-    """Whether each function of `tgt` refines the one of the same name in `src`.
-
-    Each is IR as `str`, IR or bitcode as `bytes`, or a `Path`. Bad input raises `InputError`.
-    """
-    chosen = (functions,) if isinstance(functions, str) else tuple(functions)
-    return Verification(list(verdicts(src, tgt, chosen)))
+        if "refuted" in found:
+            return "refuted"
+        return "undecided" if "undecided" in found else "proved"
 
 
 def verdicts(src: Source, tgt: Source, chosen: tuple[str, ...]) -> Iterator[FunctionVerdict]:

@@ -1,1 +1,1 @@
-"""One module for each command, and the options that they share."""
+"""One module for each command, and the options and reports that they share."""

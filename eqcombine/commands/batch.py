@@ -2,10 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
-from pathlib import Path
 
 from eqcombine.batch import optimize_files, refuse_clashes
 from eqcombine.commands import shared
+from eqcombine.commands.reports import add_report, check_reports, write_report
 from eqcombine.driver import require_functions
 from eqcombine.files import find_inputs, make_folder
 from eqcombine.report import summary, warnings
@@ -13,11 +13,12 @@ from eqcombine.terminal import Progress, complain, say
 
 
 def configure(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("paths", type=Path, nargs="+", metavar="PATH", help="a file, or a folder of .ll and .bc")
-    add("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write to")
-    add("--overwrite", action="store_true", help="let each output replace its own input")
-    shared.add_report(parser)
+    shared.add_paths(parser)
+    shared.add_folder(parser)
+    parser.add_argument(
+        "--overwrite", action="store_true", help="let each output replace its own input"
+    )
+    add_report(parser)
     shared.add_settings(parser)
 
 
@@ -26,7 +27,8 @@ def run(arguments: Namespace) -> int:
     files = find_inputs(arguments.paths, exclude=folder)
     refuse_clashes(files, folder, arguments.overwrite)
     make_folder(folder)
-    shared.check_report(arguments, (p for file in files for p in (file.path, folder / file.name)))
+    inputs = [*(file.path for file in files), *arguments.rules]
+    check_reports([arguments.report], inputs, (folder / file.name for file in files))
     reports = []
     with (
         Progress(sum(file.size for file in files)) as progress,
@@ -37,7 +39,7 @@ def run(arguments: Namespace) -> int:
             for problem in [report.error] if report.error else warnings(report):
                 complain(problem)
     reports.sort(key=lambda report: report.output)
-    shared.write_report(arguments, reports, settings.options)
+    write_report(arguments, reports, settings.options)
     say(summary(reports))
     names = (function.name for report in reports for function in report.functions)
     require_functions(settings.functions, names, "the inputs")

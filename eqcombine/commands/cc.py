@@ -28,7 +28,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    invocation = arguments.invocation[arguments.invocation[:1] == ["--"] :]
+    invocation = arguments.invocation
+    if invocation[:1] == ["--"]:
+        del invocation[0]
     if not invocation:
         raise InputError("name the compiler: eqcombine cc clang-22 -O2 -c file.c")
     with TemporaryDirectory(prefix="eqcombine-") as scratch:

@@ -4,13 +4,12 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from eqcombine.commands import shared
-from eqcombine.files import STANDARD_STREAM, write_atomically
-from eqcombine.terminal import printable
+from eqcombine.commands.reports import check_reports, present
 
 
 def configure(parser: ArgumentParser) -> None:
+    shared.add_module(parser)
     add = parser.add_argument
-    add("input", type=Path, metavar="IN", help="IR or bitcode; - is standard input")
     add("--function", metavar="NAME", help="the function to explain, unless there is only one")
     add("--dot", type=Path, metavar="FILE", help="draw the e-graph for Graphviz")
     add("--svg", type=Path, metavar="FILE", help="draw the e-graph as an image")
@@ -21,14 +20,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from eqcombine.explanation.run import explain_function
 
-    shared.check_outputs(
-        [arguments.dot, arguments.svg], {arguments.input, *arguments.rules} - {STANDARD_STREAM}
-    )
+    check_reports([arguments.dot, arguments.svg], [arguments.input, *arguments.rules])
     options, resources = shared.read_options(arguments), shared.read_resources(arguments)
     explanation = explain_function(arguments.input, arguments.function, options, resources)
-    for path, content in (arguments.dot, explanation.dot), (arguments.svg, explanation.svg):
-        if path:
-            write_atomically(path, content())
-    if STANDARD_STREAM not in (arguments.dot, arguments.svg):
-        write_atomically(STANDARD_STREAM, printable(f"{explanation}\n"))
+    present(explanation, {arguments.dot: explanation.dot, arguments.svg: explanation.svg})
     return 0

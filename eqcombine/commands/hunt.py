@@ -1,21 +1,19 @@
 """`eqcombine hunt`: what LLVM misses, as reports that can be filed."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import get_args
 
 from eqcombine.commands import shared
-from eqcombine.files import STANDARD_STREAM, find_inputs, write_atomically
+from eqcombine.files import find_inputs
 from eqcombine.hunting.folder import check_folder
 from eqcombine.hunting.results import Rival
-from eqcombine.terminal import complain, printable
+from eqcombine.terminal import complain, show
 
 
 def configure(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("paths", type=Path, nargs="+", metavar="PATH", help="a file, or a folder of .ll and .bc")
-    add("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write to")
-    add(
+    shared.add_paths(parser)
+    shared.add_folder(parser)
+    parser.add_argument(
         "--llvm",
         choices=get_args(Rival),
         default="o2",
@@ -36,5 +34,5 @@ def run(arguments: Namespace) -> int:
         complain(problem)
     if len(hunt.errors) < len(paths):
         hunt.write(arguments.output)
-        write_atomically(STANDARD_STREAM, printable(f"{hunt}\n").encode(errors="replace"))
+        show(hunt)
     return 2 if hunt.errors else 0

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from eqcombine.commands import shared
+from eqcombine.commands.reports import add_report, check_reports, write_report
 from eqcombine.driver import Driver
 from eqcombine.files import STANDARD_STREAM, require_writable, write_atomically
 from eqcombine.modules import load
@@ -13,7 +14,7 @@ from eqcombine.terminal import Progress, complain, say
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("input", type=Path, metavar="IN", help="IR or bitcode; - is standard input")
+    shared.add_module(parser)
     parser.add_argument(
         "-o",
         "--output",
@@ -22,21 +23,21 @@ def configure(parser: ArgumentParser) -> None:
         metavar="OUT",
         help="bitcode if it ends in .bc, else text (default: standard output)",
     )
-    shared.add_report(parser)
+    add_report(parser)
     shared.add_settings(parser)
 
 
 def run(arguments: Namespace) -> int:
     settings, output = shared.read_settings(arguments), arguments.output
     require_writable(output)
-    shared.check_report(arguments, {arguments.input} - {STANDARD_STREAM} | {output})
+    check_reports([arguments.report], [arguments.input, *arguments.rules], [output])
     data, name = load(arguments.input)
     with Progress() as progress, Driver(settings, progress) as driver:
         result = driver.optimize(driver.read(data, name))
         content = driver.llvm.encode(result.text, output)
     write_atomically(output, content)
     report = FileReport(name, str(output), result.functions)
-    shared.write_report(arguments, [report], settings.options)
+    write_report(arguments, [report], settings.options)
     for warning in warnings(report):
         complain(warning)
     if sys.stderr.isatty():

@@ -4,22 +4,23 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from eqcombine.commands.shared import positive_number
+from eqcombine.commands.shared import add_repeatable, positive_number
 from eqcombine.errors import InputError
 from eqcombine.files import read_text
-from eqcombine.terminal import printable
+from eqcombine.terminal import show
 
 if TYPE_CHECKING:
     from egraph.language.soundness import Proof
     from egraph.language.statements import Statement
 
+_WORTH_WORKERS = 4
+"""Fewer rules do not repay starting them."""
+
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("action", choices=("list", "prove"))
     parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="default: our own rules")
-    parser.add_argument(
-        "--rule", action="append", default=[], metavar="NAME", help="only this rule (repeatable)"
-    )
+    add_repeatable(parser, "--rule", "NAME", "only this rule")
     parser.add_argument(
         "-j", "--jobs", type=positive_number, metavar="N", help="processes (default: all cores)"
     )
@@ -38,11 +39,12 @@ def run(arguments: Namespace) -> int:
         raise InputError(str(error)) from None
     if unknown := set(arguments.rule) - {family[0].name for family in rules}:
         raise InputError(f"there is no rule named {min(unknown)}")
-    rules = [family for family in rules if family[0].name in arguments.rule or not arguments.rule]
+    if arguments.rule:
+        rules = [family for family in rules if family[0].name in arguments.rule]
     if arguments.action == "prove":
         return _prove(rules, arguments.jobs)
     for first, *_ in rules:
-        print(printable(f"{first.place}: {first.name}: {first.text}"))
+        show(f"{first.place}: {first.name}: {first.text}")
     return 0
 
 
@@ -54,11 +56,12 @@ def _prove(rules: "list[list[Statement]]", jobs: int | None) -> int:
 
     failures = 0
     with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
-        for proof in (map if jobs == 1 or len(rules) < 4 else pool.map)(prove_family, rules):
-            print(printable(proof.error or _outcome(proof)), flush=True)
+        spread = pool.map if jobs != 1 and len(rules) >= _WORTH_WORKERS else map
+        for proof in spread(prove_family, rules):
+            show(proof.error or _outcome(proof))
             failures += bool(proof.error)
-    print(f"{len(rules) - failures} of {len(rules)} rules hold")
-    return int(bool(failures))
+    show(f"{len(rules) - failures} of {len(rules)} rules hold")
+    return 1 if failures else 0
 
 
 def _outcome(proof: "Proof") -> str:

@@ -1,15 +1,12 @@
-"""The options that several commands take. Each `add_` has a `read_` that collects its values."""
+"""The options that several commands take. A `read_` collects the values of its `add_`."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import get_args
 
 from eqcombine.driver import Settings
-from eqcombine.errors import InputError
-from eqcombine.files import read_text, require_writable, same_file, write_atomically
+from eqcombine.files import read_text
 from eqcombine.options import Effort, Engine, Goal, Options, RuleFile
-from eqcombine.report import FileReport, as_json
 from eqcombine.running.resources import Resources
 
 
@@ -23,6 +20,25 @@ def positive_number(text: str) -> int:
     if not whole_number(text):
         raise ArgumentTypeError("it must be at least 1")
     return int(text)
+
+
+def add_module(parser: ArgumentParser) -> None:
+    parser.add_argument("input", type=Path, metavar="IN", help="IR or bitcode; - is standard input")
+
+
+def add_paths(parser: ArgumentParser) -> None:
+    meaning = "a file, or a folder of .ll and .bc"
+    parser.add_argument("paths", type=Path, nargs="+", metavar="PATH", help=meaning)
+
+
+def add_folder(parser: ArgumentParser) -> None:
+    meaning = "the folder to write to"
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help=meaning)
+
+
+def add_repeatable(parser: ArgumentParser, option: str, metavar: str, meaning: str) -> None:
+    meaning += " (repeatable)"
+    parser.add_argument(option, action="append", default=[], metavar=metavar, help=meaning)
 
 
 def add_options(parser: ArgumentParser, effort: Effort = "normal", engines: bool = True) -> None:
@@ -101,13 +117,7 @@ def read_resources(arguments: Namespace) -> Resources:
 def add_settings(parser: ArgumentParser) -> None:
     """The options, the resources, and the rest of what a `Driver` takes."""
     add = parser.add_argument
-    add(
-        "--function",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="optimize only this function (repeatable)",
-    )
+    add_repeatable(parser, "--function", "NAME", "optimize only this function")
     add("--bisect-limit", type=whole_number, metavar="N", help="apply only the first N changes")
     add("--cache", type=Path, metavar="DIR", help="keep results here, and reuse them")
     add_options(parser)
@@ -122,26 +132,3 @@ def read_settings(arguments: Namespace) -> Settings:
         arguments.bisect_limit,
         arguments.cache,
     )
-
-
-def add_report(parser: ArgumentParser) -> None:
-    parser.add_argument("--report", type=Path, metavar="FILE", help="write a report as JSON")
-
-
-def check_report(arguments: Namespace, others: Iterable[Path]) -> None:
-    check_outputs([arguments.report], [*others, *arguments.rules])
-
-
-def check_outputs(reports: Iterable[Path | None], others: Iterable[Path]) -> None:
-    """Each report must be writable, and must not take the place of an input or an output."""
-    taken = list(others)
-    for report in filter(None, reports):
-        require_writable(report)
-        if any(same_file(report, other) for other in taken):
-            raise InputError(f"{report}: the report would replace an input or an output")
-        taken.append(report)
-
-
-def write_report(arguments: Namespace, files: Sequence[FileReport], options: Options) -> None:
-    if arguments.report:
-        write_atomically(arguments.report, as_json(files, options))

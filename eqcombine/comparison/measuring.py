@@ -33,13 +33,13 @@ def _measure(tasks: Sequence[Task | None], options: Options) -> list[Measure]:
     from eqcombine.comparison.weights import weight_faults
     from eqcombine.optimizer.editor import Editor
 
-    first = tasks[0] and Editor(tasks[0], options)
-    weighted = first if tasks[0] and "!prof" in tasks[0].text else None
+    original = tasks[0]
+    before = Editor(original, options) if original and "!prof" in original.text else None
     found = {"": Measure(0, 0.0)}
     for task in tasks:
         if task and task.text not in found:
-            editor = first if first and task is tasks[0] else Editor(task, options)
-            lost, changed = weight_faults(weighted.flow, editor.function) if weighted else (0, 0)
+            editor = before if before and task is original else Editor(task, options)
+            lost, changed = weight_faults(before.flow, editor.function) if before else (0, 0)
             found[task.text] = Measure(
                 count_instructions(task.text),
                 editor.cost(),

@@ -65,8 +65,10 @@ def _function_row(file: FileComparison, function: FunctionComparison, others: li
         faults = [each.problem, *(f"{what} {n} weights" for what, n in counts.items() if n)]
         problems += [f"{engine} {fault}" for fault in faults if fault]
         title = f"{engine}: cost {each.cost:,.1f}"
-        title += f", {each.text_bytes:,} bytes" if each.text_bytes is not None else ""
-        title += f", {each.cpu_seconds * 1000:,.1f} ms" if each.cpu_seconds else ""
+        if each.text_bytes is not None:
+            title += f", {each.text_bytes:,} bytes"
+        if each.cpu_seconds:
+            title += f", {each.cpu_seconds * 1000:,.1f} ms"
         listings.append(Listing(title, each.code))
     return Row([*cells, "; ".join(problems)], listings)
 
@@ -91,7 +93,8 @@ def _scatter(functions: list[FunctionComparison], rival: str) -> Html:
     dots: dict[tuple[bool, Verdict, int, int], list[str]] = {}
     for function, (theirs, ours) in zip(functions, costs, strict=True):
         verdict = function.verdict(rival)
-        spot = verdict != "tie", verdict, across(theirs), down(max(ours, 1) / max(theirs, 1))
+        on_top = verdict != "tie"
+        spot = on_top, verdict, across(theirs), down(max(ours, 1) / max(theirs, 1))
         dots.setdefault(spot, []).append(f"@{function.name}: {ours:,.1f} against {theirs:,.1f}")
     parts = []
     for decade in range(0, decades + 1, math.ceil(decades / 6)):
@@ -101,8 +104,8 @@ def _scatter(functions: list[FunctionComparison], rival: str) -> Html:
     for ratio in _RATIOS:
         parts.append(element("line", x1=0, y1=down(ratio), x2=_SIDE, y2=down(ratio)))
         parts.append(element("text", f"{ratio:g}", x=-6, y=down(ratio) + 4, text_anchor="end"))
-    for (_, verdict, x, y), names in sorted(dots.items()):
-        hint = element("title", names[0] + f", and {len(names) - 1:,} more" * (len(names) > 1))
+    for (_, verdict, x, y), (first, *others) in sorted(dots.items()):
+        hint = element("title", f"{first}, and {len(others):,} more" if others else first)
         parts.append(element("circle", hint, cx=x, cy=y, r=3, class_=verdict))
     size = _SIDE + 3 * _MARGIN // 2
     box = f"{-_MARGIN} {-_MARGIN // 4} {size} {size - _MARGIN // 2}"

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
-from eqcombine import __version__
 from eqcombine.options import Options
+from eqcombine.report import heading
 
 INPUT, EGRAPH, WORKLIST, INSTCOMBINE = "input", "egraph", "worklist", "instcombine"
 
@@ -36,14 +36,15 @@ class FunctionComparison:
 
     def verdict(self, rival: str) -> Verdict:
         """By cost, and then by instructions."""
-        ours, theirs = (
-            (m.cost, m.instructions) for m in map(self.measures.__getitem__, (EGRAPH, rival))
-        )
-        return "win" if ours < theirs else "loss" if ours > theirs else "tie"
+        ours, theirs = self.measures[EGRAPH], self.measures[rival]
+        return _verdict((ours.cost, ours.instructions), (theirs.cost, theirs.instructions))
 
     def verdict_by_instructions(self, rival: str) -> Verdict:
-        gap = self.measures[rival].instructions - self.measures[EGRAPH].instructions
-        return "win" if gap > 0 else "loss" if gap < 0 else "tie"
+        return _verdict((self.measures[EGRAPH].instructions,), (self.measures[rival].instructions,))
+
+
+def _verdict(ours: tuple[float, ...], theirs: tuple[float, ...]) -> Verdict:
+    return "win" if ours < theirs else "loss" if ours > theirs else "tie"
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,8 +142,8 @@ class Comparison:
         return as_page(self)
 
     def json(self) -> str:
-        options = asdict(self.options) | {"rules": [each.name for each in self.options.rules]}
-        del options["engine"]
+        report = heading(self.options)
+        del report["options"]["engine"]
         files = [
             {
                 "input": file.input,
@@ -152,8 +153,8 @@ class Comparison:
             }
             for file in self.files
         ]
-        report = {"version": __version__, "options": options, "engines": self.engines}
-        return json.dumps(report | {"totals": asdict(self.totals), "files": files}, indent=1) + "\n"
+        report |= {"engines": self.engines, "totals": asdict(self.totals), "files": files}
+        return json.dumps(report, indent=1) + "\n"
 
     def _entry(self, function: FunctionComparison) -> dict[str, object]:
         figures = {

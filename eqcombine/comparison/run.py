@@ -1,18 +1,13 @@
 """Running every engine on every module, and measuring what comes out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
-from eqcombine.comparison.llvm_engines import (
-    Output,
-    code_sizes,
-    find_opt,
-    instcombine_outputs,
-    opt_outputs,
-)
+from eqcombine.comparison.llvm_engines import Output, code_sizes, instcombine_outputs
 from eqcombine.comparison.measuring import Versions, measure_all
+from eqcombine.comparison.opt_engine import find_opt, opt_outputs
 from eqcombine.comparison.results import (
     EGRAPH,
     INPUT,
@@ -21,6 +16,7 @@ from eqcombine.comparison.results import (
     Comparison,
     FileComparison,
     FunctionComparison,
+    Measure,
 )
 from eqcombine.driver import Driver, Settings
 from eqcombine.errors import InputError
@@ -28,6 +24,7 @@ from eqcombine.limits import exceeded_limit
 from eqcombine.modules import Llvm, Source, load
 from eqcombine.options import Engine, Options
 from eqcombine.outcome import CYCLE, Task
+from eqcombine.rivals import apart
 from eqcombine.running.pool import Crash
 from eqcombine.running.resources import Resources
 from eqcombine.running.runner import Job, Runner
@@ -48,9 +45,7 @@ def compare_sources(
 ) -> Comparison:
     """A source that cannot be read gets an `error`, and does not stop the others."""
     program = find_opt(passes) if passes else ""
-    # LLVM may hang or abort, so it never runs in this process.
-    apart = replace(resources, jobs=1) if resources.jobs == 0 else resources
-    with Llvm() as llvm, Runner(apart) as runner:
+    with Llvm() as llvm, Runner(apart(resources)) as runner:
         files, modules = _read(sources, llvm)
         columns = {INPUT: [Output(module) for module in modules]}
         size, settings = 2 * sum(module.size for module in modules), Settings(options, resources)
@@ -102,29 +97,36 @@ def _measured(
 ) -> list[list[FunctionComparison]]:
     modules = [output.module for row in rows for output in row.values()]
     all_bytes = iter(code_sizes(modules, runner) if sizes else [{} for _ in modules])
-    files = []
     work = partial(measure_all, options=options)
-    for (row, versions), results in runner.stream(work, map(_job, rows)):
-        file_bytes, priced = [next(all_bytes) for _ in row], iter(results)
-        functions = []
-        for name, each in versions.items():
-            result = next(priced) if _is_priceable(each) else Crash("")
-            bare = each.counted() if isinstance(result, Crash) else result
-            measures = {
-                engine: replace(
-                    measure,
-                    text_bytes=code_bytes.get(name, 0) if code_bytes else None,
-                    cpu_seconds=round(output.seconds.get(name, 0.0), 6),
-                    problem=output.problems.get(name, ""),
-                    code=task.text if task else "",
-                )
-                for (engine, output), measure, code_bytes, task in zip(
-                    row.items(), bare, file_bytes, each.tasks, strict=True
-                )
-            }
-            functions.append(FunctionComparison(name, measures))
-        files.append(functions)
-    return files
+    return [
+        list(_functions(row, versions, iter(results), [next(all_bytes) for _ in row]))
+        for (row, versions), results in runner.stream(work, map(_job, rows))
+    ]
+
+
+def _functions(
+    row: Outputs,
+    versions: dict[str, Versions],
+    priced: Iterator[list[Measure] | Crash],
+    file_bytes: Sequence[dict[str, int]],
+) -> Iterator[FunctionComparison]:
+    """Join what the workers measured to what the engines and the code generator told us."""
+    for name, each in versions.items():
+        result = next(priced) if _is_priceable(each) else None
+        bare = result if isinstance(result, list) else each.counted()
+        measures = {
+            engine: replace(
+                measure,
+                text_bytes=code_bytes.get(name, 0) if code_bytes else None,
+                cpu_seconds=round(output.seconds.get(name, 0.0), 6),
+                problem=output.problems.get(name, ""),
+                code=task.text if task else "",
+            )
+            for (engine, output), measure, code_bytes, task in zip(
+                row.items(), bare, file_bytes, each.tasks, strict=True
+            )
+        }
+        yield FunctionComparison(name, measures)
 
 
 def _job(row: Outputs) -> Job[tuple[Outputs, dict[str, Versions]], Versions]:

@@ -10,8 +10,9 @@ from eqcombine.comparison.results import (
     Record,
     rivals,
 )
+from eqcombine.terminal import counted
 
-_MAX_FILES, _MAX_LISTED = 20, 3
+_MAX_FILES, _MAX_PROBLEMS, _MAX_EXTREMES = 20, 20, 3
 
 
 def summary_rows(totals: ComparisonTotals) -> list[list[str]]:
@@ -34,7 +35,7 @@ def summary_rows(totals: ComparisonTotals) -> list[list[str]]:
         return row(title, {e: f"{r.wins:,} / {r.ties:,} / {r.losses:,}" for e, r in versus.items()})
 
     return [
-        [f"{totals.functions:,} function{'s' * (totals.functions != 1)}", *engines],
+        [counted(totals.functions, "function"), *engines],
         sizes("instructions", totals.instructions),
         sizes("cost", totals.cost, 1),
         sizes(".text bytes", totals.text_bytes),
@@ -53,14 +54,17 @@ def _figure(number: float | None, base: float | None, digits: int) -> str:
     return f"{number:,.{digits}f}" + (f" ({number / base - 1:+.1%})" if base else "")
 
 
-def problems(comparison: Comparison) -> list[str]:
-    return [
+def _problems(comparison: Comparison) -> list[str]:
+    found = [
         f"{file.input}: @{function.name}: {engine} {measure.problem}"
         for file in comparison.files
         for function in file.functions
         for engine, measure in function.measures.items()
         if measure.problem
     ]
+    if len(found) > _MAX_PROBLEMS:
+        found[_MAX_PROBLEMS:] = [f"and {len(found) - _MAX_PROBLEMS:,} more"]
+    return found
 
 
 def as_text(comparison: Comparison) -> str:
@@ -71,9 +75,7 @@ def as_text(comparison: Comparison) -> str:
         rows = [[f.input, *(f"{n:,}" for n in row)] for f, row in zip(files, counts, strict=True)]
         parts.insert(0, _aligned([["instructions", *comparison.engines], *rows]))
     parts += ["\n".join(_extremes(comparison, rival)) for rival in rivals(comparison.engines)]
-    found = problems(comparison)
-    more = [f"and {len(found) - _MAX_FILES:,} more"] * (len(found) > _MAX_FILES)
-    parts.append("\n".join(found[:_MAX_FILES] + more))
+    parts.append("\n".join(_problems(comparison)))
     return "\n\n".join(filter(None, parts))
 
 
@@ -88,7 +90,7 @@ def _extremes(comparison: Comparison, rival: str) -> Iterator[str]:
         found.sort(key=lambda entry: -abs(entry[2].cost - entry[3].cost))
         if found:
             yield f"Largest {title} {rival}:"
-        for path, name, ours, theirs in found[:_MAX_LISTED]:
+        for path, name, ours, theirs in found[:_MAX_EXTREMES]:
             yield (
                 f"  {path}: @{name}: cost {ours.cost:,.1f} against {theirs.cost:,.1f}, "
                 f"instructions {ours.instructions:,} against {theirs.instructions:,}"

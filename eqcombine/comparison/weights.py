@@ -83,5 +83,6 @@ def _leaves(function: Function) -> Iterator[tuple[Hashable, Local]]:
         for each in block:
             if not each.pure:
                 seen[each.op] += 1
-                numbered = not each.name or each.name[1:].isdigit()
-                yield ((place, each.op, seen[each.op], each.type) if numbered else each.name), each
+                is_numbered = not each.name or each.name[1:].isdigit()
+                key = (place, each.op, seen[each.op], each.type) if is_numbered else each.name
+                yield key, each

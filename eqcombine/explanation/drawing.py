@@ -6,6 +6,13 @@ from statistics import fmean
 
 _CHARACTER, _HEIGHT, _PAD, _GAP, _RISE = 7.3, 24, 8, 24, 64
 _MARK, _MARK_FILL, _PLAIN = "#1a7f37", "#c9f0d3", "#8c959f"
+_DOT_FILL = f', style=filled, fillcolor="{_MARK_FILL}", class=extracted'
+_SVG_STYLE = (
+    f"svg{{background:#fff}} text{{font:12px monospace}} rect,path{{fill:#fff;stroke:{_PLAIN}}}"
+    ".class{fill:#f6f8fa;fill-opacity:.8;stroke-dasharray:4}"
+    f".extracted{{fill:{_MARK_FILL};stroke:{_MARK};stroke-width:2}}"
+    "path.plain,path.extracted{fill:none}"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,10 +41,10 @@ def as_dot(drawing: Drawing) -> str:
         lines.append(f"  subgraph cluster{number} {{ style=dashed; label={_quoted(cls.label)};")
         for place, node in enumerate(cls.nodes):
             name, colour = f"n{number}_{place}", f'color="{_MARK if node.extracted else _PLAIN}"'
-            fill = f', style=filled, fillcolor="{_MARK_FILL}", class=extracted' * node.extracted
+            fill = _DOT_FILL if node.extracted else ""
             lines.append(f"    {name} [label={_quoted(node.label)}, {colour}{fill}];")
             for index, to in enumerate(node.operands):
-                head = f", lhead=cluster{to}" * (to != number)
+                head = "" if to == number else f", lhead=cluster{to}"
                 edges.append(f"  {name} -> n{to}_0 [{colour}, taillabel={index}{head}];")
         lines.append("  }")
     return "\n".join([*lines, *edges, "}\n"])
@@ -68,14 +75,8 @@ def as_svg(drawing: Drawing) -> str:
     ends = [(x + _width(cls), y) for cls, (x, y) in zip(drawing, corners, strict=True)]
     width = max((x for x, _ in ends), default=0) + _GAP
     height = max((y for _, y in ends), default=0) + 2 * _HEIGHT + _GAP
-    style = (
-        f"svg{{background:#fff}} text{{font:12px monospace}} rect,path{{fill:#fff;stroke:{_PLAIN}}}"
-        f".class{{fill:#f6f8fa;fill-opacity:.8;stroke-dasharray:4}}"
-        f".extracted{{fill:{_MARK_FILL};stroke:{_MARK};stroke-width:2}}"
-        "path.plain,path.extracted{fill:none}"
-    )
     head = f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height}">'
-    return "\n".join([head, f"<style>{style}</style>", *edges, *boxes, "</svg>\n"])
+    return "\n".join([head, f"<style>{_SVG_STYLE}</style>", *edges, *boxes, "</svg>\n"])
 
 
 def _corners(drawing: Drawing) -> list[tuple[float, int]]:
@@ -88,7 +89,8 @@ def _corners(drawing: Drawing) -> list[tuple[float, int]]:
     for operands in below:
         levels.append(1 + max((levels[to] for to in operands), default=-1))
     middles: dict[int, float] = {}
-    for level in range(max(levels, default=0) + 1):
+    top = max(levels, default=0)
+    for level in range(top + 1):
         wishes = [
             (fmean([middles[to] for to in below[number]] or [0]), number)
             for number, own in enumerate(levels)
@@ -99,7 +101,6 @@ def _corners(drawing: Drawing) -> list[tuple[float, int]]:
             half = _width(drawing[number]) / 2
             middles[number] = max(wish, free + half)
             free = middles[number] + half + _GAP
-    top = max(levels, default=0)
     return [
         (middles[number] - _width(cls) / 2, _GAP + (top - levels[number]) * (2 * _HEIGHT + _RISE))
         for number, cls in enumerate(drawing)

@@ -1,13 +1,13 @@
 """A saturated e-graph as a drawing, with the nodes that the function now uses marked."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from egraph.saturation.schema import SIGNATURES
 from egraph.unit import Class, Node, Saturated
 from eqcombine.explanation.drawing import Drawing, DrawnClass, DrawnNode
 from eqcombine.optimizer.editor import Editor
 from frontend.ir import Instruction
-from frontend.semantics.dag import cone
+from frontend.semantics.dag import Row, cone
 from frontend.semantics.operations import OPERATIONS
 from frontend.values import Value
 
@@ -21,8 +21,29 @@ def drawn(
     for value, row in loaded.items():
         if row in graph.classes and graph.constants.get(graph.classes[row]) is not value:
             names.setdefault(graph.classes[row], []).append(name(value))
-    rows = editor.knowledge.dag.rows
-    leaves: dict[Class, list[DrawnNode]] = {
+    leaves = _leaves(graph, editor.knowledge.dag.rows, loaded, used, name)
+    numbers, classes = _numbers(graph, leaves), []
+    for cls in numbers:
+        nodes = [
+            DrawnNode(node.op, _operands(node, numbers), _key(node) in extracted)
+            for node in _numbered(graph.nodes.get(cls, ()), numbers)
+        ]
+        own = leaves.get(cls, [])
+        label = " ".join(n for n in names.get(cls, ()) if all(n != leaf.label for leaf in own))
+        nodes.sort(key=lambda node: (node.label, node.operands))
+        classes.append(DrawnClass(label, (*own, *nodes)))
+    return tuple(classes)
+
+
+def _leaves(
+    graph: Saturated,
+    rows: Sequence[Row],
+    loaded: Mapping[Value, int],
+    used: set[Class],
+    name: Callable[[Value], str],
+) -> dict[Class, list[DrawnNode]]:
+    """The constants, and the values that rules cannot see into."""
+    leaves = {
         cls: [DrawnNode(f"{value.type} {name(value)}", (), cls in used)]
         for cls, value in sorted(graph.constants.items(), key=lambda pair: repr(pair[1]))
     }
@@ -32,18 +53,11 @@ def drawn(
         if not is_node and cls not in graph.constants:
             label = name(spelled[row]) if row in spelled else rows[row].op
             leaves.setdefault(cls, []).append(DrawnNode(label, (), cls in used))
-    numbers, classes = _numbers(graph, leaves), []
-    for cls in numbers:
-        nodes = [
-            DrawnNode(node.op, _operands(node, numbers), _key(node) in extracted)
-            for node in graph.nodes.get(cls, ())
-            if all(arg in numbers for arg in node.args)
-        ]
-        own = leaves.get(cls, [])
-        label = " ".join(n for n in names.get(cls, ()) if all(n != leaf.label for leaf in own))
-        nodes.sort(key=lambda node: (node.label, node.operands))
-        classes.append(DrawnClass(label, (*own, *nodes)))
-    return tuple(classes)
+    return leaves
+
+
+def _numbered(nodes: Iterable[Node], numbers: Mapping[Class, int]) -> list[Node]:
+    return [node for node in nodes if all(arg in numbers for arg in node.args)]
 
 
 def _operands(node: Node, numbers: Mapping[Class, int]) -> tuple[int, ...]:
@@ -64,16 +78,9 @@ def _numbers(graph: Saturated, leaves: Iterable[Class]) -> dict[Class, int]:
         for cls in ready:
             numbers[cls] = len(numbers)
         keys = {
-            cls: min(forms)
+            cls: min((node.op, node.type.text, _operands(node, numbers)) for node in drawable)
             for cls, nodes in graph.nodes.items()
-            if cls not in numbers
-            and (
-                forms := [
-                    (node.op, node.type.text, _operands(node, numbers))
-                    for node in nodes
-                    if all(arg in numbers for arg in node.args)
-                ]
-            )
+            if cls not in numbers and (drawable := _numbered(nodes, numbers))
         }
         ready = sorted(keys, key=keys.__getitem__)
     return numbers

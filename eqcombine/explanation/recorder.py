@@ -10,7 +10,8 @@ from egraph.unit import Saturated
 from eqcombine.explanation.drawing import Drawing
 from eqcombine.explanation.extraction import drawn
 from eqcombine.explanation.results import ExplainedChange, Explanation, PricedForm, Reason
-from eqcombine.explanation.wording import debug_node, expression, membership
+from eqcombine.explanation.wording import expression, membership
+from eqcombine.locations import debug_node
 from eqcombine.optimizer.editor import Editor
 from eqcombine.options import Options
 from eqcombine.outcome import Task
@@ -21,6 +22,7 @@ from extract.weights import Odds
 from frontend.attributes import branch_weights
 from frontend.flow import ENTRY_FREQUENCY
 from frontend.ir import Instruction, Local
+from frontend.semantics.known import Known
 from frontend.values import Value
 from frontend.writer import spell, spell_instruction
 
@@ -46,10 +48,9 @@ class _Recorder:
     """A change is the difference between the function as it begins and as the next one does."""
 
     def __init__(self, options: Options) -> None:
-        files = [*shipped_files(), *((each.name, each.text) for each in options.rules)]
         self._rules = {
             each.name: Reason(each.name, each.text, each.place)
-            for file in files
+            for file in (*shipped_files(), *options.rules)
             for each in read_rules(*file)
         }
         self.drawing: Drawing | None = () if options.engine == "egraph" else None
@@ -71,12 +72,7 @@ class _Recorder:
         entry.old = self._priced(site.old, sum(site.dying.values()), change)
         entry.new = self._priced(change.new, sum(site.bill(change.new).values()), change)
         entry.rivals = [self._priced(*each, change) for each in change.rivals[:_MAX_RIVALS]]
-        entry.facts = [
-            membership(expression(fact.value, self._name, ()), fact.known)
-            + f", where it is {expression(fact.value, self._name, [fact.value])}"
-            * (isinstance(fact.value, Instruction) and fact.value.pure)
-            for fact in change.facts
-        ]
+        entry.facts = [self._fact(fact.value, fact.known) for fact in change.facts]
 
     def weighed(self, select: Value, odds: Odds) -> None:
         context, sources = self._editor.function.context, []
@@ -86,10 +82,8 @@ class _Recorder:
             counts = ":".join(map(str, stated.counts if stated else ()))
             sources.append(f"{what} ({counts} on {self._name(source.args[0])})")
         condition = expression(select.args[0], self._name, ())
-        self._changes[-1].weights.append(
-            "{}:{} on {}, from {}".format(*odds.weights(), condition, " and ".join(sources))
-            + ", which disagree" * odds.disputed
-        )
+        origin = "{}:{} on {}, from {}".format(*odds.weights(), condition, " and ".join(sources))
+        self._changes[-1].weights.append(f"{origin}, which disagree" if odds.disputed else origin)
 
     def extracting(self, editor: Editor) -> None:
         self._editor = editor
@@ -116,6 +110,7 @@ class _Recorder:
         return self._changes
 
     def _compare(self) -> None:
+        """Close the last change. New instructions bear their numbers only while we spell them."""
         before, function = self._lines, self._editor.function
         live = function.instructions()
         names = {each: each.name for each in live if not each.spans and each.pure}
@@ -151,6 +146,12 @@ class _Recorder:
         if isinstance(value, Local):
             return value.name or "%new"
         return spell(value, self._editor.function.context)
+
+    def _fact(self, value: Value, known: Known) -> str:
+        fact = membership(expression(value, self._name, ()), known)
+        if isinstance(value, Instruction) and value.pure:
+            fact += f", where it is {expression(value, self._name, [value])}"
+        return fact
 
     def _priced(self, value: Value, packed: int, change: Change) -> PricedForm:
         costs, score = change.site.costs, Score.of(packed)

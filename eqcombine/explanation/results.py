@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from eqcombine.errors import InputError
 from eqcombine.explanation.drawing import Drawing, as_dot, as_svg
 from eqcombine.outcome import FunctionReport
+from eqcombine.terminal import counted
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,28 +63,28 @@ class Explanation:
 
     def __str__(self) -> str:
         report = self.report
+        status = f"{report.status} ({report.reason})" if report.reason else report.status
         lines = [
             f"@{report.name}: {report.instructions_before:,} -> {report.instructions_after:,} "
             f"instructions, cost {report.cost_before:,.2f} -> {report.cost_after:,.2f}, "
-            f"{len(self.changes):,} change{'s' * (len(self.changes) != 1)}, {report.status}"
-            + f" ({report.reason})"
-            * bool(report.reason)
+            f"{counted(len(self.changes), 'change')}, {status}"
         ]
         for number, change in enumerate(self.changes, 1):
-            lines += ["", f"change {number}" + f" at {change.location}" * bool(change.location)]
-            lines += (f"  {line}" for line in _lines(change))
-        return "\n".join(lines + ["", self.after] * bool(self.changes))
+            where = f" at {change.location}" if change.location else ""
+            lines += ["", f"change {number}{where}", *(f"  {line}" for line in _lines(change))]
+        if self.changes:
+            lines += ["", self.after]
+        return "\n".join(lines)
 
 
 def _lines(change: ExplainedChange) -> Iterator[str]:
     yield from (f"- {line}" for line in change.removed)
     yield from (f"+ {line}" for line in change.added)
     for each in change.reasons:
-        yield (
-            f"rule    {each.name}: {each.text}  ({each.place})"
-            if each.text
-            else f"by      {each.name}"
-        )
+        if each.text:
+            yield f"rule    {each.name}: {each.text}  ({each.place})"
+        else:
+            yield f"by      {each.name}"
     yield from (f"given   {fact}" for fact in change.facts)
     forms = [("was", change.old), ("chosen", change.new), *(("lost", f) for f in change.rivals)]
     for word, form in forms:

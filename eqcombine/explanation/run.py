@@ -6,8 +6,8 @@ from functools import partial
 from eqcombine.driver import Driver, Settings
 from eqcombine.errors import InputError
 from eqcombine.explanation.results import Explanation
-from eqcombine.explanation.wording import source_location
 from eqcombine.limits import exceeded_limit
+from eqcombine.locations import locate
 from eqcombine.modules import Source, load
 from eqcombine.options import Options
 from eqcombine.outcome import Task
@@ -15,7 +15,9 @@ from eqcombine.report import is_named
 from eqcombine.running.pool import Crash
 from eqcombine.running.resources import Resources
 from eqcombine.running.runner import Runner
-from frontend.module import function_name
+from frontend.module import Module, function_name
+
+_MAX_NAMED = 5
 
 
 def explain_function(
@@ -25,25 +27,32 @@ def explain_function(
     data, where = load(source)
     with Driver(Settings(options, Resources(), () if name is None else (name,))) as driver:
         module = driver.read(data, where)
-    texts = [t for t in module.functions if name is None or is_named(function_name(t), [name])]
-    if name is None and len(texts) != 1:
-        some = ", ".join(map(function_name, texts[:5])) + ", ..." * (len(texts) > 5)
-        raise InputError(
-            f"{where}: name one of its functions: {some}"
-            if texts
-            else f"{where}: it defines no function"
-        )
-    task = Task(texts[0], module.context_of(texts[0]))
-    with Runner(resources) as runner:
-        reason = exceeded_limit(task)
-        [result] = (
-            [Crash(reason)] if reason else runner.map(partial(_work, options=options), [task])
-        )
+    text = _definition(module, name, where)
+    task = Task(text, module.context_of(text))
+    result: Explanation | Crash
+    if reason := exceeded_limit(task):
+        result = Crash(reason)
+    else:
+        with Runner(resources) as runner:
+            [result] = runner.map(partial(_work, options=options), [task])
     if isinstance(result, Crash):
-        raise InputError(f"{where}: @{function_name(task.text)} stays as it was: {result.reason}")
+        raise InputError(f"{where}: @{function_name(text)} stays as it was: {result.reason}")
     for change in result.changes:
-        change.location = source_location(change.location, module.context.definitions)
+        change.location = str(locate(change.location, module.context))
     return result
+
+
+def _definition(module: Module, name: str | None, where: str) -> str:
+    texts = module.functions
+    if name is not None:
+        return next(text for text in texts if is_named(function_name(text), [name]))
+    if not texts:
+        raise InputError(f"{where}: it defines no function")
+    if len(texts) > 1:
+        some = ", ".join(map(function_name, texts[:_MAX_NAMED]))
+        more = ", ..." if len(texts) > _MAX_NAMED else ""
+        raise InputError(f"{where}: name one of its functions: {some}{more}")
+    return texts[0]
 
 
 def _work(tasks: Sequence[Task], options: Options) -> list[Explanation]:

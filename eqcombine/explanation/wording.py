@@ -1,15 +1,11 @@
-"""Values, facts and source locations in words."""
+"""Values and facts in words."""
 
-import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 
-from frontend.ir import Instruction
 from frontend.semantics.known import Known, anything
-from frontend.syntax import unescape
 from frontend.values import Term, Value
 
 _MAX_DEPTH = 6
-_MAX_SCOPES = 32
 
 
 def expression(
@@ -37,27 +33,10 @@ def membership(subject: str, known: Known) -> str:
         parts.append(f"is in {known.smin}..{known.smax}")
     if (known.umin, known.umax) not in ((top.umin, top.umax), (known.smin, known.smax)):
         parts.append(f"is in {known.umin}..{known.umax} unsigned")
-    parts += [f"has bits {known.zeros:#x} clear"] * bool(known.zeros)
-    parts += [f"has bits {known.ones:#x} set"] * bool(known.ones)
-    parts += ["has at most one bit set"] * known.single
+    if known.zeros:
+        parts.append(f"has bits {known.zeros:#x} clear")
+    if known.ones:
+        parts.append(f"has bits {known.ones:#x} set")
+    if known.single:
+        parts.append("has at most one bit set")
     return f"{subject} {', '.join(parts) or 'is anything'}"
-
-
-def debug_node(instruction: Instruction) -> str:
-    found = re.search(r", !dbg (!\d+)", instruction.text)
-    return found[1] if found else ""
-
-
-def source_location(node: str, definitions: Mapping[str, str]) -> str:
-    """`file:line:column` for a `!DILocation`; nothing if it has no line."""
-
-    def field(node: str, name: str) -> str:
-        found = re.search(rf'[( ]{name}: ("[^"]*"|[^,)]+)', definitions.get(node, ""))
-        return found[1] if found else ""
-
-    line, column = field(node, "line"), field(node, "column")
-    for _ in range(_MAX_SCOPES):
-        if not field(node, "file"):
-            node = field(node, "scope")
-    file = unescape(field(field(node, "file"), "filename").strip('"')).decode(errors="replace")
-    return ":".join(filter(None, [file, line, column])) if line not in ("", "0") else ""

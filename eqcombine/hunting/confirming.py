@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from eqcombine import rivals
 from eqcombine.hunting.example import Example, without_noundef
@@ -12,12 +13,12 @@ from frontend.llvm import normalize
 from frontend.module import Module
 from frontend.reader import read_function
 
-PIPELINES: dict[Rival, Callable[[str], str]] = {"o2": rivals.o2, "instcombine": rivals.instcombine}
+_PIPELINES: dict[Rival, Callable[[str], str]] = {"o2": rivals.o2, "instcombine": rivals.instcombine}
 
 
-@dataclass(frozen=True, slots=True)
-class Code:
-    text: str
+class _Size(NamedTuple):
+    cost: float
+    instructions: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,8 +29,8 @@ class Missed:
     instructions: int
 
 
-def after_llvm(modules: Sequence[Code], rival: Rival) -> list[str]:
-    return [PIPELINES[rival](module.text) for module in modules]
+def after_llvm(modules: Sequence[rivals.Request], rival: Rival) -> list[str]:
+    return [_PIPELINES[rival](module.text) for module in modules]
 
 
 def confirm(examples: Sequence[Example], rival: Rival, goal: Goal) -> list[Missed | None]:
@@ -50,17 +51,17 @@ def _missed(example: Example, rival: Rival, goal: Goal) -> Missed | None:
     """A target that LLVM turns back into the source is a choice of its own, and no miss."""
     text = normalize(example.text)
     source, target = _measured(text, goal)
-    if source[0] <= target[0] or source[1] < target[1]:
+    if source.cost <= target.cost or source.instructions < target.instructions:
         return None
-    source, reached = _measured(PIPELINES[rival](text), goal)
-    if source[0] <= max(target[0], reached[0]) or source[1] < target[1]:
+    source, reached = _measured(_PIPELINES[rival](text), goal)
+    if source.cost <= max(target.cost, reached.cost) or source.instructions < target.instructions:
         return None
-    return Missed(example, round(source[0] - target[0], 2), source[1] - target[1])
+    gain = round(source.cost - target.cost, 2)
+    return Missed(example, gain, source.instructions - target.instructions)
 
 
-def _measured(text: str, goal: Goal) -> list[tuple[float, int]]:
-    """The cost and the instructions of each function."""
+def _measured(text: str, goal: Goal) -> list[_Size]:
     module = Module(text)
     costs = Costs(goal, module.context.layout)
     bodies = (read_function(each, module.context).instructions() for each in module.functions)
-    return [(sum(map(costs.cost, body)) / costs.simple, len(body)) for body in bodies]
+    return [_Size(sum(map(costs.cost, body)) / costs.simple, len(body)) for body in bodies]

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from frontend.semantics.dag import MAYBE_POISON, MAYBE_UNDEF, Claim, Row, cone
+from frontend.refinement.defects import ILL_DEFINED
+from frontend.semantics.dag import Claim, Row, cone
 from frontend.semantics.known import anything
 from frontend.semantics.operations import OPERATIONS
 from frontend.semantics.prove import effort_for, prove
 from frontend.semantics.pruning import pruned
 from frontend.semantics.render import render
 from frontend.semantics.simulate import survives
+from frontend.values import NO_FLAGS, Flags
 
 _MAX_ROWS = 48
 _MAX_STEPS = 80
@@ -29,6 +31,11 @@ class Example(NamedTuple):
         claim, places = pruned(claim or self.claim, edits)
         used = {places[row] for row in self.used if row in places}
         return Example(claim, tuple(sorted(row for row in used if claim.rows[row].args)))
+
+    def with_inputs(self, defects: Flags) -> "Example":
+        """The same, for inputs that may have these defects and no others."""
+        inputs = ((index, row) for index, row in enumerate(self.claim.rows) if row.op == "var")
+        return self.edited({index: row._replace(flags=defects) for index, row in inputs})
 
     def size(self, root: int) -> int:
         """The instructions of one side."""
@@ -74,10 +81,7 @@ def without_noundef(example: Example) -> Example:
         variable = [index for index in reads if claim.rows[index].op != "const"]
         if len(set(variable)) < len(variable):
             return example
-    doubts, rows = frozenset({MAYBE_POISON, MAYBE_UNDEF}), claim.rows
-    wider = example.edited(
-        {i: r._replace(flags=doubts) for i, r in enumerate(rows) if r.op == "var"}
-    )
+    wider = example.with_inputs(ILL_DEFINED)
     return wider if _is_proved(wider.claim) else example
 
 
@@ -111,8 +115,7 @@ def _smaller(example: Example) -> Iterator[Example]:
                 if less != known:
                     yield example.edited({index: row._replace(imm=(0, less))})
         elif row.op in OPERATIONS and row.flags:
-            for flags in dict.fromkeys(
-                [frozenset(), *(row.flags - {f} for f in sorted(row.flags))]
-            ):
+            fewer = [NO_FLAGS, *(row.flags - {flag} for flag in sorted(row.flags))]
+            for flags in dict.fromkeys(fewer):
                 if "nusw" in flags or "inbounds" not in flags:
                     yield example.edited({index: row._replace(flags=flags)})

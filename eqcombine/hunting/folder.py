@@ -8,7 +8,7 @@ from eqcombine.files import make_folder, reporting, require_writable, same_file,
 from eqcombine.hunting.results import Finding, Hunt
 from eqcombine.terminal import printable
 
-RULES, JSON, PAGE = "found.rules", "index.json", "index.html"
+_RULES, _JSON, _PAGE = "found.rules", "index.json", "index.html"
 
 _MARK = "; Found by eqcombine hunt."
 _SHOWN_PLACES = 5
@@ -17,8 +17,8 @@ _SHOWN_PLACES = 5
 def check_folder(folder: Path, inputs: Iterable[Path]) -> None:
     """Fail before the work is done, and not after."""
     make_folder(folder)
-    require_writable(folder / JSON)
-    ours = [folder / RULES, folder / JSON, folder / PAGE]
+    require_writable(folder / _JSON)
+    ours = [folder / _RULES, folder / _JSON, folder / _PAGE]
     for path in inputs:
         is_finding = same_file(path.parent, folder) and _is_finding(path)
         if is_finding or any(same_file(path, each) for each in ours):
@@ -32,7 +32,8 @@ def write_folder(hunt: Hunt, folder: Path) -> None:
     for path in files:
         if path.exists() and path not in earlier:
             raise InputError(f"{path}: it is in the way of a finding; give -o another folder")
-    files |= {folder / RULES: hunt.rules(), folder / PAGE: hunt.html(), folder / JSON: hunt.json()}
+    index = {_RULES: hunt.rules(), _PAGE: hunt.html(), _JSON: hunt.json()}
+    files |= {folder / name: content for name, content in index.items()}
     for path, content in files.items():
         write_atomically(path, content)
     for path in earlier - files.keys():
@@ -48,12 +49,11 @@ def _is_finding(path: Path) -> bool:
 
 
 def _content(finding: Finding) -> str:
-    places = list(dict.fromkeys(map(str, finding.places)))
     notes = [
         f"Occurrences: {finding.count}. Found by: {', '.join(finding.reasons)}.",
-        *(f"At {place}" for place in places[:_SHOWN_PLACES]),
-        *[f"Rule {finding.rule}"] * bool(finding.rule),
+        *(f"At {place}" for place in finding.distinct_places[:_SHOWN_PLACES]),
     ]
+    if finding.rule:
+        notes.append(f"Rule {finding.rule}")
     comments = (printable(note).replace("\n", " ") for note in notes)
-    text = "\n; ".join([_MARK, *comments]) + f"\n\n{finding.code}"
-    return text.encode(errors="replace").decode()  # a file's name need not be Unicode
+    return "\n; ".join([_MARK, *comments]) + f"\n\n{finding.code}"

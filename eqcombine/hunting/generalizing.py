@@ -119,30 +119,28 @@ class _Lowered:
 
     def rule(self, symbolic: list[int]) -> str:
         symbols = dict(zip(symbolic, _SYMBOLS, strict=False))
-        left = _bare(self._spell(self._old, symbols, self._flags))
-        right = _bare(self._spell(self._new, symbols, {}))
-        guards = [form.format(self._spell(row, symbols, {})) for form, row in self._guards]
-        return f"{left} => {right}" + f"  if {' and '.join(guards)}" * bool(guards)
+        left = _bare(self._spell(self._old, symbols, on_left=True))
+        right = _bare(self._spell(self._new, symbols))
+        guards = [form.format(self._spell(row, symbols)) for form, row in self._guards]
+        return f"{left} => {right}  if {' and '.join(guards)}" if guards else f"{left} => {right}"
 
-    def _spell(self, row: int, symbols: dict[int, str], flags: dict[int, list[str]]) -> str:
+    def _spell(self, row: int, symbols: dict[int, str], on_left: bool = False) -> str:
+        """Only the left side states flags and types."""
         op, type_, args, _, _ = self._dag.rows[row]
         if op == "var":
-            return (
-                f"bool({self._names[row]})"
-                if type_.is_bool and flags is self._flags
-                else self._names[row]
-            )
+            name = self._names[row]
+            return f"bool({name})" if on_left and type_.is_bool else name
         if op == "const":
             derived = row not in self._pattern and self._derived(row, symbols)
             return symbols.get(row) or derived or _literal(type_, self.number(row))
-        operands = [self._spell(arg, symbols, flags) for arg in args]
+        operands = [self._spell(arg, symbols, on_left) for arg in args]
         if op in _INFIX:
             text = f"({operands[0]} {_INFIX[op]} {operands[1]})"
+        elif op == "not":
+            text = f"(~{operands[0]})"
         else:
-            text = (
-                f"(~{operands[0]})" if op == "not" else f"{op}({', '.join(map(_bare, operands))})"
-            )
-        for flag in flags.get(row, ()):
+            text = f"{op}({', '.join(map(_bare, operands))})"
+        for flag in self._flags.get(row, ()) if on_left else ():
             text = f"{flag}({_bare(text)})"
         return text
 

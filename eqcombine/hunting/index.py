@@ -16,7 +16,7 @@ _NOTE = (
 
 
 def as_text(hunt: Hunt) -> str:
-    lines = ["count  saving  finding"] * bool(hunt.findings)
+    lines = ["count  saving  finding"] if hunt.findings else []
     for finding in hunt.findings[:_SHOWN]:
         lines.append(f"{finding.count:5}  {finding.saving:6.1f}  {finding.file}")
         notes = [f"by {shorten(', '.join(finding.reasons), _WIDTH)}", f"at {_where(finding, 1)}"]
@@ -57,8 +57,9 @@ def _row(finding: Finding) -> Row:
 
 
 def _where(finding: Finding, shown: int) -> str:
-    places = list(dict.fromkeys(map(str, finding.places)))
-    return ", ".join(places[:shown]) + f" and {len(places) - shown} more" * (len(places) > shown)
+    places = finding.distinct_places
+    more = f" and {len(places) - shown} more" if len(places) > shown else ""
+    return ", ".join(places[:shown]) + more
 
 
 def _summary(hunt: Hunt) -> str:

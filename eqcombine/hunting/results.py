@@ -4,10 +4,10 @@ import json
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from eqcombine import __version__
 from eqcombine.options import Options
+from eqcombine.report import heading
 
 Rival = Literal["o2", "instcombine"]
 
@@ -48,6 +48,10 @@ class Finding:
         return len(self.places)
 
     @property
+    def distinct_places(self) -> list[str]:
+        return list(dict.fromkeys(map(str, self.places)))
+
+    @property
     def file(self) -> str:
         return f"{self.name}.ll"
 
@@ -77,8 +81,8 @@ class Hunt:
         return as_page(self)
 
     def json(self) -> str:
-        report: dict[str, Any] = {"version": __version__, **asdict(self)}
-        report["options"]["rules"] = [each.name for each in self.options.rules]
+        report = heading(self.options)
+        report |= {key: value for key, value in asdict(self).items() if key not in report}
         for entry, finding in zip(report["findings"], self.findings, strict=True):
             entry.update(file=finding.file, count=finding.count)
         return json.dumps(report, indent=1) + "\n"

@@ -3,22 +3,23 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeVar
 
 from eqcombine.driver import Driver, Settings
 from eqcombine.errors import InputError
-from eqcombine.hunting.confirming import Code, Missed, after_llvm, confirm
+from eqcombine.hunting.confirming import Missed, after_llvm, confirm
 from eqcombine.hunting.example import Example
 from eqcombine.hunting.generalizing import generalize
-from eqcombine.hunting.places import source_line
 from eqcombine.hunting.results import Finding, Hunt, Place, Rival
-from eqcombine.hunting.sighting import sightings
+from eqcombine.hunting.sighting import Sighting, sightings
 from eqcombine.limits import exceeded_limit
+from eqcombine.locations import locate
 from eqcombine.modules import Llvm, Source, load
 from eqcombine.options import Options
 from eqcombine.outcome import Task
+from eqcombine.rivals import Request, apart
 from eqcombine.running.pool import Crash, size_of
 from eqcombine.running.resources import Resources
 from eqcombine.running.runner import Job, Runner
@@ -61,18 +62,18 @@ def hunt_sources(
     shows_progress: bool = False,
 ) -> Hunt:
     """A source that cannot be read is listed in `errors`, and does not stop the others."""
-    # LLVM may hang or abort, so it never runs in this process.
-    apart = replace(resources, jobs=1) if resources.jobs == 0 else resources
     hunter = _Hunter(options, rival)
-    with Driver(Settings(options, resources)) as driver, Runner(apart, hunter.advance) as runner:
+    with (
+        Driver(Settings(options, resources)) as driver,
+        Runner(apart(resources), hunter.advance) as runner,
+    ):
         modules = hunter.after_llvm(sources, driver.llvm, runner)
-        with Progress() if shows_progress else nullcontext() as hunter.progress:
-            seen = hunter.sight(modules, runner)
-        hunter.progress = None
-        merged = hunter.merge(seen, runner)
+        with Progress() if shows_progress else nullcontext() as progress:
+            hunter.sight(modules, runner, progress)
+        merged = hunter.merge(runner)
         rules = hunter.each(generalize, [each.commonest.example for each in merged], runner)
     findings = [_finding(n + 1, each, rules[n] or "") for n, each in enumerate(merged)]
-    not_missed = sum(map(len, seen.values())) - sum(each.count for each in findings)
+    not_missed = sum(map(len, hunter.seen.values())) - sum(each.count for each in findings)
     return Hunt(
         options, rival, findings, hunter.unproved, not_missed, hunter.problems, hunter.errors
     )
@@ -84,16 +85,18 @@ class _Hunter:
         self.unproved = 0
         self.problems: list[str] = []
         self.errors: list[str] = []
-        self.progress: Progress | None = None
+        self.seen: dict[Example, list[_Occurrence]] = {}
+        self._progress: Progress | None = None
 
     def advance(self, instructions: int) -> None:
-        if self.progress:
-            self.progress.advance(instructions)
+        """The bar shows only the sighting, which takes most of the time."""
+        if self._progress:
+            self._progress.advance(instructions)
 
     def after_llvm(
         self, sources: Iterable[Source], llvm: Llvm, runner: Runner
     ) -> list[tuple[str, Module]]:
-        names, codes = [], []
+        names, requests = [], []
         for source in sources:
             try:
                 data, name = load(source)
@@ -102,9 +105,9 @@ class _Hunter:
                 self.errors.append(str(error))
             else:
                 names.append(name)
-                codes.append(Code(module.text(module.functions)))
+                requests.append(Request.of(module))
         modules = []
-        results = runner.map(partial(after_llvm, rival=self._rival), codes, _FUNCTIONS)
+        results = runner.map(partial(after_llvm, rival=self._rival), requests, _FUNCTIONS)
         for name, result in zip(names, results, strict=True):
             if isinstance(result, Crash):
                 self.errors.append(f"{name}: LLVM's passes did not finish: {result.reason}")
@@ -113,36 +116,37 @@ class _Hunter:
         return modules
 
     def sight(
-        self, modules: list[tuple[str, Module]], runner: Runner
-    ) -> dict[Example, list[_Occurrence]]:
+        self, modules: list[tuple[str, Module]], runner: Runner, progress: Progress | None
+    ) -> None:
         jobs = []
         for name, module in modules:
             every = (Task(text, module.context_of(text)) for text in module.functions)
             tasks = [task for task in every if not exceeded_limit(task)]
             jobs.append(Job((name, module, tasks), tasks))
-            if self.progress:
-                self.progress.found(0, size_of(tasks))
-        seen: dict[Example, list[_Occurrence]] = {}
-        work = partial(sightings, options=self._options)
+            if progress:
+                progress.found(0, size_of(tasks))
+        self._progress, work = progress, partial(sightings, options=self._options)
         for (name, module, tasks), results in runner.stream(work, jobs, _FUNCTIONS):
             for task, result in zip(tasks, results, strict=True):
                 function = function_name(task.text)
-                if not isinstance(result, list):
-                    reason = result.reason if isinstance(result, Crash) else result
-                    self.problems.append(f"{name}: @{function}: {reason}")
-                    continue
-                self.unproved += sum(each.example is None for each in result)
-                for each in result:
-                    line = source_line(each.location, module.context)
-                    if each.example:
-                        occurrence = _Occurrence(
-                            Place(name, function, each.value, line), each.reasons
-                        )
-                        seen.setdefault(each.example, []).append(occurrence)
-        return seen
+                if isinstance(result, Crash):
+                    self.problems.append(f"{name}: @{function}: {result.reason}")
+                else:
+                    self._note(result, name, function, module)
+        self._progress = None
 
-    def merge(self, seen: dict[Example, list[_Occurrence]], runner: Runner) -> list[_Merged]:
+    def _note(self, found: list[Sighting], name: str, function: str, module: Module) -> None:
+        for each in found:
+            if each.example is None:
+                self.unproved += 1
+                continue
+            line = locate(each.location, module.context)._replace(column="")
+            place = Place(name, function, each.value, str(line))
+            self.seen.setdefault(each.example, []).append(_Occurrence(place, each.reasons))
+
+    def merge(self, runner: Runner) -> list[_Merged]:
         """What LLVM misses, by shape, the greatest saving first."""
+        seen = self.seen
         work = partial(confirm, rival=self._rival, goal=self._options.goal)
         shapes: dict[object, _Merged] = {}
         for example, missed in zip(seen, self.each(work, list(seen), runner), strict=True):

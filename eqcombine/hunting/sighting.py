@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 from egraph.unit import Saturated
 from eqcombine.hunting.example import Example, minimized
+from eqcombine.locations import debug_node
 from eqcombine.optimizer.editor import Editor
 from eqcombine.options import Options
 from eqcombine.outcome import Task
 from eqcombine.pipeline import optimize_functions
+from eqcombine.running.pool import Crash
 from extract.change import Change
 from extract.claims import Shaped, without_flags
 from extract.weights import Odds
-from frontend.attributes import attachments
 from frontend.context import Context
 from frontend.ir import Instruction
 from frontend.values import NO_FLAGS, Value
@@ -28,12 +29,12 @@ class Sighting:
     """The `!dbg` node, if there is one."""
 
 
-def sightings(tasks: Sequence[Task], options: Options) -> list[list[Sighting] | str]:
+def sightings(tasks: Sequence[Task], options: Options) -> list[list[Sighting] | Crash]:
     """For each function, its sightings or else what failed."""
     watcher = _Watcher()
     outcomes = optimize_functions(tasks, options, watcher)
     return [
-        outcome.report.reason
+        Crash(outcome.report.reason)
         if outcome.report.status == "failed"
         else watcher.seen.get((task.context, outcome.report.name), [])
         for task, outcome in zip(tasks, outcomes, strict=True)
@@ -54,14 +55,9 @@ class _Watcher:
     def chose(self, change: Change) -> None:
         editor, site = self._editor, change.site
         source = site.old if isinstance(site.old, Instruction) else site.user
-        self.seen.setdefault((editor.function.context, editor.report.name), []).append(
-            Sighting(
-                _example(editor, change),
-                tuple(change.reasons),
-                source.name,
-                attachments(source).get("dbg", ""),
-            )
-        )
+        example, reasons = _example(editor, change), tuple(change.reasons)
+        seen = self.seen.setdefault((editor.function.context, editor.report.name), [])
+        seen.append(Sighting(example, reasons, source.name, debug_node(source)))
 
     def weighed(self, select: Value, odds: Odds) -> None: ...
 
@@ -88,10 +84,7 @@ def _example(editor: Editor, change: Change) -> Example | None:
         for value, flag in settled.dropped
         if value in values
     ]
-    defined = {
-        i: row._replace(flags=NO_FLAGS) for i, row in enumerate(claim.rows) if row.op == "var"
-    }
     # With inputs that are not poison, the new code can often afford the flags that it lost.
     claims = [claim, without_flags(claim, dropped)] if dropped else [claim]
-    examples = (minimized(Example(each, used).edited(defined)) for each in claims)
+    examples = (minimized(Example(each, used).with_inputs(NO_FLAGS)) for each in claims)
     return next(filter(None, examples), None)

@@ -47,7 +47,7 @@ class _Worklist:
     def __init__(self, editor: Editor) -> None:
         options = editor.options
         self.editor, self.knowledge = editor, editor.knowledge
-        self.book = rulebook(tuple((each.name, each.text) for each in options.rules), options.order)
+        self.book = rulebook(options.rules, options.order)
         self.rewriter = Rewriter(self.book, editor.knowledge.dag)
         self.applied: list[str] = []
         self.limit = _STEPS_AN_INSTRUCTION * len(editor.function.instructions())

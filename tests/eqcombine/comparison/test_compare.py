@@ -6,6 +6,7 @@ import pytest
 
 import eqcombine
 from eqcombine import cli
+from eqcombine.comparison import opt_engine
 from eqcombine.comparison.weights import weight_faults
 from eqcombine.modules import read_module
 from frontend.flow import Flow
@@ -62,6 +63,16 @@ def test_a_pipeline_of_opt_is_one_more_rival_and_may_delete_functions():
     assert "Largest losses to opt:globaldce" in str(comparison)
     with pytest.raises(eqcombine.InputError, match="no-such-pass"):
         eqcombine.compare(ir, passes="no-such-pass")
+
+
+def test_an_opt_that_never_ends_is_a_hang(tmp_path, monkeypatch):
+    program = tmp_path / "opt-22"
+    program.write_text("#!/bin/sh\nwhile :; do :; done")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(opt_engine, "_SECONDS", 1)
+    with pytest.raises(eqcombine.InputError, match="--passes dce: opt hangs"):
+        eqcombine.compare(CANCELS, passes="dce")
 
 
 def weights(true, false):

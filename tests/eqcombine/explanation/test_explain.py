@@ -1,4 +1,5 @@
 import itertools
+import os
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -98,3 +99,13 @@ def test_what_cannot_be_explained_gets_a_clear_error():
         eqcombine.explain(path, "one_usr")
     with pytest.raises(eqcombine.InputError, match="no e-graph"):
         eqcombine.explain(path, "one_user", engine="worklist").svg()
+
+
+def test_a_rule_file_whose_name_is_not_unicode_is_named_with_escapes(tmp_path, capfd):
+    source, rules = tmp_path / "in.ll", tmp_path / os.fsdecode(b"caf\xe9.rules")
+    rules.write_text("odd-square: (x | 1) * (x | 1) & 7 => 1  if width(x) > 2")
+    source.write_text(
+        "define i8 @f(i8 %x) { %a = or i8 %x, 1  %b = mul i8 %a, %a  %c = and i8 %b, 7  ret i8 %c }"
+    )
+    assert cli.main(["explain", str(source), "--rules", str(rules), "-j0"]) == 0
+    assert r"caf\xe9.rules:1" in capfd.readouterr().out

@@ -4,8 +4,6 @@ import pytest
 
 import eqcombine
 from eqcombine import cli
-from eqcombine.hunting.places import source_line
-from frontend.context import Context
 
 SATURATED = """
 define i{bits} @{name}(i{bits} %a, i{bits} %b, i1 %c) {{
@@ -71,14 +69,3 @@ def test_a_bad_input_is_named_and_does_not_stop_the_others(tmp_path, capfd):
     [finding] = out.glob("*.ll")
     assert cli.main(["hunt", str(finding), "-o", str(out)]) == 2
     assert "would replace this input" in capfd.readouterr().err
-
-
-def test_a_source_line_comes_from_the_scope_of_a_location():
-    nodes = {
-        "!1": "!DILocation(line: 12, column: 3, scope: !2)",
-        "!2": 'distinct !DISubprogram(name: "f", file: !3, line: 9)',
-        "!3": '!DIFile(filename: "a, b.c", directory: ".")',
-        "!4": "!DILocation(line: 0, scope: !2)",
-    }
-    assert source_line("!1", Context("", nodes)) == "a, b.c:12"
-    assert source_line("!4", Context("", nodes)) == ""

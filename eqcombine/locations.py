@@ -1,0 +1,45 @@
+"""Places in a program's source, from debug info."""
+
+import re
+from typing import NamedTuple
+
+from frontend.attributes import attachments
+from frontend.context import Context
+from frontend.ir import Instruction
+from frontend.module import unquoted
+
+_FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]+)')
+_MAX_SCOPES = 64
+
+
+class Location(NamedTuple):
+    """What debug info does not give is empty."""
+
+    file: str = ""
+    line: str = ""
+    column: str = ""
+
+    def __str__(self) -> str:
+        return ":".join(filter(None, self))
+
+
+def debug_node(instruction: Instruction) -> str:
+    """Its `!dbg` node, if any, which only the context of the whole module can look up."""
+    return attachments(instruction).get("dbg", "")
+
+
+def locate(node: str, context: Context) -> Location:
+    """The file is that of the nearest scope that has one."""
+
+    def fields(node: str) -> dict[str, str]:
+        return dict(_FIELD.findall(context.definitions.get(node, "")))
+
+    scope = own = fields(node)
+    if own.get("line", "0") == "0":
+        return Location()
+    for _ in range(_MAX_SCOPES):
+        if "file" in scope or not scope:
+            break
+        scope = fields(scope.get("scope", ""))
+    file = unquoted(fields(scope.get("file", "")).get("filename", ""))
+    return Location(file, own["line"], own.get("column", ""))
