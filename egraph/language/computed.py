@@ -56,6 +56,8 @@ def _literal(value: object, like: Word) -> Word:
     if not isinstance(value, float):
         return like.sign_bit()
     word = like.const(float_bits(value, 16))
-    for width in (32, 64) if value or math.copysign(1, value) < 0 else ():
-        word = like.size().eq(like.const(width)).choose(like.const(float_bits(value, width)), word)
+    if float_bits(value, 64):  # Positive zero has the same bits at every width.
+        for width in (32, 64):
+            is_that_wide = like.size().eq(like.const(width))
+            word = is_that_wide.choose(like.const(float_bits(value, width)), word)
     return word

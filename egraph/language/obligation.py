@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
 
 from egraph.language.computed import float_bits
@@ -11,6 +12,9 @@ from frontend.semantics.dag import Claim, Dag, Row
 from frontend.semantics.operations import FAST_MATH
 from frontend.types import I1, Type
 from frontend.values import NO_FLAGS
+
+_BOUNDS = {"umin": "ule", "umax": "uge", "smin": "sle", "smax": "sge"}
+"""How each bound compares with the value."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,15 +59,10 @@ class _Builder:
         ]
         if granted:  # Where a flag that it grants fails, make the two sides differ.
             type_ = dag.rows[old].type
-            holds = granted[0]
-            for each in granted[1:]:
-                holds = dag.add("and", I1, (holds, each))
+            holds = reduce(lambda a, b: dag.add("and", I1, (a, b)), granted)
             new = dag.add("select", type_, (holds, new, self._variable("anything", type_)))
-        return Obligation(
-            Claim(tuple(dag.rows), old, new, tuple(dict.fromkeys(self.facts))),
-            self.names,
-            self.case,
-        )
+        claim = Claim(tuple(dag.rows), old, new, tuple(dict.fromkeys(self.facts)))
+        return Obligation(claim, self.names, self.case)
 
     def _variable(self, name: str, type_: Type) -> int:
         if name not in self.variables:
@@ -73,20 +72,17 @@ class _Builder:
 
     def _holds(self, part: Pattern, flag: str) -> int:
         row = self.dag.rows[self._row(part)]
-        return self.dag.add(
-            "holds", I1, row.args, Row(part.op, row.type, flags=frozenset([flag]) - {DEFINED})
-        )
+        flagged = Row(part.op, row.type, flags=frozenset([flag]) - {DEFINED})
+        return self.dag.add("holds", I1, row.args, flagged)
 
     def _row(self, pattern: Pattern) -> int:
         dag, op, type_ = self.dag, pattern.op, self.typing[pattern.sort]
         if op == "var" and pattern.imm in self.case:
             return dag.const(type_, self.case[str(pattern.imm)])
-        if (
-            op == "select"
-            and pattern.args[0].imm in self.case
-            and pattern not in self.rule.required
-        ):
-            return self._row(pattern.args[1 if self.case[str(pattern.args[0].imm)] else 2])
+        if op == "select" and pattern not in self.rule.required:
+            condition, if_true, if_false = pattern.args
+            if condition.imm in self.case:
+                return self._row(if_true if self.case[str(condition.imm)] else if_false)
         if op in ("var", "constant"):
             return self._variable(str(pattern.imm), type_)
         if op == "width":
@@ -95,14 +91,12 @@ class _Builder:
             return self._answer(self._row(pattern.args[0]), str(pattern.imm), type_)
         if isinstance(pattern.imm, float):
             return dag.const(type_, float_bits(pattern.imm, type_.bits))
-        if op == "literal":
-            return dag.const(
-                type_, pattern.imm if isinstance(pattern.imm, int) else 1 << type_.bits - 1
-            )
-        flags = (
-            self.rule.required.get(pattern, NO_FLAGS) & FAST_MATH if self.rule.one_way else NO_FLAGS
-        )
-        return dag.add(op, type_, tuple(map(self._row, pattern.args)), None, flags - {DEFINED})
+        if isinstance(pattern.imm, int):
+            return dag.const(type_, pattern.imm)
+        if pattern.imm == "SMIN":
+            return dag.const(type_, 1 << type_.bits - 1)
+        stated = self.rule.required.get(pattern, NO_FLAGS) if self.rule.one_way else NO_FLAGS
+        return dag.add(op, type_, tuple(map(self._row, pattern.args)), None, stated & FAST_MATH)
 
     def _answer(self, subject: int, field: str, type_: Type) -> int:
         """An analysis may answer anything that is true of the value."""
@@ -117,13 +111,9 @@ class _Builder:
         elif field == "ones":
             fact = none_in_common(dag.add("not", number, (subject,)), answer)
         elif field == "single":
-            single = none_in_common(
-                subject, dag.add("add", number, (subject, dag.const(number, -1)))
-            )
-            fact = dag.add("ule", I1, (answer, single))
+            less_one = dag.add("add", number, (subject, dag.const(number, -1)))
+            fact = dag.add("ule", I1, (answer, none_in_common(subject, less_one)))
         else:
-            fact = dag.add(
-                field[0] + ("le" if field.endswith("min") else "ge"), I1, (answer, subject)
-            )
+            fact = dag.add(_BOUNDS[field], I1, (answer, subject))
         self.facts.append(fact)
         return answer

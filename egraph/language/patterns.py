@@ -20,6 +20,7 @@ DEFINED = "defined"
 """The flag that every shift and division has: it is neither oversized nor a trap."""
 
 WIDENS = {"zext": 1, "sext": 1, "fpext": 1, "trunc": -1, "fptrunc": -1, "bitcast": 0}
+"""The sign of the change in width that each cast makes."""
 
 _OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "udiv", ast.Mod: "urem",
@@ -207,10 +208,18 @@ def _literal(value: int | float | str) -> Pattern:
     return Pattern("literal", (), value, Sort(kind), True)
 
 
+def exists_at(op: str, result: int, operand: int) -> bool:
+    """Whether LLVM has an operation with a result and a last operand of these widths."""
+    if op in WIDENS or op == "ptradd":
+        return (result > operand) - (result < operand) == WIDENS.get(op, 0)
+    if op == "bswap":
+        return result % 16 == 0
+    return result > 1 or op not in ("ucmp", "scmp")
+
+
 def allows(op: str, flag: str) -> bool:
     operation = OPERATIONS[op]
     if flag == DEFINED:
         return bool(operation.poison or operation.trap)
-    return flag in operation.flags or (
-        flag in FAST_MATH and bool({"f", "t"} & {*operation.signature})
-    )
+    may_be_float = "f" in operation.signature or "t" in operation.signature
+    return flag in operation.flags or (flag in FAST_MATH and may_be_float)

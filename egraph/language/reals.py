@@ -28,6 +28,7 @@ def require_identity(rule: Rule) -> None:
     if rule.guards or any(part.op not in known for part in parts):
         raise error(f"an approximate rule has no guard, and only {', '.join(_MEANINGS)}")
     names = list(dict.fromkeys(str(p.imm) for p in parts if p.op in ("var", "constant")))
+    may_drop_nan = "nnan" in rule.required.get(rule.left, ())
     source, compared = random.Random(0), 0
     with localcontext(prec=_DIGITS):
         for _ in range(_POINTS):
@@ -37,9 +38,7 @@ def require_identity(rule: Rule) -> None:
                 compared += 1
                 agree = abs(left - right) < Decimal(10) ** -_AGREEING_DIGITS
             else:
-                agree = left is None and (
-                    right is None or "nnan" in rule.required.get(rule.left, ())
-                )
+                agree = left is None and (right is None or may_drop_nan)
             if not agree:
                 given = ", ".join(f"{name} is {value}" for name, value in point.items())
                 raise error(f"it is false over the reals, where {given}")

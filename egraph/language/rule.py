@@ -6,6 +6,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from egraph.language.guards import (
+    UNBOUNDED,
+    alternatives,
+    bounds_growth,
+    called,
+    parse_guard,
+    variables,
+)
 from egraph.language.patterns import (
     QUERIES,
     Flagged,
@@ -15,7 +23,7 @@ from egraph.language.patterns import (
     Sort,
     operation_of,
 )
-from egraph.language.statements import MAX_INSTANCES, Statement
+from egraph.language.statements import Statement
 from frontend.semantics.operations import OPERATIONS, REWRITES
 from frontend.types import Kind
 
@@ -25,14 +33,12 @@ _TRIVIAL = {
     **dict.fromkeys(["shl", "lshr", "ashr", "ult"], "{0} == 0"),
     "mul": "{0} + 1 <= 1 or {0} == 1",
 }
+"""When a constant operand makes an operation trivial. `C + 1 <= 1` is 0 or -1."""
 _SUMS = ("add", "sub", "xor", "ptradd", "uadd_sat", "usub_sat", "sadd_sat", "ssub_sat")
 APPROXIMATE = "approx-"
 """How the name of a rule begins if it rounds differently, as fast-math flags may allow."""
 
 _OPERATIONS = ast.Call, ast.BinOp, ast.BoolOp, ast.Compare, ast.UnaryOp
-_UNBOUNDED = ("eager", "final")
-_GROWTH = ("exists", "folds", "const")
-"""Guards that only limit where a rule fires. Its truth must not depend on them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,9 +79,12 @@ class Rule:
             operands = [arg.op for arg in node.args if arg.is_node]
             yield node.op, min(self.required[node]), [*users, *operands, ""][0]
 
+    @property
+    def roots(self) -> tuple[Pattern, ...]:
+        return self.left, *self.guards, *self.existing, self.right
+
     def parts(self) -> list[Pattern]:
-        roots = (self.left, *self.guards, *self.existing, self.right)
-        return list(dict.fromkeys(part for root in roots for part in root.walk()))
+        return list(dict.fromkeys(part for root in self.roots for part in root.walk()))
 
 
 def directed(statement: Statement, growth: bool) -> Iterator[Rule]:
@@ -89,12 +98,8 @@ def directed(statement: Statement, growth: bool) -> Iterator[Rule]:
         for backward in (False, True) if statement.arrow == "<=>" else (False,):
             left, right = sides[::-1] if backward else sides
             seen = set()
-            for atoms in _alternatives(statement.guard):
-                plain = [
-                    a
-                    for a in atoms
-                    if _called(a) not in _GROWTH and ast.unparse(a) not in _UNBOUNDED
-                ]
+            for atoms in alternatives(statement.guard):
+                plain = [atom for atom in atoms if not bounds_growth(atom)]
                 rule = _typed(statement, backward, left, right, plain)
                 if growth:
                     for bounded in _bounded(rule, right, atoms, len(plain) < len(atoms)):
@@ -109,58 +114,24 @@ def directed(statement: Statement, growth: bool) -> Iterator[Rule]:
         raise statement.error("it is too deeply nested") from None
 
 
-def _called(node: ast.expr) -> str:
-    return node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else ""
-
-
-def _alternatives(guard: ast.expr | None) -> list[list[ast.expr]]:
-    """The guard as a disjunction of conjunctions. A constant part is left whole."""
-    if not isinstance(guard, ast.BoolOp):
-        return [[guard] if guard else []]
-    if isinstance(guard.op, ast.Or) and not _variables(guard):
-        return [[guard]]
-    parts = [_alternatives(part) for part in guard.values]
-    if isinstance(guard.op, ast.Or):
-        return [atoms for part in parts for atoms in part]
-    products = list(itertools.islice(itertools.product(*parts), MAX_INSTANCES))
-    if len(products) == MAX_INSTANCES:
-        raise PatternError(f"its guard has more than the limit of {MAX_INSTANCES} alternatives")
-    return [[atom for atoms in product for atom in atoms] for product in products]
-
-
-def _variables(node: ast.expr) -> list[str]:
-    """The lower-case variables whose value, and not just whose width, it reads."""
-    if isinstance(node, ast.Name):
-        return [node.id] * (node.id[0].islower() and node.id not in ("true", "false", "inf", "nan"))
-    if _called(node) == "width":
-        return []
-    children = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
-    names = (name for each in children if isinstance(each, ast.expr) for name in _variables(each))
-    return list(dict.fromkeys(names))
-
-
-def _guard(text: str) -> ast.expr:
-    return ast.parse(text, mode="eval").body
-
-
 def _bounded(
     rule: Rule, right: ast.expr, atoms: list[ast.expr], limited: bool
 ) -> Iterator[list[ast.expr]]:
     """The guard's variants: `folds` written out, and each analysed variable also as a constant."""
     choices = [
-        _folds(a.args[0], rule) if isinstance(a, ast.Call) and _called(a) == "folds" else [[a]]
+        _folds(a.args[0], rule) if isinstance(a, ast.Call) and called(a) == "folds" else [[a]]
         for a in atoms
-        if ast.unparse(a) not in _UNBOUNDED
+        if ast.unparse(a) not in UNBOUNDED
     ]
     before, after = size(rule.left), size(rule.right, rule.left)
     if not limited and (after > before or after == before > 2):
         left = rule.statement.right if rule.backward else rule.statement.left
-        matched = set(map(ast.unparse, ast.walk(left)))
+        old = set(map(ast.unparse, ast.walk(left)))
         _, *inner = (node for node in ast.walk(right) if isinstance(node, _OPERATIONS))
-        new = [node for node in inner if _variables(node) and ast.unparse(node) not in matched]
+        new = [node for node in inner if variables(node) and ast.unparse(node) not in old]
         choices.append([variant for node in new for variant in _folds(node, rule)])
     asked = [p.args[0].imm for p in rule.parts() if p.op == "query" and p.args[0].op == "var"]
-    choices += [[[], [_guard(f"const({name})")]] for name in dict.fromkeys(asked)]
+    choices += [[[], _constant(name)] for name in dict.fromkeys(asked)]
     for product in itertools.product(*choices):
         yield [atom for variant in product for atom in variant]
 
@@ -171,18 +142,22 @@ def _folds(node: ast.expr, rule: Rule) -> list[list[ast.expr]]:
     Adding 0 saves only what a rule that grows has spent. And an operand that makes the matched
     node itself trivial needs no help.
     """
-    names, op = _variables(node), operation_of(node)
-    variants = [[_guard(f"exists({ast.unparse(node)})")]]
+    names, op = variables(node), operation_of(node)
+    variants = [[parse_guard(f"exists({ast.unparse(node)})")]]
     if op == "select":
-        return [*variants, [_guard(f"const({name})") for name in names[1:]]]
-    variants.append([_guard(f"const({name})") for name in names])
+        return [*variants, _constant(*names[1:])]
+    variants.append(_constant(*names))
     grows = size(rule.right, rule.left) > size(rule.left)
     test = _TRIVIAL.get(op, "{0} == 0" if op in _SUMS and not grows else "")
     own = [arg.imm for arg in rule.left.args if rule.left.op == op]
     for name in names if len(names) == 2 and test else ():
         if name not in own:
-            variants.append([_guard(f"const({name})"), _guard(test.format(name))])
+            variants.append([*_constant(name), parse_guard(test.format(name))])
     return variants
+
+
+def _constant(*names: object) -> list[ast.expr]:
+    return [parse_guard(f"const({name})") for name in names]
 
 
 def size(pattern: Pattern, given: Pattern | None = None) -> int:
@@ -195,8 +170,8 @@ def size(pattern: Pattern, given: Pattern | None = None) -> int:
 def _typed(
     statement: Statement, backward: bool, left: ast.expr, right: ast.expr, atoms: list[ast.expr]
 ) -> Rule:
-    calls = [(_called(atom), atom) for atom in atoms]
-    reader = PatternReader({name for call, a in calls if call == "const" for name in _variables(a)})
+    calls = [(called(atom), atom) for atom in atoms]
+    reader = PatternReader({name for call, a in calls if call == "const" for name in variables(a)})
     pattern = reader.read(left)
     guards, existing = [], []
     for call, atom in calls:

@@ -1,25 +1,19 @@
 """Proving rules: at each of several widths, by the solver where it can finish."""
 
 import itertools
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass, field
 
 from egraph.language.obligation import Obligation, obligations
-from egraph.language.patterns import WIDENS, Pattern, Sort
 from egraph.language.reals import require_identity
-from egraph.language.rule import Rule, directed, matched
+from egraph.language.rule import Rule, directed
 from egraph.language.statements import RuleError, Statement, read_rules
-from egraph.saturation.compiler import FREE_WIDTH, compile_rule
-from frontend import types
+from egraph.language.typings import SIMULATED_WIDTHS, free_sorts, typings
+from egraph.saturation.compiler import compile_rule
 from frontend.semantics.prove import STEADY, THOROUGH, prove, satisfiable
 from frontend.semantics.simulate import survives
 from frontend.semantics.verdict import Verdict, explain
-from frontend.types import Kind, Type
-
-WIDTHS = (1, 2, 3, 4, 8, 16, 32, 64)
-SIMULATED_WIDTHS = (5, 24, 128)
-_FLOATS = tuple(types.FLOATS.values())
-_MAX_TYPINGS = 40
+from frontend.types import Kind
 
 
 @dataclass(slots=True)
@@ -69,15 +63,18 @@ def prove_family(statements: list[Statement]) -> Proof:
 def _prove(rule: Rule, proof: Proof) -> None:
     """Once the solver has given up at some size, it is not asked about larger ones."""
     established = False
-    hopeless, bound = 1 << 20, _bound(rule)
+    hopeless, sorts = math.inf, free_sorts(rule)
     for typing in typings(rule):
-        free = [t for sort, t in typing.items() if not sort.width and sort in bound]
+        free = [typing[sort] for sort in sorts]
         label = "/".join(dict.fromkeys(type_.text for type_ in free)) or "i1"
         size = max((type_.bits for type_ in free), default=1)
         sampled = any(type_.kind is Kind.INT and type_.bits in SIMULATED_WIDTHS for type_ in free)
-        work = 0 if sampled or size >= hopeless else STEADY if established else THOROUGH
+        work = STEADY if established else THOROUGH
+        if sampled or size >= hopeless:
+            work = 0
         cases = list(obligations(rule, typing))
-        if all([_holds(rule, case, work, label) for case in cases]):  # noqa: C419
+        proved = [_holds(rule, case, work, label) for case in cases]  # any of them may be false
+        if all(proved):
             proof.proved.add(label)
             established = established or any(
                 satisfiable(c.claim.rows, c.claim.facts) for c in cases
@@ -107,61 +104,3 @@ def _holds(rule: Rule, owed: Obligation, work: int, label: str) -> bool:
         sentence = sentence.replace("old code", "pattern").replace("new code", "result")
         raise rule.statement.error(f"it is false at {label}: {given}{sentence}")
     return verdict.proved
-
-
-def _nodes(rule: Rule) -> list[Pattern]:
-    roots = (rule.left, *rule.guards, *rule.existing, rule.right)
-    return [node for root in roots for node in matched(root)]
-
-
-def _bound(rule: Rule) -> set[Sort]:
-    """The sorts that a match decides."""
-    return {part.sort for node in _nodes(rule) for part in (node, *node.args)}
-
-
-def typings(rule: Rule) -> Iterator[dict[Sort, Type]]:
-    """Types for its sorts at which LLVM has all its nodes, smallest first."""
-    nodes, bound, parts = _nodes(rule), _bound(rule), rule.parts()
-    widths = [part for part in parts if part.op == "width" and part.sort in bound]
-    sorts = list(dict.fromkeys(part.sort for part in parts))
-
-    def choices(sort: Sort) -> list[Type]:
-        if sort.kind is Kind.FLOAT:
-            return list(_FLOATS)
-        if sort.kind is Kind.POINTER:
-            return [types.pointer(bits) for bits in (8, 32, 64)]
-        if sort.width or sort not in bound:
-            return [types.integer(sort.width or FREE_WIDTH)]
-        integers = [types.integer(bits) for bits in sorted(WIDTHS + SIMULATED_WIDTHS)]
-        return integers if sort.kind is Kind.INT else [*integers, _FLOATS[1], types.pointer(64)]
-
-    def valid(typing: dict[Sort, Type]) -> bool:
-        for node in nodes:
-            result, first, last = (
-                typing[part.sort] for part in (node, node.args[0], node.args[-1])
-            )
-            gap = result.bits - first.bits
-            if node.op in WIDENS and (gap > 0) - (gap < 0) != WIDENS[node.op]:
-                return False
-            if node.op == "bitcast" and Kind.POINTER in (result.kind, first.kind):
-                return False
-            if (node.op == "ptradd" and last.bits != result.bits) or (
-                node.op == "bswap" and result.bits % 16
-            ):
-                return False
-            if node.op in ("ucmp", "scmp") and result.bits < 2:
-                return False
-        return all(typing[part.args[0].sort].bits <= typing[part.sort].mask for part in widths)
-
-    every = (
-        dict(zip(sorts, each, strict=True)) for each in itertools.product(*map(choices, sorts))
-    )
-    ordered = sorted(
-        filter(valid, every),
-        key=lambda t: sorted(
-            (x.bits for s, x in t.items() if not s.width and s in bound), reverse=True
-        ),
-    )
-    # With several free types there are too many: keep the small ones, and spread the rest.
-    step = max(1, (len(ordered) - _MAX_TYPINGS // 2) // (_MAX_TYPINGS // 2))
-    yield from ordered[: _MAX_TYPINGS // 2] + ordered[_MAX_TYPINGS // 2 :: step]

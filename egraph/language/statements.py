@@ -8,16 +8,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-SHIPPED = Path(__file__).parents[1] / "rules"
-PRELUDE = "common.rules"
+_SHIPPED = Path(__file__).parents[1] / "rules"
+_PRELUDE = "common.rules"
 
 MAX_INSTANCES = 1000
-MAX_LENGTH = 2000
+_MAX_LENGTH = 2000
 """Limits on one rule: how many it may stand for, and its characters and expanded terms."""
 
 _ENTRY = re.compile(r"^\S.*(?:\n(?:[ \t].*)?$)*", re.MULTILINE)
 _RULE = re.compile(r"([\w-]+):(.+?)(<=>|=>|~>)(.+?)(?:\bif\b(.+?))?((?:\bfor\b.+)?)")
 _LET = re.compile(r"let (\w+)(?:\(([\w, ]*)\))? *=(.+)")
+_NAMED_LOGIC = re.compile(r"(^|[(,=] ?|\bin )(and|or)\b(?=\(|,|\)| for| *$)")
 
 
 class RuleError(Exception):
@@ -52,14 +53,14 @@ class _Definitions:
 
 def shipped_files() -> list[tuple[str, str]]:
     """The name and text of each of our own rule files."""
-    return [(path.name, path.read_text("utf-8")) for path in sorted(SHIPPED.glob("*.rules"))]
+    return [(path.name, path.read_text("utf-8")) for path in sorted(_SHIPPED.glob("*.rules"))]
 
 
 def read_rules(file: str, text: str) -> list[Statement]:
     """A file sees its own `let` lines and those of `common.rules`."""
     definitions = _Definitions()
-    if file != PRELUDE:
-        list(_read(PRELUDE, (SHIPPED / PRELUDE).read_text("utf-8"), definitions))
+    if file != _PRELUDE:
+        list(_read(_PRELUDE, (_SHIPPED / _PRELUDE).read_text("utf-8"), definitions))
     return list(_read(file, text, definitions))
 
 
@@ -73,8 +74,8 @@ def _read(file: str, text: str, definitions: _Definitions) -> Iterator[Statement
         line = text.count("\n", 0, entry.start()) + 1
         place, source = f"{file}:{line}", " ".join(entry[0].split())
         try:
-            if len(source) > MAX_LENGTH:
-                raise SyntaxError(f"longer than the limit of {MAX_LENGTH} characters")
+            if len(source) > _MAX_LENGTH:
+                raise SyntaxError(f"longer than the limit of {_MAX_LENGTH} characters")
             if let := _LET.fullmatch(source):
                 _define(let, definitions)
             elif rule := _RULE.fullmatch(source):
@@ -91,10 +92,10 @@ def _read(file: str, text: str, definitions: _Definitions) -> Iterator[Statement
 
 
 def _parse(text: str) -> ast.expr:
-    """`and`, `or` and `not` may also be named as operations, which Python's grammar forbids."""
-    text = re.sub(r"(^|[(,=] ?|\bin )(and|or)\b(?=\(|,|\)| for| *$)", r"\1\2_", text.strip())
+    """`and` and `or` may also be named as operations, which Python's grammar forbids."""
+    text = text.strip()
     try:
-        return ast.parse(text, mode="eval").body
+        return ast.parse(_NAMED_LOGIC.sub(r"\1\2_", text), mode="eval").body
     except SyntaxError as error:
         raise SyntaxError(f"{error.msg} in `{text}`") from None
 
@@ -150,8 +151,8 @@ def _choices(clause: str, definitions: _Definitions) -> list[dict[str, ast.expr]
 
 def _expand(tree: ast.expr, names: Mapping[str, ast.expr], definitions: _Definitions) -> ast.expr:
     def visit(node: ast.expr, names: Mapping[str, ast.expr]) -> ast.expr:
-        if next(steps) > MAX_LENGTH:
-            raise SyntaxError(f"expands to more than the limit of {MAX_LENGTH} terms")
+        if next(steps) > _MAX_LENGTH:
+            raise SyntaxError(f"expands to more than the limit of {_MAX_LENGTH} terms")
         if isinstance(node, ast.Name):
             return names.get(node.id, node)
         node = copy.copy(node)

@@ -34,8 +34,10 @@ _counting = lru_cache(maxsize=8)(Counting)
 def counting(editor: Editor) -> Iterator[None]:
     """Only the rules go without the cost model. The clean-ups around them are the e-graph's."""
     costs, editor.costs = editor.costs, _counting(editor.function.context.layout)
-    yield
-    editor.costs = costs
+    try:
+        yield
+    finally:
+        editor.costs = costs
 
 
 class AnyDirection(Site):

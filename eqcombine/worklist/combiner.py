@@ -11,7 +11,7 @@ from eqcombine.optimizer.tidy import tidy
 from eqcombine.optimizer.window_tier import Shapes, WindowTier
 from eqcombine.outcome import CYCLE
 from eqcombine.worklist.canonical_order import AnyDirection, counting
-from eqcombine.worklist.rewriter import Rewriter, Step
+from eqcombine.worklist.rewriter import ANALYSIS, Rewriter, Step
 from eqcombine.worklist.rulebook import rulebook
 from eqcombine.worklist.under_facts import rewritten
 from extract.change import Change
@@ -97,16 +97,18 @@ class _Worklist:
             forced = self._is_forced(step, site)
             where = AnyDirection(editor.flow, editor.costs, instruction) if forced else site
             if self._apply(step, where, selectors):
-                states = self.states.pop(instruction, {})
-                if self.knowledge.row(new := current(instruction)) != row:
-                    self.states[new] = states | {row: len(self.applied)}
-                self.applied.append(
-                    step.name + " backwards" * bool(step.rule and step.rule.backward)
-                )
-                if step.name != "analysis":
-                    editor.report.rules[step.name] = editor.report.rules.get(step.name, 0) + 1
+                self._record(step, instruction, row)
                 return True
         return False
+
+    def _record(self, step: Step, replaced: Instruction, row: int) -> None:
+        states, fired = self.states.pop(replaced, {}), self.editor.report.rules
+        if self.knowledge.row(new := current(replaced)) != row:
+            self.states[new] = states | {row: len(self.applied)}
+        is_backward = step.rule and step.rule.backward
+        self.applied.append(f"{step.name} backwards" if is_backward else step.name)
+        if step.name != ANALYSIS:
+            fired[step.name] = fired.get(step.name, 0) + 1
 
     def _is_forced(self, step: Step, site: Site) -> bool:
         """Run both ways, a `<=>` rule asks only that what it matched has no other use."""

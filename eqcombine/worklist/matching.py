@@ -5,16 +5,15 @@ from typing import Protocol, cast
 
 from egraph.canonical import Canonical
 from egraph.language.computed import computed, flag_holds
-from egraph.language.patterns import WIDENS, Pattern, Sort
+from egraph.language.patterns import Pattern, Sort, exists_at
+from egraph.saturation.compiler import FREE_WIDTH
 from eqcombine.worklist.number import Number
 from eqcombine.worklist.rulebook import Entry
 from frontend import types
+from frontend.semantics.algebra import Word
 from frontend.semantics.operations import FAST_MATH, OPERATIONS
 from frontend.types import Kind, Type
 from frontend.values import NO_FLAGS, Flags
-
-_FREE_WIDTH = 16
-"""For a constant whose type nothing in the rule fixes."""
 
 Binding = dict[Pattern, int]
 
@@ -113,7 +112,7 @@ class _Match:
         return (
             all(self._has_sort(row, part.sort) for part, row in binding.items())
             and all(
-                self._width(part.args[0].sort) >> self._width(part.sort) == 0
+                self._width(part.args[0].sort) < 1 << self._width(part.sort)
                 for part in self.entry.widths
             )
             and all(
@@ -139,9 +138,9 @@ class _Match:
         if pattern.constant:
             return self.dag.const(type_, self._computed(pattern).value)
         args = [row for arg in pattern.args if (row := self.build(arg)) is not None]
-        if len(args) < len(pattern.args) or not _exists(
-            pattern.op, type_.bits, self.dag.rows[args[-1]].type.bits
-        ):
+        if len(args) < len(pattern.args):
+            return None
+        if not exists_at(pattern.op, type_.bits, self.dag.rows[args[-1]].type.bits):
             return None
         return self.terms.node(pattern.op, type_, args, flags)
 
@@ -154,13 +153,12 @@ class _Match:
         )
 
     def _has_flag(self, constant: Pattern, flag: str) -> bool:
-        args = [self._computed(arg) for arg in constant.args]
-        return bool(
-            cast(Number, flag_holds(constant.op, flag, [*args], self._like(constant))).value
-        )
+        args: list[Word] = [self._computed(arg) for arg in constant.args]
+        holds = flag_holds(constant.op, flag, args, self._like(constant))
+        return bool(cast(Number, holds).value)
 
     def _width(self, sort: Sort) -> int:
-        return self.types[sort].bits if sort in self.types else sort.width or _FREE_WIDTH
+        return self.types[sort].bits if sort in self.types else sort.width or FREE_WIDTH
 
     def _type(self, sort: Sort) -> Type:
         if sort in self.types:
@@ -181,10 +179,3 @@ class _Match:
         else:
             value = getattr(self.dag.known[self.binding[pattern.args[0]]], str(pattern.imm))
         return Number(value, self._width(pattern.sort))
-
-
-def _exists(op: str, width: int, operand: int) -> bool:
-    """Whether LLVM has an operation with a result and a last operand of these widths."""
-    if op in WIDENS or op == "ptradd":
-        return (width > operand) - (width < operand) == WIDENS.get(op, 0)
-    return {"bswap": width % 16 == 0, "ucmp": width > 1, "scmp": width > 1}.get(op, True)

@@ -14,9 +14,13 @@ from frontend.semantics.fold import fold
 from frontend.types import Kind, Type
 from frontend.values import NO_FLAGS, Constant, Flags, splat
 
+ANALYSIS = "analysis"
+"""The name of a step that no rule or normal form took."""
+
 _MAX_SPELLINGS = 4
 _MAX_USERS = 16
 _MAX_NESTING = 12
+_CLEANED_DEPTH = 3
 _CONSTANT = frozenset({"const"})
 
 
@@ -27,6 +31,10 @@ class Step(NamedTuple):
     """None for an analysis or a normal form."""
     inner: Sequence[int] = ()
     """The nodes that the rule matched below its root."""
+
+    @property
+    def is_one_way(self) -> bool:
+        return self.rule is not None and self.rule.one_way
 
 
 class Rewriter:
@@ -50,13 +58,13 @@ class Rewriter:
     def steps(self, row: int) -> Iterator[Step]:
         """In the order in which to try them. The last only spells the row afresh."""
         if (value := self.value(row)) is not None:
-            yield Step("analysis", self.dag.const(self.dag.rows[row].type, value))
+            yield Step(ANALYSIS, self.dag.const(self.dag.rows[row].type, value))
             return
         for each in self.spellings(row):
             yield from self._by_rules(each, None)
         for step in self._equalities.get(row, ()):
-            yield step._replace(result=self._cleaned(step.result, 3))
-        yield Step("analysis", row)
+            yield step._replace(result=self._cleaned(step.result, _CLEANED_DEPTH))
+        yield Step(ANALYSIS, row)
 
     def steps_within(
         self, row: int, is_hidden: Callable[[int], bool], depth: int
@@ -66,14 +74,17 @@ class Rewriter:
         op, type_, args, _, loose = self.dag.rows[row]
         for step in self.steps(row):
             yield step
-            if step.rule and step.result != row and self.dag.rows[step.result].op == "not":
-                inner = self.dag.rows[step.result].args[0]
-                for more in self.steps(inner) if type_.is_bool and is_hidden(inner) else ():
+            result = self.dag.rows[step.result]
+            negates = step.rule and step.result != row and result.op == "not" and type_.is_bool
+            if negates and is_hidden(result.args[0]):
+                for more in self.steps(result.args[0]):
                     yield step._replace(result=self.node("not", type_, [more.result]))
-        for place, arg in enumerate(args if depth and not loose and self.is_node(row) else ()):
+        if not depth or loose or not self.is_node(row):
+            return
+        for place, arg in enumerate(args):
             if self.is_node(arg) and is_hidden(arg):
                 for step in self.steps_within(arg, is_hidden, depth - 1):
-                    if step.result != arg and not (step.rule and step.rule.one_way):
+                    if step.result != arg and not step.is_one_way:
                         operands = [*args[:place], step.result, *args[place + 1 :]]
                         yield step._replace(result=self.node(op, type_, operands))
 
@@ -140,11 +151,11 @@ class Rewriter:
 
     def _simplify(self, row: int) -> int:
         op, type_, args, _, loose = self.dag.rows[row]
-        if constant := self.constant(row):
+        if constant := self._constant(row):
             return self.dag.constant(type_, constant.imm)
         if loose or not self.is_node(row):
             return row
-        constants = [constant for arg in args if (constant := self.constant(arg))]
+        constants = [constant for arg in args if (constant := self._constant(arg))]
         foldable = len(constants) == len(args) and op not in ("splat", "ptradd")
         if foldable and (constant := fold(op, type_, constants, total=True)):
             return self.dag.constant(type_, constant.imm)
@@ -157,7 +168,7 @@ class Rewriter:
             return row
         return self.node(op, type_, [self._cleaned(arg, depth - 1) for arg in args])
 
-    def constant(self, row: int) -> Constant | None:
+    def _constant(self, row: int) -> Constant | None:
         value = self.value(row)
         return None if value is None else splat(self.dag.rows[row].type, value)
 
@@ -167,7 +178,7 @@ class Rewriter:
         rows, nodes = self.dag.rows, graph.nodes.setdefault(row, [])
         if rows[row].type.kind is Kind.POINTER:
             graph.pointer_bits = rows[row].type.bits
-        if constant := self.constant(row):
+        if constant := self._constant(row):
             graph.constants[row] = constant
             return []
         read: list[int] = []

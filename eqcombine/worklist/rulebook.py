@@ -37,6 +37,10 @@ class Entry:
     def name(self) -> str:
         return self.rule.statement.name
 
+    def fits(self, outline: Outline) -> bool:
+        pairs = zip(self.operands, outline, strict=True)
+        return all(not needed or needed in offered for needed, offered in pairs)
+
 
 class Rulebook:
     """Rules are tried in the order of their files, or shuffled, and typed when first needed."""
@@ -57,24 +61,18 @@ class Rulebook:
         rules = (r for each in self._statements.get(op, ()) for r in directed(each, growth=False))
         return [_entry(rule) for rule in rules if rule.left.op == op]
 
-    def _candidates(self, op: str, outline: Outline, role: Role | None = None) -> list[Entry]:
+    def _candidates(self, op: str, outline: Outline, role: Role | None) -> list[Entry]:
         """The rules that could match such a node: those of one role, or of any."""
         orders = (outline, outline[::-1]) if OPERATIONS[op].commutes else (outline,)
         return [
             entry
             for entry in self._rooted(op)
-            if role in (None, entry.role)
-            and any(
-                all(
-                    not need or need in ops for need, ops in zip(entry.operands, order, strict=True)
-                )
-                for order in orders
-            )
+            if role in (None, entry.role) and any(map(entry.fits, orders))
         ]
 
 
 @cache
-def rulebook(extra: RuleFiles = (), order: int | None = None) -> Rulebook:
+def rulebook(extra: RuleFiles, order: int | None) -> Rulebook:
     return Rulebook(extra, order)
 
 
@@ -85,6 +83,11 @@ def _entry(rule: Rule) -> Entry:
             role = Role.SIMPLIFIES
         elif len(matched(rule.left)) == 1 and (size(rule.right) == 1 or rule.final):
             role = Role.RESPELLS
-    operands = ("const" if arg.constant else arg.op * arg.is_node for arg in rule.left.args)
     widths = (part for part in rule.parts() if part.op == "width")
-    return Entry(rule, role, tuple(operands), tuple(widths))
+    return Entry(rule, role, tuple(map(_needed, rule.left.args)), tuple(widths))
+
+
+def _needed(operand: Pattern) -> str:
+    if operand.constant:
+        return "const"
+    return operand.op if operand.is_node else ""

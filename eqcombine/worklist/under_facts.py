@@ -2,7 +2,7 @@
 
 from egraph.analysis.transfer import meet
 from egraph.unit import Saturated, Unit
-from eqcombine.worklist.rewriter import Rewriter, Step
+from eqcombine.worklist.rewriter import ANALYSIS, Rewriter, Step
 from eqcombine.worklist.rulebook import Rulebook
 from frontend.semantics.dag import cone
 from frontend.semantics.operations import OPERATIONS
@@ -27,13 +27,13 @@ def rewritten(unit: Unit, book: Rulebook) -> Saturated:
         names = []
         while (step := _smaller(rewriter, end) or _smaller(rewriter, row, end)) is not None:
             names.append(step.name)
-            if rows[end].flags or (step.rule and step.rule.one_way):  # Its users may not see this.
+            if rows[end].flags or step.is_one_way:  # Its users may not see this.
                 graph.better[end] = [step.result]
                 offers.append(step.result)
                 break
             end = step.result
         ends[row] = graph.classes[row] = end
-        graph.fired.setdefault(end, []).extend(name for name in names if name != "analysis")
+        graph.fired.setdefault(end, []).extend(name for name in names if name != ANALYSIS)
     pending = [*ends.values(), *offers]
     for row in pending:
         if row not in graph.nodes:

@@ -47,6 +47,7 @@ def test_shipped_rules_have_distinct_names():
     [
         ("x + 0 => x", "mine.rules:1: expected `name: pattern => result`"),
         ("\n\nr: x + => x", "mine.rules:3: invalid syntax"),
+        ("let two = and, or or", "invalid syntax in `and, or or`"),
         ("r: frob(x) => x", "there is no operation `frob`"),
         ("r: umin(x) => x", "`umin` takes 2 operands"),
         ("r: x + 0 => y", "`y` is not an operand on its left side"),

@@ -6,8 +6,9 @@ from egraph.canonical import Canonical
 from egraph.language.computed import computed
 from egraph.language.obligation import obligations
 from egraph.language.rule import directed
-from egraph.language.soundness import families, typings
+from egraph.language.soundness import families
 from egraph.language.statements import shipped_files
+from egraph.language.typings import typings
 from egraph.saturation.program import program
 from egraph.saturation.saturator import Budget, Saturator
 from egraph.unit import Unit
