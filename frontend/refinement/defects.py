@@ -10,14 +10,14 @@ from frontend.values import NO_FLAGS, POISON, UNDEF, Constant, Flags, Value
 
 ILL_DEFINED: Flags = frozenset({MAYBE_UNDEF, MAYBE_POISON})
 _POISON: Flags = frozenset({MAYBE_POISON})
-_UNDEF: Flags = frozenset({MAYBE_UNDEF})
+_OF_CELL = {UNDEF: MAYBE_UNDEF, POISON: MAYBE_POISON}
 _SPOILING = ("opaque", "extractelement", "insertelement")
 
 
 def own_defects(op: str, imm: Any, flags: Flags) -> Flags:
     """Whether a constant is undef or poison, or an operation is though its operands are not."""
     if op == "const":
-        return (_UNDEF if UNDEF in imm else NO_FLAGS) | (_POISON if POISON in imm else NO_FLAGS)
+        return frozenset(defect for cell, defect in _OF_CELL.items() if cell in imm)
     operation = OPERATIONS.get(op)
     spoils = flags - LOOSE or op in _SPOILING or (operation and operation.poison)
     return _POISON if spoils else NO_FLAGS

@@ -12,6 +12,8 @@ from frontend.ir import Block
 from frontend.refinement.graph import Graph
 from frontend.types import I1, integer
 
+FactKind = Literal["holds", "defined", "ran"]
+
 REACH = {"holds": 3, "ran": 2, "defined": 1}
 """A fact is about the rows this far below it."""
 
@@ -31,7 +33,7 @@ class Place(NamedTuple):
 class Fact(NamedTuple):
     """A row that "holds" is true and neither undef nor poison."""
 
-    kind: Literal["holds", "defined", "ran"]
+    kind: FactKind
     row: int
     place: Place
 
@@ -43,12 +45,14 @@ class Facts:
         self._conditions: dict[Place, list[Fact]] = {}
         self._selectors: dict[Block, int] = {}
         self._guards: dict[tuple[Place, Block], int] = {}
+        self._fuel = 0
+        """How many more blocks the guard under way may visit."""
         self._headers: dict[Block, list[Block]] = {}
         for block in flow.order:
             if block in flow.headers:
                 self._headers.setdefault(flow.parent[block], []).append(block)
 
-    def add(self, kind: Literal["holds", "defined", "ran"], row: int, place: Place) -> None:
+    def add(self, kind: FactKind, row: int, place: Place) -> None:
         graph, fact = self._graph, Fact(kind, row, place)
         if row == graph.true or (kind == "defined" and not graph.defects[row]):
             return
@@ -60,9 +64,9 @@ class Facts:
             if graph.rows[index].op != "const":
                 self.about.setdefault(index, []).append(fact)
             depth = depths[index] - (not graph.is_wiring(index))
-            for arg in (
-                graph.rows[index].args if depth >= 0 and len(reached) < MAX_FACT_ROWS else ()
-            ):
+            if depth < 0 or len(reached) >= MAX_FACT_ROWS:
+                continue
+            for arg in graph.rows[index].args:
                 if arg not in depths:
                     depths[arg] = depth
                     reached.append(arg)
@@ -98,7 +102,8 @@ class Facts:
         graph, row = self._graph, values[-1]
         for source, value in zip(self._flow.sources[block][-2::-1], values[-2::-1], strict=True):
             if value != row:
-                graph.glue.update([row] * (row not in values))
+                if row not in values:
+                    graph.glue.add(row)
                 args = self.came_from(block, source), value, row
                 row = graph.add("select", graph.rows[value].type, args)
         return row
@@ -117,31 +122,35 @@ class Facts:
         block, target = fact.place
         if fact.place == here:
             return self._graph.true
+        self._fuel = _MAX_GUARD_BLOCKS
         if target is None:
-            return self._walks(block, here, [_MAX_GUARD_BLOCKS])
-        return self._crosses(block, target, here, [_MAX_GUARD_BLOCKS])
+            return self._walks(block, here)
+        return self._crosses(block, target, here)
 
-    def _crosses(self, source: Block, target: Block, here: Place, fuel: list[int]) -> int:
+    def surely_holds(self, fact: Fact, here: Place) -> bool:
+        return self.guard(fact, here) == self._graph.true
+
+    def _crosses(self, source: Block, target: Block, here: Place) -> int:
         if target in self._flow.headers:
             return self._graph.false
-        reaches = self._walks(target, here, fuel)
+        reaches = self._walks(target, here)
         if reaches == self._graph.false:
             return reaches
         return self._graph.both(reaches, self.came_from(target, source))
 
-    def _walks(self, block: Block, here: Place, fuel: list[int]) -> int:
+    def _walks(self, block: Block, here: Place) -> int:
         flow, graph = self._flow, self._graph
         if flow.dominates(block, here.block):
             return graph.true
-        if flow.rank[block] > flow.rank[here.block] or fuel[0] <= 0:
+        if flow.rank[block] > flow.rank[here.block] or self._fuel <= 0:
             return graph.false
         guard = self._guards.get((here, block))
         if guard is None:
-            fuel[0] -= 1
+            self._fuel -= 1
             guard = graph.false
             for target in dict.fromkeys(block.successors):
-                guard = graph.either(guard, self._crosses(block, target, here, fuel))
+                guard = graph.either(guard, self._crosses(block, target, here))
             for header in self._headers.get(block, ()):
-                guard = graph.either(guard, self._walks(header, here, fuel))
+                guard = graph.either(guard, self._walks(header, here))
             self._guards[here, block] = guard
         return guard

@@ -13,6 +13,9 @@ from frontend.semantics.operations import LOOSE, OPERATIONS
 from frontend.types import I1, Kind, Type, integer, signed
 from frontend.values import NO_FLAGS, Constant, Flags, Symbol, Value
 
+_DERIVING = ("gep", "select", "bitcast")
+"""The rows that make a pointer from other pointers."""
+
 
 def chooses(op: str, flags: Flags) -> bool:
     """Whether two runs on the same operands may differ."""
@@ -83,7 +86,8 @@ class Graph(Dag):
         """A pure instruction, other than a phi."""
         if value.op == "opaque":
             text = spelled_out(template(value), context).removeprefix("tail ")
-            text += str(len(self.rows)) * text.startswith("freeze ")
+            if text.startswith("freeze "):  # Each is a value of its own.
+                text += str(len(self.rows))
             return self.add("opaque", value.type, tuple(args), text)
         return self.operation(value, args)
 
@@ -137,15 +141,21 @@ class Graph(Dag):
         operation = OPERATIONS.get(self.rows[index].op)
         return bool(operation and operation.commutes)
 
+    def is_choice(self, index: int) -> bool:
+        return chooses(self.rows[index].op, self.rows[index].flags)
+
     def both(self, a: int, b: int) -> int:
-        if self.true in (a, b) or self.false in (a, b):
-            return self.false if self.false in (a, b) else b if a == self.true else a
-        return self.joint("and", I1, a, b)
+        return self._logic("and", a, b, absorbing=self.false, neutral=self.true)
 
     def either(self, a: int, b: int) -> int:
-        if self.true in (a, b) or self.false in (a, b):
-            return self.true if self.true in (a, b) else b if a == self.false else a
-        return self.joint("or", I1, a, b)
+        return self._logic("or", a, b, absorbing=self.true, neutral=self.false)
+
+    def _logic(self, op: str, a: int, b: int, absorbing: int, neutral: int) -> int:
+        if absorbing in (a, b):
+            return absorbing
+        if neutral in (a, b):
+            return b if a == neutral else a
+        return self.joint(op, I1, a, b)
 
     def goes(self, terminator: Instruction, condition: int, ways: Sequence[bool]) -> int:
         """Whether a `br` or `switch` on this condition takes one of the ways that are marked."""
@@ -166,6 +176,6 @@ class Graph(Dag):
         for index in found:
             row = self.rows[index]
             sources = row.args[1:] if row.op == "select" else row.args[:1]
-            if row.op in ("gep", "select", "bitcast"):
+            if row.op in _DERIVING:
                 found += [each for each in sources if each not in found]
-        return [each for each in found if self.rows[each].op not in ("gep", "select", "bitcast")]
+        return [each for each in found if self.rows[each].op not in _DERIVING]

@@ -93,7 +93,8 @@ class Induction:
             if phi.type is not type_:
                 continue
             if signatures.of(first) == signatures.of(firsts[phi]):
-                yield from [Relation(phi)] * (phi is not partner)
+                if phi is not partner:
+                    yield Relation(phi)
             elif adds and (distance := signatures.distance(first, firsts[phi])):
                 yield Relation(phi, adds, (graph.const(integer(type_.bits), distance),))
         rank, header = self._flow.rank, self._flow.rank[old.block]
@@ -105,12 +106,10 @@ class Induction:
         for row in sorted(dict.fromkeys(outer), key=lambda row: len(graph.defects[row]))[:2]:
             yield Relation(None, "", (row,))
         for phi, start in firsts.items():
-            if type_.kind is phi.type.kind is Kind.INT and type_.lanes == phi.type.lanes:
-                wider = ["zext", "sext"] if type_.bits > phi.type.bits else []
-                for op in ["trunc"] if type_.bits < phi.type.bits else wider:
-                    cast = Relation(phi, op)
-                    if signatures.of(cast.row(graph, type_, start)) == signatures.of(first):
-                        yield cast
+            for op in _casts(phi.type, type_):
+                cast = Relation(phi, op)
+                if signatures.of(cast.row(graph, type_, start)) == signatures.of(first):
+                    yield cast
 
     def step(self, source: Block, header: Block) -> None:
         """Proves that the relations of a header's phis hold on one edge into it."""
@@ -132,5 +131,13 @@ class Induction:
         if relation.phi is None:
             return any(follows(level=level) for level in range(levels))
         value = incoming(relation.phi, self._new.blocks[here.block])
-        levels += phi in self.partners
+        if phi in self.partners:  # The likeliest guess deserves the last level too.
+            levels += 1
         return self._new.shows(value, lambda row, level: follows(row, level=level), levels)
+
+
+def _casts(source: Type, target: Type) -> tuple[str, ...]:
+    integers = source.kind is target.kind is Kind.INT and source.lanes == target.lanes
+    if not integers or source.bits == target.bits:
+        return ()
+    return ("trunc",) if target.bits < source.bits else ("zext", "sext")

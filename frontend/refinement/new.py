@@ -15,6 +15,8 @@ from frontend.refinement.slices import LEVELS
 from frontend.values import Value
 
 _CANDIDATES = 3
+_LIKELY, _UNLIKELY = 3, 2
+"""How many levels of effort a candidate gets."""
 _UNFOLDINGS = (0, 1, 3, 12)
 
 
@@ -111,19 +113,19 @@ class New(Side):
         typed = [each for each in olds if each.type is new.type and at[each] != row]
         free = [each for each in typed if at[each] not in self._claimed]
         twins = [e for e in free if (rows[at[e]].op, rows[at[e]].args) == (mine.op, mine.args)]
-        yield from ((each, 3) for each in twins[:_CANDIDATES] if each.imm == new.imm)
+        yield from ((each, _LIKELY) for each in twins[:_CANDIDATES] if each.imm == new.imm)
         telling = len(set(signature(row))) > 1
         equal = [each for each in free if telling and signature(at[each]) == signature(row)]
         equal.sort(key=lambda each: each.op != new.op)
-        yield from ((each, 3) for each in equal[:_CANDIDATES])
+        yield from ((each, _LIKELY) for each in equal[:_CANDIDATES])
         kin = [each for each in free if each.op == new.op and each not in equal]
         if new.op == "phi":
             kin.sort(key=lambda each: -self._common_inputs(new, each))
             moved = [e for e in free if any(arg.op == "phi" and arg in olds for arg in e.args)]
-            yield from ((each, 3) for each in kin[:_CANDIDATES] + moved[:_CANDIDATES])
+            yield from ((each, _LIKELY) for each in kin[:_CANDIDATES] + moved[:_CANDIDATES])
         else:
             near = [each for each in kin if self._close(rows[at[each]].args, mine.args)]
-            yield from ((each, 2) for each in near[: _CANDIDATES - 1])
+            yield from ((each, _UNLIKELY) for each in near[: _CANDIDATES - 1])
 
     def _common_inputs(self, new: Instruction, old: Instruction) -> int:
         return sum(

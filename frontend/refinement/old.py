@@ -144,9 +144,8 @@ class Old(Side):
         self._define(instruction, row, instruction.block)
 
     def _offer_choices(self, start: int, block: Block) -> None:
-        rows = self._graph.rows
-        fresh = range(start, len(rows))
-        self._prover.undecided[block].update(i for i in fresh if chooses(rows[i].op, rows[i].flags))
+        fresh = range(start, len(self._graph.rows))
+        self._prover.undecided[block].update(filter(self._graph.is_choice, fresh))
 
     def _load(self, load: Instruction) -> None:
         self.demand(load)

@@ -5,9 +5,11 @@ from collections.abc import Callable, Hashable, Sequence
 
 from frontend.ir import Block, Function, Instruction, Local
 from frontend.refinement.text import template
+from frontend.values import Value
 
 Footprint = Counter[Hashable]
 _MAX_USERS = 300
+_NAME_WEIGHT = 4
 
 
 class Pairing:
@@ -24,7 +26,9 @@ class Pairing:
 
     def _effects(self, value: Instruction) -> Footprint:
         """The effects that a value reaches through pure instructions other than phis."""
-        footprint: Footprint = Counter([value.name] * 4 * (not value.name[1:].isdigit()))
+        footprint: Footprint = Counter()
+        if not value.name[1:].isdigit():
+            footprint[value.name] = _NAME_WEIGHT
         reached: list[Instruction] = [value]
         for each in reached:
             for user in each.users if len(reached) < _MAX_USERS else ():
@@ -40,10 +44,17 @@ class Pairing:
             for depth, values in enumerate(([value], () if value.op == "phi" else value.args)):
                 for each in values:
                     home = self._numbers[each.block] if isinstance(each, Instruction) else None
-                    plain = each.imm if each.op in ("const", "symbol") else each is phi
-                    plain = getattr(each, "name", "") if each.op == "argument" else plain
-                    footprint[self._numbers[source], depth, each.op, home, plain] += 1
+                    footprint[
+                        self._numbers[source], depth, each.op, home, _identity(each, phi)
+                    ] += 1
         return footprint
+
+
+def _identity(value: Value, phi: Instruction) -> Hashable:
+    """What both functions can say of a phi's input: which leaf it is, or whether it is the phi."""
+    if value.op in ("const", "symbol"):
+        return repr(value.imm)
+    return value.name if isinstance(value, Local) and value.op == "argument" else value is phi
 
 
 def _aligned(

@@ -4,10 +4,11 @@ from collections import Counter
 
 from frontend.flow import Flow
 from frontend.ir import Block
-from frontend.refinement.facts import Facts, Place
-from frontend.refinement.graph import Graph, chooses
+from frontend.refinement.facts import FactKind, Facts, Place
+from frontend.refinement.graph import Graph
 from frontend.refinement.signatures import Signatures
 from frontend.refinement.slices import LEVELS, Slice
+from frontend.semantics.dag import Row
 from frontend.semantics.prove import prove
 from frontend.types import I1
 from frontend.values import POISON
@@ -40,7 +41,7 @@ class Prover:
         before, after = self.graph.rows[old], self.graph.rows[new]
         if before.type is not after.type or (old, new, level, here) in self._failed:
             return False
-        if before.op in ("const", "var") and set(before.imm) - {None} in ({POISON}, {"poison"}):
+        if _is_poison(before):
             return True
         if self._alike(old, new, here, level, descent) or self._solve(old, new, (), here, level):
             self._proved.setdefault((old, new), []).append(here)
@@ -65,9 +66,9 @@ class Prover:
             return True
         return self.graph.rows[row].op != "opaque" and self._solve(true, true, (row,), here, level)
 
-    def is_fact(self, kind: str, row: int, here: Place) -> bool:
+    def is_fact(self, kind: FactKind, row: int, here: Place) -> bool:
         return any(
-            (fact.kind, fact.row) == (kind, row) and self.facts.guard(fact, here) == self.graph.true
+            (fact.kind, fact.row) == (kind, row) and self.facts.surely_holds(fact, here)
             for fact in self.facts.about.get(row, ())
         )
 
@@ -83,7 +84,9 @@ class Prover:
         same = before.op == after.op and len(before.args) == len(after.args) > 0
         if not same or not after.flags <= before.flags or descent > _MAX_DESCENT:
             return False
-        if old not in undecided if chooses(before.op, before.flags) else before.imm != after.imm:
+        is_choice = self.graph.is_choice(old)
+        can_agree = old in undecided if is_choice else before.imm == after.imm
+        if not can_agree:
             return False
         args = after.args
         if self.graph.commutes(new) and (args[0] == before.args[1] or args[1] == before.args[0]):
@@ -94,7 +97,7 @@ class Prover:
             return False
         if not all(self.refines(a, b, here, level, descent + 1) for a, b in pairs):
             return False
-        if chooses(before.op, before.flags) and old not in undecided:
+        if is_choice and old not in undecided:  # The proof of an operand has used the choice up.
             return False
         undecided.discard(old)
         return True
@@ -110,3 +113,10 @@ class Prover:
         if verdict.proved:
             undecided.difference_update(piece.decides)
         return verdict.proved
+
+
+def _is_poison(row: Row) -> bool:
+    """As cells, or as text if its type is not modelled."""
+    if row.op == "const":
+        return set(row.imm) == {POISON}
+    return row.op == "var" and row.imm[0] == "poison"

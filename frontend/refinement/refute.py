@@ -14,7 +14,7 @@ from frontend.semantics.verdict import given, spell
 from frontend.types import I1, Type, struct
 from frontend.values import POISON
 
-MAX_PATHS = 48
+_MAX_PATHS = 48
 _MAX_CLAIMS = 96
 _MAX_UNDECIDED = 3
 _MAX_WEIGHT = 40_000
@@ -29,8 +29,8 @@ def refute_function(src: Function, tgt: Function) -> str:
     if _COPIES.search(src.header) or _allocas(src) != _allocas(tgt):
         return ""
     scripts: deque[list[int]] = deque([[]])
-    asked: dict[Claim, bool] = {}
-    for _ in range(MAX_PATHS):
+    asked: dict[Claim, bool] = {}  # whether each was left undecided
+    for _ in range(_MAX_PATHS):
         if not scripts or len(asked) > _MAX_CLAIMS or sum(asked.values()) > _MAX_UNDECIDED:
             break
         script = scripts.popleft()
@@ -77,9 +77,7 @@ def _compare(
     )
     if roots[0] == roots[1]:
         return ""
-    rows = [graph.rows[index] for index in cone(graph.rows, *roots, *world.assumed)]
-    weights = (len(row.type.cells) * row.type.bits ** (1 + (row.op in _PRODUCTS)) for row in rows)
-    if sum(weights) > _MAX_WEIGHT:
+    if _weight(graph, *roots, *world.assumed) > _MAX_WEIGHT:
         raise Unsure
     big_endian = world.context.layout.big_endian
     claim = Claim(tuple(graph.rows), *roots, tuple(world.assumed), big_endian=big_endian)
@@ -95,8 +93,16 @@ def _compare(
         second = "has undefined behaviour"
     else:
         second = _words(after, parts, example.new)
-        second += ", with a pointer into another object" * (first == second)
+        if first == second:
+            second += ", with a pointer into another object"
     return f"{given(claim, example, world.names)}the source {first} but the target {second}"
+
+
+def _weight(graph: Graph, *roots: int) -> int:
+    return sum(
+        len(row.type.cells) * row.type.bits * (row.type.bits if row.op in _PRODUCTS else 1)
+        for row in (graph.rows[index] for index in cone(graph.rows, *roots))
+    )
 
 
 def _outcome(graph: Graph, type_: Type, sound: int, values: list[int]) -> int:
@@ -114,8 +120,7 @@ def _words(event: Event, parts: tuple[Type, ...], cells: tuple[int, ...]) -> str
         start += len(part.cells)
     own, memory = values[: len(event.values)], values[len(event.values) :]
     if event.action != "returns":
-        return event.action + f"({', '.join(own)})" * bool(own)
+        return f"{event.action}({', '.join(own)})" if own else event.action
     left = [f"{value} at {place}" for place, value in zip(memory[::2], memory[1::2], strict=True)]
-    return " ".join(["returns", *own]) + f" leaving {' and '.join(dict.fromkeys(left))}" * bool(
-        left
-    )
+    returns = " ".join(["returns", *own])
+    return f"{returns} leaving {' and '.join(dict.fromkeys(left))}" if left else returns

@@ -89,6 +89,26 @@ class Run(Side):
         self._keep(graph.add("gep", type_, (pointer, step), (1,), _INBOUNDS), Promises(True))
 
     def events(self) -> Iterator[Event]:
+        self._receive_arguments()
+        block, steps = self.function.blocks[0], 0
+        while (steps := steps + len(block.instructions)) < _MAX_STEPS:
+            *body, terminator = (each for each in block if each.op != "phi")
+            for instruction in body:
+                yield from self._step(instruction)
+            args = self._operands(terminator)
+            if terminator.op == "ret":
+                yield Event("returns", tuple(args))
+                return
+            if terminator.op not in ("br", "switch", "unreachable"):
+                raise Unsure
+            target = None if terminator.op == "unreachable" else self._branch(terminator, args)
+            if target is None:
+                yield Event("")
+                return
+            self._cross(block, target)
+            block = target
+
+    def _receive_arguments(self) -> None:
         for number, argument in enumerate(self.function.arguments):
             row = self._world.input(number, argument.name, argument.type)
             self.rows[argument] = self._keep(row, self.result(argument))
@@ -96,40 +116,31 @@ class Run(Side):
                 self._world.private.add(row)
             for size in _DEREFERENCEABLE.findall(argument.text):
                 self._reach(row, int(size))
-        block, previous, steps = self.function.blocks[0], None, 0
-        while (steps := steps + len(block.instructions)) < _MAX_STEPS:
-            arriving = {phi: self.row(incoming(phi, previous)) for phi in block.phis()}
-            self.rows.update(
-                (phi, self._graph.flagged(row, phi.flags)) for phi, row in arriving.items()
-            )
-            for instruction in block.instructions[len(arriving) :]:
-                if (
-                    not attachments(instruction).keys() <= _UNDERSTOOD
-                    or "atomic" in instruction.flags
-                ):
-                    raise Unsure
-                args = [
-                    self._keep(self.row(arg), self.operand(instruction, index))
-                    for index, arg in enumerate(instruction.args)
-                ]
-                if instruction.op in ("br", "switch"):
-                    target = self._branch(instruction, args)
-                    break
-                if instruction.op in ("ret", "unreachable"):
-                    yield Event("returns", tuple(args)) if instruction.op == "ret" else Event("")
-                    return
-                if instruction.imm == "@llvm.assume" and instruction.op == "call" and not args[1:]:
-                    self._require(args[0])
-                    continue
-                if instruction.op == "call":
-                    yield self._call(instruction, args)
-                result = self._result(instruction, args)
-                if result is not None:
-                    self.rows[instruction] = self._keep(result, self.result(instruction))
-            if target is None:
-                yield Event("")
+
+    def _cross(self, source: Block, target: Block) -> None:
+        """All the phis read their inputs before any of them changes."""
+        arriving = {phi: self.row(incoming(phi, source)) for phi in target.phis()}
+        for phi, row in arriving.items():
+            self.rows[phi] = self._graph.flagged(row, phi.flags)
+
+    def _operands(self, instruction: Instruction) -> list[int]:
+        if not attachments(instruction).keys() <= _UNDERSTOOD or "atomic" in instruction.flags:
+            raise Unsure
+        return [
+            self._keep(self.row(arg), self.operand(instruction, index))
+            for index, arg in enumerate(instruction.args)
+        ]
+
+    def _step(self, instruction: Instruction) -> Iterator[Event]:
+        args = self._operands(instruction)
+        if instruction.op == "call":
+            if instruction.imm == "@llvm.assume" and len(args) == 1:
+                self._require(args[0])
                 return
-            previous, block = block, target
+            yield self._call(instruction, args)
+        result = self._result(instruction, args)
+        if result is not None:
+            self.rows[instruction] = self._keep(result, self.result(instruction))
 
     def _branch(self, terminator: Instruction, args: list[int]) -> Block | None:
         graph, targets = self._graph, terminator.block.successors
@@ -140,7 +151,10 @@ class Run(Side):
         if condition.op != "const":
             way = self._world.decide((args[0], terminator.op, cases), len(targets))
             goes = graph.goes(terminator, args[0], [i == way for i in range(len(targets))])
-            self._require(goes) if self._is_old else self._world.assumed.append(goes)
+            if self._is_old:
+                self._require(goes)
+            else:
+                self._world.assumed.append(goes)
             return targets[way]
         value: int = condition.imm[0]
         if value in (POISON, UNDEF):
@@ -185,9 +199,8 @@ class Run(Side):
         if plain and not chooses(pure.op, pure.flags) and ", !" not in pure.text:
             values = [constant(row.type, row.imm) for row in rows]
             big_endian = self.context.layout.big_endian
-            if result := fold(
-                pure.op, pure.type, values, pure.imm, pure.flags, big_endian=big_endian
-            ):
+            result = fold(pure.op, pure.type, values, pure.imm, pure.flags, big_endian=big_endian)
+            if result:
                 return self._graph.constant(result, self.context)
         return self.compute(pure, args)
 
@@ -201,7 +214,8 @@ class Run(Side):
             self._require(graph.add("select", truth, (negates, fits, graph.const(truth, 1))))
 
     def _access(self, instruction: Instruction, args: list[int]) -> int | None:
-        type_ = instruction.args[0].type if args[1:] else instruction.type
+        is_store = instruction.op == "store"
+        type_ = instruction.args[0].type if is_store else instruction.type
         alignment = _ALIGN.search(instruction.text)
         if not type_.cells or type_.fields or type_.kind is Kind.OTHER or not alignment:
             raise Unsure
@@ -209,7 +223,7 @@ class Run(Side):
         self._keep(args[-1], Promises(True, alignment=int(alignment[1])))
         tag = self.context.definitions.get(attachments(instruction).get("tbaa", ""), "")
         access = self._world.access(args[-1], type_, tag)
-        if not args[1:]:
+        if not is_store:
             return self.content(access)
         self.stores.append((access, args[0]))
         return None

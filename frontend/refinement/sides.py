@@ -1,9 +1,9 @@
-"""The rows of the old function and of the new one, as the walk over the skeleton reaches them."""
+"""What every reading of a function as rows has in common: the old, the new, and a single run."""
 
 import re
 
 from frontend.attributes import Promises, metadata_promises, operand_promises, promises
-from frontend.ir import Function, Instruction
+from frontend.ir import Block, Function, Instruction
 from frontend.refinement.graph import Graph, promise_flags
 from frontend.semantics.operations import OPERATIONS
 from frontend.values import Value
@@ -33,9 +33,9 @@ class Side:
 
     def compute(self, pure: Instruction, args: list[int]) -> int:
         row = self._graph.instruction(pure, args, self.context)
-        return (
-            self.promised(row, metadata_promises(pure, self.context)) if ", !" in pure.text else row
-        )
+        if ", !" not in pure.text:
+            return row
+        return self.promised(row, metadata_promises(pure, self.context))
 
     def result(self, value: Value) -> Promises:
         """What the value's own instruction promises of it."""
@@ -52,10 +52,9 @@ class Side:
             if user.imm == "@llvm.assume" and not index:
                 return _DEFINED
             return operand_promises(user, index, self.function.header, self.context)
-        if user.pure and "noundef" in user.text and (span := user.spans[index : index + 1]):
-            return Promises(
-                bool(span[0]) and user.text.endswith(" noundef ", 0, (span[0] or (0,))[0])
-            )
+        if user.pure and "noundef" in user.text and index < len(user.spans):
+            span = user.spans[index]
+            return Promises(span is not None and user.text.endswith(" noundef ", 0, span[0]))
         plain = "atomic" not in user.flags
         return _DEFINED if plain and _DEMANDED.get(user.op) == index else Promises()
 
@@ -66,6 +65,6 @@ def may_trap(pure: Instruction) -> bool:
     return pure.op in OPERATIONS and OPERATIONS[pure.op].trap is not None
 
 
-def incoming(phi: Instruction, source: object) -> Value:
+def incoming(phi: Instruction, source: Block) -> Value:
     value: Value = phi.args[phi.imm.index(source)]
     return value

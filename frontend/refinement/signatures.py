@@ -53,11 +53,11 @@ class Signatures:
         return values[root]
 
     def _drawn(self, index: int) -> Cells:
+        """Each row and lane gets its own stretch of one of the streams of inputs."""
         cells = []
         for lane, scalar in enumerate(self._graph.rows[index].type.cells):
             stream, start = (index + 13 * lane) % 61, index // 61 % 26 * 8
-            bits = Samples(
-                inputs(scalar, stream, None).array[start : start + _SAMPLES], scalar.bits
-            )
+            drawn = inputs(scalar, stream, None).array[start : start + _SAMPLES]
+            bits = Samples(drawn, scalar.bits)
             cells.append(Cell(bits, None, (bits, bits) if scalar.kind is Kind.POINTER else None))
         return cells

@@ -25,6 +25,7 @@ from frontend.values import Value
 
 _MAX_WALKS = 10
 _MAX_GAPS = 4
+_MAX_QUOTED = 120
 
 
 class _Stuck(Exception):
@@ -46,6 +47,9 @@ class _Task:
     rejected: Counter[Instruction] = field(default_factory=Counter)
     wasted: Counter[int] = field(default_factory=Counter)
 
+    def swaps_ways(self, block: Block) -> bool:
+        return self.blocks[self.ways[block][0]] is not self.blocks[block].successors[0]
+
 
 def prove_function(src: Function, tgt: Function, texts: Texts) -> str:
     """Why it could not be proved, or nothing if it is. This drops the dead edges of `src`."""
@@ -62,7 +66,7 @@ def prove_function(src: Function, tgt: Function, texts: Texts) -> str:
             gap = walk.run()
             reason = reason or gap
             if not walk.revise():
-                return gap and reason
+                return reason if gap else ""
     except _Stuck as stuck:
         return str(stuck)
     return reason or "no match was found for its loads and loop phis"
@@ -81,13 +85,16 @@ def _drop_dead_edges(src: Function, blocks: dict[Block, Block]) -> None:
             raise _Stuck(f"block {new.name} has other successors")
         block.successors = [homes[each] for each in taken(new)]
         for successor in block.successors:
-            live += [successor] * (not successor.predecessors)
+            if not successor.predecessors:
+                live.append(successor)
             successor.predecessors.append(block)
 
 
 def _quoted(instruction: Instruction) -> str:
     text = " ".join(without_metadata(instruction.text).split())
-    return f"`{text[:117] + '...' if text[120:] else text}` in block {instruction.block.name}"
+    if len(text) > _MAX_QUOTED:
+        text = text[: _MAX_QUOTED - 3] + "..."
+    return f"`{text}` in block {instruction.block.name}"
 
 
 class _Walk:
@@ -126,7 +133,7 @@ class _Walk:
             self._loops.revise()
         return bool(self._also_kept or self._loops.broken)
 
-    def _require(self, proved: object, what: str, instruction: Instruction) -> None:
+    def _require(self, proved: bool, what: str, instruction: Instruction) -> None:
         if not proved:
             self._gaps.append(f"{what} {_quoted(instruction)}")
 
@@ -165,7 +172,8 @@ class _Walk:
         elif is_plain_load(new):
             twin = twins.find(new, stretch, here)
             self._new.load(new, twin)
-            self._also_kept += [twin] if twin and twin in self._old.refined else []
+            if twin and twin in self._old.refined:
+                self._also_kept.append(twin)
             safe = twin is not None
         elif action(new) != "assume":
             return False
@@ -191,10 +199,7 @@ class _Walk:
     def _operand(self, effect: Instruction, index: int, value: Value) -> bool:
         task, block, side = self._task, effect.block, self._old
         old, here = side.row(effect.args[index]), Place(block)
-        if (
-            effect.op == "br"
-            and task.blocks[task.ways[block][0]] is not task.blocks[block].successors[0]
-        ):
+        if effect.op == "br" and task.swaps_ways(block):
             old = self._graph.joint("not", I1, old)
         if old == self._new.row(value):
             return True

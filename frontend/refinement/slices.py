@@ -7,15 +7,14 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from frontend.refinement.facts import MAX_FACT_ROWS, REACH, Fact, Facts, Place
-from frontend.refinement.graph import Graph, chooses
+from frontend.refinement.graph import Graph
 from frontend.semantics.dag import Claim, Dag
-from frontend.semantics.operations import LOOSE
+from frontend.semantics.operations import REWRITES
 from frontend.semantics.prove import QUICK, STEADY, THOROUGH
 from frontend.values import NO_FLAGS
 
 _OLD, _NEW, _BOTH = 1, 2, 3
 _CANDIDATES = 200
-_REWRITES = LOOSE - {"nsz"}
 
 
 class Level(NamedTuple):
@@ -67,7 +66,7 @@ class Slice:
                 defects = NO_FLAGS if self._is_defined(index) else graph.defects[index]
                 place[index] = dag.add("var", row.type, (), (len(dag.rows), None), defects)
                 continue
-            choice = chooses(row.op, row.flags)
+            choice = graph.is_choice(index)
             args = tuple(place[arg] for arg in row.args)
             place[index] = dag.add(
                 row.op, row.type, args, len(dag.rows) if choice else row.imm, row.flags
@@ -102,7 +101,7 @@ class Slice:
     def _is_defined(self, index: int) -> bool:
         about = self._facts.about.get(index, ()) if self._graph.defects[index] else ()
         return any(
-            self._facts.guard(fact, self._here) == self._graph.true
+            self._facts.surely_holds(fact, self._here)
             for fact in about
             if fact.kind != "ran" and index in (fact.row, _bare(self._graph, fact.row))
         )
@@ -113,7 +112,7 @@ class Slice:
             return False
         # The table gives one of the values that these flags allow, so only a choice may use it.
         mine = sides == _NEW or (sides == _OLD and index in self._undecided)
-        return mine or not row.flags & _REWRITES
+        return mine or not row.flags & REWRITES
 
     def _grow(self, old: int, news: tuple[int, ...]) -> None:
         """Later rows first, so that each row knows which sides read it."""
@@ -146,13 +145,7 @@ class Slice:
                 if fact in self._assumed or not (direct or fact.row == index or level.rounds > 1):
                     continue
                 guard = self._facts.guard(fact, self._here)
-                plain = fact.kind == "defined" and fact.row == index and not self._open[index]
-                if guard == graph.true:
-                    if not plain:
-                        found[fact] = guard
-                elif (
-                    guard != graph.false and fact.kind != "ran" and graph.rows[fact.row].type.cells
-                ):
+                if self._is_usable(fact, guard, index):
                     found[fact] = guard
         distinct = {(fact.kind, fact.row, guard): fact for fact, guard in found.items()}
         ranked = sorted(distinct.values(), key=lambda f: (self._weight(f), -f.row))
@@ -161,6 +154,13 @@ class Slice:
                 self._assumed[fact] = found[fact]
                 self._include(fact.row, REACH[fact.kind])
                 self._include(found[fact], 0)
+
+    def _is_usable(self, fact: Fact, guard: int, about: int) -> bool:
+        """That a variable is defined needs no fact, since its flags say so."""
+        graph = self._graph
+        if guard == graph.true:
+            return not (fact.kind == "defined" and fact.row == about and not self._open[about])
+        return guard != graph.false and fact.kind != "ran" and bool(graph.rows[fact.row].type.cells)
 
     def _weight(self, fact: Fact) -> int:
         return 0 if fact.kind == "holds" or fact.row in self._graph.glue else 1

@@ -27,7 +27,7 @@ def without_metadata(text: str) -> str:
 def template(instruction: Instruction) -> str:
     """Its text without its name, its labels and its metadata, and with holes for its operands."""
     text, parts = instruction.text, []
-    start = len(instruction.name) + 5 if instruction.name else 2
+    start = len(f"  {instruction.name} = " if instruction.name else "  ")
     for begin, end in sorted(span for span in instruction.spans if span):
         parts.append(text[start:begin])
         start = end
@@ -46,11 +46,12 @@ class Texts:
     def __init__(self, old: Module, new: Module) -> None:
         self._old, self._new = old, new
         self._partners: dict[tuple[bool, str], str] = {}
-        self._nodes: dict[tuple[str, str], bool] = {}
+        self._nodes: set[tuple[str, str]] = set()
+        """The pairs of numbers that are known to be the same."""
         self._symbols: dict[str, bool] = {}
 
     def same(self, old: str, new: str) -> bool:
-        pending, assumed = [(old, new)], {}
+        pending, assumed = [(old, new)], set()
         for before, after in pending:
             olds, news = _NUMBERED.split(before), _NUMBERED.split(after)
             if _unnumbered(before) != _unnumbered(after):
@@ -62,15 +63,14 @@ class Texts:
                         continue
                     if texts[0].startswith("distinct") and not self._pair(*pair):
                         return False
-                    assumed[pair] = True
+                    assumed.add(pair)
                     pending.append(texts)
         self._nodes |= assumed
         return True
 
     def _definitions(self, old: str, new: str) -> tuple[str, str]:
-        return self._old.context.definitions.get(old, ""), self._new.context.definitions.get(
-            new, ""
-        )
+        olds, news = self._old.context.definitions, self._new.context.definitions
+        return olds.get(old, ""), news.get(new, "")
 
     def _pair(self, old: str, new: str) -> bool:
         partner = self._partners.setdefault

@@ -37,7 +37,8 @@ class Twins:
             if len(old.args) == len(new.args)
         )
         twin = next((old for old, effort in options if self._fits(old, new, here, effort)), None)
-        self._taken.update([twin] if twin else [])
+        if twin:
+            self._taken.add(twin)
         return twin
 
     def _likeliest(
@@ -79,7 +80,6 @@ class Twins:
         if "noundef" not in new.text:
             return True
         values = [arg for index, arg in enumerate(new.args) if side.operand(new, index).noundef]
-        return all(
-            side.shows(value, partial(prover.is_defined, here))
-            for value in values + [new] * side.result(new).noundef
-        )
+        if side.result(new).noundef:
+            values.append(new)
+        return all(side.shows(value, partial(prover.is_defined, here)) for value in values)

@@ -11,13 +11,14 @@ from typing import NamedTuple
 from frontend.context import Context
 from frontend.memory.effects import stored_size
 from frontend.refinement.defects import ILL_DEFINED
-from frontend.refinement.graph import Graph, chooses
+from frontend.refinement.graph import Graph
 from frontend.semantics.dag import cone
 from frontend.semantics.known import anything
 from frontend.types import I1, Kind, Type, integer
 from frontend.values import UNDEF
 
 _MAX_ACCESSES = 24
+_MAX_INPUTS = 100
 
 
 class Unsure(Exception):
@@ -70,7 +71,7 @@ class World:
 
     def object(self, key: Hashable, type_: Type, size: int) -> int:
         room = 1 << type_.bits * 5 // 8
-        if type_.kind is not Kind.POINTER or not 0 < size < room or len(self.inputs) > 100:
+        if type_.kind is not Kind.POINTER or not 0 < size < room or len(self.inputs) > _MAX_INPUTS:
             raise Unsure
         if key not in self.inputs:
             first = (1 << type_.bits - 1) + 2 * room * (len(self.inputs) + 1)
@@ -85,8 +86,8 @@ class World:
         graph = self.graph
         bases = graph.bases(pointer)
         local = self.allocas.intersection(bases)
-        unsettled = any(chooses(*graph.rows[i][::4]) for i in cone(graph.rows, pointer))
-        if len(self.accesses) > _MAX_ACCESSES or unsettled or (local and bases[1:]):
+        unsettled = any(map(graph.is_choice, cone(graph.rows, pointer)))
+        if len(self.accesses) > _MAX_ACCESSES or unsettled or (local and len(bases) > 1):
             raise Unsure
         if local:
             initial = graph.add("const", type_, (), (UNDEF,) * len(type_.cells))
@@ -97,7 +98,7 @@ class World:
         for other in self.accesses:
             theirs = graph.bases(other.pointer)
             strangers = theirs != bases and self.private.intersection(bases + theirs)
-            apart = graph.both(self._below(mine, other), self._below(other, mine))
+            apart = graph.both(self._starts_outside(mine, other), self._starts_outside(other, mine))
             if other.type is type_ and other.tag == tag and not strangers:
                 same = graph.add("eq", I1, (pointer, other.pointer))
                 apart = graph.either(apart, same)
@@ -106,7 +107,7 @@ class World:
         self.accesses.append(mine._replace(initial=initial))
         return self.accesses[-1]
 
-    def _below(self, a: Access, b: Access) -> int:
+    def _starts_outside(self, a: Access, b: Access) -> int:
         """Whether `b` does not start inside `a`."""
         graph = self.graph
         word = integer(graph.rows[a.pointer].type.bits)
