@@ -18,13 +18,16 @@ _WORTH_WORKERS = 4
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("action", choices=("list", "prove"))
-    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="default: our own rules")
-    add_repeatable(parser, "--rule", "NAME", "only this rule")
-    parser.add_argument(
+    actions = parser.add_subparsers(dest="action", required=True)
+    listing = actions.add_parser("list", help="print each rule and its place", allow_abbrev=False)
+    proving = actions.add_parser("prove", help="prove each rule", allow_abbrev=False)
+    for each in listing, proving:
+        each.add_argument("file", nargs="?", type=Path, metavar="FILE", help="default: our rules")
+        add_repeatable(each, "--rule", "NAME", "only this rule")
+    proving.add_argument(
         "-j", "--jobs", type=positive_number, metavar="N", help="processes (default: all cores)"
     )
-    parser.epilog = "Exit status: 0 done, 1 a rule is false or can never fire, 2 bad input."
+    proving.epilog = "Exit status: 0 done, 1 a rule is false or can never fire, 2 bad input."
 
 
 def run(arguments: Namespace) -> int:
