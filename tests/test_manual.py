@@ -1,33 +1,61 @@
-"""The README's examples are true."""
+"""The README and the manual are true."""
 
 import re
 import shlex
 import shutil
-from pathlib import Path
+from dataclasses import fields
+
+import pytest
 
 import eqcombine
-from eqcombine.cli import main
+from eqcombine.cli import COMMANDS, main
+from tests.ir import (
+    EXAMPLES,
+    ROOT,
+)
 
-ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text()
+PAGES = {page.name: page.read_text() for page in sorted(ROOT.glob("docs/*.md"))}
 
 
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", README, re.DOTALL)
+def blocks(language, text=README):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 def test_the_first_example_becomes_the_second():
     before, after = blocks("llvm")
-    assert before in (ROOT / "examples/nots.ll").read_text()
+    assert before in (EXAMPLES / "nots.ll").read_text()
     assert after in eqcombine.optimize(before).text
 
 
 def test_the_commands_succeed(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     commands = re.findall(r"^\$ eqcombine (.*)$", "".join(blocks("console")), re.MULTILINE)
     assert commands
     assert {line: main(shlex.split(line)) for line in commands} == dict.fromkeys(commands, 0)
+
+
+@pytest.mark.parametrize("page", [name for name in PAGES if blocks("python", PAGES[name])])
+def test_the_python_examples_run(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    for program in blocks("python", PAGES[page]):
+        exec(program, {})
+
+
+@pytest.mark.parametrize("command", [*COMMANDS, "rules list", "rules prove"])
+def test_every_option_is_in_the_manual(command, capsys):
+    with pytest.raises(SystemExit):
+        main([*command.split(), "--help"])
+    option = r"--[a-z][a-z-]+"
+    offered = set(re.findall(option, capsys.readouterr().out))
+    assert "--help" in offered
+    assert offered <= set(re.findall(option, "".join(PAGES.values())))
+
+
+@pytest.mark.parametrize("record", [eqcombine.FunctionReport, eqcombine.Totals])
+def test_every_field_of_a_report_is_in_the_manual(record):
+    assert [each.name for each in fields(record) if f"`{each.name}`" not in PAGES["api.md"]] == []
 
 
 def test_links_lead_to_files():

@@ -1,9 +1,7 @@
 """The public names, with the real optimizer."""
 
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -20,11 +18,6 @@ define i32 @g(i32 %x) {
   ret i32 %zero
 }
 """
-
-
-def test_the_example_in_the_manual_runs():
-    manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
-    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
 
 
 def test_text_bytes_bitcode_and_paths_give_the_same(tmp_path):
