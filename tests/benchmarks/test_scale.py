@@ -1,12 +1,14 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from benchmarks import shapes
 from frontend.llvm import normalize
 from frontend.module import count_instructions
+from tests.ir import (
+    ROOT,
+)
 
 
 @pytest.mark.parametrize(
@@ -30,6 +32,6 @@ def test_ordinary_code_has_the_size_asked_for_and_differs_by_seed():
 
 def test_a_benchmark_is_chosen_by_name():
     command = [sys.executable, "-m", "benchmarks.scale", "sum", "--fraction", "0.1"]
-    table = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
+    table = subprocess.check_output(command, cwd=ROOT, text=True)
     (row,) = table.strip().splitlines()[2:]
     assert row.startswith("| a sum of 10 terms")

@@ -12,6 +12,7 @@ from egraph.analysis.transfer import bounded, join, meet, proved_flags, transfer
 from frontend.semantics.arrays import Samples
 from frontend.semantics.known import anything, exactly
 from frontend.semantics.operations import OPERATIONS
+from tests.egraph.oracle import members
 
 INTEGER = [
     name
@@ -19,11 +20,6 @@ INTEGER = [
     if each.signature and not each.alias and set(each.signature) <= set("ijbpt>")
 ]
 TRIES = 80
-
-
-@cache
-def members(known):
-    return [value for value in range(1 << known.width) if value in known]
 
 
 def hull(width, values):

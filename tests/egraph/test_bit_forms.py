@@ -2,7 +2,6 @@
 
 import random
 
-import numpy as np
 import pytest
 
 from egraph.analysis.transfer import bounded
@@ -13,8 +12,8 @@ from egraph.forms.inversion import equal_inversions
 from egraph.forms.logic import equal_logic
 from egraph.forms.provenance import equal_provenance
 from egraph.forms.widths import cast, equal_in_other_widths
-from frontend.semantics.simulate import Simulation
 from frontend.types import I1, integer
+from tests.egraph.oracle import checked_pairs
 
 LOGIC = "and or xor not "
 MOVES = "shl lshr ashr fshl fshr bswap bitreverse cast cast "
@@ -49,10 +48,12 @@ def some_program(source, ops):
             test = a if type_ is I1 else dag.node(source.choice(["eq", "ult", "slt"]), I1, a, b)
             pool.append(dag.lower(op, type_, (test, operand(type_), b)))
         elif op != "bswap" or type_.bits % 16 == 0:
-            unary = op in ("not", "bswap", "bitreverse")
-            rest = (
-                (b, amount) if "fsh" in op else (amount,) if "sh" in op else () if unary else (b,)
-            )
+            if op in ("not", "bswap", "bitreverse"):
+                rest = ()
+            elif op in ("shl", "lshr", "ashr"):
+                rest = (amount,)
+            else:
+                rest = (b, amount) if op in ("fshl", "fshr") else (b,)
             pool.append(dag.node(op, type_, a, *rest))
     return dag
 
@@ -70,17 +71,8 @@ def some_program(source, ops):
     ids=lambda each: getattr(each, "__name__", ""),
 )
 def test_rows_that_a_form_pairs_are_equal(form, ops):
-    checked = 0
-    for seed in range(PROGRAMS):
-        dag = some_program(random.Random(seed), ops)
-        pairs = list(form(dag, list(range(len(dag.rows)))))
-        run = Simulation(dag.rows, poison=False) if pairs else None
-        for a, b in pairs:
-            assert dag.rows[a].type is dag.rows[b].type
-            differ = run.values[a][0].bits.ne(run.values[b][0].bits) & run.admitted
-            assert not np.count_nonzero(differ.array), (seed, a, b, list(enumerate(dag.rows)))
-        checked += len(pairs)
-    assert checked > PROGRAMS // 20
+    programs = (some_program(random.Random(seed), ops) for seed in range(PROGRAMS))
+    assert sum(checked_pairs(form, dag) for dag in programs) > PROGRAMS // 20
 
 
 def test_bypassing_is_bounded_on_a_run_longer_than_the_call_stack():

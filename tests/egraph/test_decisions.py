@@ -2,14 +2,13 @@
 
 import random
 
-import numpy as np
 import pytest
 
 from egraph.canonical import Canonical
 from egraph.forms.choices import distributed
 from egraph.forms.decisions import equal_decisions
-from frontend.semantics.simulate import Simulation
 from frontend.types import I1, integer
+from tests.egraph.oracle import checked_pairs
 
 VALUES = ["select"] * 5 + ["umin", "umax", "smin", "smax", "zext", "sext", "ucmp", "scmp"]
 TRUTHS = ["eq", "ult", "slt"] * 2 + ["range", "and", "or", "xor", "not", "select"]
@@ -62,16 +61,7 @@ def some_operation_on_a_tree(source):
     ("form", "example"), [(equal_decisions, some_decision), (distributed, some_operation_on_a_tree)]
 )
 def test_rows_that_a_form_pairs_are_equal(form, example):
-    checked = 0
-    for seed in range(500):
-        dag = example(random.Random(seed))
-        pairs = list(form(dag, list(range(len(dag.rows)))))
-        run = Simulation(dag.rows, poison=False) if pairs else None
-        for a, b in pairs:
-            differ = run.values[a][0].bits.ne(run.values[b][0].bits)
-            assert not np.count_nonzero(differ.array), (seed, a, b, list(enumerate(dag.rows)))
-        checked += len(pairs)
-    assert checked > 200
+    assert sum(checked_pairs(form, example(random.Random(seed))) for seed in range(500)) > 200
 
 
 def test_a_clamp_is_found_however_it_is_spelled():

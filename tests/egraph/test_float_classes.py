@@ -1,4 +1,4 @@
-"""The float class analysis and the check over the reals."""
+"""The float class analysis, against the operation table."""
 
 import random
 
@@ -6,7 +6,6 @@ import pytest
 
 from egraph.analysis.float_classes import ROUNDINGS, class_of, transfer
 from egraph.analysis.probes import EXTREMES
-from egraph.language.soundness import families, prove_family
 from frontend.semantics.arrays import Samples
 from frontend.semantics.floats import in_class
 from frontend.semantics.operations import OPERATIONS
@@ -27,26 +26,10 @@ def test_every_half_is_in_the_class_that_the_table_gives():
 def test_a_result_is_in_the_classes_that_the_analysis_allows(op, square):
     source, operation, corners = random.Random(0), OPERATIONS[op], corner_cases(FLOATS[32])
     columns = [source.choices(corners, k=4000) for _ in operation.signature[:-2]]
-    columns[1:2] = columns[:1] if square and columns[1:] else columns[1:2]
+    if square and len(columns) > 1:
+        columns[1] = columns[0]
     like = [Samples.of([0], 64 if op == "fpext" else 16)] * operation.sized_by_result
     result = operation.value(*(Samples.of(column, 32) for column in columns), *like)
     for bits, *operands in zip(result.array.tolist(), *columns, strict=True):
         allowed = transfer(op, [class_of(each, 32) for each in operands], square)
         assert class_of(bits, result.width) & allowed, operands
-
-
-@pytest.mark.parametrize(
-    ("rule", "error"),
-    [
-        ("approx-a: reassoc(fadd(fsub(x, y), y)) ~> x", ""),
-        ("approx-a: reassoc(fadd(fsub(x, y), y)) ~> y", "false over the reals"),
-        ("approx-a: reassoc(fmul(sqrt(x), sqrt(x))) ~> x", "false over the reals"),
-        ("approx-a: nsz(fadd(fsub(x, y), y)) ~> x", "its root needs reassoc"),
-        ("approx-a: reassoc(fadd(fsub(x, y), y)) => x", "is one-way"),
-    ],
-)
-def test_an_approximate_rule_is_checked_and_never_proved(rule, error):
-    proof = prove_family(families("mine.rules", rule)[0])
-    assert error in proof.error
-    assert bool(error) == bool(proof.error)
-    assert not proof.proved

@@ -94,6 +94,23 @@ def test_a_rule_that_fails_only_when_wide_is_refused():
     assert "it is false at i64" in proof_of("r: x >> C => 0 if C == 40 and width(x) > 8").error
 
 
+@pytest.mark.parametrize(
+    ("rule", "error"),
+    [
+        ("approx-a: reassoc(fadd(fsub(x, y), y)) ~> x", ""),
+        ("approx-a: reassoc(fadd(fsub(x, y), y)) ~> y", "false over the reals"),
+        ("approx-a: reassoc(fmul(sqrt(x), sqrt(x))) ~> x", "false over the reals"),
+        ("approx-a: nsz(fadd(fsub(x, y), y)) ~> x", "its root needs reassoc"),
+        ("approx-a: reassoc(fadd(fsub(x, y), y)) => x", "is one-way"),
+    ],
+)
+def test_an_approximate_rule_is_checked_and_never_proved(rule, error):
+    proof = proof_of(rule)
+    assert error in proof.error
+    assert bool(error) == bool(proof.error)
+    assert not proof.proved
+
+
 def test_mangled_rules_get_an_error_and_never_a_crash():
     source = random.Random(7)
     lines = [f"r: {s.text}" for file in shipped_files() for s in read_rules(*file)[::9]]

@@ -3,7 +3,6 @@
 import random
 from itertools import product
 
-import numpy as np
 import pytest
 
 from egraph.analysis.transfer import bounded, transfer, wrapping
@@ -19,8 +18,8 @@ from egraph.forms.value_sets import Masked, decided, intersection, spanning
 from frontend.semantics.arrays import Samples
 from frontend.semantics.known import anything, exactly
 from frontend.semantics.operations import OPERATIONS
-from frontend.semantics.simulate import Simulation
 from frontend.types import I1, integer
+from tests.egraph.oracle import checked_pairs, members
 
 ARITHMETIC = "add sub mul and and or xor shl lshr ashr udiv umin smax"
 
@@ -40,10 +39,6 @@ def some_set(source, width):
         return Masked(width, mask, source.randrange(size) & mask, source.random() < 0.5)
     starts = [source.randrange(size) for _ in range(source.choice([1, 1, 2]))]
     return spanning(width, [(low, low + (source.randrange(size) >> low % 4)) for low in starts])
-
-
-def members(known):
-    return [value for value in range(1 << known.width) if value in known]
 
 
 def passes(test, value, width):
@@ -121,21 +116,12 @@ def some_conditions(source):
     return dag
 
 
-def check(dag, form):
-    pairs = list(form(dag, list(range(len(dag.rows)))))
-    run = Simulation(dag.rows, poison=False) if pairs else None
-    for a, b in pairs:
-        assert dag.rows[a].type is dag.rows[b].type
-        differ = run.values[a][0].bits.ne(run.values[b][0].bits) & run.admitted
-        assert not np.count_nonzero(differ.array), (a, b, list(enumerate(dag.rows)))
-    return len(pairs)
-
-
 @pytest.mark.parametrize(
     "form", [equal_sums, equal_predicates, equal_orderings, equal_by_cases, equal_conjunctions]
 )
 def test_rows_that_a_form_pairs_are_equal(form):
-    assert sum(check(some_conditions(random.Random(seed)), form) for seed in range(1000)) > 10
+    programs = (some_conditions(random.Random(seed)) for seed in range(1000))
+    assert sum(checked_pairs(form, dag) for dag in programs) > 10
 
 
 def test_compares_with_masks_are_questions_of_order():
@@ -151,7 +137,7 @@ def test_compares_with_masks_are_questions_of_order():
     for mask, value, logic in product(masks, values, ("and", "or")):
         for op, other in product(("eq", "ult", "slt"), (value, mask, zero, ones)):
             dag.node(op, I1, dag.node(logic, type_, value, mask), other)
-    assert check(dag, equal_by_masks) > 50
+    assert checked_pairs(equal_by_masks, dag) > 50
 
 
 def test_a_failed_equation_decides_a_test_of_other_bits():

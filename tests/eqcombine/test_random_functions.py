@@ -1,12 +1,12 @@
 """Optimize random functions and verify the result. `EQCOMBINE_SOAK=N` runs N modules, not 2."""
 
 import os
-import random
 from collections import Counter
 
 import pytest
 
 import eqcombine
+from tests.eqcombine.builder import Builder
 
 TYPES = ["i8", "i8", "i8", "i1", "<2 x i8>", "half"]
 INTEGER = {
@@ -24,13 +24,11 @@ CONSTANTS = {
 DECLARATIONS = "".join(f"declare void @use{n}({type_})\n" for n, type_ in enumerate(TYPES))
 
 
-class Writer:
-    """Writes a function of straight code, diamonds and loops. `scope` is what dominates."""
+class Writer(Builder):
+    """Writes a function of straight code, diamonds and loops."""
 
     def __init__(self, seed):
-        self.random = random.Random(seed)
-        self.scope = [(type_, f"%a{n}") for n, type_ in enumerate(TYPES)]
-        self.lines, self.block, self.count = [], "entry", 0
+        super().__init__(seed, [(type_, f"%a{n}") for n, type_ in enumerate(TYPES)])
 
     def function(self, name):
         pick = self.random.choice
@@ -45,15 +43,6 @@ class Writer:
             odd = self.random.random() < 0.1
             return self.random.choice(["undef", "poison"] if odd else CONSTANTS[type_])
         return self.random.choice([name for each, name in self.scope if each == type_][-3:])
-
-    def fresh(self):
-        self.count += 1
-        return f"v{self.count}"
-
-    def emit(self, type_, text):
-        self.scope.append((type_, f"%{self.fresh()}"))
-        self.lines.append(f"{self.scope[-1][1]} = {text}")
-        return self.scope[-1][1]
 
     def flags(self, options):
         return "".join(f"{flag} " for flag in options if self.random.random() < 0.3)
@@ -87,10 +76,6 @@ class Writer:
             name = self.emit(TYPES[number], self.instruction(TYPES[number]))
             if self.random.random() < 0.4:
                 self.lines.append(f"call void @use{number}({TYPES[number]} {name})")
-
-    def enter(self, block):
-        self.lines.append(f"{block}:")
-        self.block = block
 
     def diamond(self):
         yes, no, join = self.fresh(), self.fresh(), self.fresh()

@@ -1,6 +1,6 @@
-from eqcombine.modules import read_module
 from eqcombine.rivals import instcombine, o2, text_bytes
 from eqcombine.running.worker import Worker
+from tests.ir import module_of
 
 MODULE = """
 $c = comdat any
@@ -15,7 +15,7 @@ define linkonce_odr void @c() nounwind comdat personality ptr null !kind !{} { r
 
 
 def test_llvm_runs_in_a_worker_and_each_function_gets_its_own_size():
-    module, worker = read_module(MODULE), Worker()
+    module, worker = module_of(MODULE), Worker()
     text = module.text(module.functions)
     try:
         assert worker.call(text_bytes, module) == [1, 3, 1]

@@ -1,14 +1,15 @@
 """`eqcombine verify` and `eqcombine.verify`."""
 
-from pathlib import Path
-
 import pytest
 
 import eqcombine
-from frontend.llvm import bitcode, normalize
-from frontend.module import Module, function_name
+from frontend.llvm import bitcode
+from tests.ir import (
+    TRAPS,
+    definitions,
+    module_of,
+)
 
-TRAPS = sorted((Path(__file__).parents[1] / "cases" / "traps").glob("*.ll"))
 NOT_MODELLED = {"denormal_mode"}
 
 
@@ -22,8 +23,8 @@ TARGET_SPECIFIC = "call i8 @llvm.fptosi.sat.i8.f32(float 1.0)"
 
 @pytest.mark.parametrize("path", TRAPS, ids=lambda path: path.stem)
 def test_a_trap_is_refuted_and_its_source_refines_itself(path):
-    module = Module(normalize(path.read_text()))
-    texts = {function_name(text): text for text in module.functions}
+    module = module_of(path.read_text())
+    texts = definitions(module)
     src = module.text([text * (name != "wrong") for name, text in texts.items()])
     wrong = module.text([text * (name != "src") for name, text in texts.items()])
     verdict = eqcombine.verify(src, wrong.replace("@wrong(", "@src("))

@@ -8,13 +8,11 @@ import pytest
 from extract.weights import Odds
 from frontend.llvm import normalize
 from tests.eqcombine.optimizer.snippets import result_of
+from tests.ir import (
+    weights,
+)
 
 ARGUMENTS = "i1 noundef %c, i1 noundef %d, i32 %x, i32 %y"
-
-
-def weights(*counts):
-    numbers = ", ".join(f"i32 {count}" for count in counts)
-    return f', !prof !{{!"branch_weights", {numbers}}}' if counts else ""
 
 
 def odds_of(result):

@@ -3,9 +3,10 @@ import random
 import pytest
 
 from frontend.flow import ENTRY_FREQUENCY, Flow, taken
-from frontend.llvm import normalize
-from frontend.module import Module
-from frontend.reader import read_function
+from tests.ir import (
+    only_function,
+    weights,
+)
 
 DIAMOND = "a: br i1 %c, label %b, label %d{}; b: br label %e; d: br label %e; e: ret void"
 LOOP = "a: br label %b; b: br i1 %c, label %b, label %d{}; d: ret void"
@@ -14,13 +15,8 @@ LOOP = "a: br label %b; b: br i1 %c, label %b, label %d{}; d: ret void"
 def flow_of(body):
     """The flow, and the blocks by name."""
     header = "define void @f(i1 %c, i8 %x) personality ptr @f"
-    module = Module(normalize(f"{header} {{\n{body.replace(';', ' ')}\n}}"))
-    function = read_function(module.functions[0], module.context)
+    function = only_function(f"{header} {{\n{body.replace(';', ' ')}\n}}")
     return Flow(function), {block.name[1:]: block for block in function.blocks}
-
-
-def weights(*counts):
-    return f', !prof !{{!"branch_weights", {", ".join(f"i32 {each}" for each in counts)}}}'
 
 
 def frequencies(body):

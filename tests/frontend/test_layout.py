@@ -4,8 +4,11 @@ import pytest
 from llvmlite import binding
 
 from frontend.layout import UnsizedError
-from frontend.llvm import normalize, parse
+from frontend.llvm import parse
 from frontend.module import Module
+from tests.ir import (
+    module_of,
+)
 
 LAYOUTS = {
     "default": "",
@@ -48,7 +51,7 @@ def test_sizes_alignments_and_offsets_are_llvms(name):
         named.append(f"%t{number}")
     texts = [random_type(chance, named) for _ in range(200)] + named
     lines += [f"@g{number} = external global {text}" for number, text in enumerate(texts)]
-    context = Module(normalize("\n".join(lines))).context
+    context = module_of("\n".join(lines)).context
     ours, theirs = context.layout, binding.create_target_data(LAYOUTS[name])
     with parse("\n".join(lines)) as module:
         for text, variable in zip(texts, module.global_variables, strict=True):
@@ -70,9 +73,9 @@ def test_some_types_have_no_fixed_size(text):
 
 
 def test_a_module_with_only_a_triple_has_the_layout_of_that_target():
-    context = Module(normalize('target triple = "x86_64-unknown-linux-gnu"')).context
+    context = module_of('target triple = "x86_64-unknown-linux-gnu"').context
     assert context.layout.offset(context.type("{ i8, i64 }"), 1) == 8
 
 
 def test_a_triple_that_llvm_does_not_know_leaves_the_default_layout():
-    assert Module(normalize('target triple = "imaginary"')).context.datalayout == ""
+    assert module_of('target triple = "imaginary"').context.datalayout == ""

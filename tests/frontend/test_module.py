@@ -1,6 +1,9 @@
 from frontend import module
 from frontend.llvm import normalize
-from frontend.module import Module, count_instructions, function_name, unquoted
+from frontend.module import count_instructions, function_name, unquoted
+from tests.ir import (
+    module_of,
+)
 
 TEXT = r"""
 @leaf = constant i8 1
@@ -21,7 +24,7 @@ define ptr @user() {
   ret ptr @table
 }
 """
-MODULE = Module(normalize(TEXT))
+MODULE = module_of(TEXT)
 ODD, USER = MODULE.functions
 
 

@@ -5,11 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from frontend.attributes import promises
-from frontend.llvm import normalize
 from frontend.module import Module
-from frontend.reader import read_function
 from frontend.values import POISON, UNDEF, constant
 from frontend.writer import spell
+from tests.ir import (
+    only_function,
+)
 
 PARAMETERS = "i32 %x, float %f, ptr %p, <2 x i8> %v"
 
@@ -17,8 +18,8 @@ PARAMETERS = "i32 %x, float %f, ptr %p, <2 x i8> %v"
 def read(line, attributes="", before=""):
     """The first instruction, and the context."""
     text = f"{before}\ndefine void @f({PARAMETERS}) {attributes} {{\n{line}\nret void\n}}"
-    module = Module(normalize(text))
-    return read_function(module.functions[0], module.context).instructions()[0], module.context
+    function = only_function(text)
+    return function.instructions()[0], function.context
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,13 @@ from pathlib import Path
 
 from frontend.ir import Instruction
 from frontend.llvm import normalize
-from frontend.module import Module
 from frontend.reader import read_function
 from frontend.types import I32
 from frontend.values import splat
 from frontend.writer import write_function
+from tests.ir import (
+    module_of,
+)
 
 CHAIN = """define i32 @f(i32 %eq) {
   %1 = mul nuw nsw i32 %eq, 3, !note !{}
@@ -18,7 +20,7 @@ CHAIN = """define i32 @f(i32 %eq) {
 
 def edited(text, edit):
     """The lines of the function after the edit, which LLVM must accept."""
-    module = Module(normalize(text))
+    module = module_of(text)
     function = read_function(module.functions[0], module.context)
     edit(function.locals)
     written = write_function(function)

@@ -9,13 +9,15 @@ from eqcombine.optimizer.editor import Editor
 from eqcombine.options import Options
 from eqcombine.outcome import Task
 from frontend.llvm import normalize
-from frontend.module import Module
 from frontend.writer import write_function
+from tests.ir import (
+    module_of,
+)
 
 
 def discovered(signature, body):
     """The instructions that are left, without their names."""
-    module = Module(normalize(f"declare void @use(...)\ndefine {signature} {{\n{body}\n}}"))
+    module = module_of(f"declare void @use(...)\ndefine {signature} {{\n{body}\n}}")
     editor = Editor(Task(module.functions[0], module.context), Options(effort="max"))
     Discovery(editor).run()
     assert not editor.judge.refuted

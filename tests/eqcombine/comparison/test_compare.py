@@ -8,11 +8,13 @@ import eqcombine
 from eqcombine import cli
 from eqcombine.comparison import opt_engine
 from eqcombine.comparison.weights import weight_faults
-from eqcombine.modules import read_module
 from frontend.flow import Flow
-from frontend.reader import read_function
+from tests.ir import (
+    EXAMPLES,
+    only_function,
+    weights,
+)
 
-EXAMPLES = Path(__file__).parents[3] / "examples"
 ENGINES = ["input", "egraph", "worklist", "instcombine"]
 CANCELS = "define i8 @cancels(i8 %x) {\n %a = xor i8 %x, 1\n %b = xor i8 %a, 1\n ret i8 %b\n}\n"
 
@@ -30,9 +32,8 @@ def test_the_command_writes_a_table_json_and_a_page_despite_a_bad_file(tmp_path,
     assert [totals["instructions"][each] for each in ENGINES[:3]] == [10, 8, 9]
     assert totals["versus"]["worklist"] == {"wins": 1, "ties": 1, "losses": 0}
     assert all(size > 0 for size in totals["text_bytes"].values())
-    assert (
-        totals["cpu_seconds"]["egraph"] > 0 and totals["cost"]["egraph"] < totals["cost"]["input"]
-    )
+    assert totals["cpu_seconds"]["egraph"] > 0
+    assert totals["cost"]["egraph"] < totals["cost"]["input"]
     assert good["totals"] == totals and good["functions"][1]["versus"]["worklist"] == "win"
     assert unread["error"] and not unread["functions"]
     assert "two_users" in page.read_text()
@@ -75,13 +76,8 @@ def test_an_opt_that_never_ends_is_a_hang(tmp_path, monkeypatch):
         eqcombine.compare(CANCELS, passes="dce")
 
 
-def weights(true, false):
-    return f', !prof !{{!"branch_weights", i32 {true}, i32 {false}}}'
-
-
 def function(body):
-    module = read_module(f"define i8 @f(i1 %p, i1 %q, i8 %x, i8 %y) {{\n{body}\n}}")
-    return read_function(module.functions[0], module.context)
+    return only_function(f"define i8 @f(i1 %p, i1 %q, i8 %x, i8 %y) {{\n{body}\n}}")
 
 
 NESTED = f"""%i = select i1 %q, i8 %x, i8 %y{weights(1, 3)}

@@ -2,6 +2,7 @@
 
 import html
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -54,14 +55,10 @@ def test_ten_thousand_functions_sort_filter_and_open_and_names_stay_text(tmp_pat
     assert not re.search(r"<(script|link)[^>]* (src|href)=", page)
     path = tmp_path / "page.html"
     path.write_text(page.replace("</body>", VISIT + "</body>"))
-    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
-    command = [
-        "chromium",
-        *flags,
-        f"--user-data-dir={tmp_path}/profile",
-        "--dump-dom",
-        path.as_uri(),
-    ]
+    command = ["chromium", "--headless", "--disable-gpu", "--disable-background-networking"]
+    if os.geteuid() == 0:  # It refuses to start its sandbox as root.
+        command.append("--no-sandbox")
+    command += [f"--user-data-dir={tmp_path}/profile", "--dump-dom", path.as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True).stdout
     assert json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1])) == {
         "drawn": 100,

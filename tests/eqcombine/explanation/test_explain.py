@@ -1,15 +1,15 @@
 import itertools
 import os
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 import eqcombine
 from eqcombine import cli
-from eqcombine.modules import read_module
-
-EXAMPLES = Path(__file__).parents[3] / "examples"
+from tests.ir import (
+    EXAMPLES,
+    module_of,
+)
 
 WEIGHTED = """
 define i8 @f(i1 %"p<&\\22", i1 %q, i8 %u, i8 %v) !dbg !3 {
@@ -63,7 +63,7 @@ def test_the_forms_that_lost_come_with_their_costs():
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.ll")), ids=lambda path: path.stem)
 def test_it_explains_exactly_what_optimize_does(path):
     result = eqcombine.optimize(path)
-    report, text = result.functions[-1], read_module(result.text).functions[-1]
+    report, text = result.functions[-1], module_of(result.text).functions[-1]
     explanation = eqcombine.explain(path, report.name)
     assert explanation.report == report and len(explanation.changes) == report.changes
     lines = {line.strip() for line in explanation.before.splitlines()}

@@ -1,20 +1,14 @@
 """What the normal forms for bits reach, and what they must leave."""
 
-import re
-
 import pytest
 
-import eqcombine
+from tests.eqcombine.optimizer.snippets import operations, optimized
 
 
-def operations(body, result="i32"):
+def remaining(body, result="i32"):
     """The operations that remain of instructions separated by semicolons; the last is `%r`."""
-    lines = body.replace(";", "\n")
-    header = f"define {result} @f(i32 %x, i32 %y, i32 %z, i8 noundef %a, i8 %b)"
-    text = f"declare void @use(i32)\n{header} {{\n{lines}\nret {result} %r\n}}"
-    optimized = eqcombine.optimize(text, jobs=0)
-    assert optimized.totals.failed == 0
-    return re.findall(r"= (?:call .*@llvm\.)?(\w+)", optimized.text)
+    arguments = "i32 %x, i32 %y, i32 %z, i8 noundef %a, i8 %b"
+    return operations(optimized(arguments, f"{body}; ret {result} %r")).split()
 
 
 @pytest.mark.parametrize(
@@ -62,7 +56,7 @@ def operations(body, result="i32"):
     ],
 )
 def test_what_remains(body, expected):
-    assert operations(body) == expected
+    assert remaining(body) == expected
 
 
 def test_promoted_arithmetic_runs_in_its_own_type():
@@ -70,7 +64,7 @@ def test_promoted_arithmetic_runs_in_its_own_type():
         "%s = zext i8 %a to i32; %t = sext i8 %b to i32; %u = mul i32 %s, %t;"
         "%v = lshr i32 %s, 2; %w = add i32 %u, %v; %r = trunc i32 %w to i8"
     )
-    assert sorted(operations(body, "i8")) == ["add", "lshr", "mul"]
+    assert sorted(remaining(body, "i8")) == ["add", "lshr", "mul"]
 
 
 def test_a_carry_that_is_shifted_down_keeps_the_wide_sum():
@@ -78,9 +72,16 @@ def test_a_carry_that_is_shifted_down_keeps_the_wide_sum():
         "%s = zext i8 %a to i32; %t = zext i8 %b to i32; %u = add i32 %s, %t;"
         "%v = lshr i32 %u, 1; %r = trunc i32 %v to i8"
     )
-    assert "zext" in operations(body, "i8")
+    assert "zext" in remaining(body, "i8")
 
 
 def test_a_long_run_of_ignored_operations_goes():
     steps = "".join(f"%s{n + 1} = xor i32 %s{n}, {n + 1 << 8};" for n in range(120))
-    assert operations(f"%s0 = mul i32 %x, %y; {steps} %r = and i32 %s120, 255") == ["mul", "and"]
+    assert remaining(f"%s0 = mul i32 %x, %y; {steps} %r = and i32 %s120, 255") == ["mul", "and"]
+
+
+@pytest.mark.parametrize(("amount", "reuses"), [(32, True), (31, False)])
+def test_a_pair_of_shifts_extends_the_part_that_exists(amount, reuses):
+    body = f"""%low = trunc i64 %x to i32; use i32 %low
+        %up = shl i64 %x, {amount}; %down = ashr i64 %up, {amount}; ret i64 %down"""
+    assert ("sext i32 %low" in optimized("i64 %x", body)) == reuses

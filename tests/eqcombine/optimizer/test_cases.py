@@ -2,7 +2,6 @@
 
 import re
 from functools import cache
-from pathlib import Path
 
 import pytest
 
@@ -10,18 +9,20 @@ from eqcombine.options import Options
 from eqcombine.outcome import Task
 from eqcombine.pipeline import optimize_functions
 from frontend.llvm import normalize
-from frontend.module import Module
 from frontend.reader import read_function
+from tests.ir import (
+    CASES,
+    definitions,
+    module_of,
+)
 
-CASES = Path(__file__).parents[2] / "cases"
 FOLDS = sorted(p for kind in ("folds", "weights", "after-o2") for p in CASES.glob(f"{kind}/*.ll"))
 EVERY = sorted(CASES.glob("*/*.ll"))
 
 
 def definition(text, name):
-    module = Module(normalize(text))
-    (found,) = [each for each in module.functions if f" @{name}(" in each.partition("\n")[0]]
-    return module, found
+    module = module_of(text)
+    return module, definitions(module)[name]
 
 
 def task(text):
@@ -30,9 +31,9 @@ def task(text):
 
 
 @cache
-def outcomes(options=Options()):  # noqa: B008
+def outcomes(**options):
     tasks = [task(path.read_text()) for path in EVERY]
-    return dict(zip(EVERY, optimize_functions(tasks, options), strict=True))
+    return dict(zip(EVERY, optimize_functions(tasks, Options(**options)), strict=True))
 
 
 def with_outcome(path):
@@ -66,7 +67,7 @@ def test_folds_that_chase_each_other_in_a_worklist_come_to_rest():
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_the_order_of_the_rules_does_not_matter(seed):
-    assert outcomes(Options(order=seed)) == outcomes()
+    assert outcomes(order=seed) == outcomes()
 
 
 def test_a_function_comes_out_the_same_in_any_company():
@@ -85,5 +86,5 @@ def test_a_second_run_gains_nothing_unless_a_budget_stopped_the_first():
 
 
 def test_proving_keeps_the_folds():
-    proved = outcomes(Options(prove=True))
+    proved = outcomes(prove=True)
     assert [path.name for path in FOLDS if proved[path].text != outcomes()[path].text] == []

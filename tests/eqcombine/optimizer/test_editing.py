@@ -5,69 +5,58 @@ import pytest
 import eqcombine
 from egraph.saturation import assembly, program
 from extract import settle
+from tests.eqcombine.optimizer.snippets import optimized
 
-
-def optimized(body, header="i32 @f(i32 %x, i32 %y)", after="", **options):
-    text = f"declare void @use(i32)\ndefine {header} {{\n{body}\n}}\n{after}"
-    result = eqcombine.optimize(text, jobs=0, **options)
-    assert result.totals.failed == 0
-    return result.text
+XY = "i32 %x, i32 %y"
 
 
 def test_an_untouched_instruction_keeps_its_name_flags_and_metadata():
-    text = optimized(
-        "%kept = mul nsw i32 %x, %y, !note !0\n%r = add i32 %kept, 0\nret i32 %r", after="!0 = !{}"
+    body = "%kept = mul nsw i32 %x, %y, !note !0; %r = add i32 %kept, 0; ret i32 %r"
+    assert "%kept = mul nsw i32 %x, %y, !note !0\n  ret i32 %kept" in optimized(
+        XY, body, "!0 = !{}"
     )
-    assert "%kept = mul nsw i32 %x, %y, !note !0\n  ret i32 %kept" in text
 
 
 def test_a_new_instruction_keeps_a_flag_that_is_proved():
-    assert "%r = add nsw i32 %x, 3" in optimized(
-        "%a = add nsw i32 %x, 1\n%r = add nsw i32 %a, 2\nret i32 %r"
-    )
+    body = "%a = add nsw i32 %x, 1; %r = add nsw i32 %a, 2; ret i32 %r"
+    assert "%r = add nsw i32 %x, 3" in optimized(XY, body)
 
 
 def test_a_new_instruction_gets_no_flag_that_might_not_hold():
-    assert "%r = add i32 %x, 3" in optimized(
-        "%a = add i32 %x, 1\n%r = add nsw i32 %a, 2\nret i32 %r"
-    )
+    body = "%a = add i32 %x, 1; %r = add nsw i32 %a, 2; ret i32 %r"
+    assert "%r = add i32 %x, 3" in optimized(XY, body)
 
 
 def test_a_reused_instruction_loses_the_flags_that_its_new_user_cannot_afford():
-    text = optimized(
-        "%a = add nsw i32 %x, %y\ncall void @use(i32 %a)\n%r = add i32 %y, %x\nret i32 %r"
-    )
+    text = optimized(XY, "%a = add nsw i32 %x, %y; use i32 %a; %r = add i32 %y, %x; ret i32 %r")
     assert "%a = add i32 %x, %y" in text
     assert "ret i32 %a" in text
 
 
 @pytest.mark.parametrize(("promise", "becomes"), [("", "select"), ("noundef", "and")])
 def test_a_select_becomes_and_only_if_no_poison_gets_through(promise, becomes):
-    text = optimized(
-        "%r = select i1 %c, i1 %d, i1 false\nret i1 %r", f"i1 @f(i1 %c, i1 {promise} %d)"
-    )
+    text = optimized(f"i1 %c, i1 {promise} %d", "%r = select i1 %c, i1 %d, i1 false; ret i1 %r")
     assert f"%r = {becomes} i1" in text
 
 
 @pytest.mark.parametrize(("promise", "gone"), [("", False), ("noundef", True)])
 def test_a_condition_says_nothing_of_a_value_that_may_be_undef(promise, gone):
-    body = (
-        "%c = icmp ult i32 %x, 8\n%m = and i32 %x, 7\n%r = select i1 %c, i32 %m, i32 %y\nret i32 %r"
-    )
-    text = optimized(body, f"i32 @f(i32 {promise} %x, i32 %y)")
+    body = """%c = icmp ult i32 %x, 8; %m = and i32 %x, 7
+        %r = select i1 %c, i32 %m, i32 %y; ret i32 %r"""
+    text = optimized(f"i32 {promise} %x, i32 %y", body)
     assert ("select i1 %c, i32 %x, i32 %y" in text) == gone
 
 
 def test_a_divisor_never_becomes_poison():
-    body = "%a = udiv i32 %x, 3\n%b = udiv i32 %x, 5\n%r = select i1 %c, i32 %a, i32 %b\nret i32 %r"
-    assert optimized(body, "i32 @f(i1 %c, i32 %x)").count("udiv") == 2
+    body = "%a = udiv i32 %x, 3; %b = udiv i32 %x, 5; %r = select i1 %c, i32 %a, i32 %b; ret i32 %r"
+    assert optimized("i1 %c, i32 %x", body).count("udiv") == 2
 
 
 def test_a_block_that_cannot_run_is_emptied_but_stays():
-    text = optimized(
-        "br i1 false, label %dead, label %end\n"
-        "dead:\ncall void @use(i32 %x)\nbr label %end\nend:\nret i32 %y"
+    body = (
+        "br i1 false, label %dead, label %end; dead:; use i32 %x; br label %end; end:; ret i32 %y"
     )
+    text = optimized(XY, body)
     assert "dead:" in text
     assert "call" not in text
 
@@ -76,10 +65,10 @@ def test_a_block_that_cannot_run_is_emptied_but_stays():
 def test_equal_expressions_are_hoisted_for_speed_only_if_they_would_run(goal, multiplies):
     body = """switch i32 %x, label %out [ i32 10, label %a  i32 11, label %a  i32 20, label %b
                                           i32 23, label %b ]
-      a:\n%p = mul i32 %y, %y\ncall void @use(i32 %p)\nbr label %out
-      b:\n%q = mul i32 %y, %y\nret i32 %q
-      out:\nret i32 0"""
-    assert optimized(body, goal=goal).count("mul") == multiplies
+      a:; %p = mul i32 %y, %y; use i32 %p; br label %out
+      b:; %q = mul i32 %y, %y; ret i32 %q
+      out:; ret i32 0"""
+    assert optimized(XY, body, goal=goal).count("mul") == multiplies
 
 
 def test_a_function_marked_optnone_is_skipped():

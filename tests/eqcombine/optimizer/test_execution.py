@@ -2,15 +2,17 @@
 
 import ctypes
 import random
-from pathlib import Path
 
 import pytest
-from llvmlite import binding
 
 import eqcombine
 from frontend.llvm import parse
+from tests.eqcombine.builder import Builder
+from tests.ir import (
+    EXAMPLES,
+    compiled,
+)
 
-EXAMPLES = sorted((Path(__file__).parents[3] / "examples").glob("*.ll"))
 WIDTHS = [8, 16, 24, 32, 32, 64]
 BINARY = ["add", "sub", "mul", "and", "or", "xor"]
 INTRINSICS = ["umin", "umax", "smin", "smax", "uadd.sat", "usub.sat"]
@@ -18,12 +20,11 @@ PREDICATES = ["eq", "ne", "ult", "ule", "ugt", "slt", "sge", "sgt"]
 INPUTS = [0, 1, 2, 7, 127, 128, 255, 2**31, 2**63, 2**64 - 1, 0x0123456789ABCDEF]
 
 
-class Program:
+class Program(Builder):
     """A function of three numbers that has no poison and no undefined behaviour."""
 
     def __init__(self, seed):
-        self.random, self.lines, self.block, self.count = random.Random(seed), [], "entry", 0
-        self.scope = [(64, "%a"), (64, "%b"), (64, "%c")]
+        super().__init__(seed, [(64, "%a"), (64, "%b"), (64, "%c")])
         for _ in range(4):
             self.random.choice([self.straight, self.diamond, self.loop])()
         total = "%a"
@@ -32,15 +33,6 @@ class Program:
             total = self.emit(64, f"mul i64 {total}, 1099511628211")
         head = f"define i64 @f{seed}(i64 %a, i64 %b, i64 %c) {{\nentry:"
         self.text = "\n".join([head, *self.lines, f"ret i64 {total}", "}\n"])
-
-    def name(self):
-        self.count += 1
-        return f"v{self.count}"
-
-    def emit(self, width, text):
-        self.scope.append((width, f"%{self.name()}"))
-        self.lines.append(f"{self.scope[-1][1]} = {text}")
-        return self.scope[-1][1]
 
     def value(self, width, constants=0.35):
         if self.random.random() < constants:
@@ -69,27 +61,23 @@ class Program:
             else:
                 self.emit(width, f"select i1 {self.condition()}, {t} {a}, {t} {b}")
 
-    def start(self, block):
-        self.lines.append(f"{block}:")
-        self.block = block
-
     def diamond(self):
-        arms, join, width = [self.name(), self.name()], self.name(), self.random.choice(WIDTHS)
+        arms, join, width = [self.fresh(), self.fresh()], self.fresh(), self.random.choice(WIDTHS)
         self.lines.append(f"br i1 {self.condition()}, label %{arms[0]}, label %{arms[1]}")
         outer, inputs = list(self.scope), []
         for arm in arms:
-            self.start(arm)
+            self.enter(arm)
             self.random.choice([self.straight, self.straight, self.straight, self.diamond])()
             inputs.append(f"[ {self.value(width)}, %{self.block} ]")
             self.lines.append(f"br label %{join}")
             self.scope = list(outer)
-        self.start(join)
+        self.enter(join)
         self.emit(width, f"phi i{width} {', '.join(inputs)}")
 
     def loop(self):
-        head, after, first, before = self.name(), self.name(), self.value(32), self.block
+        head, after, first, before = self.fresh(), self.fresh(), self.value(32), self.block
         self.lines.append(f"br label %{head}")
-        self.start(head)
+        self.enter(head)
         counter = self.emit(8, f"phi i8 [ 0, %{before} ], [ %{head}.count, %{head} ]")
         self.emit(32, f"phi i32 [ {first}, %{before} ], [ %{head}.next, %{head} ]")
         self.straight()
@@ -98,19 +86,15 @@ class Program:
         self.lines.append(
             f"br i1 {self.emit(1, f'icmp ult i8 {counter}, 3')}, label %{head}, label %{after}"
         )
-        self.start(after)
+        self.enter(after)
 
 
 def results(text, names):
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
-    machine = binding.Target.from_default_triple().create_target_machine(opt=0)
     signature = ctypes.CFUNCTYPE(*[ctypes.c_uint64] * 4)
     source = random.Random(0)
     triples = [[source.choice(INPUTS) for _ in range(3)] for _ in range(60)]
-    with binding.create_mcjit_compiler(parse(text), machine) as engine:
-        engine.finalize_object()
-        runs = {name: signature(engine.get_function_address(name)) for name in names}
+    with compiled(text, signature) as function:
+        runs = {name: function(name) for name in names}
         return {name: [run(*triple) for triple in triples] for name, run in runs.items()}
 
 
@@ -140,21 +124,12 @@ def with_callers(text):
             lines = [f"define i64 @{names[-1]}(i64 %a0, i64 %a1, i64 %a2) {{"]
             lines += [f"%w{n} = zext i64 %a{n} to i128" for n in range(3)] + casts
             lines += [f"%r = call {result} @{function.name}({arguments})"]
-            lines += [
-                f"%x = zext {result} %r to i128",
-                "%y = trunc i128 %x to i64",
-                "ret i64 %y",
-                "}",
-            ]
-            text += "\n" + "\n".join(lines)
-    if "declare void @use(" in text:
-        text = text.replace("declare void @use(", "declare void @unused(").replace(
-            "call void @use(", "; ("
-        )
+            lines += [f"%x = zext {result} %r to i128", "%y = trunc i128 %x to i64", "ret i64 %y"]
+            text += "\n".join(["", *lines, "}"])
     return text, names
 
 
-@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.ll")), ids=lambda path: path.stem)
 def test_an_example_computes_the_same(path):
     result = eqcombine.optimize(path, jobs=0)
     assert result.totals.failed == 0

@@ -8,6 +8,7 @@ import eqcombine
 from egraph.analysis.probes import PREDICATES
 from frontend.semantics.arrays import Samples
 from frontend.semantics.operations import OPERATIONS
+from tests.eqcombine.optimizer.snippets import checked
 
 FLUSHES = '"denormal-fp-math"="preserve-sign,preserve-sign"'
 
@@ -15,7 +16,7 @@ FLUSHES = '"denormal-fp-math"="preserve-sign,preserve-sign"'
 def body(result, code, attributes="", arguments="float %x, float %y, i1 %c", **options):
     lines = "\n".join(code.split("; "))
     text = f"define {result} @f({arguments}) {attributes} {{\n{lines}\nret {result} %r\n}}"
-    out = eqcombine.optimize(text, **options).text
+    out = checked(text, **options).text
     return [line.strip() for line in out.split("{\n")[1].split("\n}")[0].splitlines()]
 
 
@@ -71,9 +72,8 @@ def test_regrouping_needs_its_flags_and_is_dropped_under_prove():
 
 def test_regrouping_makes_no_constant_that_overflows():
     huge = "0x47E0000000000000"
-    assert (
-        len(body("float", f"%a = fmul fast float %x, {huge}; %r = fmul fast float %a, {huge}")) == 3
-    )
+    code = f"%a = fmul fast float %x, {huge}; %r = fmul fast float %a, {huge}"
+    assert len(body("float", code)) == 3
 
 
 def test_arithmetic_keeps_the_flags_that_all_it_replaces_had():
@@ -118,10 +118,9 @@ def test_conversions_fold_and_simulation_refutes_none():
         functions.append(
             f"define {result} @f{number}(i16 %a, i16 %b) {{\n{code}\nret {result} %r\n}}"
         )
-    out = eqcombine.optimize("\n".join(functions), jobs=1)
-    assert "icmp" in out.text
-    assert " = mul " in out.text
-    assert not any(out.function(f"f{number}").refuted for number in range(150))
+    text = checked("\n".join(functions)).text
+    assert "icmp" in text
+    assert " = mul " in text
 
 
 @pytest.mark.parametrize("op", ["fadd", "fsub", "fmul", "fdiv", "frem", "sqrt"])

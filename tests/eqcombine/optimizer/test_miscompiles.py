@@ -3,6 +3,7 @@
 import pytest
 
 import eqcombine
+from tests.eqcombine.optimizer.snippets import checked
 
 LOCATED = """
 !llvm.dbg.cu = !{!1}
@@ -15,11 +16,10 @@ LOCATED = """
 """
 
 
-def optimized(header, body, after="", **options):
+def verified(header, body, after="", **options):
     """The output, which the verifier must not refute."""
     source = f"declare void @use(...)\ndefine {header} {{{body}}}\n{after}"
-    result = eqcombine.optimize(source, jobs=0, **options)
-    assert (result.totals.failed, result.totals.refuted) == (0, 0)
+    result = checked(source, **options)
     (verdict,) = eqcombine.verify(source, result.text).functions
     assert verdict.status != "refuted", verdict.reason
     return result.text
@@ -34,7 +34,7 @@ def test_a_new_instruction_with_a_loose_flag_does_not_stand_in_for_a_strict_one(
       %strict = fadd half %x, %y
       ret half %strict
     """
-    assert f"fadd {flag}" not in optimized("half @f(half %x, half %y)", body)
+    assert f"fadd {flag}" not in verified("half @f(half %x, half %y)", body)
 
 
 def test_a_negative_index_under_nuw_is_not_the_same_as_its_bytes():
@@ -44,7 +44,7 @@ def test_a_negative_index_under_nuw_is_not_the_same_as_its_bytes():
       %fits = getelementptr nuw i8, ptr %p, i64 -8
       ret ptr %fits
     """
-    optimized("ptr @f(ptr %p)", body)
+    verified("ptr @f(ptr %p)", body)
 
 
 def test_metadata_after_a_debug_location_keeps_two_calls_apart():
@@ -54,7 +54,7 @@ def test_metadata_after_a_debug_location_keeps_two_calls_apart():
       %any = call i8 @llvm.ctpop.i8(i8 %x), !dbg !5, !range !{i8 0, i8 9}
       ret i8 %any
     """
-    assert "ret i8 %any" in optimized("i8 @f(i8 %x) !dbg !3", body, LOCATED)
+    assert "ret i8 %any" in verified("i8 @f(i8 %x) !dbg !3", body, LOCATED)
 
 
 @pytest.mark.parametrize(("promise", "stays"), [("", True), ("noundef", False)])
@@ -64,7 +64,7 @@ def test_a_product_of_two_reads_of_undef_may_be_negative(promise, stays):
       %size = call half @llvm.fabs.f16(half %square)
       ret half %size
     """
-    assert ("call half @llvm.fabs" in optimized(f"half @f(half {promise} %x)", body)) == stays
+    assert ("call half @llvm.fabs" in verified(f"half @f(half {promise} %x)", body)) == stays
 
 
 def test_all_users_of_an_extension_see_the_same_sign_of_zero():
@@ -74,7 +74,7 @@ def test_all_users_of_an_extension_see_the_same_sign_of_zero():
       %back = fptrunc float %wide to half
       ret half %back
     """
-    assert "ret half %back" in optimized("half @f(half noundef %x)", body)
+    assert "ret half %back" in verified("half @f(half noundef %x)", body)
 
 
 def test_a_condition_with_lanes_reads_undef_in_both_arms():
@@ -86,7 +86,7 @@ def test_a_condition_with_lanes_reads_undef_in_both_arms():
       %r = or <2 x i8> %masked, %both
       ret <2 x i8> %r
     """
-    optimized("<2 x i8> @f(<2 x i1> %c, <2 x i8> %x, <2 x i8> %y)", body, engine="worklist")
+    verified("<2 x i8> @f(<2 x i1> %c, <2 x i8> %x, <2 x i8> %y)", body, engine="worklist")
 
 
 def test_an_operand_of_and_gets_no_flag_that_holds_only_where_the_other_is_true():
@@ -104,7 +104,7 @@ def test_an_operand_of_and_gets_no_flag_that_holds_only_where_the_other_is_true(
       %r = and i1 %small, %below
       ret i1 %r
     """
-    assert "add i32 %hash, 500" in optimized("i1 @f(i32 noundef %x, i32 noundef %y)", body)
+    assert "add i32 %hash, 500" in verified("i1 @f(i32 noundef %x, i32 noundef %y)", body)
 
 
 def test_two_operands_of_and_do_not_vouch_for_each_other():
@@ -125,7 +125,7 @@ def test_two_operands_of_and_do_not_vouch_for_each_other():
       %r = and i1 %a, %b
       ret i1 %r
     """
-    assert optimized("i1 @f(ptr %p, i64 %i, i64 %j)", body).count("icmp") == 1
+    assert verified("i1 @f(ptr %p, i64 %i, i64 %j)", body).count("icmp") == 1
 
 
 def test_a_nan_that_has_become_a_constant_is_negated_bit_for_bit():
@@ -135,4 +135,4 @@ def test_a_nan_that_has_become_a_constant_is_negated_bit_for_bit():
       call void (...) @use(half %nan)
       ret half %negated
     """
-    assert "ret half 0xHFE00" in optimized("half @f(half %x)", body)
+    assert "ret half 0xHFE00" in verified("half @f(half %x)", body)

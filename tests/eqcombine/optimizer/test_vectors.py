@@ -6,7 +6,7 @@ import pytest
 
 import eqcombine
 from frontend.llvm import normalize
-from tests.eqcombine.optimizer.snippets import operations, optimized
+from tests.eqcombine.optimizer.snippets import checked, operations, optimized
 
 V = "<2 x i8>"
 PAIR = "{ i32, ptr }"
@@ -42,9 +42,8 @@ def test_a_blend_by_constant_masks_is_a_shuffle():
 def test_shuffles_of_two_sources_merge():
     body = f"""%a = shufflevector {V} %x, {V} poison, <2 x i32> <i32 1, i32 0>
         %r = shufflevector {V} %a, {V} %y, <2 x i32> <i32 0, i32 2>; ret {V} %r"""
-    assert f"shufflevector {V} %x, {V} %y, <2 x i32> <i32 1, i32 2>" in optimized(
-        f"{V} %x, {V} %y", body
-    )
+    text = optimized(f"{V} %x, {V} %y", body)
+    assert f"shufflevector {V} %x, {V} %y, <2 x i32> <i32 1, i32 2>" in text
 
 
 @pytest.mark.parametrize(("layout", "lane"), [("e", 1), ("E", 0)])
@@ -52,7 +51,7 @@ def test_the_high_half_of_a_vector_is_the_lane_that_the_byte_order_says(layout, 
     text = f"""target datalayout = "{layout}"
         define i8 @f({V} %x) {{ %a = bitcast {V} %x to i16  %b = lshr i16 %a, 8
         %r = trunc i16 %b to i8  ret i8 %r }}"""
-    assert f"extractelement {V} %x, i64 {lane}" in eqcombine.optimize(text, jobs=0).text
+    assert f"extractelement {V} %x, i64 {lane}" in checked(text).text
 
 
 def test_one_lane_of_an_operation_is_computed_as_a_scalar():

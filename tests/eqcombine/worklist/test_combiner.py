@@ -1,5 +1,4 @@
 import random
-from pathlib import Path
 
 import pytest
 
@@ -7,8 +6,10 @@ import eqcombine
 from eqcombine.worklist.number import Number
 from frontend.semantics.arrays import Samples
 from frontend.semantics.operations import OPERATIONS
-
-EXAMPLES = Path(__file__).parents[3] / "examples"
+from tests.ir import (
+    EXAMPLES,
+    TRAPS,
+)
 
 
 def combined(ir, **options):
@@ -99,27 +100,30 @@ def test_a_second_user_blocks_a_gain_that_the_egraph_takes():
     assert (size(worklist, "two_users"), size(egraph, "two_users")) == (6, 5)
 
 
-@pytest.mark.parametrize(
-    "trap", sorted((EXAMPLES.parent / "tests/cases/traps").glob("*.ll")), ids=lambda p: p.stem
-)
+@pytest.mark.parametrize("trap", TRAPS, ids=lambda path: path.stem)
 def test_it_falls_into_no_trap(trap):
     result = combined(trap)
     assert not result.totals.failed and not result.totals.refuted
     assert eqcombine.verify(trap, result.text).status != "refuted"
 
 
-def test_guards_are_computed_as_simulation_computes_them():
-    rng = random.Random(0)
-    for operation in OPERATIONS.values():
-        letters = operation.signature[:-2]
-        if operation.value and letters and len(set(letters)) == 1 and not operation.sized_by_result:
-            for width in (16, 32) * 8:
-                values = [
-                    rng.choice([0, 1, 5, 1 << width - 1, rng.getrandbits(width)]) for _ in letters
-                ]
-                ours = operation.value(*(Number(value, width) for value in values))
-                theirs = operation.value(*(Samples.of([value], width) for value in values))
-                assert ours.value == int(theirs.array[0]), (operation.name, values)
+OF_ONE_TYPE = [
+    name
+    for name, each in OPERATIONS.items()
+    if each.value and len(set(each.signature[:-2])) == 1 and not each.sized_by_result
+]
+
+
+@pytest.mark.parametrize("name", OF_ONE_TYPE)
+def test_guards_are_computed_as_simulation_computes_them(name):
+    source, operation = random.Random(name), OPERATIONS[name]
+    for width in (16, 32) * 8:
+        corners = [0, 1, 5, 1 << width - 1]
+        operands = operation.signature[:-2]
+        values = [source.choice([*corners, source.getrandbits(width)]) for _ in operands]
+        ours = operation.value(*(Number(value, width) for value in values))
+        theirs = operation.value(*(Samples.of([value], width) for value in values))
+        assert ours.value == int(theirs.array[0]), values
 
 
 @pytest.mark.parametrize("engine", ["egraph", "worklist"])

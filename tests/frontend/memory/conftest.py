@@ -1,12 +1,13 @@
 import pytest
 
 from frontend.flow import Flow
-from frontend.llvm import normalize
 from frontend.memory import Memory
-from frontend.module import Module
 from frontend.reader import read_function
 from frontend.values import Term
 from frontend.writer import spell
+from tests.ir import (
+    module_of,
+)
 
 PRELUDE = """
 @g = global i32 0
@@ -35,7 +36,7 @@ def function_of():
     def read(body, parameters=PARAMETERS, before=""):
         body = body.replace(";", "\n")
         text = f"{before}\n{PRELUDE}\ndefine void @f({parameters}) {{\nentry:\n{body}\nret void\n}}"
-        module = Module(normalize(text))
+        module = module_of(text)
         return read_function(module.functions[-1], module.context_of(module.functions[-1]))
 
     return read

@@ -5,16 +5,18 @@ import random
 from itertools import count
 
 import pytest
-from llvmlite import binding
 
 from frontend.flow import Flow
 from frontend.ir import Instruction
-from frontend.llvm import normalize, parse
+from frontend.llvm import normalize
 from frontend.memory import Memory, unobservable
 from frontend.module import Module
 from frontend.reader import read_function
 from frontend.values import Term
 from frontend.writer import write_function
+from tests.ir import (
+    compiled,
+)
 
 PRELUDE = """
 @g = internal global [64 x i8] zeroinitializer
@@ -175,15 +177,11 @@ def without_spare_loads(text, context, edit_as_we_go):
 
 
 def results(text, seeds):
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
-    machine = binding.Target.from_default_triple().create_target_machine(opt=0)
     signature = ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_uint64)
     found = []
-    with binding.create_mcjit_compiler(parse(text), machine) as engine:
-        engine.finalize_object()
+    with compiled(text, signature) as function:
         for seed in seeds:
-            run = signature(engine.get_function_address(f"f{seed}"))
+            run = function(f"f{seed}")
             for distance in 0, 1, 2, 4, 7, 64:
                 buffer = ctypes.create_string_buffer(random.Random(distance).randbytes(128))
                 start = ctypes.addressof(buffer)
@@ -192,7 +190,8 @@ def results(text, seeds):
 
 
 @pytest.mark.parametrize("edit_as_we_go", [True, False])
-def test_random_programs_compute_the_same(edit_as_we_go, seeds=range(100)):
+def test_random_programs_compute_the_same(edit_as_we_go):
+    seeds = range(100)
     before = normalize(PRELUDE + "".join(Program(seed).text for seed in seeds))
     module = Module(before)
     after = module.text(

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from frontend.llvm import normalize
-from frontend.module import Module, function_name
 from frontend.refinement.pair import Pair
+from tests.ir import (
+    definitions,
+    module_of,
+)
 
 ALLOWED = {
     "right": {"proved"},
@@ -19,8 +21,8 @@ ALLOWED = {
 
 def variants():
     for path in sorted((Path(__file__).parent / "pairs").glob("*.ll")):
-        module = Module(normalize(path.read_text()))
-        texts = {function_name(text): text for text in module.functions}
+        module = module_of(path.read_text())
+        texts = definitions(module)
         for name, text in texts.items():
             if match := re.fullmatch(r"(\w+)\.([a-z]+)\w*", name):
                 renamed = text.replace(f"@{name}(", f"@{match[1]}(", 1)
@@ -35,7 +37,7 @@ def test_a_variant_gets_the_verdict_that_its_name_gives(module, src, tgt, kind):
 
 
 def decide(src, tgt):
-    old, new = Module(normalize(src)), Module(normalize(tgt))
+    old, new = module_of(src), module_of(tgt)
     return Pair(old, new).decide(old.functions[0], new.functions[0])
 
 

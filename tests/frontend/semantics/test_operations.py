@@ -5,9 +5,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from llvmlite import binding
 
-from frontend.llvm import parse
 from frontend.semantics.arrays import Samples
 from frontend.semantics.cells import Cell
 from frontend.semantics.dag import Row
@@ -18,6 +16,9 @@ from frontend.semantics.smt import Solver, Symbolic
 from frontend.types import FLOATS, I1, I32, Kind, integer, signed, struct
 from frontend.values import Value
 from frontend.writer import spell_operation
+from tests.ir import (
+    compiled,
+)
 
 INTEGERS = [integer(bits) for bits in (1, 3, 8, 16, 32, 64, 128)]
 HALF, FLOAT, DOUBLE = FLOATS.values()
@@ -116,34 +117,39 @@ SPELLED = [name for name in LANE_WISE if OPERATIONS[name].form != "none"]
 
 @pytest.mark.parametrize("name", SPELLED + [n for n, each in OPERATIONS.items() if each.fields])
 def test_an_operation_gives_what_llvm_compiles_it_to(name):
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
-    machine = binding.Target.from_default_triple().create_target_machine(opt=0)
     masks = [1 << bit for bit in range(10)] + [0, 519] if name == "is_fpclass" else [None]
     cases = list(product(compiled_typings(name), masks))
     text = "\n".join(as_function(number, name, *case) for number, case in enumerate(cases))
     compared = 0
-    with binding.create_mcjit_compiler(parse(text), machine) as engine:
-        engine.finalize_object()
+    with compiled(text, ctypes.CFUNCTYPE(None, ctypes.c_char_p)) as function:
         for number, (types, mask) in enumerate(cases):
-            run = ctypes.CFUNCTYPE(None, ctypes.c_char_p)(engine.get_function_address(f"f{number}"))
-            columns = samples(types[:-1])
+            run, columns = function(f"f{number}"), samples(types[:-1])
             if mask is not None:
                 columns[1] = [mask] * len(columns[0])
             for *operands, expected in zip(*columns, simulate(name, types, columns), strict=True):
-                if not (any(expected[-2:]) or is_left_open(name, types, operands)):
-                    data = b"".join(each.to_bytes(16, "little") for each in operands)
-                    slots = ctypes.create_string_buffer(data, 80)
-                    run(slots)
-                    for slot, scalar in enumerate(types[-1].cells, 3):
-                        found = int.from_bytes(slots[16 * slot : 16 * slot + 16], "little")
-                        pair = found & scalar.mask, expected[slot - 3]
-                        both_nan = OPERATIONS[name].arithmetic and all(
-                            is_nan(scalar, n) for n in pair
-                        )
-                        assert pair[0] == pair[1] or both_nan, (types, operands)
+                *cells, poison, traps = expected
+                if not (poison or traps or is_left_open(name, types, operands)):
+                    found = call(run, operands, types[-1])
+                    assert agree(name, types[-1], found, cells), (types, operands)
                     compared += 1
     assert compared > 100
+
+
+def call(function, operands, result):
+    slots = ctypes.create_string_buffer(b"".join(n.to_bytes(16, "little") for n in operands), 80)
+    function(slots)
+    return [
+        int.from_bytes(slots[16 * slot : 16 * slot + 16], "little") & scalar.mask
+        for slot, scalar in enumerate(result.cells, 3)
+    ]
+
+
+def agree(name, result, found, expected):
+    """Arithmetic may give any NaN."""
+    return all(
+        a == b or (OPERATIONS[name].arithmetic and is_nan(scalar, a) and is_nan(scalar, b))
+        for scalar, a, b in zip(result.cells, found, expected, strict=True)
+    )
 
 
 def is_nan(type_, bits):
@@ -164,7 +170,9 @@ def is_left_open(name, types, operands):
 @pytest.mark.parametrize("name", LANE_WISE)
 def test_the_solver_agrees_with_the_simulator(name):
     flag_sets = [(), *((flag,) for flag in OPERATIONS[name].flags)]
-    for turn, (types, flags) in enumerate(product(typings(name), flag_sets)):
+    cases = list(product(typings(name), flag_sets))
+    assert cases
+    for turn, (types, flags) in enumerate(cases):
         columns = samples(types[:-1])
         columns = [column[turn % 7 :: len(column) // 20] for column in columns]
         solver, outputs = Solver(10**6), []

@@ -1,0 +1,23 @@
+"""What the analyses and the normal forms are held to: every value, and the operation table."""
+
+from functools import cache
+
+import numpy as np
+
+from frontend.semantics.simulate import Simulation
+
+
+@cache
+def members(known):
+    return [value for value in range(1 << known.width) if value in known]
+
+
+def checked_pairs(form, dag):
+    """How many pairs of rows the form calls equal. Simulation must agree on each."""
+    pairs = list(form(dag, list(range(len(dag.rows)))))
+    run = Simulation(dag.rows, poison=False) if pairs else None
+    for a, b in pairs:
+        assert dag.rows[a].type is dag.rows[b].type
+        differ = run.values[a][0].bits.ne(run.values[b][0].bits) & run.admitted
+        assert not np.count_nonzero(differ.array), (a, b, list(enumerate(dag.rows)))
+    return len(pairs)
