@@ -124,6 +124,8 @@ class Facts:
                 self.known[row] = before
             for other in related:
                 self.relations[other].pop()
+                if not self.relations[other]:
+                    del self.relations[other]
 
     def _on_entry(self, block: Block) -> list[Fact]:
         flow = self.knowledge.flow

@@ -12,7 +12,7 @@ Class = Hashable
 """An e-class. It has no order, since egglog's numbering depends on the rest of the batch."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Unit:
     """A function's values, or one window. Only `loaded` rows enter the e-graph."""
 

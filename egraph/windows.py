@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from egraph.analysis.backward import operands_under
-from egraph.analysis.transfer import meet, transfer
+from egraph.analysis.transfer import transfer
 from egraph.canonical import Canonical, Overlay, analysed
 from egraph.facts import Fact, Facts
-from egraph.knowledge import Knowledge
 from egraph.language.patterns import DEFINED
 from egraph.normal_forms import unit_of
-from egraph.saturation.program import Program
+from egraph.relevance import Held, Relevance, Scope, relations
 from egraph.saturation.schema import SIGNATURES
 from egraph.unit import Unit
 from frontend.semantics.dag import Row
@@ -19,18 +18,9 @@ from frontend.semantics.known import Known
 from frontend.semantics.operations import LOOSE, OPERATIONS
 from frontend.values import NO_FLAGS, Flags, Symbol, Value
 
-_DEPTH, _SIZE, _RELATIONS = 4, 14, 4
-"""How far a window reaches, and how many instructions and decided compares it holds."""
+_DEPTH, _SIZE = 4, 14
+"""How far a window reaches, and how many instructions it holds."""
 
-_READS_RANGES = {
-    "eq", "ult", "slt", "udiv", "urem", "sdiv", "srem", "umin", "umax", "smin", "smax", "abs",
-    "ucmp", "scmp", "ctpop", "ctlz", "cttz", "uaddo", "saddo", "ssubo", "umulo", "smulo",
-    "uadd_sat", "usub_sat", "sadd_sat", "ssub_sat",
-}  # fmt: skip
-_READS_BITS = {"and", "or", "xor", "lshr", "ashr", "sext", "trunc", "sitofp", "fshl", "fshr"}
-"""The operations that rules can simplify when more is known of their operands."""
-_BOUNDS_OPERANDS = {"shl", "lshr", "ashr", "udiv", "urem", "zext", "ctlz", "cttz"}
-"""The operations whose flags, or being defined, tell of the result by way of the operands."""
 _RESIZES = {"zext", "sext", "trunc"}
 """These do not count towards a window's depth."""
 _PARTIAL = {name for name, each in OPERATIONS.items() if each.trap or each.poison}
@@ -63,40 +53,30 @@ class Window:
 def open_window(
     roots: Sequence[Value],
     facts: Facts,
-    program: Program,
+    scope: Scope | None,
     since: int = -1,
-    always: bool = False,
     hopeful: bool = False,
 ) -> Window | None:
-    """The window on the first root, or None if no fact could matter there.
+    """The window on the first root, or None if no fact within a `scope` could matter there.
 
     Flags are facts if their poison would reach the first root. With `since`, only facts learnt
     from that time on are a reason for a window. With `hopeful`, the flags in the arms of selects
     count too.
     """
-    knowledge = facts.knowledge
-    dag = knowledge.dag
+    knowledge, dag = facts.knowledge, facts.knowledge.dag
+    relevance = scope and Relevance(roots, facts, scope, since)
+    if relevance and not (hopeful or relevance.is_possible()):
+        return None
     inner, leaves = _reach(roots, hopeful)
     tops = [(root, knowledge.row(root)) for root in roots]
     cut = {knowledge.row(leaf) for leaf in leaves} - {knowledge.row(value) for value in inner}
-    held: dict[int, bool] = {}
+    held: Held = {}
     for _, row in tops:
         _hold(dag, row, cut, 3 * _DEPTH, held)
     flags = _flag_facts(inner, facts)
-    related = _relations(held, facts)
-    origins = [o for row in (*held, *related) if row in facts.known for o in facts.origins[row]]
-    if not always:
-        news = any(time >= since for time, _ in origins)
-        # Deeper down, what the same facts give was found by those instructions' own windows.
-        near = _top(roots, knowledge, held) if since < 0 else held
-        by_flags = since < 0 and flags and _rules_read(dag, near, flags, program)
-        by_relation = any(facts.origins[row][-1][0] >= since for row in related)
-        if not (
-            by_flags
-            or by_relation
-            or ((news or (flags and since < 0)) and _sharpens(facts, held, flags, near))
-        ):
-            return None
+    related = relations(held, facts)
+    if relevance and not relevance.is_likely(held, flags, related):
+        return None
     for row in related:
         _hold(dag, row, set(), 3, held)
     places = {row: place for place, row in enumerate(held)}
@@ -126,23 +106,6 @@ def open_window(
         {r for r, is_open in held.items() if not is_open},
         hopeful,
     )
-
-
-def _top(roots: Sequence[Value], knowledge: Knowledge, held: dict[int, bool]) -> dict[int, bool]:
-    """The rows that the roots themselves became. A GEP's index counts as part of it."""
-    operands = [arg for root in roots for arg in root.args]
-    if roots[0].op == "gep":
-        operands = [
-            part for arg in operands for part in (arg.args if arg.op in OPERATIONS else [arg])
-        ]
-    below = set(map(knowledge.row, operands))
-    top: dict[int, bool] = {}
-    pending = [knowledge.row(root) for root in roots]
-    for row in pending:
-        if held.get(row) and row not in below and row not in top:
-            top[row] = True
-            pending += knowledge.dag.rows[row].args
-    return top
 
 
 def _reach(roots: Sequence[Value], hopeful: bool) -> tuple[dict[Value, Flags], list[Value]]:
@@ -175,7 +138,7 @@ def _is_lane_wise(value: Value) -> bool:
     return bool(operation.signature or operation.fields) or value.op == "gep"
 
 
-def _hold(dag: Canonical, row: int, cut: set[int], depth: int, held: dict[int, bool]) -> None:
+def _hold(dag: Canonical, row: int, cut: set[int], depth: int, held: Held) -> None:
     """Add a row after its operands, noting whether the window sees what it is."""
     if row not in held:
         op, type_, args, _, _ = dag.rows[row]
@@ -220,111 +183,6 @@ def _carried(
         row = dag.literal(row)[0]
     same_op = dag.rows[row].op == (alias[0] if alias else value.op)
     return [(row, flags)] if same_op and sorted(dag.rows[row].args) == sorted(args) else []
-
-
-def _relations(held: dict[int, bool], facts: Facts) -> list[int]:
-    """The latest decided compares that could decide a compare here, or that lie wholly within."""
-    rows = facts.knowledge.dag.rows
-    near = dict.fromkeys(
-        each for row in held for each in facts.relations.get(row, ())[-_RELATIONS:]
-    )
-    if not near:
-        return []
-    compares = any(
-        is_open and (rows[row].type.is_bool or rows[row].op in ("umin", "umax", "smin", "smax"))
-        for row, is_open in held.items()
-    )
-
-    def within(row: int, depth: int) -> bool:
-        op, _, args, _, _ = rows[row]
-        return (
-            row in held
-            or op == "const"
-            or (bool(depth and args) and all(within(a, depth - 1) for a in args))
-        )
-
-    def says_more(row: int) -> bool:
-        """Than the range that it has already given to its operand."""
-        op, _, (a, *others), _, _ = rows[row]
-        return op not in ("ult", "slt") or rows[others[0]].op != "const" or a not in held
-
-    useful = [
-        row
-        for row in near
-        if row not in held
-        and says_more(row)
-        and (
-            within(row, 2)
-            or (
-                compares
-                and rows[row].op != "eq"
-                and any(arg in held for arg in rows[row].args if rows[arg].op != "const")
-                and rows[rows[row].args[-1]].op != "const"
-            )
-        )
-    ]
-    if not compares:
-        useful = [
-            row
-            for row in useful
-            if facts.known[row].value == 1
-            or rows[row].op != "eq"
-            or rows[rows[row].args[1]].op != "const"
-        ]
-    return sorted(useful, key=lambda row: facts.origins[row][-1][0])[-_RELATIONS:]
-
-
-def _rules_read(
-    dag: Canonical, held: dict[int, bool], flags: dict[int, Flags], program: Program
-) -> bool:
-    """Whether some rule matches one of these flags, on its node alone or next to a neighbour."""
-    rows, wanted = dag.rows, program.flagged
-    for row, is_open in held.items():
-        if is_open:
-            op, _, args, _, _ = rows[row]
-            for flag in flags.get(row, ()):
-                if (op, flag, "") in wanted or any(
-                    (op, flag, rows[arg].op) in wanted for arg in args
-                ):
-                    return True
-            if any(
-                (rows[arg].op, flag, f"in {op}") in wanted
-                for arg in args
-                for flag in flags.get(arg, ())
-            ):
-                return True
-    return False
-
-
-def _sharpens(
-    facts: Facts, held: dict[int, bool], flags: dict[int, Flags], near: dict[int, bool]
-) -> bool:
-    """Whether the facts fix a value, or tell a `near` operation something that it could use."""
-    dag = facts.knowledge.dag
-    sharper: Overlay = {}
-    for row, is_open in held.items():
-        op, type_, args, _, loose = dag.rows[row]
-        before = dag.known[row]
-        known = facts.known.get(row, before)
-        if is_open and args and not loose and (row in flags or any(arg in sharper for arg in args)):
-            operands = tuple([sharper.get(arg) or dag.known[arg] for arg in args])
-            if op in _READS_RANGES and row in near and any(arg in sharper for arg in args):
-                return True
-            if (
-                op in _READS_BITS
-                and row in near
-                and any(k[1:3] != dag.known[a][1:3] for k, a in zip(operands, args, strict=True))
-            ):
-                return True
-            if analysed(type_):
-                if row in flags and op in _BOUNDS_OPERANDS:
-                    operands = operands_under(op, flags[row], type_.bits, operands)
-                known = meet(known, transfer(op, type_.bits, operands, flags.get(row, NO_FLAGS)))
-        if known != before:
-            if known.value is not None:
-                return True
-            sharper[row] = known
-    return False
 
 
 def window_unit(shape: Shape) -> Unit | None:

@@ -4,13 +4,12 @@ import errno
 import os
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 from eqcombine.driver import Driver, Settings
 from eqcombine.errors import InputError
 from eqcombine.files import InputFile, make_folder, read_bytes, write_atomically
-from eqcombine.outcome import FunctionReport
+from eqcombine.outcome import FunctionReport, fields_of
 from eqcombine.report import FileReport, Result
 from eqcombine.running.fingerprint import digest, fingerprint
 from eqcombine.running.store import Store
@@ -70,7 +69,7 @@ class _Journal:
 
     def note(self, name: Path, source: str, data: bytes, reports: list[FunctionReport]) -> None:
         if all(each.status != "failed" for each in reports):
-            functions = [asdict(each) for each in reports]
+            functions = [fields_of(each) for each in reports]
             entry = {"input": source, "output": self.digest(data), "functions": functions}
             self._store.put({os.fsencode(name): entry})
 

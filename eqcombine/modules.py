@@ -62,12 +62,6 @@ def load(source: Source) -> tuple[str | bytes, str]:
     return read_bytes(Path(source)), label(Path(source))
 
 
-def read_module(source: Source) -> Module:
-    """One module. For many, share an `Llvm`."""
-    with Llvm() as llvm:
-        return llvm.read(*load(source))
-
-
 def _harmless(data: str | bytes) -> bool:
     """Damaged bitcode crashes LLVM, and so does nesting that overflows its stack."""
     if len(data) > _SMALL_BYTES or is_bitcode(data):

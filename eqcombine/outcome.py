@@ -1,7 +1,7 @@
 """One function's way in and out of the optimizer."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from frontend.context import Context
 
@@ -53,3 +53,8 @@ class Outcome:
     report: FunctionReport
     seconds: float = field(default=0.0, compare=False)
     """Of CPU time."""
+
+
+def fields_of(record: Any) -> dict[str, object]:
+    """Of a slotted dataclass, for JSON. `asdict` would copy every list and table in it."""
+    return {name: getattr(record, name) for name in record.__slots__}

@@ -8,7 +8,7 @@ from typing import Any
 
 from eqcombine import __version__
 from eqcombine.options import Options
-from eqcombine.outcome import CYCLE, FunctionReport
+from eqcombine.outcome import CYCLE, FunctionReport, fields_of
 from eqcombine.terminal import counted
 from frontend.module import unquoted
 
@@ -110,11 +110,7 @@ def heading(options: Options) -> dict[str, Any]:
 def as_json(files: Sequence[FileReport], options: Options) -> str:
     totals = {"files": len(files), "errors": _errors(files)} | asdict(_totals(files))
     report = heading(options) | {"totals": totals, "files": files}
-    return json.dumps(report, indent=1, default=_fields) + "\n"
-
-
-def _fields(record: FileReport | FunctionReport) -> dict[str, object]:
-    return {name: getattr(record, name) for name in record.__slots__}
+    return json.dumps(report, indent=1, default=fields_of) + "\n"
 
 
 def _totals(files: Sequence[FileReport]) -> Totals:

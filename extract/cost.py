@@ -5,7 +5,7 @@ from typing import NamedTuple
 from frontend.ir import Instruction, Local
 from frontend.layout import Layout
 from frontend.semantics.operations import OPERATIONS
-from frontend.types import Kind, Type
+from frontend.types import Kind
 from frontend.values import POISON, Constant, Term, Value
 
 
@@ -41,7 +41,11 @@ _KIND_OF = {op: kind for kind, (_, _, ops) in _ROWS.items() for op in ops.split(
 _KIND_OF |= {name: "simple" for name, each in OPERATIONS.items() if each.form == "compare"}
 _KIND_OF |= {name: "simple" for name in OPERATIONS if name.endswith("with_overflow")}
 
+_ALWAYS_SIMPLE = {op for op, kind in _KIND_OF.items() if kind == "simple"} - {"gep"}
+
 _SWAPPABLE = {n for n, each in OPERATIONS.items() if each.commutes or each.form == "compare"}
+
+_COMPUTED = Local, Term
 
 _ILLEGAL_TYPE, _ILLEGAL_PHI, _WIDE_IMMEDIATE = 1, 30, 2
 """Surcharges. The second keeps casts from turning a phi's legal type into an illegal one."""
@@ -100,22 +104,21 @@ class Costs:
         last = args[-1] if args else None
         if isinstance(last, Constant) and last.type.text == "i64" and op != "phi":
             cost += _WIDE_IMMEDIATE * (1 << 32 <= last.imm[0] < (1 << 64) - (1 << 31))
-        return cost + (_registers(type_) > 1) * cost // 4
+        is_split = type_.bits * type_.lanes > 128 if type_.lanes else type_.bits > 64
+        return cost + cost // 4 if is_split else cost
 
     def score(self, value: Value, weight: int) -> int:
         operands = 0
         for arg in value.args:
-            operands += isinstance(arg, Local | Term)
+            operands += isinstance(arg, _COMPUTED)
         cost = self.cost(value) * (weight if self.weighted else 1)
         return cost * _GOAL + _COUNT + min(operands, 8) * _OPERAND + _oddities(value)
 
 
-def _registers(type_: Type) -> int:
-    return (type_.bits * type_.lanes + 127) // 128 if type_.lanes else (type_.bits + 63) // 64
-
-
 def _kind(value: Value) -> str:
     op, args = value.op, value.args
+    if op in _ALWAYS_SIMPLE and not value.type.lanes:
+        return "simple"
     if op == "extractvalue" and value.imm == (1,) and args[0].op.endswith("mul_with_overflow"):
         return "simple"  # No cheaper than a compare that makes the multiplication a plain one.
     if op == "gep":

@@ -44,7 +44,7 @@ class Definedness:
 
     def replaced(self, old: Value, new: Value) -> None:
         """Where the old value was poison the new one may be undef, and its users with it."""
-        if not self.doubts(new) <= self.doubts(old):
+        if self._doubts and not self.doubts(new) <= self.doubts(old):
             self._doubts.clear()
 
     def _own(self, value: Value) -> tuple[Flags, bool]:

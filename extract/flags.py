@@ -1,6 +1,6 @@
 """The flags of new instructions, which later passes need: only those that are proved."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from frontend.semantics.operations import OPERATIONS
 from frontend.types import signed
@@ -46,6 +46,34 @@ def guessed_flags(new: Value, old: Value, dying: Collection[Value]) -> Iterator[
             yield {new: frozenset([flag])}
         if new.op in ("mul", "shl") and _is_distance(old):
             yield {new: frozenset(["nsw"])}
+
+
+def never_wraps(new: Term, flag: str, old: Value) -> bool:
+    """Whether the old value, none of whose steps wrap, is the same sum of whole numbers."""
+    if flag not in ("nsw", "nuw") or any(isinstance(arg, Term) for arg in new.args):
+        return False
+    ours = _summed(new, flag, new.args, _MAX_CHAIN)
+    return ours is not None and ours == _as_sum(old, flag, new.args, _MAX_CHAIN)
+
+
+_Sum = dict[Value | None, int]
+"""The coefficient of each value, and under None the constant."""
+
+
+def _as_sum(value: Value, flag: str, leaves: Sequence[Value], depth: int) -> _Sum:
+    if isinstance(value, Constant) and value.splat is not None and min(value.imm) >= 0:
+        return {None: signed(value.splat, value.type.bits) if flag == "nsw" else value.splat}
+    is_exact = depth and flag in value.flags and value not in leaves
+    total = _summed(value, flag, leaves, depth - 1) if is_exact else None
+    return {value: 1} if total is None else total
+
+
+def _summed(value: Value, flag: str, leaves: Sequence[Value], depth: int) -> _Sum | None:
+    if value.op not in ("add", "sub"):
+        return None
+    a, b = (_as_sum(arg, flag, leaves, depth) for arg in value.args)
+    sign = 1 if value.op == "add" else -1
+    return {key: total for key in a | b if (total := a.get(key, 0) + sign * b.get(key, 0))}
 
 
 def _is_distance(value: Value) -> bool:

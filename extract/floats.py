@@ -32,7 +32,7 @@ def is_unfit(change: Change) -> bool:
     made has overflowed or, as a factor, lost digits."""
     terms = [term for term in terms_in(change.new) if term.op != "phi"]
     if not change.site.flow.function.ieee:
-        return not all(models(t.op, t.type, [a.type for a in t.args], False) for t in terms)
+        return not all(models(t.op, t.type, tuple(a.type for a in t.args), False) for t in terms)
     if not is_approximate(change):
         return False
     had = {arg for each in change.site.dying for arg in each.args}

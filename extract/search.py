@@ -64,6 +64,21 @@ class Extractor:
                 self.joins.setdefault(cls, []).append(block)
         self.classes: dict[Value, Class] = {}
         """The class of each term that it has made."""
+        self._uneven: dict[Class, Value | None] = {}
+
+    def may_fold(self, cls: Class) -> bool:
+        """Whether it has a node on constants, which egglog could not compute."""
+        graph = self.forms.graph
+        return any(
+            all(arg in graph.constants or self.constant_in(arg) for arg in node.args)
+            for node in graph.nodes.get(cls, ())
+        )
+
+    def constant_in(self, cls: Class) -> Value | None:
+        """A member that is a constant but no splat, and so a leaf to the e-graph."""
+        if cls not in self._uneven:
+            self._uneven[cls] = next((v for v in self.members(cls) if v.op == "const"), None)
+        return self._uneven[cls]
 
     def candidates(self, site: Site, cls: Class) -> list[Plan]:
         """What could stand for a class at a site and costs no more than what does, best first."""
@@ -116,14 +131,18 @@ class _Search:
             settled = plans and (
                 not self.extractor.reopens or any(not plan.score for plan in plans)
             )
-            if hops or not (settled or len(self.extractor.forms.of(cls)) > _MAX_FORMS):
+            is_open = depth or place.decided or self.extractor.may_fold(cls)
+            if hops or (
+                is_open and not settled and len(self.extractor.forms.of(cls)) <= _MAX_FORMS
+            ):
                 plans += self._new(cls, place, depth, hops)
             place.plans[key] = min(plans, key=_rank) if len(plans) > 1 else next(iter(plans), None)
         return place.plans[key]
 
     def _new(self, cls: Class, place: _Place, depth: int, hops: int) -> Iterator[Plan]:
         # Rules fold a phi of constants to its selector, or to a cast or complement of that.
-        joins: dict[Block, Type] = dict.fromkeys(self._joins(cls, place) if depth else (), I1)
+        decides = self.extractor.joins if depth else {}
+        joins = dict.fromkeys(self._joins(cls, place), I1) if cls in decides else {}
         for form in self.extractor.forms.of(cls):
             condition = form.args[0]
             if form.op == "select" and condition in place.decided:
@@ -131,7 +150,7 @@ class _Search:
                 if hops and (plan := self.best(arm, place, depth, hops - 1)):
                     yield plan
                 continue
-            if depth and form.op in _CHOOSES and condition not in place.decided:
+            if condition in decides and form.op in _CHOOSES and condition not in place.decided:
                 joins |= dict.fromkeys(self._joins(condition, place), form.type)
             if plan := self._instruction(cls, form, place, depth):
                 yield plan
@@ -140,7 +159,7 @@ class _Search:
                 yield plan
 
     def _joins(self, condition: Class, place: _Place) -> list[Block]:
-        blocks = self.extractor.joins.get(condition, ())
+        blocks = self.extractor.joins[condition]
         return [b for b in blocks if self.flow.dominates(b, place.anchor.block)][-_MAX_JOINS:]
 
     def _instruction(self, cls: Class, form: Form, place: _Place, depth: int) -> Plan | None:
@@ -184,9 +203,8 @@ class _Search:
     def _constant(self, cls: Class, place: _Place) -> Plan | None:
         if cls in self.constants or cls in place.decided:
             return self.best(cls, place, 0)
-        return next(
-            (Plan(0, v, {}) for v in self.extractor.members(cls) if isinstance(v, Constant)), None
-        )
+        constant = self.extractor.constant_in(cls)
+        return Plan(0, constant, {}) if constant else None
 
     def _term(
         self, place: _Place, op: str, type_: Type, args: list[Value], imm: Any, flags: Flags

@@ -129,7 +129,7 @@ class Judge:
         old, new = change.compared()
         claim = Shaped(change, old, new, settled.opened, self.definedness, self.knowledge).claim
         affordable = self.patient or (len(claim.rows) <= _EASY_ROWS // 2 and _is_easy(claim))
-        work = min(effort_for(claim), QUICK) if self.patient else QUICK
+        work = min(effort_for(claim), QUICK) if self.patient else QUICK // 4
         return affordable and plausible(claim) and prove(claim, work).proved
 
     def _poison(self, shaped: Shaped, old: Value) -> tuple[list[Source], bool]:

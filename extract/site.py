@@ -36,6 +36,7 @@ class Site:
         if user.op == "phi":
             self.anchor = user.block.after_phis() if index is None else end_of(user.imm[index])
         self._kept: dict[Value, Bill] = {}
+        self._bills: dict[Value, Bill] = {}
 
     @property
     def operands(self) -> list[int]:
@@ -97,21 +98,21 @@ class Site:
                 bill |= self.keeping(arg)
         return self._kept[value]
 
-    def bill(self, value: Value, block: Block | None = None) -> Bill:
+    def bill(self, value: Value) -> Bill:
         """All that a new value costs here."""
-        bill: Bill = {}
+        if value not in self._bills:
+            self._charge(self._bills.setdefault(value, {}), value, (self.anchor or self.user).block)
+        return self._bills[value]
 
-        def visit(value: Value, block: Block) -> None:
-            if not isinstance(value, Term):
-                bill.update(self.keeping(value))
-            elif value not in bill:
-                block = block_of(value) if value.op == "phi" else block
-                bill[value] = self.costs.score(value, self.weight(block))
-                for index, arg in enumerate(value.args):
-                    visit(arg, self.flow.sources[block][index] if value.op == "phi" else block)
-
-        visit(value, (self.anchor or self.user).block)
-        return bill
+    def _charge(self, bill: Bill, value: Value, block: Block) -> None:
+        if not isinstance(value, Term):
+            bill.update(self.keeping(value))
+        elif value not in bill:
+            block = block_of(value) if value.op == "phi" else block
+            bill[value] = self.costs.score(value, self.weight(block))
+            for index, arg in enumerate(value.args):
+                place = self.flow.sources[block][index] if value.op == "phi" else block
+                self._charge(bill, arg, place)
 
     def gains(self, new: Value, bill: Bill) -> bool:
         """Whether the new value is strictly better. The input wins a full tie."""

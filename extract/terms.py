@@ -18,15 +18,15 @@ _MAX_USERS = 32
 def terms_in(value: Value) -> list[Term]:
     """The new instructions that a value needs, operands first."""
     found: dict[Term, None] = {}
-
-    def visit(value: Value) -> None:
-        if isinstance(value, Term) and value not in found:
-            for arg in value.args:
-                visit(arg)
-            found[value] = None
-
-    visit(value)
+    _collect(value, found)
     return list(found)
+
+
+def _collect(value: Value, found: dict[Term, None]) -> None:
+    if isinstance(value, Term) and value not in found:
+        for arg in value.args:
+            _collect(arg, found)
+        found[value] = None
 
 
 def kept_by(value: Value) -> Iterator[Value]:
@@ -47,6 +47,8 @@ def existing(term: Value, flow: Flow, site: Instruction) -> Instruction | None:
 
 def folded(op: str, type_: Type, args: Sequence[Value], imm: Any, context: Context) -> Value | None:
     """The e-graph's value of an operation on constants, or a global's address plus a constant."""
+    if not isinstance(args[0], (Constant, Symbol)):
+        return None
     constants = [arg for arg in args if isinstance(arg, Constant)]
     if len(constants) == len(args):
         return fold(op, type_, constants, imm, total=True, big_endian=context.layout.big_endian)

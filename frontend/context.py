@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 
 from frontend import types
 from frontend.constants import read_cells
@@ -24,9 +25,13 @@ class Context:
     def __init__(self, datalayout: str, definitions: Mapping[str, str]) -> None:
         self.datalayout = datalayout
         self.definitions = definitions
-        self.layout = Layout(datalayout)
+        self._attributes: dict[str, str] = {}
         self._types: dict[str, Type] = {}
         self._constants: dict[tuple[Type, str], Value] = {}
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.datalayout)
 
     def type(self, text: str) -> Type:
         found = self._types.get(text)
@@ -112,8 +117,10 @@ class Context:
 
     def attributes(self, text: str) -> str:
         """The function attributes in the groups that a header or a call names, space-padded."""
-        groups = (self.definitions.get(group, "") for group in _ATTRIBUTE_GROUP.findall(text))
-        return f" {' '.join(groups)} "
+        if text not in self._attributes:
+            groups = (self.definitions.get(group, "") for group in _ATTRIBUTE_GROUP.findall(text))
+            self._attributes[text] = f" {' '.join(groups)} "
+        return self._attributes[text]
 
 
 def gep_flags(words: str) -> frozenset[str]:

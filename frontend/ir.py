@@ -114,7 +114,8 @@ class Instruction(Local):
 class Block:
     """`instructions` keeps erased ones in their place; iterating over the block skips them."""
 
-    __slots__ = ("instructions", "label", "name", "predecessors", "successors")
+    __slots__ = ("instructions", "label", "name", "predecessors", "successors", "terminator")
+    terminator: Instruction
 
     def __init__(self, name: str, label: str) -> None:
         self.name = name
@@ -130,10 +131,6 @@ class Block:
 
     def __repr__(self) -> str:
         return self.name
-
-    @property
-    def terminator(self) -> Instruction:
-        return self.instructions[-1]
 
     def phis(self) -> Iterator[Instruction]:
         for instruction in self.instructions:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from frontend.context import Context
 from frontend.syntax import NAME, unescape
@@ -101,6 +102,7 @@ def unquoted(name: str) -> str:
     return unescape(name.strip('"')).decode(errors="replace")
 
 
+@lru_cache(maxsize=1 << 12)
 def count_instructions(printed: str) -> int:
     """Debug records and the further lines of an instruction are indented more."""
     return printed.count("\n  ") - printed.count("\n   ") - printed.count("\n  ]")

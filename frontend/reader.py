@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
+from sys import intern
 
 from frontend import types
 from frontend.context import Context, gep_flags
@@ -47,10 +49,9 @@ class _Reader:
         self.blocks: dict[str, Block] = {}
         attributes = function.attributes
         self.null_is_valid = " null_pointer_is_valid " in attributes
-        self.flag_sets: dict[str, frozenset[str]] = {}
         self._read_arguments(header, parenthesis)
         for instruction, head in self._declare(lines):
-            instruction.op = head[2]
+            instruction.op = intern(head[2])
             read = _READERS.get(head[2], _Reader._opaque)
             args, instruction.spans = read(self, instruction, head)
             instruction.attach(args)
@@ -89,24 +90,20 @@ class _Reader:
         return heads
 
     def _link(self, block: Block) -> None:
+        block.terminator = block.instructions[-1]
         for name in _TARGET.findall(block.terminator.text):
             if name:
                 block.successors.append(self.blocks[name])
                 self.blocks[name].predecessors.append(block)
-
-    def _flags(self, words: str) -> frozenset[str]:
-        if words not in self.flag_sets:
-            self.flag_sets[words] = FAST_MATH if words == "fast " else gep_flags(words)
-        return self.flag_sets[words]
 
     def _model(
         self, new: Instruction, op: str, type_: Type, words: str, operands: Operands
     ) -> Operands:
         """Mark an instruction as pure, and as a row of the table if its types are modelled."""
         new.type, new.pure, new.op = type_, True, "opaque"
-        exact = "!fpmath" not in new.text
-        if exact and models(op, type_, [arg.type for arg in operands[0]], self.function.ieee):
-            new.op, new.flags = op, self._flags(words)
+        types_ = tuple([arg.type for arg in operands[0]])
+        if "!fpmath" not in new.text and models(op, type_, types_, self.function.ieee):
+            new.op, new.flags = intern(op), _flags(words)
         return operands
 
     def _opaque(self, new: Instruction, head: re.Match[str]) -> Operands:
@@ -174,7 +171,7 @@ class _Reader:
 
     def _phi(self, new: Instruction, head: re.Match[str]) -> Operands:
         new.type, end = self.context.type_at(new.text, head.end())
-        new.pure, new.flags, new.imm = True, self._flags(head[3]), []
+        new.pure, new.flags, new.imm = True, _flags(head[3]), []
         args: list[Value] = []
         spans: list[Span | None] = []
         for span in items(new.text, end + 1, len(new.text)):
@@ -186,7 +183,7 @@ class _Reader:
 
     def _access(self, new: Instruction, head: re.Match[str]) -> Operands:
         """A load or a store. One that is volatile or atomic has that as a flag."""
-        new.flags = self._flags(head[3])
+        new.flags = _flags(head[3])
         start, count = head.end(), 2
         if head[2] == "load":
             new.type, end = self.context.type_at(new.text, start)
@@ -260,6 +257,11 @@ class _Reader:
         if prefix[1]:
             new.flags |= {f"range({prefix[1]},{prefix[2]})"}
         return args, spans
+
+
+@cache
+def _flags(words: str) -> frozenset[str]:
+    return FAST_MATH if words == "fast " else gep_flags(words)
 
 
 def _are_bare(text: str, start: int, arguments: Operands) -> bool:

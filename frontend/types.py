@@ -26,7 +26,8 @@ class Type:
     """A scalar, a vector (`lanes`), a struct (`fields`) or an array (one field and `length`)."""
 
     __slots__ = (
-        "bits", "cells", "element", "fields", "key", "kind", "lanes", "length", "mask", "text",
+        "bits", "cells", "element", "fields", "is_bool", "key", "kind", "lanes", "length", "mask",
+        "text",
     )  # fmt: skip
 
     def __init__(
@@ -39,6 +40,7 @@ class Type:
         self.mask: int = (1 << bits) - 1 if bits <= MAX_WIDTH else 0
         self.lanes = lanes
         self.element: Type = fields[0] if lanes else self
+        self.is_bool = self.element.text == "i1"
         self.fields = () if lanes else fields
         self.length = length
         self.cells: tuple[Type, ...] = self._flatten()
@@ -60,10 +62,6 @@ class Type:
     @property
     def is_aggregate(self) -> bool:
         return bool(self.fields) or not self.length  # An empty struct has length 0.
-
-    @property
-    def is_bool(self) -> bool:
-        return self.element is I1
 
     def with_element(self, element: Type) -> Type:
         """The type with as many lanes as this one, each an `element`."""

@@ -71,14 +71,6 @@ class Rule:
     def approximate(self) -> bool:
         return self.statement.name.startswith(APPROXIMATE)
 
-    def flag_contexts(self) -> Iterator[tuple[str, str, str]]:
-        """For one flag that it needs: the operation, the flag, and the most telling neighbour."""
-        nodes = matched(self.left)
-        for node in [each for each in nodes if each in self.required][-1:]:
-            users = [f"in {user.op}" for user in nodes if node in user.args]
-            operands = [arg.op for arg in node.args if arg.is_node]
-            yield node.op, min(self.required[node]), [*users, *operands, ""][0]
-
     @property
     def roots(self) -> tuple[Pattern, ...]:
         return self.left, *self.guards, *self.existing, self.right

@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from egraph.language.patterns import Pattern
 from egraph.language.rule import Rule, directed, matched, size
 from egraph.language.statements import read_rules, shipped_files
+from egraph.outlines import Outline, indexed
 from egraph.saturation.compiler import compile_folding, compile_rule
 from egraph.saturation.program import Compiled, RuleFiles
 from egraph.saturation.schema import SIGNATURES, Piece, arity, operation_pieces
@@ -18,7 +20,7 @@ def assemble(extra: RuleFiles, light: bool) -> Compiled:
         if op not in _NEVER_FOLDED:
             pieces |= {piece.name: piece for piece in compile_folding(op, arity(op))}
     numbers: dict[str, int] = {}
-    flagged: set[tuple[str, str, str]] = set()
+    outlines: set[Outline] = set()
     for file in (*shipped_files(), *extra):
         for statement in read_rules(*file):
             number = numbers.setdefault(statement.name, len(numbers))
@@ -26,8 +28,18 @@ def assemble(extra: RuleFiles, light: bool) -> Compiled:
                 if not light or file in extra or _is_light(rule):
                     new = compile_rule(rule, number, f"{statement.name} {len(pieces)}")
                     pieces |= {piece.name: piece for piece in new}
-                    flagged.update(rule.flag_contexts())
-    return list(numbers), [tuple(piece) for piece in _staged(pieces)], frozenset(flagged)
+                    if not rule.required.keys().isdisjoint(matched(rule.left)):
+                        outlines.add(_outline(rule.left, rule))
+    return list(numbers), [tuple(piece) for piece in _staged(pieces)], indexed(outlines)
+
+
+def _outline(pattern: Pattern, rule: Rule) -> Outline:
+    if pattern.constant:
+        return "const", pattern.imm if isinstance(pattern.imm, int) else None, ()
+    if not pattern.is_node:
+        return "var", pattern.imm, ()
+    parts = tuple(_outline(arg, rule) for arg in pattern.args)
+    return pattern.op, rule.required.get(pattern, frozenset()), parts
 
 
 def _staged(pieces: dict[str, Piece]) -> Iterator[Piece]:

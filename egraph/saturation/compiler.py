@@ -82,19 +82,18 @@ class _Compiler:
         root = self._name(rule.left)
         actions: list[str] = []
         result = self._build(rule.right, actions)
-        query = self.query + self.checks
         actions = [*self.script.flush("let"), *actions]
         actions.append(
             insertion("Better", root, result) if rule.one_way else f"(union {root} {result})"
         )
         if number >= 0:
-            actions.append(insertion("Fired", str(number), self._any_type(), root))
+            actions.append(f"(set (Fired {number} {self._any_type()} {root}) true)")
         if simplifies:
             actions += self._subsume(rule.left)
         # Only what shrinks the e-graph may run to a fixed point.
         stage = "rewrite" if not simplifies else "final" if rule.final else "fold"
-        text = f'(rule ({" ".join(query)}) ({" ".join(actions)}) :ruleset {stage} :name "{name}")'
-        text = self.script.pruned(text)
+        body, head = self.script.pruned("".join(self.query + self.checks), "".join(actions))
+        text = f'(rule ({body}) ({head}) :ruleset {stage} :name "{name}")'
         return [*self.shared, Piece(name, text, (*dict.fromkeys(self.needs),), (*self.uses,))]
 
     def _simplifies(self) -> bool:
@@ -139,7 +138,7 @@ class _Compiler:
         nodes = [node for node in matched(root) if node not in self.views]
         if root.is_node and truth and root in self.views:
             self.query.append(f"(= truth{self._name(root)} (Value {self._name(root)}))")
-            self._require(f"bool-= truth{self._name(root)} {self.script.number(int(truth))}")
+            self._require(f"value-eq truth{self._name(root)} {self.script.number(int(truth))}")
         joined = set()
         for node in nodes:
             view, columns = self._view(node, truth if node is root else "")
@@ -147,8 +146,11 @@ class _Compiler:
             for position, arg in enumerate(node.args):
                 if arg in nodes and arg not in joined:
                     below, more = self._view(arg)
-                    self.shared.append(edge(view, position, below))
-                    self._read(self.shared[-1].name, node, columns + more)
+                    # Tables hold both orders of a commutative node, so one edge serves either.
+                    swaps = position and OPERATIONS[node.op].commutes and view.marks == "vv"
+                    above = [*columns[:-2], columns[-1], columns[-2]] if swaps else columns
+                    self.shared.append(edge(view, 0 if swaps else position, below))
+                    self._read(self.shared[-1].name, node, above + more)
                     joined |= {node, arg}
             if node not in joined:
                 self._read(view.name, node, columns)
@@ -176,8 +178,11 @@ class _Compiler:
         return [f"(subsume {term(node.op, each)})" for each in (columns, *swapped)]
 
     def _require(self, test: str) -> None:
-        self.checks += self.script.flush("=")
-        self.checks.append(f"(guard ({test}))" if test.startswith("bool") else f"({test})")
+        self.checks += [*self.script.flush("="), f"({test})"]
+
+    def _require_true(self, bit: Symbolic) -> None:
+        tests = self.script.tests(bit.text)
+        self.checks += [*self.script.flush("="), *tests]
 
     def _any_type(self) -> str:
         return self.views[self.rule.left][1][0]
@@ -206,13 +211,13 @@ class _Compiler:
         for sort, (first, *others) in self.types.items():
             for other in dict.fromkeys(tied[column] for column in others):
                 if other != tied[first]:
-                    self._require(f"bool-= {first} {other}")
+                    self._require(f"value-eq {first} {other}")
             if sort.kind is not None and sort not in kinds:
                 self._require(
-                    f"bool-= {call('&', call('>>', first, WIDTH_BITS), 3)} {int(sort.kind)}"
+                    f"value-eq {call('&', call('>>', first, WIDTH_BITS), 3)} {int(sort.kind)}"
                 )
             if sort.width:
-                self._require(f"bool-= {call('&', first, (1 << WIDTH_BITS) - 1)} {sort.width}")
+                self._require(f"value-eq {call('&', first, (1 << WIDTH_BITS) - 1)} {sort.width}")
         for part in self.rule.parts():
             if (
                 part.op == "width"
@@ -245,28 +250,27 @@ class _Compiler:
         """A node that the rule makes must be one that LLVM has."""
         width = self._width(node.sort)
         if node.op in WIDENS:
-            test = ("bool-=", ">", "<")[WIDENS[node.op]]
+            test = ("value-eq", ">", "<")[WIDENS[node.op]]
             self._require(f"{test} {width} {self._width(node.args[0].sort)}")
         elif node.op == "ptradd":
-            self._require(f"bool-= {width} {self._width(node.args[1].sort)}")
+            self._require(f"value-eq {width} {self._width(node.args[1].sort)}")
         elif node.op == "bswap":
-            self._require(f"bool-= {self.script.call('&', width, 15)} 0")
+            self._require(f"value-eq {self.script.call('&', width, 15)} 0")
         elif node.op in ("ucmp", "scmp"):
             self._require(f"> {width} 1")
 
     def _check_constants(self) -> None:
-        zero = self.script.number(0)
         for pattern in self.pending:
-            self._require(f"bool-= {self._name(pattern)} {self._value(pattern).text}")
+            self._require(f"value-eq {self._name(pattern)} {self._value(pattern).text}")
         for guard in self.rule.guards:
             if guard.constant:
-                self._require(f"> {self._value(guard).text} {zero}")
+                self._require_true(self._value(guard))
         for part, flags in self.rule.required.items():
             for flag in sorted(flags - FAST_MATH) if part.constant else ():
                 args: list[Word] = [self._value(arg) for arg in part.args]
                 holds = flag_holds(part.op, flag, args, self._like(part))
                 assert isinstance(holds, Symbolic)
-                self._require(f"> {holds.text} {zero}")
+                self._require_true(holds)
 
     def _like(self, pattern: Pattern) -> Symbolic:
         return Symbolic(self.script, "", self._width(pattern.sort))

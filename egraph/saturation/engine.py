@@ -6,8 +6,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from egglog import bindings
-
+from egraph.saturation.native import bindings
 from egraph.saturation.program import Program
 from egraph.saturation.schema import BASE, SIGNATURES
 

@@ -1,14 +1,13 @@
 """Units into egglog's tables, and egglog's tables back into each unit's e-graph."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from egglog import bindings
-
 from egraph.analysis.transfer import proved_flags
 from egraph.language.patterns import QUERIES, allows
+from egraph.saturation.native import bindings
 from egraph.saturation.schema import (
     SIGNATURES,
     TYPE_BITS,
@@ -112,15 +111,6 @@ class Batch:
         scalar = (types.integer, types.FLOATS.__getitem__, types.pointer)[kind](width)
         return owner, lanes.with_element(scalar)
 
-    def firings(self, egraph: bindings.EGraph) -> list[int]:
-        """How often rules have fired in each unit."""
-        counts = [0] * len(self.units)
-        fired = Counter(row.inputs[1] for row in egraph.freeze().functions["Fired"].rows)
-        for value, count in fired.items():
-            if not self._is_leftover(number := egraph.value_to_i64(value)):
-                counts[self._type(number)[0]] += count
-        return counts
-
     def _is_leftover(self, number: int) -> bool:
         """Whether a type is of an earlier batch, some of whose rows outlive their deletion."""
         return number >> TYPE_BITS < self._first_group
@@ -130,7 +120,9 @@ class Batch:
         egraph: bindings.EGraph,
         functions: Mapping[str, bindings.FrozenFunction],
         rule_names: list[str],
+        cut_short: bool,
     ) -> list[Saturated]:
+        """If the run was `cut_short`, units in which rules were still firing say so."""
         results = [
             Saturated(
                 pointer_bits=max((t.bits for t in others if t.kind is Kind.POINTER), default=0)
@@ -172,7 +164,10 @@ class Batch:
             owners[worse].better.setdefault(worse, []).append(better)
         for row in functions["Fired"].rows:
             rule, type_column, cls = row.inputs
-            typed(type_column)[0].fired.setdefault(cls, []).append(rule_names[number(rule)])
+            result = typed(type_column)[0]
+            result.fired.setdefault(cls, []).append(rule_names[number(rule)])
+            if cut_short and egraph.value_to_bool(row.output):
+                result.stopped_by = "iterations"
         for unit, result in zip(self.units, results, strict=True):
             for name, index, _ in unit.equalities:
                 result.hinted.setdefault(result.classes[index], []).append(name)

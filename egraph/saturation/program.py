@@ -13,17 +13,18 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from egraph.outlines import Outlines
 from egraph.saturation.schema import Piece
 from frontend import semantics
 
 RuleFiles = tuple[tuple[str, str], ...]
 """The name and text of each."""
 
-Compiled = tuple[list[str], list[tuple[Any, ...]], frozenset[tuple[str, str, str]]]
+Compiled = tuple[list[str], list[tuple[Any, ...]], Outlines]
 
 _HERE = Path(__file__).parents[1]
 _BUILT = _HERE / "compiled"
-_SOURCES = ("language/*.py", "saturation/*.py", "rules/*.rules")
+_SOURCES = ("language/*.py", "saturation/*.py", "outlines.py", "rules/*.rules")
 _KEPT = 16
 
 
@@ -34,9 +35,8 @@ class Program:
     """The pieces that need each table first."""
     rule_names: list[str]
     """By the number under which a rule logs its firings."""
-    flagged: frozenset[tuple[str, str, str]]
-    """Where rules read a flag: its operation, the flag, and an operand's operation, or "in" and
-    its user's, or nothing."""
+    outlines: Outlines
+    """Of the rules that read flags."""
 
 
 @cache
@@ -45,7 +45,7 @@ def program(extra: RuleFiles = (), order: int | None = None, light: bool = False
 
     `order` seeds a shuffle, which must change nothing.
     """
-    names, rows, flagged = _read(_BUILT / _key(extra, light)) or _cached(extra, light)
+    names, rows, outlines = _read(_BUILT / _key(extra, light)) or _cached(extra, light)
     pieces = [Piece._make(row) for row in rows]
     if order is not None:
         random.Random(order).shuffle(pieces)
@@ -53,7 +53,7 @@ def program(extra: RuleFiles = (), order: int | None = None, light: bool = False
     for piece in pieces:
         if piece.needs:
             waiting.setdefault(piece.needs[0], []).append(piece)
-    return Program({piece.name: piece for piece in pieces}, waiting, names, flagged)
+    return Program({piece.name: piece for piece in pieces}, waiting, names, outlines)
 
 
 def precompile() -> None:

@@ -1,8 +1,9 @@
 """Saturating many units together, one iteration at a time, within budgets of work."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 from egraph.saturation.engine import Engine
@@ -14,6 +15,8 @@ from egraph.unit import Saturated, Unit
 _SIMPLIFY = "(run commute) (run final) (run commute) (saturate (run fold))"
 _JOIN = "(run view) (run edge)"
 
+_LARGE = 40
+"""A unit with more rows is hurried."""
 _BATCH_ROWS = 60_000
 _MAX_LEFTOVERS = 60_000
 _SPARE_TUPLES, _TUPLES_A_ROW = 60_000, 40
@@ -31,6 +34,11 @@ class Budget:
     """A unit may reach this many nodes for each row that it was loaded with."""
     spare: int = 400
     """And this many more."""
+    hurried: int = 0
+    """Iterations that a large unit goes without. They would find little that normal forms miss."""
+
+    def iterations_for(self, unit: Unit) -> int:
+        return self.iterations - self.hurried * (len(unit.loaded) > _LARGE)
 
     def nodes(self, unit: Unit) -> int:
         return self.spare + self.growth * len(unit.loaded)
@@ -44,14 +52,23 @@ class Saturator:
 
     def saturate(self, units: Sequence[Unit]) -> list[Saturated]:
         """Each result is the one that its unit would get alone."""
-        results: list[Saturated] = []
-        start = rows = 0
-        for end, unit in enumerate(units, 1):
-            rows += len(unit.loaded)
-            if rows >= _BATCH_ROWS or end == len(units):
-                results += self._together(units[start:end])
-                start, rows = end, 0
-        return results
+        results: dict[Unit, Saturated] = {}
+        for batch in self._batches(units):
+            results.update(zip(batch, self._together(batch), strict=True))
+        return [results[unit] for unit in units]
+
+    def _batches(self, units: Sequence[Unit]) -> Iterator[list[Unit]]:
+        """Each unit once, with others that get as many iterations."""
+        iterations = self.budget.iterations_for
+        for _, alike in groupby(sorted(dict.fromkeys(units), key=iterations), iterations):
+            batch, rows = list[Unit](), 0
+            for unit in alike:
+                if rows >= _BATCH_ROWS:
+                    yield batch
+                    batch, rows = [], 0
+                batch.append(unit)
+                rows += len(unit.loaded)
+            yield batch
 
     def _together(self, units: Sequence[Unit]) -> list[Saturated]:
         """A unit's own size shows only when the e-graph is read. One that has outgrown its budget
@@ -83,21 +100,17 @@ class Saturator:
         batch = Batch(units, engine.groups)
         engine.load(batch.tables)
         ceiling = _SPARE_TUPLES + _TUPLES_A_ROW * sum(len(unit.loaded) for unit in units)
-        before: list[int] = []
-        fits = True
-        for iteration in range(self.budget.iterations):
-            if iteration == self.budget.iterations - 1:
-                before = batch.firings(engine.egraph)
+        grows = fits = True
+        for left in reversed(range(self.budget.iterations_for(units[0]))):
+            if not left:
+                engine.run("(run age)")
             grows, fits = _iterate(engine, ceiling, nodes)
             if not (grows and fits):
                 break
         engine.wake()
         engine.run(_SIMPLIFY)
         tables = engine.egraph.freeze().functions
-        results = batch.read(engine.egraph, tables, self.program.rule_names)
-        for result, count in zip(results, before, strict=False):
-            if count < sum(map(len, result.fired.values())):
-                result.stopped_by = "iterations"
+        results = batch.read(engine.egraph, tables, self.program.rule_names, grows and fits)
         engine.groups = batch.next_group
         engine.arities = {name: len(table.input_sorts) for name, table in tables.items()}
         if sum(engine.leftovers.values()) < _MAX_LEFTOVERS:

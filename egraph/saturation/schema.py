@@ -25,7 +25,7 @@ SIGNATURES = {
 }
 """The operations that the e-graph has."""
 
-STAGES = ("load", "commute", "final", "fold", "view", "edge", "rewrite")
+STAGES = ("load", "commute", "final", "fold", "view", "edge", "rewrite", "age")
 
 _ANSWERS = " ".join(f"(from-string {name})" for name in QUERIES)
 BASE = f"""
@@ -35,7 +35,7 @@ BASE = f"""
 (function Value (V) BigInt :merge (min old new))
 (function Known (V {"BigInt " * len(QUERIES)}) Unit :no-merge)
 (function Better (V V) Unit :no-merge)
-(function Fired (i64 i64 V) Unit :no-merge)
+(function Fired (i64 i64 V) bool :merge (and old new))
 (relation in.Const (i64 i64 i64 String))
 (relation in.Known (i64 i64 {"String " * len(QUERIES)}))
 (relation in.Same (i64 i64 i64))
@@ -47,7 +47,9 @@ BASE = f"""
 (rule ((in.Same 0 i j)) ((union (Row i) (Row j))) :ruleset load)
 (rule ((in.Better 0 i j)) ((set (Better (Row i) (Row j)) ())) :ruleset load)
 (rule ((= c (Const 0 t k))) ((set (Value c) k)) :ruleset fold)
+(rule ((Fired rule t c)) ((set (Fired rule t c) false)) :ruleset age)
 """
+"""`Fired` says which rule fired at which class, and whether first since `age` last ran."""
 
 
 class Piece(NamedTuple):
@@ -185,7 +187,7 @@ class View(NamedTuple):
         for cls, value, mark in values + [("r", "truth", self.truth)] * bool(self.truth):
             facts.append(f"(= {value} (Value {cls}))")
             if mark != "K":
-                facts.append(f"(guard (bool-= {value} (bigint {mark})))")
+                facts.append(f"(value-eq {value} (bigint {mark}))")
         return facts
 
     def pieces(self) -> Iterator[Piece]:

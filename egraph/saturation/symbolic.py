@@ -15,14 +15,26 @@ class UnsupportedError(Exception):
 
 
 class Script:
-    """Names each distinct primitive call once, in the order of first use."""
+    """Names each distinct primitive call once, in the order of first use.
+
+    egglog takes time quadratic in a rule's calls to type it, so they are kept few.
+    """
 
     def __init__(self) -> None:
         self.names: dict[str, str] = {}
         self._emitted = 0
+        self._tests: dict[tuple[str, bool], list[str]] = {}
 
     def call(self, *words: object) -> str:
         return self.names.setdefault(f"({' '.join(map(str, words))})", f"e{len(self.names)}")
+
+    def tests(self, bit: str, truth: bool = True) -> list[str]:
+        """Facts that say that a word of one bit is `truth`, if possible without computing it."""
+        relation = "!=" if truth else "value-eq"
+        return self._tests.get((bit, truth)) or [f"({relation} {bit} {self.number(0)})"]
+
+    def means(self, bit: str, truth: bool, tests: list[str]) -> None:
+        self._tests.setdefault((bit, truth), tests)
 
     def number(self, value: int) -> str:
         return (
@@ -31,12 +43,19 @@ class Script:
             else self.call("from-string", f'"{value}"')
         )
 
-    def pruned(self, rule: str) -> str:
-        """Without the calls that nothing reads, each of which egglog would type and run."""
+    def pruned(self, query: str, actions: str) -> tuple[str, str]:
+        """Without the calls that nothing reads, and with those read once written in place."""
         for call, name in reversed(self.names.items()):
-            if len(re.findall(rf"\b{name}\b", rule)) == 1:
-                rule = rule.replace(f"(= {name} {call})", "").replace(f"(let {name} {call})", "")
-        return rule
+            mention, fact = re.compile(rf"\b{name}\b"), f"(= {name} {call})"
+            if len(mention.findall(query + actions)) > 2:
+                continue
+            if fact not in query:
+                actions = mention.sub(call, actions.replace(f"(let {name} {call})", ""))
+            elif not mention.search(
+                actions
+            ):  # A call that fails ends a query, but aborts an action.
+                query = mention.sub(call, query.replace(fact, ""))
+        return query, actions
 
     def flush(self, keyword: str) -> list[str]:
         """The calls not yet emitted, as `=` facts or `let` actions."""
@@ -68,7 +87,10 @@ class Symbolic(Word):
         return self._word("&", text, self.const(-1).text)
 
     def const(self, value: int, width: int = 0) -> Symbolic:
-        word = Symbolic(self.script, self.script.number(abs(value)), str(width or self.bits))
+        bits = str(width or self.bits)
+        if bits.isdigit():
+            return Symbolic(self.script, self.script.number(value % (1 << int(bits))), bits)
+        word = Symbolic(self.script, self.script.number(abs(value)), bits)
         if value == -1:
             return word._word("-", word._power(word.bits), word.text)
         return word if value in (0, 1) else word._wrapped(self.script.number(value))
@@ -83,13 +105,28 @@ class Symbolic(Word):
         return self._wrapped(self.script.call("*", self.text, other.text))
 
     def __and__(self, other: Symbolic) -> Symbolic:
-        return self._word("&", self.text, other.text)
+        return self._logic("&", other, True)
 
     def __or__(self, other: Symbolic) -> Symbolic:
-        return self._word("|", self.text, other.text)
+        return self._logic("|", other, False)
 
     def __xor__(self, other: Symbolic) -> Symbolic:
+        if other.text == self.script.number(0):
+            return self
         return self._word("^", self.text, other.text)
+
+    def _logic(self, primitive: str, other: Symbolic, truth: bool) -> Symbolic:
+        """On single bits, the result is `truth` only if both operands are."""
+        word, script = self._word(primitive, self.text, other.text), self.script
+        if self.bits == "1":
+            both = script.tests(self.text, truth) + script.tests(other.text, truth)
+            script.means(word.text, truth, both)
+        return word
+
+    def _decided(self, if_true: list[str], if_false: list[str]) -> Symbolic:
+        self.script.means(self.text, True, if_true)
+        self.script.means(self.text, False, if_false)
+        return self
 
     def _factor(self, amount: Symbolic) -> str:
         """2 to the `amount`. egglog shifts only by an i64, but raises fractions to any power."""
@@ -114,18 +151,25 @@ class Symbolic(Word):
         return self._divided("%", other, self)
 
     def ne(self, other: Symbolic) -> Symbolic:
-        return self._word("min", (self ^ other).text, self.script.number(1), bits="1")
+        word = self._word("min", (self ^ other).text, self.script.number(1), bits="1")
+        pair = f"{self.text} {other.text}"
+        return word._decided([f"(!= {pair})"], [f"(value-eq {pair})"])
 
     def eq(self, other: Symbolic) -> Symbolic:
         return ~self.ne(other)
 
     def __invert__(self) -> Symbolic:
-        return self ^ self.const(1 if self.bits == "1" else -1)
+        if self.bits != "1":
+            return self ^ self.const(-1)
+        tests = self.script.tests
+        return (self ^ self.const(1))._decided(tests(self.text, False), tests(self.text))
 
     def ult(self, other: Symbolic) -> Symbolic:
         call = self.script.call
         borrow = call(">>", call("-", self.text, other.text), self.bits)
-        return self._word("&", borrow, self.script.number(1), bits="1")
+        word = self._word("&", borrow, self.script.number(1), bits="1")
+        pair = f"{self.text} {other.text}"
+        return word._decided([f"(< {pair})"], [f"(>= {pair})"])
 
     def choose(self, if_true: Symbolic, if_false: Symbolic) -> Symbolic:
         call = self.script.call
@@ -133,7 +177,7 @@ class Symbolic(Word):
         return if_true._word("+", if_false.text, gap)
 
     def resize(self, like: Symbolic) -> Symbolic:
-        return like._wrapped(self.text)
+        return self if like.bits == self.bits else like._wrapped(self.text)
 
     def size(self) -> Symbolic:
         return self._word("bigint", self.bits)

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from egraph.knowledge import Knowledge
+from eqcombine.optimizer.efforts import EFFORTS
 from eqcombine.optimizer.listener import Listener
 from eqcombine.options import Options
 from eqcombine.outcome import FunctionReport, Task
 from extract.change import Change
 from extract.cost import Costs, Score
-from extract.flags import guessed_flags, implied_gep_flags
+from extract.flags import guessed_flags, implied_gep_flags, never_wraps
 from extract.floats import guessed_fast_math, inherited_flags
 from extract.place import place
 from extract.settle import Judge, Settled
@@ -37,6 +38,11 @@ class Editor:
         self.costs = Costs(options.goal, task.context.layout)
         self.judge = Judge(self.knowledge, options.prove, options.effort == "max")
         self.report = FunctionReport(self.function.name[1:])
+        self.report.instructions_before = len(self.function.instructions())
+        self.effort = EFFORTS[options.effort]
+        self.rounds = self.effort.rounds_for(self.report.instructions_before)
+        self.is_thorough = self.rounds > 1
+        """Whether it is small enough, for its effort, to be searched for unlikely gains too."""
         self._limit = task.change_limit
         self._touched: list[Value] = []
         self._seen: dict[str, int] = {}
@@ -57,9 +63,9 @@ class Editor:
     def site(self, user: Instruction, index: int | None = None) -> Site:
         return Site(self.flow, self.costs, user, index)
 
-    def news(self, stage: str) -> bool:
-        """Whether anything has changed since a stage last looked."""
-        return self._seen.get(stage) != len(self._touched)
+    def due(self, stage: str) -> bool:
+        """Whether anything has changed since a stage last looked, and more still may."""
+        return self._seen.get(stage) != len(self._touched) and not self.exhausted
 
     def look(self, stage: str) -> set[Instruction] | None:
         """The instructions near what has changed since a stage last looked; at first, None."""
@@ -216,6 +222,8 @@ class Editor:
         if not self.judge.proves:
             for term, flags in inherited_flags(new, old, replaced).items():
                 term.flags |= flags
+            if isinstance(new, Term):
+                new.flags |= {flag for flag in old.flags if never_wraps(new, flag, old)}
         for guess in chain(
             guessed_fast_math(new, old, replaced), guessed_flags(new, old, change.site.dying)
         ):

@@ -8,7 +8,6 @@ from egraph.normal_forms import unit_of
 from egraph.unit import Class, Saturated, Unit
 from egraph.windows import Window
 from eqcombine.optimizer.editor import Editor
-from eqcombine.optimizer.efforts import EFFORTS
 from eqcombine.optimizer.floats.exact import exactly_otherwise
 from eqcombine.optimizer.floats.probing import probed
 from eqcombine.optimizer.overflow import with_constants_joined
@@ -45,9 +44,8 @@ class FunctionTier:
     def __init__(self, editor: Editor) -> None:
         self.editor = editor
         near, knowledge = editor.look("function"), editor.knowledge
-        effort = EFFORTS[editor.options.effort]
-        self.light = effort.light
-        self.yields = near is None and effort.rounds_for(editor.report.instructions_before) > 1
+        self.light = editor.effort.light
+        self.yields = near is None and editor.is_thorough
         is_idle = _is_lone if self.light else _is_inert
         self.order = [each for block in editor.flow.preorder() for each in block if each.pure]
         self.roots = [

@@ -10,7 +10,6 @@ from functools import reduce
 from itertools import islice
 
 from egraph.facts import Facts
-from egraph.saturation.program import Program
 from egraph.unit import Class, Saturated, Unit
 from egraph.windows import Shape, Window, open_window, window_unit
 from eqcombine.optimizer.editor import Editor
@@ -51,8 +50,8 @@ class _Question:
 
 
 class LaneTier:
-    def __init__(self, editor: Editor, program: Program) -> None:
-        self.editor, self.program = editor, program
+    def __init__(self, editor: Editor) -> None:
+        self.editor = editor
         near = editor.look("lanes")
         vectors = (each for block in editor.flow.order for each in block if each.type.lanes)
         self.questions = [
@@ -84,7 +83,7 @@ class LaneTier:
                 if each not in copies:
                     args = [copies.get(arg, arg) for arg in each.args]
                     copies[each] = Term(each.op, each.type, args, each.imm, each.flags)
-            window = open_window([copies[root]], facts, self.program, always=True)
+            window = open_window([copies[root]], facts, None)
             assert window
             lanes[cells] = _Lane(copies, window, POISON in cells)
         operands = {each: list(each.args) for each in uneven if each.args}

@@ -38,13 +38,16 @@ _SHIFTS = ("shl", "lshr", "ashr")
 
 
 def tidy(editor: Editor) -> None:
+    if not editor.due("tidy"):
+        return
+    is_first = editor.look("tidy") is None
     clear_dead_blocks(editor)
-    _number_values(editor)
+    _number_values(editor, follows_loads=is_first or editor.is_thorough)
     for group in unobservable(editor.function, editor.flow):
         editor.remove(group, "unobservable")
 
 
-def _number_values(editor: Editor) -> None:
+def _number_values(editor: Editor, follows_loads: bool) -> None:
     """One walk down the dominator tree, in which each value meets its earlier twins."""
     flow = editor.flow
     memory: Memory | None = None
@@ -76,7 +79,7 @@ def _number_values(editor: Editor) -> None:
                     }
                 else:
                     earlier[key] = instruction
-            elif is_plain_load(instruction):
+            elif follows_loads and is_plain_load(instruction):
                 memory = memory or Memory(editor.function, flow)
                 _forward(editor, instruction, memory.equal_value(instruction))
             elif (

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 
 from egraph.facts import Fact, Facts, edge_facts
+from egraph.relevance import Scope
 from egraph.saturation.program import Program
 from egraph.unit import Class, Saturated, Unit
 from egraph.windows import Shape, Window, open_window, window_unit
@@ -38,8 +39,10 @@ class Question:
 
 @dataclass(slots=True)
 class Shapes:
-    """The windows saturated so far, which are shared by all functions."""
+    """The windows seen so far, which are shared by all functions. None if facts contradict."""
 
+    units: dict[Shape, Unit | None] = field(default_factory=dict)
+    """Those that are yet to be saturated."""
     forms: dict[Shape, Forms | None] = field(default_factory=dict)
 
 
@@ -47,7 +50,8 @@ class WindowTier:
     """One pass over one function: over all of it, or else near what has changed."""
 
     def __init__(self, editor: Editor, program: Program, shapes: Shapes) -> None:
-        self.editor, self.program, self.shapes = editor, program, shapes
+        self.editor, self.shapes = editor, shapes
+        self.scope = Scope(program.outlines, thorough=editor.is_thorough)
         self.facts = Facts(editor.knowledge)
         self.questions: dict[Instruction, list[Question]] = {}
         self.near = editor.look("windows")
@@ -58,15 +62,15 @@ class WindowTier:
                 self._visit(instruction)
             if instruction is instruction.block.terminator:
                 self._visit_edges(instruction.block)
-        self.units: list[Unit] = []
-        self._new: list[Shape] = []
-        for question in (each for group in self.questions.values() for each in group):
-            shape = question.window.shape
+        asked = (each.window.shape for group in self.questions.values() for each in group)
+        self._new: dict[Shape, Unit] = {}
+        for shape in asked:
             if shape not in shapes.forms:
-                shapes.forms[shape] = None
-                if unit := window_unit(shape):
-                    self._new.append(shape)
-                    self.units.append(unit)
+                if shape not in shapes.units:
+                    shapes.units[shape] = window_unit(shape)
+                if unit := shapes.units[shape]:
+                    self._new[shape] = unit
+        self.units = list(self._new.values())
 
     def _ask(
         self,
@@ -76,7 +80,7 @@ class WindowTier:
         since: int,
         hopeful: bool = False,
     ) -> None:
-        if window := open_window(roots, self.facts, self.program, since, hopeful=hopeful):
+        if window := open_window(roots, self.facts, self.scope, since, hopeful):
             self.questions.setdefault(user, []).append(Question(user, index, window))
 
     def _visit(self, user: Instruction) -> None:
@@ -115,9 +119,12 @@ class WindowTier:
                         self._ask(phi, index, roots, since)
 
     def finish(self, graphs: Sequence[Saturated]) -> None:
+        for shape, graph in zip(self._new, graphs, strict=True):
+            if self.shapes.units.pop(shape, None):
+                self.shapes.forms[shape] = None if graph.contradictory else Forms(graph)
         for user, questions in self.questions.items():
             answered = [
-                (q, forms) for q in questions if (forms := self.shapes.forms[q.window.shape])
+                (q, forms) for q in questions if (forms := self.shapes.forms.get(q.window.shape))
             ]
             for _, forms in answered:
                 record(self.editor, forms.graph)
@@ -125,10 +132,6 @@ class WindowTier:
                 for question, forms in answered:
                     if not user.dead and self._is_fresh(question):
                         self._improve(question, forms)
-
-    def share(self, graphs: Sequence[Saturated]) -> None:
-        for shape, graph in zip(self._new, graphs, strict=True):
-            self.shapes.forms[shape] = None if graph.contradictory else Forms(graph)
 
     def _is_fresh(self, question: Question) -> bool:
         """Whether the window is as it was. If it is not, the next round sees it."""

@@ -1,14 +1,13 @@
 """Outcomes and proofs of rules, kept between runs under everything that they depend on."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from functools import cached_property, lru_cache
 from itertools import starmap
 from pathlib import Path
 
 from eqcombine.files import make_folder
 from eqcombine.options import Options, RuleFile
-from eqcombine.outcome import FunctionReport, Outcome, Task
+from eqcombine.outcome import FunctionReport, Outcome, Task, fields_of
 from eqcombine.running.fingerprint import digest, fingerprint
 from eqcombine.running.store import Store
 
@@ -34,7 +33,10 @@ class Cache:
         if self.store:
             self.store.put(
                 {
-                    self._key(task): ["" if new.text == task.text else new.text, asdict(new.report)]
+                    self._key(task): [
+                        "" if new.text == task.text else new.text,
+                        fields_of(new.report),
+                    ]
                     for task, new in finished
                     if new.report.status != "failed"
                 }

@@ -27,20 +27,20 @@ _MAX_ROWS = 200
 _REACH = 3
 
 
-def combine(editor: Editor, program: Program, shapes: Shapes, rounds: int) -> None:
+def combine(editor: Editor, program: Program, shapes: Shapes) -> None:
     """Rewrite one function until nothing applies, or until it is found to go in a circle."""
     worklist = _Worklist(editor)
-    for _ in range(rounds):
+    for _ in range(editor.effort.rounds):
         tidy(editor)
-        if not editor.news("function") or not worklist.drain():
+        if not editor.due("function") or not worklist.drain():
             break
         if editor.options.effort != "fast":
             tidy(editor)
             windows = WindowTier(editor, program, shapes)
             graphs = [rewritten(unit, worklist.book) for unit in windows.units]
-            windows.share(graphs)
             with counting(editor):
                 windows.finish(graphs)
+    tidy(editor)
 
 
 class _Worklist:

@@ -2,12 +2,13 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass
+from functools import cached_property
 from operator import attrgetter
 
 from frontend.flow import Flow
 from frontend.ir import Block, Instruction
 from frontend.memory.addresses import Address, Addresses, apart
-from frontend.memory.effects import SECOND_RETURN, Reach, Write, write_of
+from frontend.memory.effects import Reach, Write, returns_twice, write_of
 from frontend.memory.escapes import Time
 from frontend.memory.objects import Objects
 from frontend.memory.tbaa import TypeTags
@@ -40,20 +41,29 @@ class Aliasing:
     """`effects` lists the instructions of reachable blocks that are not pure."""
 
     def __init__(self, flow: Flow, effects: list[Instruction], addresses: Addresses) -> None:
-        context = flow.function.context
         self._flow = flow
-        self._bits = context.layout.pointer_bits[0]
+        self._bits = flow.function.context.layout.pointer_bits[0]
         self._addresses = addresses
         self.times = {each: (flow.rank[each.block], at) for at, each in enumerate(effects)}
         self.tags = TypeTags(flow.function)
-        self._writers: dict[Block, list[_Writer]] = {block: [] for block in flow.order}
-        reentered = False
-        for each, time in self.times.items():
-            if write := write_of(each, context):
-                reentered |= write is SECOND_RETURN
-                tag = self.tags.tag(each) if each.op == "store" else ""
-                self._writers[each.block].append(_Writer(each, time, write, tag))
-        self.objects = Objects(flow, self.times, reentered)
+        self._writers: dict[Block, list[_Writer]] = {}
+
+    @cached_property
+    def objects(self) -> Objects:
+        context = self._flow.function.context
+        return Objects(
+            self._flow, self.times, any(returns_twice(each, context) for each in self.times)
+        )
+
+    def _writers_in(self, block: Block) -> list[_Writer]:
+        if block not in self._writers:
+            context, times = self._flow.function.context, self.times
+            self._writers[block] = [
+                _Writer(each, times[each], write, self.tags.tag(each) if each.op == "store" else "")
+                for each in block.instructions
+                if each in times and (write := write_of(each, context))
+            ]
+        return self._writers[block]
 
     def unchanged(self, since: Instruction, read: Read) -> bool:
         """Whether the bytes are as they were after the last run of `since`.
@@ -64,26 +74,26 @@ class Aliasing:
         top, bottom = since.block, read.site.block
         start, end = self._place(since, 1), self._place(read.site, 0)
         if top is bottom:
-            return end - start <= _MAX_STEPS and self._spare(self._writers[top][start:end], read)
-        steps = end + len(self._writers[top]) - start
-        if steps > _MAX_STEPS or not self._spare(self._writers[bottom][:end], read):
+            return end - start <= _MAX_STEPS and self._spare(self._writers_in(top)[start:end], read)
+        steps = end + len(self._writers_in(top)) - start
+        if steps > _MAX_STEPS or not self._spare(self._writers_in(bottom)[:end], read):
             return False
         blocks, seen = [bottom], {top}
         for block in blocks:
             steps += len(self._flow.sources[block])
             for source in self._flow.sources[block][:_MAX_STEPS]:
                 if source not in seen:
-                    writers = self._writers[source]
+                    writers = self._writers_in(source)
                     steps += len(writers)
                     if steps > _MAX_STEPS or not self._spare(writers, read):
                         return False
                     seen.add(source)
                     blocks.append(source)
-        return steps <= _MAX_STEPS and self._spare(self._writers[top][start:], read)
+        return steps <= _MAX_STEPS and self._spare(self._writers_in(top)[start:], read)
 
     def _place(self, instruction: Instruction, after: int) -> int:
         rank, at = self.times[instruction]
-        return bisect_left(self._writers[instruction.block], (rank, at + after), key=_TIME)
+        return bisect_left(self._writers_in(instruction.block), (rank, at + after), key=_TIME)
 
     def _spare(self, writers: list[_Writer], read: Read) -> bool:
         return not any(self._may_change(each, read) for each in reversed(writers))

@@ -61,9 +61,6 @@ class Write:
 
 _BARRIER = Write(reach=Reach.EVERYTHING)
 
-SECOND_RETURN = Write(reach=Reach.EVERYTHING)
-"""What `setjmp` does: anything in the function may have run before it returns."""
-
 
 def is_plain_load(instruction: Instruction) -> bool:
     return instruction.op == "load" and not instruction.flags & _ORDERED
@@ -106,13 +103,19 @@ def write_of(instruction: Instruction, context: Context) -> Write | None:
     return _BARRIER
 
 
+def returns_twice(call: Instruction, context: Context) -> bool:
+    """As `setjmp` does: anything in the function may have run before it returns."""
+    if call.op not in ("call", "invoke"):
+        return False
+    attributes = context.attributes(call.text) + context.attributes(_declaration(call, context))
+    return " returns_twice " in attributes or call.imm == "@llvm.eh.sjlj.setjmp"
+
+
 def _write_of_call(call: Instruction, context: Context) -> Write | None:
+    if returns_twice(call, context) or (call.imm or "").startswith("@llvm.coro."):
+        return _BARRIER
     declaration = _declaration(call, context)
     own, declared = context.attributes(call.text), context.attributes(declaration)
-    if " returns_twice " in own + declared or call.imm == "@llvm.eh.sjlj.setjmp":
-        return SECOND_RETURN
-    if (call.imm or "").startswith("@llvm.coro."):
-        return _BARRIER
     arguments, others = map(min, _may_write(own), _may_write(declared))
     if not arguments and not others:
         return None

@@ -69,6 +69,11 @@ class Encoding:
                 self._another(index)
         self._assume()
 
+    def close(self) -> None:
+        """Break the cycles that would keep the solver's megabyte until the next collection."""
+        vars(self.solver).clear()
+        vars(self).clear()
+
     def _another(self, index: int) -> Cells:
         row, solver, cells = self.claim.rows[index], self.solver, []
         for scalar in row.type.cells:

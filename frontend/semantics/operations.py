@@ -4,9 +4,9 @@ Constant folding, simulation and the SMT encoding all run these rows, each on it
 Values are total and ignore flags, which is what an e-class means.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from frontend.semantics import floats
@@ -322,7 +322,8 @@ OPERATIONS = {each.name: each for each in _integers() + _compares() + _floats() 
 INTRINSICS = {each.intrinsic: each for each in OPERATIONS.values() if each.intrinsic}
 
 
-def models(op: str, result: Type, operands: Sequence[Type], ieee: bool) -> bool:
+@lru_cache(maxsize=1 << 12)
+def models(op: str, result: Type, operands: tuple[Type, ...], ieee: bool) -> bool:
     """Whether the table gives the meaning of `op` on these types, in this float mode."""
     operation = OPERATIONS.get(op)
     if operation is None or not (result.cells and all(each.cells for each in operands)):

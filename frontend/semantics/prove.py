@@ -5,6 +5,7 @@ answer, and is a counterexample, or gives one more guess.
 """
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache
 
@@ -82,7 +83,8 @@ def without_undef(claim: Claim) -> Claim:
 
 def _decide(claim: Claim, work: int, total: bool, guesses: int) -> Verdict:
     try:
-        verdict = _search(Encoding(claim, Solver(work), total), guesses)
+        with closing(Encoding(claim, Solver(work), total)) as encoding:
+            verdict = _search(encoding, guesses)
     except TooManyReads:
         return Verdict(reason="too many reads of values that may be undef")
     if total:

@@ -1,8 +1,9 @@
 """Running rows on corner cases and random inputs."""
 
+import operator
 import random
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import TypeVar, cast
 
 import numpy as np
@@ -17,6 +18,7 @@ from frontend.semantics.operations import OPERATIONS
 from frontend.types import Kind, Type
 
 SAMPLES = 256
+_STREAMS = 61
 
 W = TypeVar("W", bound=Word)
 
@@ -30,34 +32,22 @@ class Simulation:
     def __init__(self, rows: Sequence[Row], big_endian: bool = False, poison: bool = True) -> None:
         self.values: list[Cells] = []
         self.traps: dict[int, Word] = {}
-        self.admitted: Word = Samples.of([1], 1)
-        """The samples in which each variable is what it is known to be."""
-        evaluator = Evaluator(self.admitted, big_endian)
+        admitted: list[Word] = [Samples.of([1], 1)]
+        evaluator = Evaluator(admitted[0], big_endian)
         constants = {c for row in rows if row.op == "const" for c in row.imm if c > 1}
-        self._hints = sorted(constants)[:16]
+        hints = tuple(sorted(constants)[:16])
         for index, row in enumerate(rows):
             if row.op == "var":
-                self.values.append(self._input(row, poison))
+                cells, inside = _input(row, poison, () if row.imm[1] else hints)
+                self.values.append(cells)
+                admitted += [inside] if inside else []
                 continue
             args = [self.values[arg] for arg in row.args]
             self.values.append(evaluator.row(row, args, [rows[arg] for arg in row.args]))
             if evaluator.trap is not None:
                 self.traps[index] = evaluator.trap
-
-    def _input(self, row: Row, poison: bool) -> Cells:
-        number, known = row.imm
-        cells = []
-        for lane, scalar in enumerate(row.type.cells):
-            stream = (number + 13 * lane) % 61
-            bits = inputs(scalar, stream, known)
-            if self._hints and scalar.bits > 1 and known is None:
-                bits = with_hints(bits, self._hints, stream)
-            if known is not None:
-                self.admitted &= known.holds(bits)
-            spoiled = _poison(stream) if poison and MAYBE_POISON in row.flags else None
-            origin = _origin(bits, stream) if scalar.kind is Kind.POINTER else None
-            cells.append(Cell(bits, spoiled, origin))
-        return cells
+        self.admitted = reduce(operator.and_, admitted)
+        """The samples in which each variable is what it is known to be."""
 
     def meeting(self, claim: Claim) -> Word:
         """The samples in which everything that a claim assumes holds."""
@@ -73,6 +63,24 @@ class Simulation:
         )
         assert excluded
         return ~excluded
+
+
+@lru_cache(maxsize=1 << 10)
+def _input(row: Row, poison: bool, hints: tuple[int, ...]) -> tuple[Cells, Word | None]:
+    """A variable's samples, and unless all are, those in which it is what it is known to be."""
+    number, known = row.imm
+    cells, outside = [], None
+    for lane, scalar in enumerate(row.type.cells):
+        stream = (number + 13 * lane) % _STREAMS
+        bits = inputs(scalar, stream, known)
+        if hints and scalar.bits > 1:
+            bits = with_hints(bits, hints, stream)
+        if known is not None:
+            outside = either(outside, ~known.holds(bits))
+        spoiled = _poison(stream) if poison and MAYBE_POISON in row.flags else None
+        origin = _origin(bits, stream) if scalar.kind is Kind.POINTER else None
+        cells.append(Cell(bits, spoiled, origin))
+    return cells, outside and ~outside
 
 
 def survives(claim: Claim, total: bool = False) -> bool:
@@ -120,23 +128,32 @@ def corner_cases(scalar: Type) -> list[int]:
 def inputs(scalar: Type, stream: int, known: Known | None) -> Samples:
     if known is not None:
         return fitted(inputs(scalar, stream, None), known)
-    own, shared = random.Random(stream), random.Random(-1)
-    corners, width = corner_cases(scalar), scalar.bits
+    values = _draws(scalar, stream)
+    for sample in range(7, SAMPLES, 8):  # Makes variables equal, or nearly, now and then.
+        nudge = (0, 0, 0, 1, -1)[values[sample] % 5]
+        values[sample] = _common(scalar)[sample] + nudge & scalar.mask
+    return Samples.of(values, scalar.bits)
 
-    def draw(source: random.Random, style: int) -> int:
-        if style < 3 and width > 1:
-            return source.choice(corners)
-        if style < 6:
-            size = source.getrandbits(source.randint(1, width if style > 3 else min(width, 6)))
-            return -size & scalar.mask if source.random() < 0.25 else size
-        return source.getrandbits(width)
 
+@lru_cache(maxsize=64)
+def _common(scalar: Type) -> list[int]:
+    return _draws(scalar, _STREAMS)
+
+
+def _draws(scalar: Type, stream: int) -> list[int]:
+    """Corner cases, small numbers of either sign, numbers of any length, and any bits at all."""
+    source, corners, width = random.Random(stream), corner_cases(scalar), scalar.bits
     values = []
-    for sample in range(SAMPLES):
-        common = draw(shared, sample // 8 % 8)  # Makes variables equal, or nearly, now and then.
-        near = common + own.choice((0, 0, 0, 1, -1)) & scalar.mask
-        values.append(near if sample % 8 == 7 else draw(own, own.randrange(8)))
-    return Samples.of(values, width)
+    for _ in range(SAMPLES):
+        pick, style = divmod(source.getrandbits(32), 32)
+        bits = source.getrandbits(width)
+        if style < 12 and width > 1:
+            bits = corners[pick % len(corners)]
+        elif style < 24:
+            bits &= (2 << pick % (width if style >= 16 else min(width, 6))) - 1
+            bits = bits if style % 4 else -bits & scalar.mask
+        values.append(bits)
+    return values
 
 
 def fitted(bits: W, known: Known) -> W:

@@ -14,7 +14,9 @@ def test_only_the_firings_of_this_batch_are_counted():
     batch = Batch([unit_of(dag, [dag.const(I32, 1)])], first_group=5)
     egraph = bindings.EGraph()
     firings = "".join(
-        f"(set (Fired 0 {type_number(group, Kind.INT, 32)} (Row 0)) ())" for group in (0, 4, 5)
+        f"(set (Fired {rule} {type_number(group, Kind.INT, 32)} (Row 0)) true)"
+        for rule, group in enumerate((0, 4, 5))
     )
     egraph.run_program(*egraph.parse_program(BASE + firings))
-    assert batch.firings(egraph) == [1]
+    (graph,) = batch.read(egraph, egraph.freeze().functions, ["old", "older", "ours"], False)
+    assert list(graph.fired.values()) == [["ours"]]

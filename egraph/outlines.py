@@ -1,0 +1,72 @@
+"""The left sides of the rules that read flags, as outlines that are quick to look for.
+
+A window is worth saturating for its flags only if one of these fits it.
+"""
+
+from collections.abc import Iterator, Mapping
+from itertools import chain, product
+from typing import Any
+
+from egraph.canonical import Canonical
+from frontend.semantics.operations import OPERATIONS
+from frontend.values import Flags
+
+Outline = tuple[str, Any, tuple["Outline", ...]]
+"""An operation with the flags that it needs, "var" with its name, or "const" with its value or
+None; and the operands. Plain tuples, so that `marshal` can store them."""
+
+_SPELLINGS = {"mul": "shl", "shl": "mul"}
+"""With a constant on the right, rules turn one into the other."""
+
+_Found = dict[str, int]
+"""The row of each variable, and under "" that of a node whose flag is a fact."""
+
+
+Outlines = dict[tuple[str, str], list[Outline]]
+"""By the operation at the root, and that of its first operand that is a node, or else ""."""
+
+
+def indexed(outlines: set[Outline]) -> Outlines:
+    table: Outlines = {}
+    for outline in sorted(outlines, key=repr):
+        root, _, parts = outline
+        below = next((op for op, _, operands in parts if operands), "")
+        for key in product(*({op, _SPELLINGS.get(op, op)} for op in (root, below))):
+            table.setdefault((key[0], key[1]), []).append(outline)
+    return table
+
+
+def may_fit(outlines: Outlines, dag: Canonical, row: int) -> list[Outline]:
+    op, _, args, _, _ = dag.rows[row]
+    belows = "", *[dag.rows[arg].op for arg in args]
+    return [outline for below in belows for outline in outlines.get((op, below), ())]
+
+
+def fitting(outlines: Outlines, dag: Canonical, flags: Mapping[int, Flags], row: int) -> bool:
+    """Whether some outline fits and reads one of the flags. The analyses may prove any others."""
+    ways = (_fit(dag, flags, outline, row, {}) for outline in may_fit(outlines, dag, row))
+    return any("" in found for found in chain.from_iterable(ways))
+
+
+def _fit(
+    dag: Canonical, flags: Mapping[int, Flags], outline: Outline, row: int, found: _Found
+) -> Iterator[_Found]:
+    wanted, detail, parts = outline
+    op, type_, args, _, _ = dag.rows[row]
+    if wanted == "var":
+        if found.get(detail, row) == row:
+            yield {**found, detail: row}
+    elif wanted == "const":
+        if op == "const" and (detail is None or dag.values.get(row) == detail & type_.mask):
+            yield found
+    elif op == wanted or (_SPELLINGS.get(op) == wanted and args[1] in dag.values):
+        if not detail.isdisjoint(flags.get(row, ())):
+            found = {**found, "": row}
+        if op != wanted:
+            yield from _fit(dag, flags, parts[0], args[0], found)
+            return
+        for order in (args, args[::-1]) if OPERATIONS[op].commutes else (args,):
+            ways = [found]
+            for part, arg in zip(parts, order, strict=True):
+                ways = [more for way in ways for more in _fit(dag, flags, part, arg, way)]
+            yield from ways
