@@ -85,7 +85,7 @@ class Driver(AbstractContextManager["Driver"]):
         here = _SMALL if resources == Resources(jobs=resources.jobs) and can_run_egglog() else 0
         jobs = (self._job(*each) for each in modules)
         for (key, draft), results in self._runner.stream(
-            self._work, jobs, group=GROUP // 5 if slow else GROUP, here=here
+            self._work, jobs, group=GROUP // 2 if slow else GROUP, here=here
         ):
             self._record(draft, results)
             self._limit_changes(draft)

@@ -133,7 +133,9 @@ def comparisons(bank: Bank, target: Array, twice: bool) -> Solved:
 
 
 def lines_equal(bits: Array, target: Array) -> list[int]:
-    return (bits == target).all(1).nonzero()[0].tolist()  # type: ignore[no-any-return]
+    same = bits == target
+    (lines,) = (same[:, 0] & same[:, -1]).nonzero()  # Seldom any, and `all` is slow to find that.
+    return lines[same[lines].all(1)].tolist() if len(lines) else []
 
 
 def _steady(bits: Array) -> list[int]:

@@ -240,8 +240,10 @@ class Search:
             if not 0 < len(left) * len(right) <= _MAX_PAIRS:
                 return
             probes = 10 if self._type.is_bool else 3
-            values = step.apply(left.bits[:, None, -probes:], right.bits[None, :, -probes:])
-            i, j = (values == target[-probes:]).all(2).nonzero()
+            # With the samples first, since numpy is slow along a short last axis.
+            a, b = (np.ascontiguousarray(each.bits.T[-probes:]) for each in (left, right))
+            values = step.apply(a[:, None, :], b[:, :, None])
+            i, j = (values == target[-probes:, None, None]).all(0).T.nonzero()
         if len(i):
             prices = self._kept[left.keeps[i] | right.keeps[j]] + left.spent[i] + right.spent[j]
             fits = prices + self._problem.price(step.example) < self._budget

@@ -19,6 +19,8 @@ from frontend.types import Kind
 from frontend.values import Term, Value, constant
 
 _MAX_OPERATIONS = 3
+_MAX_MISSES = 5
+"""After so many of the longest searches fail in a row, a pass over a function makes no more."""
 _BASE_WORK, _WORK_PER_VALUE = 600, 8
 """A pass over a function may spend this much, and this much more for each value that it meets."""
 
@@ -31,7 +33,7 @@ class Discovery:
         self._near = editor.look("discovery")
         self._price = _pricer(editor.options.goal, editor.function.context.datalayout)
         self._born: dict[Value, int] = {}
-        self._work = _BASE_WORK
+        self._work, self._misses = _BASE_WORK, 0
 
     def run(self) -> None:
         for instruction in self._facts.walk():
@@ -89,9 +91,13 @@ class Discovery:
         operations = min(max(len(site.dying) - 1, _is_costly(near)), _MAX_OPERATIONS)
         if is_chain:  # It reads too many values for a small term, and its parts had their turn.
             operations = 1
+        elif self._misses >= _MAX_MISSES:
+            operations = min(operations, _MAX_OPERATIONS - 1)
         problem = near.problem(self._price, operations)
         work, term, needed = discover(problem)
         self._work -= work
+        if operations == _MAX_OPERATIONS:
+            self._misses = 0 if term else self._misses + 1
         if term:
             facts = [near.facts[position] for position in needed]
             new = near.value_of(term, {})

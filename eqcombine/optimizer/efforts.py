@@ -26,5 +26,5 @@ class Effort:
 EFFORTS = {
     "fast": Effort(1, Budget(2, 6), light=True),
     "normal": Effort(4, Budget(6, 12, hurried=4), work=160),
-    "max": Effort(8, Budget(10, 30, 2000), discovers=True, exact=True),
+    "max": Effort(8, Budget(10, 30, 2000, hurried=6), discovers=True, exact=True),
 }

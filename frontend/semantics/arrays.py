@@ -83,6 +83,12 @@ class Samples(Word):
     def ult(self, other: Samples) -> Samples:
         return Samples((self.array < other.array).astype(np.uint64), 1)
 
+    def ne(self, other: Samples) -> Samples:
+        return Samples((self.array != other.array).astype(np.uint64), 1)
+
+    def __invert__(self) -> Samples:
+        return Samples(self.array ^ _constant(-1, self.width).array, self.width)
+
     def choose(self, if_true: Samples, if_false: Samples) -> Samples:
         return Samples(np.where(self.array, if_true.array, if_false.array), if_true.width)
 

@@ -47,9 +47,11 @@ class Known(NamedTuple):
         outside = const(0, 1)
         if self.zeros | self.ones:
             outside |= (word & const(self.zeros | self.ones)).ne(const(self.ones))
-        if (self.umin, self.umax) != (top.umin, top.umax):
-            outside |= word.ult(const(self.umin)) | const(self.umax).ult(word)
-        if (self.smin, self.smax) != (top.smin, top.smax):
+        if self.umin != top.umin:
+            outside |= word.ult(const(self.umin))
+        if self.umax != top.umax:
+            outside |= const(self.umax).ult(word)
+        if (self.smin, self.smax) not in ((top.smin, top.smax), (self.umin, self.umax)):
             outside |= word.slt(const(self.smin)) | const(self.smax).slt(word)
         if self.single:
             outside |= ~(word & (word - const(1))).is_zero()
