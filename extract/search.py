@@ -223,7 +223,8 @@ class _Search:
         return Plan(score, term, bill)
 
     def _phi(self, cls: Class, type_: Type, block: Block, depth: int) -> Plan | None:
-        places, hops = self._edges(block), len(self.extractor.selectors[block])
+        # A tree of selects may have one of the same block's phis as a leaf.
+        places, hops = self._edges(block), 2 * len(self.extractor.selectors[block])
         args: list[Value] = []
         bill: Bill = {}
         for place in places or ():

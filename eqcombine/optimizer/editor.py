@@ -13,12 +13,11 @@ from extract.change import Change
 from extract.cost import Costs, Score
 from extract.flags import guessed_flags, implied_gep_flags, never_wraps
 from extract.floats import guessed_fast_math, inherited_flags
-from extract.place import place
+from extract.place import location_of, place
 from extract.settle import Judge, Settled
 from extract.site import Site
 from extract.terms import kept_by, terms_in
 from extract.weights import Evidence, Odds
-from frontend.attributes import attachments
 from frontend.flow import ENTRY_FREQUENCY, Flow
 from frontend.ir import Instruction, Local
 from frontend.reader import read_function
@@ -198,9 +197,8 @@ class Editor:
         evidence = Evidence(self.knowledge, [*site.dying, *settled.opened] if selects else ())
         odds: dict[Value, Odds] = {t: found for t in selects if (found := self._odds(t, evidence))}
         source = site.old if isinstance(site.old, Instruction) else site.user
-        location = f", !dbg {node}" if (node := attachments(source).get("dbg")) else ""
         made: dict[Value, Instruction] = {}
-        new = place(change.new, site.anchor, self.flow, location, odds, made)
+        new = place(change.new, site.anchor, self.flow, location_of(source), odds, made)
         self._touched += made.values()
         unsettled = len(self._touched)
         if site.index is None:

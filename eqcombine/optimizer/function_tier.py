@@ -229,6 +229,8 @@ def _has_rivals(
     nodes = graph.nodes.get(cls, ())
     if len(nodes) == 1 and nodes[0].op in ("not", "ptradd"):  # One instruction, but two nodes.
         nodes = graph.nodes.get(nodes[0].args[-1], ())
+    if instruction.op == "sub" and instruction.args[1].op == "const":  # Loaded as an `add`.
+        return True
     return len(nodes) > 1 or any(each.op in _RESPELLED for each in (instruction, *instruction.args))
 
 

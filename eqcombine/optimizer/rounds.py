@@ -27,8 +27,7 @@ def rounds(editor: Editor, program: Program, shapes: Shapes) -> Rounds:
     effort, due = editor.effort, editor.due
     for number in range(editor.rounds):
         tidy(editor)
-        if due("moves"):
-            improve_moves(editor)
+        improve_moves(editor)
         if due("function"):
             yield from _saturating(FunctionTier(editor))
         if not effort.light and due("lanes"):

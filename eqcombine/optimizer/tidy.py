@@ -9,7 +9,7 @@ from eqcombine.optimizer.freezes import thaw
 from eqcombine.optimizer.hoisting import hoist
 from eqcombine.optimizer.induction import merge_loop_phis, only_input
 from eqcombine.optimizer.subjects import branched_value
-from extract.place import place
+from extract.place import location_of, place
 from extract.terms import constant_address
 from frontend.context import Context
 from frontend.ir import Instruction
@@ -161,6 +161,10 @@ def _simplified(editor: Editor, instruction: Instruction) -> Value | None:
         arms = [arm for arm in args[1].args[1:] if not _is(arm, 0)]
         if len(arms) == 1:  # The other arm would trap.
             editor.assign(instruction, [1], arms[0], "nonzero-divisor")
+    if op == "bitcast" and args[0].op == "bitcast" and not (instruction.pinned or editor.exhausted):
+        (source,) = args[0].args  # The cast between could only spread poison to more lanes.
+        cast = source if source.type is type_ else Term(op, type_, (source,))
+        return place(cast, instruction, editor.flow, location_of(instruction), {}, {})
     constants = [arg for arg in args if isinstance(arg, Constant)]
     if not constants:
         return None

@@ -1,6 +1,6 @@
 """Where the members of a struct or an array come from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from eqcombine.optimizer.moves.choices import chooser, chosen, inputs
@@ -8,12 +8,12 @@ from extract.site import Site
 from frontend.flow import Flow
 from frontend.semantics.moves import member_cells
 from frontend.types import Type
-from frontend.values import Constant, Term, Value, constant, poison
+from frontend.values import POISON, Constant, Term, Value, constant, poison
 
 Path = tuple[int, ...]
 
 _MAX_CHAIN = 256
-_MAX_JOINS = 4
+_MAX_JOINS = 48
 
 
 def origin(value: Value, path: Path) -> tuple[Value, Path]:
@@ -62,23 +62,39 @@ def extracted(site: Site) -> Iterator[Value]:
         yield member(old.args[0], old.imm)
 
 
-def rebuilt(site: Site) -> Iterator[Value]:
-    """A chain of inserts as the aggregate that it puts together again, or without idle inserts."""
-    type_, base = site.old.type, site.old
+def _inserted(chain: Value) -> tuple[Value, dict[Path, Value], int]:
+    """What a chain of inserts starts from, the members that last, and how many inserts it has."""
     members: dict[Path, Value] = {}
     steps = 0
-    while base.op == "insertvalue" and steps < _MAX_CHAIN:
-        if not any(base.imm[:length] in members for length in range(1, len(base.imm) + 1)):
-            members[base.imm] = base.args[1]
-        base, steps = base.args[0], steps + 1
-    covered = {
-        cell for path in members for cell in range(len(type_.cells))[member_cells(type_, path)]
-    }
+    while chain.op == "insertvalue" and steps < _MAX_CHAIN:
+        if not any(chain.imm[:length] in members for length in range(1, len(chain.imm) + 1)):
+            members[chain.imm] = chain.args[1]
+        chain, steps = chain.args[0], steps + 1
+    return chain, members, steps
+
+
+def _cells(type_: Type, paths: Iterable[Path]) -> set[int]:
+    return {cell for path in paths for cell in range(len(type_.cells))[member_cells(type_, path)]}
+
+
+def reassembled(site: Site) -> Value | None:
+    """The aggregate that a chain of inserts puts together again, on top of poison or of itself."""
+    type_, (base, members, _) = site.old.type, _inserted(site.old)
+    if all(_is_member(value, base, path) for path, value in members.items()):
+        return base
+    rest = set(range(len(type_.cells))) - _cells(type_, members)
+    if all(base.op == "const" and base.imm[cell] == POISON for cell in rest):
+        return _source(type_, members, site.flow)
+    return None
+
+
+def rebuilt(site: Site) -> Iterator[Value]:
+    """A chain of inserts as the aggregate that it is made from, or without idle inserts."""
+    type_, (base, members, steps) = site.old.type, _inserted(site.old)
+    covered = _cells(type_, members)
     rest = [cell for cell in range(len(type_.cells)) if cell not in covered]
     is_complete = all(base.op == "const" and base.imm[cell] < 0 for cell in rest)
-    if is_complete and (
-        whole := _source(type_, [*members], [*members.values()], site.flow, _MAX_JOINS)
-    ):
+    if is_complete and (whole := _source(type_, members, site.flow)):
         yield whole
     if not rest and not isinstance(base, Constant):
         base, steps = poison(type_), steps + 1
@@ -98,21 +114,26 @@ def _is_member(value: Value, aggregate: Value, path: Path) -> bool:
     return value.op == "extractvalue" and value.args[0] is aggregate and value.imm == path
 
 
-def _source(
-    type_: Type, paths: Sequence[Path], values: Sequence[Value], flow: Flow, joins: int
-) -> Value | None:
-    """An aggregate that has these values at these places."""
-    first = values[0]
-    if first.op == "extractvalue" and first.args[0].type is type_:
-        places = zip(values, paths, strict=True)
-        return first.args[0] if all(_is_member(v, first.args[0], p) for v, p in places) else None
-    deciders = {chooser(value, flow) for value in values}
-    if not joins or len(deciders) > 1 or None in deciders:
-        return None
-    sources = []
-    for column in zip(*(inputs(value, flow) for value in values), strict=True):
-        source = _source(type_, paths, column, flow, joins - 1)
-        if source is None:
+def _source(type_: Type, members: dict[Path, Value], flow: Flow) -> Value | None:
+    """An aggregate that has these members."""
+    joins = iter(range(_MAX_JOINS))
+
+    @cache
+    def source(*values: Value) -> Value | None:
+        first = values[0]
+        if first.op == "extractvalue" and first.args[0].type is type_:
+            places = zip(values, members, strict=True)
+            return (
+                first.args[0] if all(_is_member(v, first.args[0], p) for v, p in places) else None
+            )
+        deciders = {chooser(value, flow) for value in values}
+        if len(deciders) > 1 or None in deciders or next(joins, None) is None:
             return None
-        sources.append(source)
-    return chosen(first, sources)
+        sources = []
+        for column in zip(*(inputs(value, flow) for value in values), strict=True):
+            if (found := source(*column)) is None:
+                return None
+            sources.append(found)
+        return chosen(first, sources)
+
+    return source(*members.values())

@@ -1,4 +1,4 @@
-"""One pass over the instructions that move cells. The cheapest proposal for each is tried first."""
+"""Passes over the instructions that move cells. The cheapest proposal for each is tried first."""
 
 from collections.abc import Callable, Iterable
 
@@ -8,13 +8,15 @@ from eqcombine.optimizer.moves import aggregates, vectors
 from eqcombine.optimizer.moves.choices import pulled_out
 from eqcombine.optimizer.together import attempt_together, sites_together
 from extract.change import Change
+from extract.place import location_of, place
 from extract.site import Site, end_of
+from extract.terms import terms_in
 from frontend.flow import Flow
 from frontend.ir import Instruction
 from frontend.values import Term, Value
 
 _REASONS = ["cell-provenance"]
-_MAX_TRIES = 3
+_MAX_PASSES, _MAX_TRIES = 4, 3
 _MAX_MEMBERS = 8
 
 _PROPOSALS: dict[str, Callable[[Site], Iterable[Value]]] = {
@@ -27,11 +29,17 @@ _PROPOSALS: dict[str, Callable[[Site], Iterable[Value]]] = {
 
 
 def improve_moves(editor: Editor) -> None:
-    near = editor.look("moves")
-    for block in editor.flow.order:
-        for each in block:
-            if each.pure and not each.dead and (near is None or each in near):
-                _improve(editor, each)
+    for _ in range(_MAX_PASSES):  # Each may take a member through one more phi.
+        if editor.due("moves"):
+            near = editor.look("moves")
+            pure = [each for block in editor.flow.order for each in block if each.pure]
+            due = pure if near is None else [each for each in pure if each in near]
+            for each in reversed(due):  # Before its phis are moved apart, one member at a time.
+                if each.op == "insertvalue" and not each.dead:
+                    _reassemble(editor, each)
+            for each in due:
+                if not each.dead:
+                    _improve(editor, each)
 
 
 def _improve(editor: Editor, instruction: Instruction) -> None:
@@ -52,6 +60,21 @@ def _improve(editor: Editor, instruction: Instruction) -> None:
             _attempt(editor, editor.site(instruction), vectors.as_integer)
     elif instruction.type.lanes and not instruction.dead:
         _attempt(editor, editor.site(instruction), vectors.lane_wise)
+
+
+def _reassemble(editor: Editor, insert: Instruction) -> None:
+    """Members that only travel through phis to their old places are the aggregate itself. That
+    needs no proof, which is as well: C++ landing pads make webs too large for one."""
+    site = editor.site(insert)
+    whole = None if insert.pinned or editor.exhausted else aggregates.reassembled(site)
+    if (
+        whole is not None
+        and all(term.op == "phi" for term in terms_in(whole))
+        and _fits(whole, insert, editor.flow)
+        and site.gains(whole, site.bill(whole))
+    ):
+        new = place(whole, insert, editor.flow, location_of(insert), {}, {})
+        editor.substitute(insert, new, "reassembled")
 
 
 def _attempt(editor: Editor, site: Site, propose: Callable[[Site], Iterable[Value]]) -> None:
@@ -82,12 +105,20 @@ def _split(editor: Editor, choice: Instruction) -> bool:
 
 def _fits(value: Value, anchor: Instruction, flow: Flow) -> bool:
     """Whether each operand is available where it would be read."""
-    if not isinstance(value, Term):
-        return flow.available(value, anchor)
-    if value.op != "phi":
-        return all(_fits(arg, anchor, flow) for arg in value.args)
-    block = block_of(value)
-    return flow.dominates(block, anchor.block) and all(
-        (end := end_of(source)) is not None and (arg is end or _fits(arg, end, flow))
-        for source, arg in zip(flow.sources[block], value.args, strict=True)
-    )
+    reads = [(value, anchor)]
+    for each, reader in reads:
+        if not isinstance(each, Term):
+            if not flow.available(each, reader):
+                return False
+            continue
+        operands: list[tuple[Value, Instruction | None]] = [(arg, reader) for arg in each.args]
+        if each.op == "phi":
+            if not flow.dominates(block_of(each), reader.block):
+                return False
+            operands = list(zip(each.args, map(end_of, flow.sources[block_of(each)]), strict=True))
+        for arg, end in operands:
+            if end is None:
+                return False
+            if not (each.op == "phi" and arg is end) and (arg, end) not in reads:
+                reads.append((arg, end))
+    return True
