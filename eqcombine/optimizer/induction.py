@@ -7,7 +7,6 @@ from frontend.values import Value
 
 _MAX_PAIRS = 64
 _MAX_RIVALS = 4
-_MAX_WEB = 16
 
 
 def merge_loop_phis(editor: Editor, header: Block) -> None:
@@ -48,17 +47,3 @@ def _alike(a: Value, b: Value, assumed: dict[tuple[Instruction, Instruction], No
     swapped = OPERATIONS[a.op].commutes and (a.args[0] is b.args[1] or a.args[1] is b.args[0])
     operands = zip(a.args, b.args[::-1] if swapped else b.args, strict=True)
     return all(_alike(x, y, assumed) for x, y in operands)
-
-
-def only_input(phi: Instruction) -> Value | None:
-    """The one value that ever enters a web of phis, which only pass it round."""
-    web, entering = [phi], None
-    for member in web:
-        for arg in member.args:
-            if isinstance(arg, Instruction) and arg.op == "phi" and len(web) < _MAX_WEB:
-                web += [arg] * (arg not in web)
-            elif entering not in (None, arg):
-                return None
-            else:
-                entering = arg
-    return entering

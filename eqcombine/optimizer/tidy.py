@@ -7,7 +7,7 @@ from eqcombine.optimizer.dead import clear_dead_blocks
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.freezes import thaw
 from eqcombine.optimizer.hoisting import hoist
-from eqcombine.optimizer.induction import merge_loop_phis, only_input
+from eqcombine.optimizer.induction import merge_loop_phis
 from eqcombine.optimizer.subjects import branched_value
 from extract.place import location_of, place
 from extract.terms import constant_address
@@ -30,6 +30,7 @@ from frontend.values import (
     poison,
     splat,
 )
+from frontend.webs import only_input
 from frontend.writer import spell
 
 _LOCATION = re.compile(r", !dbg !\d+")

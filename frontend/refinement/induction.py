@@ -21,6 +21,7 @@ from frontend.refinement.sides import incoming
 from frontend.refinement.slices import LEVELS
 from frontend.types import Kind, Type, integer
 from frontend.values import Flags, Value
+from frontend.webs import only_input
 
 
 class Relation(NamedTuple):
@@ -89,6 +90,8 @@ class Induction:
         adds = None if type_.lanes else {Kind.INT: "add", Kind.POINTER: "gep"}.get(type_.kind)
         if partner:
             yield Relation(partner)
+        if (only := only_input(old)) and only.op == "const":
+            yield Relation(None, "", (self._old.row(only),))
         for phi in sorted(firsts, key=lambda each: each is not partner):
             if phi.type is not type_:
                 continue

@@ -1,0 +1,30 @@
+"""Webs of phis and selects that only pass one value round."""
+
+from frontend.ir import Instruction
+from frontend.values import Value
+
+_MAX_WEB = 32
+_MAX_ENTERING = 3
+"""A value, undef and poison."""
+
+
+def only_input(phi: Instruction) -> Value | None:
+    """The one value that ever enters the web of a phi.
+
+    Undef may enter too if that is a constant. Any other value might by then be a later trip's.
+    """
+    web, entering = [phi], dict[Value, None]()
+    for member in web:
+        for arg in member.args[member.op == "select" :]:
+            if not (isinstance(arg, Instruction) and arg.op in ("phi", "select")):
+                entering[arg] = None
+            elif arg not in web and len(web) < _MAX_WEB:
+                web.append(arg)
+            elif arg not in web:
+                return None
+        if len(entering) > _MAX_ENTERING:
+            return None
+    defined = [each for each in entering if not (each.op == "const" and max(each.imm) < 0)]
+    if len(defined) == 1 and defined[0].op == "const" and min(defined[0].imm) >= 0:
+        return defined[0]
+    return next(iter(entering)) if len(entering) == 1 else None
