@@ -31,18 +31,27 @@ _TYPE_PLACES = {
 """Which of a node's operands and result gives each of its type columns."""
 
 
+Tables = dict[str, list[str]]
+"""The lines of each input file."""
+
+
 class Batch:
     """Numbers the rows and types of several units. No type is shared, so no class ever is."""
 
-    def __init__(self, units: Sequence[Unit], first_group: int) -> None:
-        self.units, self._first_group = units, first_group
-        self.tables: dict[str, list[str]] = defaultdict(list)
-        """The lines of each input file."""
+    def __init__(self, first_group: int) -> None:
+        self._first_group = first_group
+        self._units: list[Unit] = []
         self._groups: list[tuple[int, Type]] = []
-        self._other_types: list[list[Type]] = [[] for _ in units]
+        self._other_types: list[list[Type]] = []
         self._rows: list[tuple[int, int]] = []
-        for owner, unit in enumerate(units):
-            self._load(owner, unit)
+
+    def add(self, units: Sequence[Unit]) -> Tables:
+        tables: Tables = defaultdict(list)
+        for unit in units:
+            self._other_types.append([])
+            self._load(len(self._units), unit, tables)
+            self._units.append(unit)
+        return tables
 
     @property
     def next_group(self) -> int:
@@ -65,8 +74,8 @@ class Batch:
 
         return number
 
-    def _load(self, owner: int, unit: Unit) -> None:
-        dag, tables, number = unit.dag, self.tables, self._numbering(owner)
+    def _load(self, owner: int, unit: Unit, tables: Tables) -> None:
+        dag, number = unit.dag, self._numbering(owner)
         rows, known = dag.rows, dag.known
         ids = {row: str(i) for i, row in enumerate(unit.loaded, len(self._rows))}
         self._rows += [(owner, row) for row in unit.loaded]
@@ -121,7 +130,7 @@ class Batch:
         functions: Mapping[str, bindings.FrozenFunction],
         rule_names: list[str],
         cut_short: bool,
-    ) -> list[Saturated]:
+    ) -> dict[Unit, Saturated]:
         """If the run was `cut_short`, units in which rules were still firing say so."""
         results = [
             Saturated(
@@ -168,10 +177,10 @@ class Batch:
             result.fired.setdefault(cls, []).append(rule_names[number(rule)])
             if cut_short and egraph.value_to_bool(row.output):
                 result.stopped_by = "iterations"
-        for unit, result in zip(self.units, results, strict=True):
+        for unit, result in zip(self._units, results, strict=True):
             for name, index, _ in unit.equalities:
                 result.hinted.setdefault(result.classes[index], []).append(name)
-        return results
+        return dict(zip(self._units, results, strict=True))
 
     def _read_nodes(
         self,

@@ -1,9 +1,8 @@
 """Saturating many units together, one iteration at a time, within budgets of work."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 
 from egraph.saturation.engine import Engine
@@ -53,22 +52,13 @@ class Saturator:
     def saturate(self, units: Sequence[Unit]) -> list[Saturated]:
         """Each result is the one that its unit would get alone."""
         results: dict[Unit, Saturated] = {}
-        for batch in self._batches(units):
-            results.update(zip(batch, self._together(batch), strict=True))
+        distinct, start, rows = list(dict.fromkeys(units)), 0, 0
+        for end, unit in enumerate(distinct, 1):
+            rows += len(unit.loaded)
+            if rows >= _BATCH_ROWS or end == len(distinct):
+                batch, start, rows = distinct[start:end], end, 0
+                results.update(zip(batch, self._together(batch), strict=True))
         return [results[unit] for unit in units]
-
-    def _batches(self, units: Sequence[Unit]) -> Iterator[list[Unit]]:
-        """Each unit once, with others that get as many iterations."""
-        iterations = self.budget.iterations_for
-        for _, alike in groupby(sorted(dict.fromkeys(units), key=iterations), iterations):
-            batch, rows = list[Unit](), 0
-            for unit in alike:
-                if rows >= _BATCH_ROWS:
-                    yield batch
-                    batch, rows = [], 0
-                batch.append(unit)
-                rows += len(unit.loaded)
-            yield batch
 
     def _together(self, units: Sequence[Unit]) -> list[Saturated]:
         """A unit's own size shows only when the e-graph is read. One that has outgrown its budget
@@ -97,15 +87,18 @@ class Saturator:
         engine: Engine | None = vars(_IDLE).pop("engine", None)  # Gone, should this run fail.
         if engine is None or engine.program is not self.program or not engine.clear(self.folder):
             engine = Engine(self.program, self.folder)
-        batch = Batch(units, engine.groups)
-        engine.load(batch.tables)
+        batch = Batch(engine.groups)
         ceiling = _SPARE_TUPLES + _TUPLES_A_ROW * sum(len(unit.loaded) for unit in units)
-        grows = fits = True
-        for left in reversed(range(self.budget.iterations_for(units[0]))):
-            if not left:
+        grows, fits = False, True
+        for left in range(self.budget.iterations, 0, -1):
+            # A unit with fewer iterations joins later, so that all end together.
+            if joining := [unit for unit in units if self.budget.iterations_for(unit) == left]:
+                engine.load(batch.add(joining))
+            if left == 1:
                 engine.run("(run age)")
-            grows, fits = _iterate(engine, ceiling, nodes)
-            if not (grows and fits):
+            if grows or joining:
+                grows, fits = _iterate(engine, ceiling, nodes)
+            if not fits:
                 break
         engine.wake()
         engine.run(_SIMPLIFY)
@@ -115,7 +108,7 @@ class Saturator:
         engine.arities = {name: len(table.input_sorts) for name, table in tables.items()}
         if sum(engine.leftovers.values()) < _MAX_LEFTOVERS:
             _IDLE.engine = engine
-        return results, fits
+        return [results.get(unit) or Saturated() for unit in units], fits
 
 
 def _iterate(engine: Engine, tuples: int, nodes: int) -> tuple[bool, bool]:

@@ -11,12 +11,13 @@ from frontend.types import I32, Kind
 
 def test_only_the_firings_of_this_batch_are_counted():
     dag = Canonical()
-    batch = Batch([unit_of(dag, [dag.const(I32, 1)])], first_group=5)
+    batch, unit = Batch(first_group=5), unit_of(dag, [dag.const(I32, 1)])
+    batch.add([unit])
     egraph = bindings.EGraph()
     firings = "".join(
         f"(set (Fired {rule} {type_number(group, Kind.INT, 32)} (Row 0)) true)"
         for rule, group in enumerate((0, 4, 5))
     )
     egraph.run_program(*egraph.parse_program(BASE + firings))
-    (graph,) = batch.read(egraph, egraph.freeze().functions, ["old", "older", "ours"], False)
-    assert list(graph.fired.values()) == [["ours"]]
+    graphs = batch.read(egraph, egraph.freeze().functions, ["old", "older", "ours"], False)
+    assert list(graphs[unit].fired.values()) == [["ours"]]
