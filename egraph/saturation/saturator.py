@@ -14,8 +14,6 @@ from egraph.unit import Saturated, Unit
 _SIMPLIFY = "(run commute) (run final) (run commute) (saturate (run fold))"
 _JOIN = "(run view) (run edge)"
 
-_LARGE = 40
-"""A unit with more rows is hurried."""
 _BATCH_ROWS = 60_000
 _MAX_LEFTOVERS = 60_000
 _SPARE_TUPLES, _TUPLES_A_ROW = 60_000, 40
@@ -33,11 +31,13 @@ class Budget:
     """A unit may reach this many nodes for each row that it was loaded with."""
     spare: int = 400
     """And this many more."""
-    hurried: int = 0
-    """Iterations that a large unit goes without. They would find little that normal forms miss."""
+    work: int = 1 << 40
+    """A unit gets as many iterations as its rows go into this. Real code is mostly in large units,
+    where the normal forms and the first iteration find nearly all that there is."""
+    least: int = 1
 
     def iterations_for(self, unit: Unit) -> int:
-        return self.iterations - self.hurried * (len(unit.loaded) > _LARGE)
+        return min(self.iterations, max(self.least, self.work // len(unit.loaded)))
 
     def nodes(self, unit: Unit) -> int:
         return self.spare + self.growth * len(unit.loaded)

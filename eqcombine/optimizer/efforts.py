@@ -25,6 +25,6 @@ class Effort:
 
 EFFORTS = {
     "fast": Effort(1, Budget(2, 6), light=True),
-    "normal": Effort(4, Budget(6, 12, hurried=4), work=160),
-    "max": Effort(8, Budget(10, 30, 2000, hurried=6), discovers=True, exact=True),
+    "normal": Effort(4, Budget(6, 12, work=240, least=2), work=160),
+    "max": Effort(8, Budget(10, 30, 2000, work=400, least=4), discovers=True, exact=True),
 }
