@@ -8,11 +8,10 @@ from egraph.knowledge import Knowledge
 from egraph.language.patterns import DEFINED
 from frontend.attributes import promises
 from frontend.ir import Instruction
-from frontend.semantics.dag import MAYBE_POISON, MAYBE_UNDEF
+from frontend.semantics.dag import ILL_DEFINED, MAYBE_POISON, MAYBE_UNDEF
 from frontend.semantics.operations import OPERATIONS
 from frontend.values import NO_FLAGS, POISON, UNDEF, Constant, Flags, Symbol, Term, Value
 
-_BOTH = frozenset({MAYBE_UNDEF, MAYBE_POISON})
 _POISON, _UNDEF = frozenset({MAYBE_POISON}), frozenset({MAYBE_UNDEF})
 _MAX_WALK = 64
 
@@ -26,13 +25,13 @@ class Definedness:
         """Whether it may be undef and whether poison, as the flags of a variable row."""
         if value not in self._doubts:
             found, seen, pending = NO_FLAGS, {value}, [value]
-            while pending and found != _BOTH:
+            while pending and found != ILL_DEFINED:
                 top = pending.pop()
                 if top in self._doubts:
                     found |= self._doubts[top]
                     continue
                 own, passes_on = self._own(top)
-                found |= own if len(seen) < _MAX_WALK else _BOTH
+                found |= own if len(seen) < _MAX_WALK else ILL_DEFINED
                 fresh = [arg for arg in top.args if arg not in seen] if passes_on else []
                 seen.update(fresh)
                 pending += fresh
@@ -59,7 +58,7 @@ class Definedness:
         if op not in OPERATIONS and op != "phi":
             context = self._knowledge.flow.function.context
             plain = isinstance(value, Symbol) and value.text in ("null", "zeroinitializer")
-            return NO_FLAGS if plain or promises(value, context).noundef else _BOTH, False
+            return NO_FLAGS if plain or promises(value, context).noundef else ILL_DEFINED, False
         if op in ("extractelement", "insertelement"):
             index = self._knowledge.known(value.args[-1])
             return _POISON if index.umax >= value.args[0].type.lanes else NO_FLAGS, True

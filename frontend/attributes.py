@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from frontend.context import Context
 from frontend.ir import Instruction, Local
 from frontend.module import function_symbol
-from frontend.syntax import closing, items
+from frontend.syntax import QUOTED, closing, items
 from frontend.values import Symbol, Value
 
 FLOAT_CLASSES = {
@@ -15,7 +15,6 @@ FLOAT_CLASSES = {
     "zero": 96, "all": 1023,
 }  # fmt: skip
 
-_QUOTED = re.compile(r'"[^"]*"')
 _ATTACHMENT = re.compile(r', !([\w.]+) (!\d+|!\{[^}]*\})|"[^"]*"')
 _RANGE = re.compile(r"\brange\(i\d+ (-?\d+), (-?\d+)\)")
 _ADDRESS = re.compile(r"inttoptr \(i(\d+) (-?\d+) to ptr\)")
@@ -55,7 +54,7 @@ def promises(value: Value, context: Context) -> Promises:
             return Promises(True, ranges=((int(address[2]), int(address[2]) + 1),) * fits)
         if value.text[0] != "@":
             return _NONE
-        definition = _QUOTED.sub("", context.definitions.get(value.text, "extern_weak"))
+        definition = QUOTED.sub("", context.definitions.get(value.text, "extern_weak"))
         is_data = not definition.startswith(("declare", "define"))
         alignment = _ALIGN.search(definition) if is_data else None
         strong = not re.search(r"extern_weak|absolute_symbol|\b(alias|ifunc) ", definition)
@@ -67,7 +66,7 @@ def promises(value: Value, context: Context) -> Promises:
     if not isinstance(value, Instruction):
         return _from_attributes(value.text[: -len(value.name)])
     if value.op == "alloca":
-        alignment = _ALIGN.search(_QUOTED.sub("", value.text))
+        alignment = _ALIGN.search(QUOTED.sub("", value.text))
         return Promises(True, value.type.text == "ptr", int(alignment[1]) if alignment else 1)
     if value.op == "load":
         return _from_metadata(attachments(value), context)
@@ -108,7 +107,7 @@ def metadata_promises(instruction: Instruction, context: Context) -> Promises:
 
 
 def _from_attributes(words: str) -> Promises:
-    words = _QUOTED.sub("", words)
+    words = QUOTED.sub("", words)
     alignment, bounds, never = _ALIGN.search(words), _RANGE.search(words), _NOFPCLASS.search(words)
     return Promises(
         noundef=" noundef " in words or " dereferenceable(" in words,

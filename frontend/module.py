@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from frontend.context import Context
-from frontend.syntax import NAME, unescape
+from frontend.syntax import DEBUG_INFO, NAME, unescape
 
 _DEFINITION = re.compile(
     rf"^(?:([%@]{NAME}|!\d+) = (.*)|attributes (#\d+) = {{ (.*) }}|(de(?:clare|fine) .*))$",
@@ -14,7 +14,6 @@ _DEFINITION = re.compile(
 _FUNCTION_NAME = re.compile(rf'"[^"]*"|(@{NAME})\(')
 _DATALAYOUT = re.compile(r'^target datalayout = "(.*)"$', re.MULTILINE)
 _REFERENCE = re.compile(rf'[%@]{NAME}|[!#]\d+|"[^"]*"')
-_DEBUG_INFO = ("!DI", "distinct !DI")
 _BOUND_HERE = re.compile(r"(?:\w+ )?(declare|define|private|internal|dso_local|hidden|protected) ")
 
 MAX_GLOBALS = 1000
@@ -77,7 +76,7 @@ class Module:
         return [
             name
             for name in dict.fromkeys(_REFERENCE.findall(text))
-            if name in definitions and not definitions[name].startswith(_DEBUG_INFO)
+            if name in definitions and not definitions[name].startswith(DEBUG_INFO)
         ]
 
     def text(self, functions: Sequence[str]) -> str:

@@ -3,6 +3,9 @@
 import re
 
 NAME = r'(?:[-\w.$]+|"[^"]*")'
+QUOTED = re.compile(r'"[^"]*"')
+DEBUG_INFO = ("!DI", "distinct !DI")
+"""How the definition of a node of debug info begins."""
 Span = tuple[int, int]
 
 _NESTING = re.compile(r'[(\[{<"]')

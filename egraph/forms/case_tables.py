@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from egraph.analysis.transfer import transfer
 from egraph.canonical import Canonical
+from egraph.forms.logic import BINARY
 from frontend.semantics.known import exactly
 from frontend.semantics.operations import OPERATIONS
 from frontend.types import I1, Kind, Type
@@ -23,11 +24,6 @@ _ORDERS: dict[str, tuple[Table, Callable[[int], int]]] = {
     "scmp": (_SIGNED, lambda sign: sign),
 }
 _FIRST, _SECOND = (0, 0, 1, 1), (0, 1, 0, 1)
-_LOGIC: dict[str, Callable[[int, int], int]] = {
-    "and": lambda a, b: a & b,
-    "or": lambda a, b: a | b,
-    "xor": lambda a, b: a ^ b,
-}
 
 
 def _ordered(op: str, swapped: bool, type_: Type) -> Table:
@@ -139,7 +135,7 @@ def _of_two(dag: Canonical, type_: Type, a: int, b: int, table: Table) -> Iterat
     for row, column in ((a, _FIRST), (b, _SECOND)):
         if len(arms := set(zip(column, table, strict=True))) == 2:
             yield _chosen(dag, type_, row, dict(arms))
-    for op, combine in _LOGIC.items():
+    for op, combine in BINARY.items():
         for flip in (0, 1):
             cases = [combine(x, y ^ flip) for x, y in zip(_FIRST, _SECOND, strict=True)]
             if len(arms := set(zip(cases, table, strict=True))) == 2:

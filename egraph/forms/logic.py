@@ -4,20 +4,19 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import combinations, product
+from operator import and_, or_, xor
 from typing import Any
 
 from egraph.canonical import Canonical
 
+BINARY: dict[str, Callable[[int, int], int]] = {"and": and_, "or": or_, "xor": xor}
 _MEANINGS: dict[str, Callable[..., int]] = {
-    "and": lambda a, b: a & b,
-    "or": lambda a, b: a | b,
-    "xor": lambda a, b: a ^ b,
+    **BINARY,
     "not": lambda a: ~a,
     "select": lambda c, a, b: c & a | ~c & b,
     "false": lambda: 0,
     "true": lambda: -1,
 }
-_BINARY = {op: _MEANINGS[op] for op in ("and", "or", "xor")}
 _MAX_INNER, _MAX_LEAVES, _MAX_OFFERS = 12, 7, 3
 _LONGEST = {0: 0, 1: 1, 2: 2, 3: 6, 4: 4}
 """For each number of leaves, up to how many operations the shortest forms are tabulated."""
@@ -153,7 +152,7 @@ def _shortest(count: int) -> dict[int, list[Form]]:
             for (a, first), (b, second) in product(
                 levels[left].items(), levels[size - left].items()
             ):
-                for op, meaning in _BINARY.items():
+                for op, meaning in BINARY.items():
                     if (table := meaning(a, b)) not in found and (2 * left < size or a < b):
                         level.setdefault(table, []).append((op, first[0], second[0]))
         for table, forms in levels[size].items():
@@ -171,12 +170,12 @@ def _from_gates(tables: list[int], wanted: int, full: int) -> list[list[Form]]:
     steps += [
         (meaning(a, b), (op, first[a], first[b]))
         for a, b in combinations(first, 2)
-        for op, meaning in _BINARY.items()
+        for op, meaning in BINARY.items()
     ]
     twice: list[Form] = [("not", form) for table, form in steps if table ^ full == wanted]
     twice += [
         (op, first[a], form)
-        for op, meaning in _BINARY.items()
+        for op, meaning in BINARY.items()
         for a in first
         if op == "xor" or meaning(a, wanted) == wanted
         for table, form in steps

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from frontend.refinement.defects import ILL_DEFINED
-from frontend.semantics.dag import Claim, Row, cone
+from frontend.semantics.dag import ILL_DEFINED, Claim, Row, cone
 from frontend.semantics.known import anything
 from frontend.semantics.operations import OPERATIONS
 from frontend.semantics.prove import effort_for, prove

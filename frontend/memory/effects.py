@@ -10,7 +10,7 @@ from frontend.ir import Instruction
 from frontend.layout import UnsizedError
 from frontend.module import function_symbol
 from frontend.semantics.operations import OPERATIONS
-from frontend.syntax import closing, items
+from frontend.syntax import QUOTED, closing, items
 from frontend.types import UNKNOWN, Type
 from frontend.values import FALSE, Constant, Value
 
@@ -28,7 +28,6 @@ _ORDERED = frozenset({"volatile", "atomic"})
 _INTRINSIC = re.compile(
     r"@llvm\.(?:(memset|memcpy|memmove)(?:\.inline)?\.p\d|(lifetime\.(?:start|end))\.|(assume)$)"
 )
-_QUOTED = re.compile(r'"[^"]*"')
 _MEMORY = re.compile(r" memory\(([^)]*)\)")
 _CAPTURES = re.compile(r" captures\(([^)]*)\)")
 _READS_ONLY = re.compile(r" (?:readonly |readnone |byval\()")
@@ -138,7 +137,7 @@ def _may_be_pointer(value: Value) -> bool:
 @lru_cache(maxsize=1 << 10)
 def _may_write(attributes: str) -> tuple[bool, bool]:
     """Whether it may write through its arguments, and whether anything else that we can name."""
-    stated = _MEMORY.search(_QUOTED.sub("", attributes))
+    stated = _MEMORY.search(QUOTED.sub("", attributes))
     if not stated:
         return True, True
     entries = (entry.rpartition(": ") for entry in stated[1].split(", "))
@@ -190,4 +189,4 @@ def _parameters(header: str) -> tuple[str, ...]:
         return ()
     start = function_symbol(header)[1]
     spans = items(header, start + 1, closing(header, start))
-    return tuple(_QUOTED.sub("", header[begin:end]) for begin, end in spans)
+    return tuple(QUOTED.sub("", header[begin:end]) for begin, end in spans)

@@ -4,11 +4,10 @@ from typing import Any
 
 from frontend.attributes import promises
 from frontend.ir import Function, Instruction, Local
-from frontend.semantics.dag import MAYBE_POISON, MAYBE_UNDEF
+from frontend.semantics.dag import ILL_DEFINED, MAYBE_POISON, MAYBE_UNDEF
 from frontend.semantics.operations import LOOSE, OPERATIONS
 from frontend.values import NO_FLAGS, POISON, UNDEF, Constant, Flags, Value
 
-ILL_DEFINED: Flags = frozenset({MAYBE_UNDEF, MAYBE_POISON})
 _POISON: Flags = frozenset({MAYBE_POISON})
 _OF_CELL = {UNDEF: MAYBE_UNDEF, POISON: MAYBE_POISON}
 _SPOILING = ("opaque", "extractelement", "insertelement")

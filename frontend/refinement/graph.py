@@ -6,9 +6,9 @@ from typing import Any
 from frontend.attributes import Promises, promises
 from frontend.context import Context
 from frontend.ir import Instruction
-from frontend.refinement.defects import ILL_DEFINED, own_defects
+from frontend.refinement.defects import own_defects
 from frontend.refinement.text import spelled_out, template
-from frontend.semantics.dag import Dag
+from frontend.semantics.dag import ILL_DEFINED, Dag
 from frontend.semantics.operations import LOOSE, OPERATIONS
 from frontend.types import I1, Kind, Type, integer, signed
 from frontend.values import NO_FLAGS, Constant, Flags, Symbol, Value

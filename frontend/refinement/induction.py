@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from frontend.flow import Flow
 from frontend.ir import Block, Instruction, Local
-from frontend.refinement.defects import ILL_DEFINED, defects
+from frontend.refinement.defects import defects
 from frontend.refinement.facts import Place
 from frontend.refinement.graph import Graph
 from frontend.refinement.new import New
@@ -19,6 +19,7 @@ from frontend.refinement.pairing import Pairing
 from frontend.refinement.prover import Prover
 from frontend.refinement.sides import incoming
 from frontend.refinement.slices import LEVELS
+from frontend.semantics.dag import ILL_DEFINED
 from frontend.types import Kind, Type, integer
 from frontend.values import Flags, Value
 from frontend.webs import only_input

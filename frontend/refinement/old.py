@@ -9,11 +9,11 @@ from frontend.memory import Memory, is_plain_load
 from frontend.memory.effects import action
 from frontend.memory.objects import origins
 from frontend.memory.unobservable import TARGETS
-from frontend.refinement.defects import ILL_DEFINED
 from frontend.refinement.facts import Place
 from frontend.refinement.graph import chooses
 from frontend.refinement.prover import Prover
 from frontend.refinement.sides import Side, incoming, may_trap
+from frontend.semantics.dag import ILL_DEFINED
 from frontend.types import Kind
 from frontend.values import NO_FLAGS, Term, Value
 

@@ -6,7 +6,7 @@ from frontend.attributes import attachments
 from frontend.context import Context
 from frontend.ir import Function, Instruction
 from frontend.module import Module
-from frontend.syntax import NAME
+from frontend.syntax import DEBUG_INFO, NAME
 from frontend.types import UNKNOWN
 from frontend.values import Value
 
@@ -17,7 +17,6 @@ _HOLE = "\0"
 _NUMBERED = re.compile(r'"[^"]*"|([!#]\d+)')
 _LABEL = re.compile(rf'("[^"]*")|(label) %{NAME}')
 _ATTACHED = re.compile(r'("[^"]*")|,? !(?!\d)[\w.]+ !\d+')
-_DEBUG_INFO = ("!DI", "distinct !DI")
 
 
 def without_metadata(text: str) -> str:
@@ -59,7 +58,7 @@ class Texts:
             for pair in zip(olds[1::2], news[1::2], strict=True):
                 if pair[0] and pair not in self._nodes and pair not in assumed:
                     texts = self._definitions(*pair)
-                    if texts[0].startswith(_DEBUG_INFO) and texts[1].startswith(_DEBUG_INFO):
+                    if texts[0].startswith(DEBUG_INFO) and texts[1].startswith(DEBUG_INFO):
                         continue
                     if texts[0].startswith("distinct") and not self._pair(*pair):
                         return False

@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 from frontend.context import Context
 from frontend.memory.effects import stored_size
-from frontend.refinement.defects import ILL_DEFINED
 from frontend.refinement.graph import Graph
-from frontend.semantics.dag import cone
+from frontend.semantics.dag import ILL_DEFINED, cone
 from frontend.semantics.known import anything
 from frontend.types import I1, Kind, Type, integer
 from frontend.values import UNDEF

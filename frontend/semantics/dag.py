@@ -11,6 +11,7 @@ from frontend.values import NO_FLAGS, Flags
 
 MAYBE_UNDEF, MAYBE_POISON = "undef", "poison"
 """The flags of a variable."""
+ILL_DEFINED: Flags = frozenset({MAYBE_UNDEF, MAYBE_POISON})
 
 
 class Row(NamedTuple):
