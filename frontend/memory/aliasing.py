@@ -102,7 +102,9 @@ class Aliasing:
         write, base = writer.write, read.address.base
         if write.reach is Reach.EVERYTHING:
             return True
-        if write.reach is Reach.ESCAPED and self.objects.others_may_write(base, writer.time):
+        # Taken before any address is remembered: an edit may remove the capture that its base is.
+        objects = self.objects
+        if write.reach is Reach.ESCAPED and objects.others_may_write(base, writer.time):
             return True
         for index in write.operands:
             target = self._addresses.of(writer.instruction.args[index])
@@ -113,6 +115,6 @@ class Aliasing:
                     return True
             if read.tag and writer.tag and self.tags.disjoint(read.tag, writer.tag):
                 continue
-            if self.objects.may_meet(base, self.times[read.site], target.base, writer.time):
+            if objects.may_meet(base, self.times[read.site], target.base, writer.time):
                 return True
         return False

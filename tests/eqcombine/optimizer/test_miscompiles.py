@@ -136,3 +136,33 @@ def test_a_nan_that_has_become_a_constant_is_negated_bit_for_bit():
       ret half %negated
     """
     assert "ret half 0xHFE00" in verified("half @f(half %x)", body)
+
+
+def test_a_store_seen_early_through_a_freeze_still_reaches_its_object_once_that_has_gone():
+    body = """
+    entry:
+      %a = call noalias noundef ptr @malloc(i64 64)
+      store i32 1, ptr %a
+      store i16 7, ptr %q, !tbaa !{!1, !1, i64 0}
+      br label %loop
+    loop:
+      %short = load i16, ptr %q, !tbaa !{!1, !1, i64 0}
+      call void @read(i16 %short) memory(none)
+      %frozen = freeze ptr %a
+      %cell = getelementptr i32, ptr %frozen, i64 %i
+      store i32 2, ptr %cell, !tbaa !{!2, !2, i64 0}
+      br i1 %c, label %loop, label %exit
+    exit:
+      %first = load i32, ptr %a
+      ret i32 %first
+    """
+    after = """
+    declare ptr @malloc(i64)
+    declare void @read(i16)
+    !0 = !{!"root"}
+    !1 = !{!"short", !0, i64 0}
+    !2 = !{!"int", !0, i64 0}
+    """
+    text = checked(f"define i32 @f(ptr %q, i1 %c, i64 %i) {{{body}}}{after}").text
+    assert "@read(i16 7)" in text
+    assert "ret i32 %first" in text
