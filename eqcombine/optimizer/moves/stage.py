@@ -104,8 +104,8 @@ def _split(editor: Editor, choice: Instruction) -> bool:
 
 
 def _fits(value: Value, anchor: Instruction, flow: Flow) -> bool:
-    """Whether each operand is available where it would be read."""
-    reads = [(value, anchor)]
+    """Whether each operand is available where it would be read. A term is made only once."""
+    reads, places = [(value, anchor)], dict[Value, Instruction]()
     for each, reader in reads:
         if not isinstance(each, Term):
             if not flow.available(each, reader):
@@ -116,6 +116,8 @@ def _fits(value: Value, anchor: Instruction, flow: Flow) -> bool:
             if not flow.dominates(block_of(each), reader.block):
                 return False
             operands = list(zip(each.args, map(end_of, flow.sources[block_of(each)]), strict=True))
+        elif places.setdefault(each, reader) is not reader:
+            return False
         for arg, end in operands:
             if end is None:
                 return False

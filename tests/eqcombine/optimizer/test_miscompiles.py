@@ -166,3 +166,20 @@ def test_a_store_seen_early_through_a_freeze_still_reaches_its_object_once_that_
     text = checked(f"define i32 @f(ptr %q, i1 %c, i64 %i) {{{body}}}{after}").text
     assert "@read(i16 7)" in text
     assert "ret i32 %first" in text
+
+
+def test_a_member_that_two_edges_need_is_not_computed_on_only_one():
+    body = """
+    entry:
+      %made = insertvalue {i8, i8} %b, i8 %x, 1
+      switch i8 %x, label %join [i8 1, label %left  i8 2, label %right]
+    left:
+      br label %join
+    right:
+      br label %join
+    join:
+      %pair = phi {i8, i8} [%made, %entry], [%a, %left], [%a, %right]
+      %second = extractvalue {i8, i8} %pair, 1
+      ret i8 %second
+    """
+    verified("i8 @f({i8, i8} %a, {i8, i8} %b, i8 %x)", body, goal="size")
