@@ -8,7 +8,7 @@ from math import gcd
 
 from frontend.ir import Instruction
 from frontend.types import Kind, signed
-from frontend.values import Constant, Value
+from frontend.values import Constant, Flags, Value
 
 _MAX_DEPTH = 32
 _MAX_INDEX_DEPTH = 5
@@ -27,6 +27,13 @@ class Address:
     """Equal for equal bases."""
     terms: frozenset[tuple[Hashable, int]]
     offset: int
+    premises: tuple[tuple[Value, Flags], ...] = ()
+    """The indices that were taken apart because of their flags, with those."""
+
+    @property
+    def stale(self) -> bool:
+        """Whether an index has lost a flag since, to serve an access at which it may wrap."""
+        return any(index.flags != flags for index, flags in self.premises)
 
     @property
     def anchor(self) -> Hashable:
@@ -34,7 +41,7 @@ class Address:
         return self.key, self.terms
 
     def plus(self, offset: int) -> Address:
-        return Address(self.base, self.key, self.terms, self.offset + offset)
+        return Address(self.base, self.key, self.terms, self.offset + offset, self.premises)
 
 
 def apart(first: Address, first_size: int, second: Address, second_size: int, bits: int) -> bool:
@@ -64,10 +71,12 @@ class Addresses:
         """The first instruction seen of each structure."""
         self._addresses: dict[Value, Address] = {}
         self._names: dict[Value, Value] = {}
+        self._premises: dict[Value, Flags] = {}
+        """Those of the step being taken."""
 
     def of(self, pointer: Value, depth: int = 0) -> Address:
         found = self._addresses.get(pointer)
-        if found is None:
+        if found is None or (found.premises and found.stale):
             value = self._content(pointer)
             if value.op == "gep" and depth < _MAX_DEPTH:
                 found = self._step(self.of(value.args[0], depth + 1), value)
@@ -77,13 +86,15 @@ class Addresses:
 
     def _step(self, start: Address, gep: Value) -> Address | None:
         terms, offset = dict(start.terms), start.offset
+        self._premises = dict(start.premises)
         for index, scale in zip(gep.args[1:], gep.imm, strict=True):
             offset += self._add(terms, index, scale, "sext", 0)
         if len(terms) > _MAX_TERMS:
             return None
         mask = (1 << self._bits) - 1
         scaled = frozenset([(term, scale & mask) for term, scale in terms.items() if scale & mask])
-        return Address(start.base, start.key, scaled, signed(offset & mask, self._bits))
+        offset = signed(offset & mask, self._bits)
+        return Address(start.base, start.key, scaled, offset, tuple(self._premises.items()))
 
     def _add(
         self, terms: dict[Hashable, int], index: Value, scale: int, extension: str, depth: int
@@ -98,6 +109,8 @@ class Addresses:
                 return self._add(terms, index.args[0], scale, op, depth + 1)
             exact = wide or _EXTENSIONS[extension] in index.flags or "disjoint" in index.flags
             if exact and (parts := _linear_parts(index, extension)):
+                if not wide or op == "or":
+                    self._premises[index] = index.flags
                 return sum(self._add(terms, p, scale * k, extension, depth + 1) for p, k in parts)
         term = self._name(index, 0), "" if wide else extension
         terms[term] = terms.get(term, 0) + scale

@@ -183,3 +183,26 @@ def test_a_member_that_two_edges_need_is_not_computed_on_only_one():
       ret i8 %second
     """
     verified("i8 @f({i8, i8} %a, {i8, i8} %b, i8 %x)", body, goal="size")
+
+
+@pytest.mark.parametrize("targets", ["label %safe, label %any", "label %any, label %safe"])
+@pytest.mark.parametrize(("step", "flag"), [("add", "nsw"), ("or", "disjoint")])
+def test_an_address_is_worked_out_anew_once_its_index_has_lost_a_flag(targets, step, flag):
+    body = f"""
+    entry:
+      %exact = {step} {flag} i8 %i, 1
+      %first = getelementptr i8, ptr %p, i8 %exact
+      br i1 %c, {targets}
+    safe:
+      %x = load i8, ptr %first
+      ret i8 %x
+    any:
+      %wrapping = {step} i8 %i, 1
+      %twin = getelementptr i8, ptr %p, i8 %wrapping
+      %cell = getelementptr i8, ptr %p, i8 %i
+      %next = getelementptr i8, ptr %cell, i8 1
+      store i8 5, ptr %next
+      %y = load i8, ptr %twin
+      ret i8 %y
+    """
+    assert "ret i8 %y" in checked(f"define i8 @f(ptr %p, i8 %i, i1 %c) {{{body}}}").text
