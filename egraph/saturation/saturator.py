@@ -19,6 +19,8 @@ _MAX_LEFTOVERS = 60_000
 _SPARE_TUPLES, _TUPLES_A_ROW = 60_000, 40
 """The ceiling on all of egglog's tables together. A stage cannot be interrupted, so a run must end
 well before one could take all the memory."""
+_SPARE_NODES, _SPEED_UP = 4000, 4
+"""An iteration of a batch may add this many nodes, and so many times what the last one added."""
 
 _IDLE = threading.local()
 """The engine of the last run, for the next. egglog's objects may not pass between threads."""
@@ -90,14 +92,24 @@ class Saturator:
         batch = Batch(engine.groups)
         ceiling = _SPARE_TUPLES + _TUPLES_A_ROW * sum(len(unit.loaded) for unit in units)
         grows, fits = False, True
+        size = step = 0
         for left in range(self.budget.iterations, 0, -1):
             # A unit with fewer iterations joins later, so that all end together.
             if joining := [unit for unit in units if self.budget.iterations_for(unit) == left]:
                 engine.load(batch.add(joining))
+                step += sum(len(unit.loaded) for unit in joining)
+            if not (grows or joining):
+                continue
+            engine.wake()
+            # The ceiling leaves room for one unit among many to explode, but the jump shows it.
+            before, size = size, _nodes(engine)
+            fits = len(units) == 1 or size - before <= _SPARE_NODES + _SPEED_UP * step
+            fits = fits and not 0 < nodes < size
+            step = max(step // 2, size - before)
             if left == 1:
                 engine.run("(run age)")
-            if grows or joining:
-                grows, fits = _iterate(engine, ceiling, nodes)
+            if fits:
+                grows, fits = _iterate(engine, ceiling)
             if not fits:
                 break
         engine.wake()
@@ -111,11 +123,8 @@ class Saturator:
         return [results.get(unit) or Saturated() for unit in units], fits
 
 
-def _iterate(engine: Engine, tuples: int, nodes: int) -> tuple[bool, bool]:
-    """Whether one iteration changed anything, and whether it stayed within the limits."""
-    engine.wake()
-    if nodes and _own(engine, (name for name in engine.sizes if name[:-3] in SIGNATURES)) > nodes:
-        return False, False
+def _iterate(engine: Engine, tuples: int) -> tuple[bool, bool]:
+    """Whether one iteration changed anything, and whether it stayed within the limit."""
     if _own(engine, engine.sizes) > tuples:
         return False, False
     grows = engine.run(f"{_SIMPLIFY} {_JOIN}")
@@ -124,6 +133,10 @@ def _iterate(engine: Engine, tuples: int, nodes: int) -> tuple[bool, bool]:
     if _own(engine, engine.sizes) > tuples:
         return False, False
     return engine.run("(run rewrite)") or grows, True
+
+
+def _nodes(engine: Engine) -> int:
+    return _own(engine, (name for name in engine.sizes if name[:-3] in SIGNATURES))
 
 
 def _own(engine: Engine, tables: Iterable[str]) -> int:

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass
-from functools import cached_property
 from operator import attrgetter
 
 from frontend.flow import Flow
@@ -47,13 +46,9 @@ class Aliasing:
         self.times = {each: (flow.rank[each.block], at) for at, each in enumerate(effects)}
         self.tags = TypeTags(flow.function)
         self._writers: dict[Block, list[_Writer]] = {}
-
-    @cached_property
-    def objects(self) -> Objects:
-        context = self._flow.function.context
-        return Objects(
-            self._flow, self.times, any(returns_twice(each, context) for each in self.times)
-        )
+        # At once, since a later edit may remove the capture that a remembered address starts from.
+        reentered = any(returns_twice(each, flow.function.context) for each in effects)
+        self.objects = Objects(flow, self.times, reentered)
 
     def _writers_in(self, block: Block) -> list[_Writer]:
         if block not in self._writers:
@@ -102,9 +97,7 @@ class Aliasing:
         write, base = writer.write, read.address.base
         if write.reach is Reach.EVERYTHING:
             return True
-        # Taken before any address is remembered: an edit may remove the capture that its base is.
-        objects = self.objects
-        if write.reach is Reach.ESCAPED and objects.others_may_write(base, writer.time):
+        if write.reach is Reach.ESCAPED and self.objects.others_may_write(base, writer.time):
             return True
         for index in write.operands:
             target = self._addresses.of(writer.instruction.args[index])
@@ -115,6 +108,6 @@ class Aliasing:
                     return True
             if read.tag and writer.tag and self.tags.disjoint(read.tag, writer.tag):
                 continue
-            if objects.may_meet(base, self.times[read.site], target.base, writer.time):
+            if self.objects.may_meet(base, self.times[read.site], target.base, writer.time):
                 return True
         return False

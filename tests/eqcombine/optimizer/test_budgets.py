@@ -1,7 +1,8 @@
-"""What a large function still gets at the default effort, and which flags sums keep."""
+"""What budgets leave to a large function or one that explodes, and which flags sums keep."""
 
 import pytest
 
+from egraph.saturation.engine import Engine
 from tests.eqcombine.optimizer.snippets import checked
 
 
@@ -44,3 +45,30 @@ def test_a_shortened_sum_keeps_a_flag_only_if_every_step_had_it(inner, expected)
       ret i32 %c
     }}"""
     assert f"{expected} %y, %z" in checked(source).text
+
+
+EXPLODES = """define <2 x i1> @explodes(<2 x i2> %x) {
+  %count = call <2 x i2> @llvm.ctpop.v2i2(<2 x i2> %x)
+  %few = icmp samesign ult <2 x i2> %count, splat (i2 -2)
+  %some = icmp ne <2 x i2> %x, zeroinitializer
+  %both = and <2 x i1> %few, %some
+  %negative = icmp slt <2 x i1> %both, zeroinitializer
+  %r = select <2 x i1> %negative, <2 x i1> zeroinitializer, <2 x i1> %both
+  ret <2 x i1> %r
+}
+"""
+
+
+def test_a_function_that_explodes_gets_no_more_room_among_many(monkeypatch):
+    wake = Engine.wake
+
+    def watched(engine):
+        woke = wake(engine)
+        assert sum(engine.sizes.values()) < 300_000
+        return woke
+
+    monkeypatch.setattr(Engine, "wake", watched)
+    body = "%x = xor i32 %a, %b\n%y = mul i32 %x, 3\n%z = lshr i32 %y, %b\nret i32 %z"
+    others = "".join(f"define i32 @f{n}(i32 %a, i32 %b) {{\n{body}\n}}\n" for n in range(1000))
+    first, *_ = checked(EXPLODES + others, effort="max").functions
+    assert (first.status, first.reason) == ("budget", "nodes")
