@@ -6,7 +6,7 @@ from frontend.ir import Instruction, Local
 from frontend.layout import Layout
 from frontend.semantics.operations import OPERATIONS
 from frontend.types import Kind
-from frontend.values import POISON, Constant, Term, Value
+from frontend.values import FALSE, POISON, TRUE, Constant, Term, Value
 
 
 class Price(NamedTuple):
@@ -140,6 +140,8 @@ def _kind(value: Value) -> str:
         return "simple" if value.type.is_bool and not _branched_on(value) else "free"
     if op == "zext" and args[0].type.bits == 32:
         return "address"
+    if op == "select" and value.type.is_bool and (args[1] is FALSE or args[2] is TRUE):
+        return "select"  # A branch takes an `and` or an `or` apart, but not with this `not` in it.
     if op in ("select", "trunc", "mul", "umin", "umax", "smin", "smax") and value.type.is_bool:
         return "simple"
     if op in ("mul", "udiv", "urem", "sdiv", "srem") and isinstance(args[1], Constant):

@@ -129,3 +129,9 @@ def test_a_product_that_starts_at_zero_stays_there(start, left):
 def test_bits_that_no_trip_sets_stay_clear(start, masks):
     body = loop(start, "select i1 %c, i32 %p, i32 1", "and i32 %p, 1")
     assert (" and " in optimized("ptr %q, i32 %k", body)) == masks
+
+
+def test_a_logical_and_is_not_turned_inside_out_for_a_tidier_compare():
+    body = "%c = icmp uge i32 %x, %y; %r = select i1 %c, i1 %d, i1 false; ret i1 %r"
+    for effort in ("normal", "max"):
+        assert "i1 %d, i1 false" in optimized("i32 %x, i32 %y, i1 %d", body, effort=effort)
