@@ -156,6 +156,7 @@ class Relevance:
                 if known.value is not None:
                     return True
                 sharper[row] = known
+        # `exact` says that an operand's low bits are zero, from which a normal form solves a test.
         return any(
             "exact" in flags.get(arg, ())
             for row in near
