@@ -21,7 +21,7 @@ GROUP = 50_000
 
 _SMALLEST_GROUP = 1 / 8
 _WAVE_BYTES = 32 << 20
-_WAVE_JOBS = 1000
+_WAVE_JOBS = 500
 
 
 @dataclass(frozen=True, slots=True)
