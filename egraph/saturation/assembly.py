@@ -45,7 +45,7 @@ def _outline(pattern: Pattern, rule: Rule) -> Outline:
 def _staged(pieces: dict[str, Piece]) -> Iterator[Piece]:
     """Each rule with all the tables that it needs, in the order in which to ask for them:
     operations, views and edges, the most shared first. So a rare edge is declared only for a rule
-    that has all else. Views and edges themselves wait until a rule asks."""
+    that has all else. Edges themselves wait until a rule asks."""
     readers = Counter(need for piece in pieces.values() for need in piece.needs)
 
     def sources(name: str) -> tuple[str, ...]:
@@ -58,8 +58,8 @@ def _staged(pieces: dict[str, Piece]) -> Iterator[Piece]:
         return ("<" in name) + bool(sources(name)), -readers[name], name
 
     for piece in pieces.values():
-        if piece.name in readers and piece.needs:
-            yield piece._replace(needs=(), uses=piece.needs, on_demand=True)
+        if piece.stage == "edge":
+            yield piece._replace(needs=(), uses=piece.uses + piece.needs)
         else:
             yield piece._replace(needs=tuple(sorted(with_sources(piece.needs), key=turn)))
 

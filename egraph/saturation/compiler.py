@@ -9,10 +9,10 @@ from egraph.language.statements import read_rules
 from egraph.saturation.schema import (
     TYPE_BITS,
     WIDTH_BITS,
+    Edge,
     Piece,
     View,
     atom,
-    edge,
     insertion,
     table,
     term,
@@ -45,6 +45,10 @@ def compile_folding(op: str, arity: int) -> list[Piece]:
     except UnsupportedError:
         return []
     return compile_rule(rule, -1, f"fold {op}")
+
+
+def _commuted(columns: list[str]) -> list[str]:
+    return [*columns[:-2], columns[-1], columns[-2]]
 
 
 class _Compiler:
@@ -94,7 +98,10 @@ class _Compiler:
         stage = "rewrite" if not simplifies else "final" if rule.final else "fold"
         body, head = self.script.pruned("".join(self.query + self.checks), "".join(actions))
         text = f'(rule ({body}) ({head}) :ruleset {stage} :name "{name}")'
-        return [*self.shared, Piece(name, text, (*dict.fromkeys(self.needs),), (*self.uses,))]
+        return [
+            *self.shared,
+            Piece(name, text, (*dict.fromkeys(self.needs),), (*self.uses,), stage),
+        ]
 
     def _simplifies(self) -> bool:
         """Whether the matched node can go, as it can if it is just an operand or a constant."""
@@ -148,9 +155,11 @@ class _Compiler:
                     below, more = self._view(arg)
                     # Tables hold both orders of a commutative node, so one edge serves either.
                     swaps = position and OPERATIONS[node.op].commutes and view.marks == "vv"
-                    above = [*columns[:-2], columns[-1], columns[-2]] if swaps else columns
-                    self.shared.append(edge(view, 0 if swaps else position, below))
-                    self._read(self.shared[-1].name, node, above + more)
+                    above = _commuted(columns) if swaps else columns
+                    edge = Edge(view, 0 if swaps else position, below)
+                    self.shared += edge.pieces()
+                    self.query.append(atom(edge.head, self._name(node), above + more))
+                    self.needs.append(edge.name)
                     joined |= {node, arg}
             if node not in joined:
                 self._read(view.name, node, columns)
@@ -174,7 +183,7 @@ class _Compiler:
 
     def _subsume(self, node: Pattern) -> list[str]:
         columns = self._columns(node)
-        swapped = [[*columns[:-2], columns[-1], columns[-2]]] * OPERATIONS[node.op].commutes
+        swapped = [_commuted(columns)] * OPERATIONS[node.op].commutes
         return [f"(subsume {term(node.op, each)})" for each in (columns, *swapped)]
 
     def _require(self, test: str) -> None:

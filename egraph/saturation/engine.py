@@ -8,7 +8,7 @@ from pathlib import Path
 
 from egraph.saturation.native import bindings
 from egraph.saturation.program import Program
-from egraph.saturation.schema import BASE, SIGNATURES
+from egraph.saturation.schema import BASE, SIGNATURES, Piece
 
 _NOWHERE = bindings.RustSpan("", 0, 0)
 
@@ -23,26 +23,23 @@ class Engine:
         """The rows of each table, as of the last `wake`."""
         self.leftovers: dict[str, int] = {}
         """The subsumed rows of earlier batches, which no rule can match, and so none delete."""
-        self.arities: dict[str, int] = {}
-        """The columns of each table, for `clear`."""
         self.groups = 0
         """How many groups of types earlier batches have used."""
         self._declared = {"Known"}
         self._filled: set[str] = set()
-        self._clearable: set[str] = set()
+        self._edges: list[str] = []
+        """Those that have had a row."""
         self._waiting = {name: list(pieces) for name, pieces in program.waiting.items()}
         self._parsed: dict[str, list[bindings._Command]] = {}
-        self._include(f"{BASE}(ruleset clear)")
+        self._include(BASE)
 
     def load(self, tables: Mapping[str, list[str]]) -> None:
-        self._include(
-            self._declaration(
-                f"in.{name}" for name in tables if f"in.{name}" in self.program.pieces
-            )
-        )
+        heads = dict.fromkeys(line[: line.index("\t")] for line in tables.get("Node", ()))
+        self._include(self._declaration(f"in.{name}" for name in heads))
+        path = self.folder / "rows.tsv"
         for name, lines in tables.items():
-            (self.folder / name).write_text("".join([f"0\t{line}\n" for line in lines]))
-            self.egraph.run_program(bindings.Input(_NOWHERE, f"in.{name}", str(self.folder / name)))
+            path.write_text("\t\n".join([*lines, ""]))  # The last column is a unit.
+            self.egraph.run_program(bindings.Input(_NOWHERE, f"in.{name}", str(path)))
         self.run("(run load)")
 
     def run(self, schedule: str) -> bool:
@@ -55,37 +52,26 @@ class Engine:
         """Declare what has just come to have rows to read. True if that adds a view or an edge."""
         self._count()
         pieces = self.program.pieces
-        ready = []
-        filled = [name for name in self.sizes if name not in self._filled]
+        ready: list[Piece] = []
+        filled = [name for name in (*self._edges, *self.sizes) if name not in self._filled]
         for name in filled:
             self._filled.add(name)
             for piece in self._waiting.pop(name, ()):
                 lacking = next((need for need in piece.needs if need not in self._filled), None)
                 if lacking is None:
-                    ready.append(piece.name)
-                    # Folding runs to its end, with no chance to wake.
-                    filled += piece.uses * (":ruleset rewrite" not in piece.text)
+                    ready.append(piece)
+                    if piece.stage in ("fold", "final"):  # They run on with no chance to wake.
+                        filled += piece.uses
                     continue
                 self._waiting.setdefault(lacking, []).append(piece)
-                if (
-                    lacking not in self._declared
-                    and lacking in pieces
-                    and pieces[lacking].on_demand
-                ):
-                    ready.append(lacking)
-        self._include(self._declaration(ready))
-        return any(pieces[name].on_demand for name in ready)
+                if lacking not in self._declared and pieces[lacking].stage == "edge":
+                    ready.append(pieces[lacking])
+        self._include(self._declaration(piece.name for piece in ready))
+        return any(piece.stage in ("view", "edge") for piece in ready)
 
     def clear(self, folder: Path) -> bool:
         """Make ready for another batch. False if more than subsumed nodes are left over."""
         self.folder = folder
-        self._count()
-        rules = []
-        for name in [name for name in self.sizes if name not in self._clearable]:
-            self._clearable.add(name)
-            row = " ".join([name, *(f"a{i}" for i in range(self.arities[name]))])
-            rules.append(f'(rule (({row})) ((delete ({row}))) :ruleset clear :name "clear {name}")')
-        self._include("".join(rules))
         self.run("(run clear)")
         self._count()
         self.leftovers = self.sizes
@@ -95,6 +81,11 @@ class Engine:
         (output,) = self._do("(print-size)")
         assert isinstance(output, bindings.PrintAllFunctionsSize)
         self.sizes = {name: size for name, size in output.sizes if size}
+        if self.sizes.pop("Joined", 0) > len(self._edges):
+            (output,) = self._do("(print-function Joined)")
+            assert isinstance(output, bindings.PrintFunctionOutput)
+            text = output.termdag.to_string
+            self._edges = [text(term).split('"')[1] for term, _ in output.terms]
 
     def _do(self, text: str) -> list[bindings._CommandOutput]:
         if text not in self._parsed:

@@ -9,6 +9,7 @@ from egraph.analysis.transfer import proved_flags
 from egraph.language.patterns import QUERIES, allows
 from egraph.saturation.native import bindings
 from egraph.saturation.schema import (
+    NODE_COLUMNS,
     SIGNATURES,
     TYPE_BITS,
     WIDTH_BITS,
@@ -97,16 +98,18 @@ class Batch:
             numbers = [number(rows[(*args, index)[place]].type) for place in places]
             if numbers[0] < 0:
                 continue
-            columns = "\t".join([*map(str, numbers), *[ids[arg] for arg in args]])
+            columns = "\t".join(
+                [*map(str, numbers), *[ids[arg] for arg in args], "0", "0"][:NODE_COLUMNS]
+            )
             flags = loose or unit.flags.get(index, NO_FLAGS)
             if loose:  # Without its flags it is one of the values that it may take.
                 tables["Better"].append(f"{name}\t-{int(name) + 1}")
             elif op in _FLAGGED:
                 flags |= proved_flags(op, type_.bits, tuple([known[arg] for arg in args]))
-            tables[table(op)].append(f"{-int(name) - 1 if loose else name}\t{columns}")
+            tables["Node"].append(f"{table(op)}\t{-int(name) - 1 if loose else name}\t{columns}")
             for flag in flags:
                 if allows(op, flag):
-                    tables[table(op, flag)].append(f"{name}\t{columns}")
+                    tables["Node"].append(f"{table(op, flag)}\t{name}\t{columns}")
         tables["Same"] += [f"{ids[a]}\t{ids[b]}" for _, a, b in unit.equalities]
         for worse, better in unit.offers:
             tables["Better"].append(f"{ids[worse]}\t{ids[better]}")

@@ -113,11 +113,10 @@ class Saturator:
             if not fits:
                 break
         engine.wake()
-        engine.run(_SIMPLIFY)
+        engine.run(f"(run unjoin) {_SIMPLIFY}")
         tables = engine.egraph.freeze().functions
         results = batch.read(engine.egraph, tables, self.program.rule_names, grows and fits)
         engine.groups = batch.next_group
-        engine.arities = {name: len(table.input_sorts) for name, table in tables.items()}
         if sum(engine.leftovers.values()) < _MAX_LEFTOVERS:
             _IDLE.engine = engine
         return [results.get(unit) or Saturated() for unit in units], fits

@@ -1,8 +1,13 @@
 """The tables of the egglog program, as pieces that are declared only once they can matter.
 
 egglog pays for every table that a rule joins, in every iteration, whether or not the rule then
-matches. So rules never join the large operation tables. They read *views* (one operation, with its
-constant operands looked up) and *edges* (a view whose operand is in another), which many share.
+matches. So rules never join the operation tables, whose subsumed rows also keep egglog from reusing
+an index. They read *views* (one operation, with its constant operands looked up) and *edges* (a
+view whose operand is in another), which many share. A view never loses a row, so it does not matter
+when an edge is declared.
+
+Declaring a rule takes time in proportion to the tables that there are. So edges with the same
+columns share a table, as do all loaded nodes, and each row begins with the name of its own.
 
 egglog 13.2 lets deleted rows through a scan that has a constraint, with their first column
 spoilt. Every scan of a constructor has one, so constructors begin with a column that is matched
@@ -25,31 +30,45 @@ SIGNATURES = {
 }
 """The operations that the e-graph has."""
 
-STAGES = ("load", "commute", "final", "fold", "view", "edge", "rewrite", "age")
+STAGES = ("load", "commute", "final", "fold", "view", "edge", "rewrite", "age", "unjoin", "clear")
+
+NODE_COLUMNS = 4
+"""The most types and operands that a node has."""
+
+
+def _table(name: str, sorts: str, emptied: str, output: str = "Unit :no-merge") -> str:
+    """A table, with the rule that empties it in some stage."""
+    kind = "constructor" if output == "V" else "function"
+    row = " ".join([name, *(f"a{i}" for i, _ in enumerate(sorts.split()))])
+    rule = f'(rule (({row})) ((delete ({row}))) :ruleset {emptied} :name "empty {name}")'
+    return f"({kind} {name} ({sorts}) {output}){rule}"
+
 
 _ANSWERS = " ".join(f"(from-string {name})" for name in QUERIES)
 BASE = f"""
 (sort V)
-(constructor Row (i64) V)
-(constructor Const (i64 i64 BigInt) V)
-(function Value (V) BigInt :merge (min old new))
-(function Known (V {"BigInt " * len(QUERIES)}) Unit :no-merge)
-(function Better (V V) Unit :no-merge)
-(function Fired (i64 i64 V) bool :merge (and old new))
-(relation in.Const (i64 i64 i64 String))
-(relation in.Known (i64 i64 {"String " * len(QUERIES)}))
-(relation in.Same (i64 i64 i64))
-(relation in.Better (i64 i64 i64))
 {"".join(f"(ruleset {stage})" for stage in STAGES)}
-(rule ((in.Const 0 i t k)) ((union (Row i) (Const 0 t (from-string k)))) :ruleset load)
-(rule ((in.Known 0 i {" ".join(QUERIES)}))
-      ((set (Known (Row i) {_ANSWERS}) ())) :ruleset load)
-(rule ((in.Same 0 i j)) ((union (Row i) (Row j))) :ruleset load)
-(rule ((in.Better 0 i j)) ((set (Better (Row i) (Row j)) ())) :ruleset load)
+{_table("Row", "i64", "clear", "V")}
+{_table("Const", "i64 i64 BigInt", "clear", "V")}
+{_table("Value", "V", "clear", "BigInt :merge (min old new)")}
+{_table("Known", "V" + " BigInt" * len(QUERIES), "clear")}
+{_table("Better", "V V", "clear")}
+{_table("Fired", "i64 i64 V", "clear", "bool :merge (and old new)")}
+{_table("in.Node", "String i64" + " i64" * NODE_COLUMNS, "load")}
+{_table("in.Const", "i64 i64 String", "load")}
+{_table("in.Known", "i64" + " String" * len(QUERIES), "load")}
+{_table("in.Same", "i64 i64", "load")}
+{_table("in.Better", "i64 i64", "load")}
+(function Joined (String) Unit :no-merge)
+(rule ((in.Const i t k)) ((union (Row i) (Const 0 t (from-string k)))) :ruleset load)
+(rule ((in.Known i {" ".join(QUERIES)})) ((set (Known (Row i) {_ANSWERS}) ())) :ruleset load)
+(rule ((in.Same i j)) ((union (Row i) (Row j))) :ruleset load)
+(rule ((in.Better i j)) ((set (Better (Row i) (Row j)) ())) :ruleset load)
 (rule ((= c (Const 0 t k))) ((set (Value c) k)) :ruleset fold)
 (rule ((Fired rule t c)) ((set (Fired rule t c) false)) :ruleset age)
 """
-"""`Fired` says which rule fired at which class, and whether first since `age` last ran."""
+"""`Fired` says which rule fired at which class, and whether first since `age` last ran. `Joined`
+lists the edges that have ever had a row."""
 
 
 class Piece(NamedTuple):
@@ -62,8 +81,8 @@ class Piece(NamedTuple):
     text: str
     needs: tuple[str, ...] = ()
     uses: tuple[str, ...] = ()
-    on_demand: bool = False
-    """Whether it is a view or an edge, which is declared when a rule has come to need it."""
+    stage: str = ""
+    """Where its rule runs. An edge is declared only when a rule has come to need it."""
 
 
 def type_number(group: int, kind: Kind, width: int) -> int:
@@ -104,21 +123,18 @@ def insertion(name: str, *columns: str) -> str:
     return f"(set ({name} {' '.join(columns)}) ())"
 
 
-def _relation(name: str, sorts: str) -> str:
-    return f"(function {name} ({sorts}) Unit :no-merge)"
-
-
 def operation_pieces() -> Iterator[Piece]:
     for op in SIGNATURES:
         flags = [*OPERATIONS[op].flags, *sorted(FAST_MATH), DEFINED]
         for flag in ["", *(flag for flag in flags if op != "splat" and allows(op, flag))]:
             yield from _head(op, flag)
-    equal = "((eq.op=1 r t x y)) ((union x y)) :ruleset rewrite"
-    yield from View("eq", "", "vv", "1").pieces()
     query = atom(table("not"), "r", ["t", "x"]) + "(= k (Value r))"
     negation = f"(rule ({query}) ((union x {term('not', ['t', 'r'])})) :ruleset fold)"
-    yield Piece("known negation", negation, (table("not"),))
-    yield Piece("equal operands", f"(rule {equal})", ("eq.op=1",))
+    yield Piece("known negation", negation, (table("not"),), stage="fold")
+    equal = View("eq", "", "vv", "1")
+    yield from equal.pieces()
+    rule = f"(rule (({equal.name} r t x y)) ((union x y)) :ruleset rewrite)"
+    yield Piece("equal operands", rule, (equal.name,), stage="rewrite")
 
 
 def _head(op: str, flag: str) -> Iterator[Piece]:
@@ -133,7 +149,9 @@ def _head(op: str, flag: str) -> Iterator[Piece]:
             insertion(name, result, *columns) if flag else f"(union {result} {term(op, columns)})"
         )
 
-    text = _relation(name, f"V {sorts}") if flag else f"(constructor {name} (i64 {sorts}) V)"
+    text = (
+        _table(name, f"V {sorts}", "clear") if flag else _table(name, f"i64 {sorts}", "clear", "V")
+    )
     if OPERATIONS[op].commutes:
         text += (
             f"(rule ({atom(name, 'r', types + args)}) ({insert('r', args[::-1])}) :ruleset commute)"
@@ -142,8 +160,8 @@ def _head(op: str, flag: str) -> Iterator[Piece]:
     if not flag and OPERATIONS[op].form != "compare":
         yield _idle(op, types, args)
     loaded = insert("(Row r)", [f"(Row {arg})" for arg in args])
-    text = f"(relation in.{name} (i64 i64 {sorts.replace('V', 'i64')}))"
-    text += f"(rule ((in.{name} 0 r {' '.join(types + args)})) ({loaded}) :ruleset load)"
+    columns = " ".join([*types, *args, "_", "_"][:NODE_COLUMNS])
+    text = f'(rule ((in.Node "{name}" r {columns})) ({loaded}) :ruleset load)'
     yield Piece(f"in.{name}", text, uses=(name,))
 
 
@@ -152,7 +170,7 @@ def _idle(op: str, types: list[str], args: list[str]) -> Piece:
     node, drop = atom(table(op), "r", types + args), f"((subsume {term(op, types + args)}))"
     tests = ["(= k (Value r))", *(f"(value-eq r {arg})" for arg in args)]
     rules = "".join(f"(rule ({node}{test}) {drop} :ruleset fold)" for test in tests)
-    return Piece(f"idle {op}", rules, (table(op),))
+    return Piece(f"idle {op}", rules, (table(op),), stage="fold")
 
 
 class View(NamedTuple):
@@ -166,7 +184,7 @@ class View(NamedTuple):
 
     @property
     def name(self) -> str:
-        marks = f"/{self.marks}" if self.marks.strip("v") else ""
+        marks = f"/{self.marks}" if self.marks.strip("v") or not self.flag else ""
         return table(self.op, self.flag) + marks + (f"={self.truth}" if self.truth else "")
 
     def columns(self, prefix: str) -> list[str]:
@@ -179,8 +197,8 @@ class View(NamedTuple):
 
     def lookups(self) -> list[str]:
         """The facts that define it, on the operation's own table."""
-        whole = View(self.op, self.flag, "v" * len(self.marks))
-        facts = [atom(whole.name, "r", whole.columns("x"))]
+        whole = self._replace(marks="v" * len(self.marks))
+        facts = [atom(table(self.op, self.flag), "r", whole.columns("x"))]
         values = [
             (f"xv{i}", f"x{mark}{i}", mark) for i, mark in enumerate(self.marks) if mark != "v"
         ]
@@ -195,16 +213,39 @@ class View(NamedTuple):
         if self.name != source:
             row = insertion(self.name, "r", *self.columns("x"))
             rule = f'(rule ({" ".join(self.lookups())}) ({row}) :ruleset view :name "{self.name}")'
-            yield Piece(self.name, _relation(self.name, self.sorts()) + rule, (source,))
+            yield Piece(
+                self.name, _table(self.name, self.sorts(), "unjoin") + rule, (source,), stage="view"
+            )
 
 
-def edge(parent: View, position: int, child: View) -> Piece:
+class Edge(NamedTuple):
     """Its columns are the parent's, then the child's without its class."""
-    name = f"{parent.name}<{position}>{child.name}"
-    above, below = parent.columns("p"), child.columns("c")
-    query = atom(parent.name, "r", above) + atom(child.name, f"pv{position}", below)
-    text = _relation(name, parent.sorts() + child.sorts()[1:])
-    text += (
-        f'(rule ({query}) ({insertion(name, "r", *above, *below)}) :ruleset edge :name "{name}")'
-    )
-    return Piece(name, text, (parent.name, child.name))
+
+    parent: View
+    position: int
+    child: View
+
+    @property
+    def name(self) -> str:
+        return f"{self.parent.name}<{self.position}>{self.child.name}"
+
+    def sorts(self) -> str:
+        return self.parent.sorts() + self.child.sorts()[1:]
+
+    @property
+    def table(self) -> str:
+        return f"Edge.{''.join(sort[0] for sort in self.sorts().split())}"
+
+    @property
+    def head(self) -> str:
+        """What each of its rows begins with."""
+        return f'{self.table} "{self.name}"'
+
+    def pieces(self) -> Iterator[Piece]:
+        yield Piece(self.table, _table(self.table, f"String {self.sorts()}", "unjoin"))
+        parent, position, child = self
+        above, below = parent.columns("p"), child.columns("c")
+        query = atom(parent.name, "r", above) + atom(child.name, f"pv{position}", below)
+        rows = insertion(self.head, "r", *above, *below) + insertion("Joined", f'"{self.name}"')
+        rule = f'(rule ({query}) ({rows}) :ruleset edge :name "{self.name}")'
+        yield Piece(self.name, rule, (parent.name, child.name), (self.table,), "edge")
