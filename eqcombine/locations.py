@@ -3,9 +3,7 @@
 import re
 from typing import NamedTuple
 
-from frontend.attributes import attachments
 from frontend.context import Context
-from frontend.ir import Instruction
 from frontend.module import unquoted
 
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]+)')
@@ -21,11 +19,6 @@ class Location(NamedTuple):
 
     def __str__(self) -> str:
         return ":".join(filter(None, self))
-
-
-def debug_node(instruction: Instruction) -> str:
-    """Its `!dbg` node, if any, which only the context of the whole module can look up."""
-    return attachments(instruction).get("dbg", "")
 
 
 def locate(node: str, context: Context) -> Location:

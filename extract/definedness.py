@@ -1,6 +1,5 @@
 """Which values may be undef or poison, and whether an expression reads one that may twice."""
 
-from collections import Counter
 from collections.abc import Collection
 
 from egraph.analysis.transfer import proved_flags
@@ -86,9 +85,9 @@ class Definedness:
         """
         steps = iter(range(_MAX_WALK))
 
-        def reads(value: Value) -> Counter[Value | int] | None:
+        def reads(value: Value) -> set[Value | int] | None:
             if value in defined or not self.may_be_undef(value):
-                return Counter()
+                return set()
             if next(steps, None) is None:
                 return None
             if (
@@ -96,23 +95,17 @@ class Definedness:
                 and not isinstance(value, Term)
                 and (row := self._knowledge.row(value)) in leaves
             ):
-                return Counter([row])
+                return {row}
             if not self._is_transparent(value):
-                return (
-                    Counter([value]) if isinstance(value, Instruction) or not value.args else None
-                )
-            total: Counter[Value | int] = Counter()
-            arms: Counter[Value | int] = Counter()
+                return {value} if isinstance(value, Instruction) or not value.args else None
+            always: set[Value | int] = set()
+            arms: set[Value | int] = set()
             for index, arg in enumerate(value.args):
                 below = reads(arg)
-                if below is None:
+                if below is None or not always.isdisjoint(below):
                     return None
-                if _reads_one_of(value, index):
-                    arms |= below
-                else:
-                    total += below
-            total += arms
-            return total if max(total.values(), default=0) < 2 else None
+                (arms if _reads_one_of(value, index) else always).update(below)
+            return always | arms if always.isdisjoint(arms) else None
 
         return reads(value) is not None
 

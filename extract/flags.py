@@ -56,13 +56,20 @@ def never_wraps(new: Term, flag: str, old: Value) -> bool:
     return ours is not None and ours == _as_sum(old, flag, new.args, _MAX_CHAIN)
 
 
+def whole_number(value: Value, flag: str) -> int | None:
+    """The number that `nsw` or `nuw` takes a constant for, if that is the same in every lane."""
+    if not isinstance(value, Constant) or value.splat is None:
+        return None
+    return signed(value.splat, value.type.bits) if flag == "nsw" else value.splat
+
+
 _Sum = dict[Value | None, int]
 """The coefficient of each value, and under None the constant."""
 
 
 def _as_sum(value: Value, flag: str, leaves: Sequence[Value], depth: int) -> _Sum:
-    if isinstance(value, Constant) and value.splat is not None and min(value.imm) >= 0:
-        return {None: signed(value.splat, value.type.bits) if flag == "nsw" else value.splat}
+    if (number := whole_number(value, flag)) is not None and min(value.imm) >= 0:
+        return {None: number}
     is_exact = depth and flag in value.flags and value not in leaves
     total = _summed(value, flag, leaves, depth - 1) if is_exact else None
     return {value: 1} if total is None else total

@@ -6,7 +6,7 @@ from egraph.knowledge import block_of
 from egraph.language.patterns import DEFINED
 from extract.site import end_of
 from extract.weights import Odds
-from frontend.attributes import attachments
+from frontend.attributes import debug_node
 from frontend.flow import Flow
 from frontend.ir import Instruction
 from frontend.values import Term, Value, poison
@@ -14,7 +14,7 @@ from frontend.values import Term, Value, poison
 
 def location_of(instruction: Instruction) -> str:
     """Its debug location, as text for an instruction that replaces it."""
-    return f", !dbg {node}" if (node := attachments(instruction).get("dbg")) else ""
+    return f", !dbg {node}" if (node := debug_node(instruction)) else ""
 
 
 def place(

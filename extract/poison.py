@@ -9,13 +9,13 @@ from functools import cache, lru_cache
 
 from extract.claims import Source
 from frontend.semantics.dag import MAYBE_POISON, Claim, Row, cone
-from frontend.semantics.operations import LOOSE, OPERATIONS
+from frontend.semantics.operations import LOOSE, OPERATIONS, SHIFTS
 from frontend.values import POISON
 
 _ATOMS = 10
 _MAX_SPLITS = 3
 _ALWAYS = (1 << (1 << _ATOMS)) - 1
-_SHIFTS = ("shl", "lshr", "ashr", "ushl_sat", "sshl_sat")
+_SHIFTS = SHIFTS | {"ushl_sat", "sshl_sat"}
 
 
 @cache

@@ -131,10 +131,8 @@ class _Search:
             settled = plans and (
                 not self.extractor.reopens or any(not plan.score for plan in plans)
             )
-            is_open = depth or place.decided or self.extractor.may_fold(cls)
-            if hops or (
-                is_open and not settled and len(self.extractor.forms.of(cls)) <= _MAX_FORMS
-            ):
+            is_open = not settled and (depth or place.decided or self.extractor.may_fold(cls))
+            if hops or (is_open and len(self.extractor.forms.of(cls)) <= _MAX_FORMS):
                 plans += self._new(cls, place, depth, hops)
             place.plans[key] = min(plans, key=_rank) if len(plans) > 1 else next(iter(plans), None)
         return place.plans[key]
@@ -174,7 +172,10 @@ class _Search:
             if plan is None:
                 return None
             args.append(plan.value)
-            bill |= plan.bill
+            if plan.bill:
+                bill |= plan.bill
+                if without_form(sum(bill.values())) >= without_form(self.site.total):
+                    return None
         if constant := folded(form.op, form.type, args, form.imm, self.flow.function.context):
             return Plan(0, constant, {})
         if not depth or (
@@ -277,11 +278,8 @@ class _Structure:
 
     def __lt__(self, other: "_Structure") -> bool:
         a, b = self.plan, other.plan
-        return (depth(a.value), a.score, _order(a.value)) < (
-            depth(b.value),
-            b.score,
-            _order(b.value),
-        )
+        first, second = (depth(a.value), a.score), (depth(b.value), b.score)
+        return first < second if first != second else _order(a.value) < _order(b.value)
 
 
 def _rank(plan: Plan) -> tuple[int, _Structure]:

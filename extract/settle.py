@@ -61,7 +61,9 @@ class Judge:
         """The change, or a variant that stops more poison, if it is safe."""
         self._undecided = False
         for new in _repairs(change):
-            variant = replace(change, new=new, conjecture=change.conjecture or _freezes(new))
+            variant, conjecture = change, change.conjecture or _freezes(new)
+            if new is not change.new or conjecture != change.conjecture:
+                variant = replace(change, new=new, conjecture=conjecture)
             gains = new is change.new or change.site.gains(new, change.site.bill(new))
             if gains and (settled := self._settle(variant)):
                 return settled
@@ -79,6 +81,8 @@ class Judge:
             if _loosens(shaped):
                 continue
             droppable, stubborn = self._poison(shaped, old)
+            if stubborn and not (self.patient or _shortens(change)):
+                continue  # Only the solver could excuse it, and a tie is not worth that.
             claim = without_flags(shaped.claim, droppable) if droppable else shaped.claim
             equal = not (change.conjecture or nan_matters(claim, change))
             vouched = equal and not (stubborn or speculates)

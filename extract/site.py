@@ -45,6 +45,11 @@ class Site:
             return [] if self.index is None else [self.index]
         return [i for i, block in enumerate(self.user.imm) if block is self.user.imm[self.index]]
 
+    @property
+    def source(self) -> Instruction:
+        """The instruction whose place in the program a change here has."""
+        return self.old if isinstance(self.old, Instruction) else self.user
+
     def weight(self, block: Block) -> int:
         return self.flow.frequency[block] if self.costs.weighted else 1
 
@@ -141,10 +146,11 @@ def end_of(block: Block) -> Instruction | None:
 
 def depth(value: Value, horizon: int = _DEPTH_HORIZON) -> int:
     """The longest chain of pure instructions below it, as far as a horizon."""
-    if not horizon or not (
-        isinstance(value, Term) or (isinstance(value, Instruction) and value.pure)
-    ):
+    is_pure = value.pure if isinstance(value, Instruction) else isinstance(value, Term)
+    if not is_pure or value.op == "phi":
         return 0
-    if value.op == "phi":
-        return 0
-    return 1 + max([depth(arg, horizon - 1) for arg in value.args], default=0)
+    below = 0
+    for arg in value.args if horizon > 1 else ():
+        if arg.args:
+            below = max(below, depth(arg, horizon - 1))
+    return 1 + below

@@ -88,5 +88,5 @@ def constant_address(
     if not step.splat:
         return base
     words = "inbounds " * ("inbounds" in flags) + "nuw " * ("nuw" in flags and offset >= 0)
-    number = f"{step.type.text} {spell_cells(step.type, step.imm, set())}"
+    number = f"{step.type.text} {spell_cells(step.type, step.imm)}"
     return context.constant(base.type, f"getelementptr {words}(i8, ptr {base.text}, {number})")

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from frontend.context import Context
 from frontend.ir import Instruction, Local
@@ -44,6 +45,11 @@ def attachments(instruction: Instruction) -> dict[str, str]:
     if ", !" not in instruction.text:
         return {}
     return {kind: node for kind, node in _ATTACHMENT.findall(instruction.text) if kind}
+
+
+def debug_node(instruction: Instruction) -> str:
+    """Its `!dbg` node, if any, which only the context of the whole module can look up."""
+    return attachments(instruction).get("dbg", "")
 
 
 def promises(value: Value, context: Context) -> Promises:
@@ -106,6 +112,7 @@ def metadata_promises(instruction: Instruction, context: Context) -> Promises:
     return _from_metadata(attachments(instruction), context)
 
 
+@lru_cache(maxsize=1 << 10)
 def _from_attributes(words: str) -> Promises:
     words = QUOTED.sub("", words)
     alignment, bounds, never = _ALIGN.search(words), _RANGE.search(words), _NOFPCLASS.search(words)

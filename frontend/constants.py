@@ -60,8 +60,8 @@ def _read_float(bits: int, text: str) -> int:
     return int.from_bytes(struct.pack(">f", *struct.unpack(">d", raw)))
 
 
-def spell_cells(type_: Type, cells: tuple[int, ...], packed: set[str]) -> str:
-    """The text of a constant. `packed` names the structs that are."""
+def spell_cells(type_: Type, cells: tuple[int, ...]) -> str:
+    """The text of a constant."""
     first = cells[0]
     if cells.count(first) == len(cells):
         if first < 0:
@@ -73,12 +73,12 @@ def spell_cells(type_: Type, cells: tuple[int, ...], packed: set[str]) -> str:
     parts, start = [], 0
     for member in members:
         end = start + len(member.cells)
-        parts.append(f"{member.text} {spell_cells(member, cells[start:end], packed)}")
+        parts.append(f"{member.text} {spell_cells(member, cells[start:end])}")
         start = end
     inner = ", ".join(parts)
     if type_.lanes or type_.text[0] == "[":
         return f"<{inner}>" if type_.lanes else f"[{inner}]"
-    return f"<{{ {inner} }}>" if type_.text[0] == "<" or type_.text in packed else f"{{ {inner} }}"
+    return f"<{{ {inner} }}>" if type_.packed else f"{{ {inner} }}"
 
 
 def _spell_scalar(type_: Type, cell: int) -> str:

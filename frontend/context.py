@@ -3,11 +3,10 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
 
 from frontend import types
 from frontend.constants import read_cells
-from frontend.layout import Layout, UnsizedError
+from frontend.layout import Layout, UnsizedError, layout_of
 from frontend.syntax import NAME, closing, items
 from frontend.types import Kind, Type
 from frontend.values import Constant, Symbol, Value, constant, splat
@@ -29,9 +28,9 @@ class Context:
         self._types: dict[str, Type] = {}
         self._constants: dict[tuple[Type, str], Value] = {}
 
-    @cached_property
+    @property
     def layout(self) -> Layout:
-        return Layout(self.datalayout)
+        return layout_of(self.datalayout)
 
     def type(self, text: str) -> Type:
         found = self._types.get(text)
@@ -56,11 +55,9 @@ class Context:
         if text[0] == "%":
             return self._read_type(self.definitions[text].removeprefix("type "), text)
         if text[0] == "{" or text.startswith("<{"):
-            if name and text[0] == "<":
-                self.layout.packed.add(name)
             inner = text.removeprefix("<").removesuffix(">")[1:-1].strip()
             fields = tuple(self.type(inner[a:b]) for a, b in items(inner, 0, len(inner)))
-            return types.struct(fields, name or text)
+            return types.struct(fields, name or text, packed=text[0] == "<")
         if text[0] in "<[":
             count, _, element = text[1:-1].removeprefix("vscale x ").partition(" x ")
             if text[0] == "[":

@@ -1,5 +1,6 @@
 """The data layout: sizes, alignments and field offsets."""
 
+from functools import lru_cache
 from typing import Literal
 
 from frontend.types import Kind, Type
@@ -22,8 +23,7 @@ class Layout:
         """Whether a `ptr` is an integer address that is indexed at its full width."""
         self._alignments: dict[tuple[str, int], int] = {}
         self._structs: dict[Type, tuple[tuple[int, ...], int, int]] = {}
-        self.packed: set[str] = set()
-        """The named structs that are packed."""
+        self._sizes: dict[Type, int] = {}
         for entry in f"{_DEFAULTS}-{text}".split("-"):
             self._read(entry)
 
@@ -57,6 +57,11 @@ class Layout:
 
     def size(self, type_: Type) -> int:
         """The distance between two elements of an array."""
+        if type_ not in self._sizes:
+            self._sizes[type_] = self._size(type_)
+        return self._sizes[type_]
+
+    def _size(self, type_: Type) -> int:
         if type_.text[0] == "[":
             return type_.length * self.size(type_.fields[0])
         if type_.is_aggregate:
@@ -85,16 +90,18 @@ class Layout:
 
     def _struct(self, type_: Type) -> tuple[tuple[int, ...], int, int]:
         if type_ not in self._structs:
-            packed = type_.text[0] == "<" or type_.text in self.packed
             offsets, end, widest = [], 0, 1
             for field in type_.fields:
-                alignment = 1 if packed else self.alignment(field)
+                alignment = 1 if type_.packed else self.alignment(field)
                 offsets.append(_round_up(end, alignment))
                 end, widest = offsets[-1] + self.size(field), max(widest, alignment)
-            if not packed:
+            if not type_.packed:
                 widest = max(widest, self._alignments.get(("a", 0), 1))
             self._structs[type_] = tuple(offsets), _round_up(end, widest), widest
         return self._structs[type_]
+
+
+layout_of = lru_cache(maxsize=16)(Layout)
 
 
 def _round_up(size: int, alignment: int) -> int:

@@ -11,9 +11,9 @@ _DEFINITION = re.compile(
     rf"^(?:([%@]{NAME}|!\d+) = (.*)|attributes (#\d+) = {{ (.*) }}|(de(?:clare|fine) .*))$",
     re.MULTILINE,
 )
-_FUNCTION_NAME = re.compile(rf'"[^"]*"|(@{NAME})\(')
+_FUNCTION_NAME = re.compile(rf'(?:[^"@]++|"[^"]*"|@)*?(@{NAME})\(')
 _DATALAYOUT = re.compile(r'^target datalayout = "(.*)"$', re.MULTILINE)
-_REFERENCE = re.compile(rf'[%@]{NAME}|[!#]\d+|"[^"]*"')
+_REFERENCE = re.compile(rf'%{NAME}|@{NAME}|!\d+|#\d+|"[^"]*"')
 _BOUND_HERE = re.compile(r"(?:\w+ )?(declare|define|private|internal|dso_local|hidden|protected) ")
 
 MAX_GLOBALS = 1000
@@ -87,7 +87,8 @@ class Module:
 
 def function_symbol(header: str) -> tuple[str, int]:
     """The `@name` that a definition or declaration gives, and the place of the `(` after it."""
-    match = next(match for match in _FUNCTION_NAME.finditer(header) if match[1])
+    match = _FUNCTION_NAME.match(header)
+    assert match
     return match[1], match.end(1)
 
 

@@ -27,13 +27,20 @@ class Type:
 
     __slots__ = (
         "bits", "cells", "element", "fields", "is_bool", "key", "kind", "lanes", "length", "mask",
-        "text",
+        "packed", "text",
     )  # fmt: skip
 
     def __init__(
-        self, text: str, kind: Kind, bits: int, lanes: int, fields: tuple[Type, ...], length: int
+        self,
+        text: str,
+        kind: Kind,
+        bits: int,
+        lanes: int,
+        fields: tuple[Type, ...],
+        length: int,
+        packed: bool,
     ) -> None:
-        self.key = (text, kind, bits, lanes, fields, length)
+        self.key = (text, kind, bits, lanes, fields, length, packed)
         self.text = text
         self.kind = kind
         self.bits = bits
@@ -43,6 +50,7 @@ class Type:
         self.is_bool = self.element.text == "i1"
         self.fields = () if lanes else fields
         self.length = length
+        self.packed = packed
         self.cells: tuple[Type, ...] = self._flatten()
         """The scalars that a value is made of; empty if the type is not modelled at all."""
 
@@ -87,7 +95,7 @@ def _intern(*key: Any) -> Type:
 
 def scalar(text: str, kind: Kind, bits: int) -> Type:
     """A type without parts. With no bits, it has no values that we could move."""
-    return _intern(text, kind, bits, 0, (), 1)
+    return _intern(text, kind, bits, 0, (), 1, False)
 
 
 @cache
@@ -103,16 +111,16 @@ def pointer(bits: int) -> Type:
 def vector(element: Type, lanes: int, scalable: bool = False) -> Type:
     text = f"<{'vscale x ' * scalable}{lanes} x {element.text}>"
     kind = element.kind if lanes <= MAX_CELLS else Kind.OTHER
-    return _intern(text, kind, element.bits, lanes, (element,), 1)
+    return _intern(text, kind, element.bits, lanes, (element,), 1, False)
 
 
-def struct(fields: tuple[Type, ...], text: str = "") -> Type:
+def struct(fields: tuple[Type, ...], text: str = "", packed: bool = False) -> Type:
     text = text or "{ " + ", ".join(field.text for field in fields) + " }"
-    return _intern(text, Kind.OTHER, 0, 0, fields, 1 if fields else 0)
+    return _intern(text, Kind.OTHER, 0, 0, fields, 1 if fields else 0, packed)
 
 
 def array(element: Type, length: int) -> Type:
-    return _intern(f"[{length} x {element.text}]", Kind.OTHER, 0, 0, (element,), length)
+    return _intern(f"[{length} x {element.text}]", Kind.OTHER, 0, 0, (element,), length, False)
 
 
 I1, I8, I32, I64 = integer(1), integer(8), integer(32), integer(64)

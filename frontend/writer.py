@@ -4,7 +4,6 @@ import re
 from itertools import count
 
 from frontend.constants import spell_cells
-from frontend.context import Context
 from frontend.ir import Function, Instruction, Local, current
 from frontend.semantics.operations import FAST_MATH, OPERATIONS
 from frontend.syntax import NAME
@@ -33,7 +32,7 @@ def write_function(function: Function) -> str:
             if instruction.records:
                 lines += [_record(record, function) for record in instruction.records]
             if not instruction.dead:
-                lines.append(spell_instruction(instruction, function.context))
+                lines.append(spell_instruction(instruction))
     return "\n".join([*lines, "}"])
 
 
@@ -47,28 +46,28 @@ def name_new_instructions(function: Function) -> None:
             function.locals[instruction.name] = instruction
 
 
-def spell(value: Value, context: Context) -> str:
+def spell(value: Value) -> str:
     """An operand, without its type."""
     if isinstance(value, Local):
         return value.name
     if isinstance(value, Constant):
-        return spell_cells(value.type, value.imm, context.layout.packed)
+        return spell_cells(value.type, value.imm)
     assert isinstance(value, Symbol)
     return value.text
 
 
-def spell_instruction(instruction: Instruction, context: Context) -> str:
+def spell_instruction(instruction: Instruction) -> str:
     """One that we made has no spans, and only its metadata attachments as `text`."""
     text = instruction.text
     if not instruction.edited:
         return text
     if not instruction.spans:
-        operands = [spell(arg, context) for arg in instruction.args]
+        operands = [spell(arg) for arg in instruction.args]
         return f"  {instruction.name} = {spell_operation(instruction, operands)}{text}"
     parts, end = [], 0
     places = zip(instruction.spans, instruction.args, strict=True)
     for (start, stop), arg in sorted(((s, a) for s, a in places if s), key=lambda pair: pair[0]):
-        parts += [text[end:start], spell(arg, context)]
+        parts += [text[end:start], spell(arg)]
         end = stop
     text = "".join(parts) + text[end:]
     modelled = instruction.op in OPERATIONS or instruction.op == "phi"
@@ -143,6 +142,6 @@ def _record(record: str, function: Function) -> str:
             return match[0]
         value = current(local)
         gone = isinstance(value, Instruction) and value.dead
-        return "poison" if gone else spell(value, function.context)
+        return "poison" if gone else spell(value)
 
     return _RECORD_OPERAND.sub(operand, record)

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from egraph.analysis.transfer import trailing_zeros, transfer
 from egraph.canonical import Canonical
 from frontend.semantics.known import Known, exactly
+from frontend.semantics.operations import SHIFTS
 from frontend.types import Kind
 
 _MAX_DEPTH, _MAX_BYPASSED = 5, 16
-_SHIFTS = ("shl", "lshr", "ashr")
-_IGNORING = frozenset({"and", "or", "mul", "trunc", "fshl", "fshr", "ult", "slt", *_SHIFTS})
+_IGNORING = frozenset({"and", "or", "mul", "trunc", "fshl", "fshr", "ult", "slt", *SHIFTS})
 """The operations that can ignore bits even though all of their own are demanded."""
 _PASSING = _IGNORING | {"xor", "not", "add", "sub", "zext", "sext", "select", "bswap", "bitreverse"}
 _PASSING |= {"umax", "urem", "srem"}
@@ -52,7 +52,7 @@ def demand(op: str, wanted: int, operands: list[Known], place: int) -> int:
         return every & -(1 << min(trailing_zeros(other), width - 1))
     if op in ("bswap", "bitreverse"):
         return transfer(op, width, (exactly(width, wanted),)).ones
-    if op in _SHIFTS and not place:
+    if op in SHIFTS and not place:
         least = min(other.umin, width)
         if op == "shl":
             return (low if other.value is None else wanted) >> least
@@ -118,7 +118,7 @@ def _bypassed(dag: Canonical, row: int, wanted: int) -> int | None:
         known = dag.known[args[0]]
         if not wanted & (1 << max(known.smax, ~known.smin).bit_length()) - 1:
             return args[0]
-    if op in _SHIFTS and inner.op in _SHIFTS and inner.args[1] == args[1]:
+    if op in SHIFTS and inner.op in SHIFTS and inner.args[1] == args[1]:
         count = min(dag.known[args[1]].umax, type_.bits)
         intact = type_.mask << count if op == "shl" else type_.mask >> count
         if (op == "shl") != (inner.op == "shl") and not wanted & ~intact:

@@ -15,10 +15,10 @@ from egraph.forms.value_sets import (
     spanning,
 )
 from frontend.semantics.known import Known
+from frontend.semantics.operations import SHIFTS
 
 _MAX_SPANS = 4
 _MAX_AMOUNTS = 128
-_SHIFTS = ("shl", "lshr", "ashr")
 
 
 class Step(NamedTuple):
@@ -88,7 +88,7 @@ INVERTIBLE = frozenset({*_UNSIGNED, *_SIGNED, "add", "eq", "ctpop", "cttz", "bsw
 def preimage(step: Step, values: ValueSet) -> ValueSet | None:
     """None if it has no simple form. `values` must not be decided by what is known."""
     spans = as_intervals(values, step.result)
-    if step.op in _SHIFTS and step.position:
+    if step.op in SHIFTS and step.position:
         return _amounts(step, values)
     if spans and (found := _of_intervals(step, spans)) is not None:
         return found

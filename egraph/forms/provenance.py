@@ -14,12 +14,12 @@ from egraph.forms.routes import (
     routed,
     source_of,
 )
+from frontend.semantics.operations import SHIFTS
 from frontend.types import Type, integer
 
 _MOVES = frozenset({"zext", "sext", "trunc", "not", "bswap", "bitreverse"})
-_SHIFTS = frozenset({"shl", "lshr", "ashr"})
 _MIXES = frozenset({"and", "or", "xor", "add"})
-_TRACED = _MOVES | _SHIFTS | _MIXES | {"fshl", "fshr", "mul"}
+_TRACED = _MOVES | SHIFTS | _MIXES | {"fshl", "fshr", "mul"}
 _MAX_SOURCES, _MAX_OPERATIONS = 4, 64
 
 
@@ -80,7 +80,7 @@ class _Tracer:
         if op in _MOVES:
             return moved(bits, op, width)
         count = self.dag.values[args[-1]]
-        if op in _SHIFTS:
+        if op in SHIFTS:
             return moved(bits, op, min(count, width))
         if op == "mul":
             return moved(bits, "shl", count.bit_length() - 1)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from egraph.canonical import Canonical
 from egraph.forms.demanded import demand
 from frontend.semantics.known import Known
+from frontend.semantics.operations import SHIFTS
 from frontend.types import Type
 
 _MAX_DEPTH = 6
@@ -13,10 +14,9 @@ _EXTENSIONS = ("zext", "sext")
 _CASTS = (*_EXTENSIONS, "trunc")
 _UPWARD = frozenset({"add", "sub", "mul", "and", "or", "xor", "not", "select"})
 """No bit of their result depends on a higher bit of an operand."""
-_SHIFTS = ("shl", "lshr", "ashr")
 _BY_VALUE = {"udiv": False, "urem": False, "umin": False, "umax": False, "smin": True, "smax": True}
 """These work in any type that holds their operands; whether as signed numbers."""
-_RETYPED = _UPWARD | {*_SHIFTS, *_BY_VALUE}
+_RETYPED = _UPWARD | {*SHIFTS, *_BY_VALUE}
 
 
 class _Plan(NamedTuple):

@@ -11,7 +11,6 @@ from eqcombine.explanation.drawing import Drawing
 from eqcombine.explanation.extraction import drawn
 from eqcombine.explanation.results import ExplainedChange, Explanation, PricedForm, Reason
 from eqcombine.explanation.wording import expression, membership
-from eqcombine.locations import debug_node
 from eqcombine.optimizer.editor import Editor
 from eqcombine.options import Options
 from eqcombine.outcome import Task
@@ -19,7 +18,7 @@ from eqcombine.pipeline import optimize_functions
 from extract.change import Change
 from extract.cost import Score
 from extract.weights import Odds
-from frontend.attributes import branch_weights
+from frontend.attributes import branch_weights, debug_node
 from frontend.flow import ENTRY_FREQUENCY
 from frontend.ir import Instruction, Local
 from frontend.semantics.known import Known
@@ -68,7 +67,7 @@ class _Recorder:
 
     def chose(self, change: Change) -> None:
         entry, site = self._changes[-1], change.site
-        entry.location = debug_node(site.old if isinstance(site.old, Instruction) else site.user)
+        entry.location = debug_node(site.source)
         entry.old = self._priced(site.old, sum(site.dying.values()), change)
         entry.new = self._priced(change.new, sum(site.bill(change.new).values()), change)
         entry.rivals = [self._priced(*each, change) for each in change.rivals[:_MAX_RIVALS]]
@@ -118,7 +117,7 @@ class _Recorder:
             each.name = self._name(each)
         # A new instruction that nothing reads yet belongs to the change that is about to use it.
         self._lines = after = {
-            each: spell_instruction(each, function.context).strip()
+            each: spell_instruction(each).strip()
             for each in live
             if each not in names or each.users or each in before
         }
@@ -145,7 +144,7 @@ class _Recorder:
             return f"edge into {value.block.name}"
         if isinstance(value, Local):
             return value.name or "%new"
-        return spell(value, self._editor.function.context)
+        return spell(value)
 
     def _fact(self, value: Value, known: Known) -> str:
         fact = membership(expression(value, self._name, ()), known)

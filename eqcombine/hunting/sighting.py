@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from egraph.unit import Saturated
 from eqcombine.hunting.example import Example, minimized
-from eqcombine.locations import debug_node
 from eqcombine.optimizer.editor import Editor
 from eqcombine.options import Options
 from eqcombine.outcome import Task
@@ -14,6 +13,7 @@ from eqcombine.running.pool import Crash
 from extract.change import Change
 from extract.claims import Shaped, without_flags
 from extract.weights import Odds
+from frontend.attributes import debug_node
 from frontend.context import Context
 from frontend.ir import Instruction
 from frontend.values import NO_FLAGS, Value
@@ -53,8 +53,7 @@ class _Watcher:
         self._editor = editor
 
     def chose(self, change: Change) -> None:
-        editor, site = self._editor, change.site
-        source = site.old if isinstance(site.old, Instruction) else site.user
+        editor, source = self._editor, change.site.source
         example, reasons = _example(editor, change), tuple(change.reasons)
         seen = self.seen.setdefault((editor.function.context, editor.report.name), [])
         seen.append(Sighting(example, reasons, source.name, debug_node(source)))

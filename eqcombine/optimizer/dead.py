@@ -9,18 +9,16 @@ _STRUCTURAL = ("landingpad", "catchpad", "cleanuppad", "alloca")
 
 
 def clear_dead_blocks(editor: Editor) -> None:
-    live = editor.flow.order[:1]
+    live, blocks = editor.flow.order[:1], editor.function.blocks
+    if len(editor.flow.order) == len(blocks) and all(taken(b) == b.successors for b in blocks):
+        return
     edges: set[tuple[Block, Block]] = set()
     reached = set(live)
-    cut = False
     for block in live:
         targets = taken(block)
-        cut |= len(targets) < len(block.successors)
         edges.update((block, target) for target in targets)
         live += [target for target in dict.fromkeys(targets) if target not in reached]
         reached.update(targets)
-    if not cut and len(live) == len(editor.function.blocks):
-        return
     for block in live:
         for phi in block.phis():
             for source in dict.fromkeys(phi.imm):

@@ -159,31 +159,29 @@ class Editor:
             return None  # Later passes would miss the flags more than they welcome the tie.
         return self.commit(settled)
 
-    def attempt_together(self, changes: Sequence[Change]) -> bool:
-        """Commit all of these or none, where the caller knows that they gain as a whole.
-
-        They are in the order of one block, and go in last first: then each finds the code above it
-        as it was when it was checked, provided that none drops a flag.
-        """
+    def settle_all(self, changes: Sequence[Change]) -> list[Settled]:
+        """For changes that gain as a whole: the verdict on each if all pass as they are."""
         verdicts = []
         for change in changes:
-            for term in terms_in(change.new):
-                term.flags |= self.judge.definedness.proved(term)
             settled = self.judge.settle(change)
-            if not settled or settled.dropped or settled.change.new is not change.new:
-                return False
+            if not settled or settled.change.new is not change.new:
+                return []
             verdicts.append(settled)
+        return verdicts
+
+    def commit_all(self, verdicts: Sequence[Settled]) -> None:
+        """Commit them in turn. A term that several share is merged into a later copy above it."""
+        holder = Instruction("", "", self.flow.order[0])  # Keeps what a later commit will read.
+        holder.attach([value for each in verdicts for value in kept_by(each.change.new)])
         shared: dict[Value, Instruction] = {}
-        holder = Instruction("", "", self.flow.order[0])  # keeps what a later commit will read
-        holder.attach([value for change in changes for value in kept_by(change.new)])
-        for settled in reversed(verdicts):
+        for settled in verdicts:
             if not (self.exhausted or settled.change.site.user.dead):
-                for value, twin in self.commit(settled).items():
-                    if value in shared and not shared[value].dead:
-                        self.merge(shared[value], twin, "exact-extraction")
-                    shared[value] = twin
+                for term, twin in self.commit(settled).items():
+                    copy = shared.get(term)
+                    if copy and not copy.dead and self.flow.available(twin, copy):
+                        self.merge(copy, twin, settled.change.reasons[0])
+                    shared[term] = twin
         holder.erase()
-        return True
 
     def commit(self, settled: Settled) -> dict[Value, Instruction]:
         change, site = settled.change, settled.change.site
@@ -196,9 +194,8 @@ class Editor:
         selects = [t for t in terms_in(change.new) if t.op == "select"]
         evidence = Evidence(self.knowledge, [*site.dying, *settled.opened] if selects else ())
         odds: dict[Value, Odds] = {t: found for t in selects if (found := self._odds(t, evidence))}
-        source = site.old if isinstance(site.old, Instruction) else site.user
         made: dict[Value, Instruction] = {}
-        new = place(change.new, site.anchor, self.flow, location_of(source), odds, made)
+        new = place(change.new, site.anchor, self.flow, location_of(site.source), odds, made)
         self._touched += made.values()
         unsettled = len(self._touched)
         if site.index is None:

@@ -10,6 +10,7 @@ from extract.change import Change
 from extract.exact import solve
 from extract.forms import Forms
 from extract.regions import Region, is_movable, regions
+from extract.terms import terms_in
 from frontend.ir import Instruction
 from frontend.values import Value
 from frontend.writer import name_new_instructions
@@ -60,4 +61,11 @@ class ExactTier:
             Change(editor.site(old), new, ["exact-extraction"])
             for old, new in region.replacements(solution)
         ]
-        return (not changes or editor.attempt_together(changes)) and solution.is_optimal
+        for term in (term for change in changes for term in terms_in(change.new)):
+            term.flags |= editor.judge.definedness.proved(term)
+        verdicts = editor.settle_all(changes)
+        if len(verdicts) < len(changes) or any(each.dropped for each in verdicts):
+            return False
+        # Last first, and with no flag dropped, each finds the code above it as it was checked.
+        editor.commit_all(verdicts[::-1])
+        return solution.is_optimal

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from eqcombine.optimizer.editor import Editor
 from extract.change import Change
+from extract.flags import whole_number
 from frontend.ir import Instruction
-from frontend.types import signed
-from frontend.values import Constant, Term, Value, splat
+from frontend.values import Term, splat
 
 _INTRINSICS = {
     "uadd_with_overflow": ("nuw", "uadd_with_overflow", 1),
@@ -25,14 +25,8 @@ def with_constants_joined(editor: Editor, call: Instruction) -> Iterator[Change]
     lossless = flag in operand.flags or "disjoint" in operand.flags
     if not lossless or operand.op not in ("add", "sub", "or"):
         return
-    first, second = (_number(each, flag == "nsw") for each in (operand.args[1], outer))
+    first, second = (whole_number(each, flag) for each in (operand.args[1], outer))
     if first is not None and second is not None:
         total = splat(outer.type, (-first if operand.op == "sub" else first) + sign * second)
         joined = Term(adding, call.type, (operand.args[0], total))
         yield Change(editor.site(call), joined, ["overflow-constants"], conjecture=True)
-
-
-def _number(value: Value, by_sign: bool) -> int | None:
-    if not isinstance(value, Constant) or value.splat is None:
-        return None
-    return signed(value.splat, value.type.bits) if by_sign else value.splat

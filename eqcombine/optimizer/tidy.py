@@ -16,7 +16,7 @@ from frontend.ir import Instruction
 from frontend.memory import Memory, is_plain_load, prepare_reuse, unobservable
 from frontend.semantics.dag import MAYBE_POISON
 from frontend.semantics.fold import fold
-from frontend.semantics.operations import OPERATIONS
+from frontend.semantics.operations import OPERATIONS, SHIFTS
 from frontend.types import Kind, signed
 from frontend.values import (
     POISON,
@@ -34,8 +34,6 @@ from frontend.webs import only_input
 from frontend.writer import spell
 
 _LOCATION = re.compile(r", !dbg !\d+")
-
-_SHIFTS = ("shl", "lshr", "ashr")
 
 
 def tidy(editor: Editor) -> None:
@@ -199,7 +197,7 @@ def _simplified(editor: Editor, instruction: Instruction) -> Value | None:
         if isinstance(args[0], Constant) and (args[0].splat is not None or max(args[0].imm) < 0):
             return args[1] if args[0].splat else args[2]
         return _only_choice(editor, instruction, args[1:])
-    if op in _SHIFTS and args[1] in constants and min(constants[-1].imm) >= type_.bits:
+    if op in SHIFTS and args[1] in constants and min(constants[-1].imm) >= type_.bits:
         return poison(type_)
     if all(each.splat is not None and min(each.imm) >= 0 for each in constants):
         return None
@@ -210,7 +208,7 @@ def _fixed_address(cast: Instruction, number: Constant, context: Context) -> Val
     """An `inttoptr` of a constant is a constant expression."""
     if " = inttoptr " not in cast.text or cast.type.text != "ptr" or number.splat is None:
         return None
-    operand = f"{number.type.text} {spell(number, context)}"
+    operand = f"{number.type.text} {spell(number)}"
     return context.constant(cast.type, f"inttoptr ({operand} to ptr)" if number.splat else "null")
 
 

@@ -8,7 +8,6 @@ from extract.change import Change
 from extract.cost import Score
 from extract.search import Extractor
 from extract.site import Site
-from extract.terms import kept_by
 from frontend.ir import Block, Instruction
 from frontend.semantics.operations import OPERATIONS
 from frontend.values import Constant, Term, Value
@@ -34,18 +33,9 @@ def attempt_together(editor: Editor, changes: Sequence[Change]) -> bool:
     keeps_root = any(change.site.user in after for change in changes)
     if keeps_root or total.cost > before.cost or total.instructions >= before.instructions:
         return False
-    settled = [each for change in changes if (each := editor.judge.settle(change))]
-    if len(settled) < len(changes) or any(
-        a.change.new is not b.new for a, b in zip(settled, changes, strict=True)
-    ):
-        return False
-    keeper = Instruction("", "", changes[0].site.user.block)  # So that no commit erases an operand.
-    keeper.attach([value for change in changes for value in kept_by(change.new)])
-    for each in settled:
-        if not editor.exhausted and not each.change.site.user.dead:
-            editor.commit(each)
-    keeper.erase()
-    return True
+    verdicts = editor.settle_all(changes)
+    editor.commit_all(verdicts)
+    return bool(verdicts)
 
 
 def _identity(value: Value, block: Block) -> Hashable:

@@ -186,7 +186,7 @@ class Memory:
         if whole is type_ and not offset:
             return value
         if not isinstance(value, Local):
-            return read_constant(f"{whole.text} {spell(value, context)}", offset, type_, context)
+            return read_constant(f"{whole.text} {spell(value)}", offset, type_, context)
         if not (is_dense(whole) and is_dense(type_)):
             return None
         spare = context.layout.stored_size(whole) - context.layout.stored_size(type_)

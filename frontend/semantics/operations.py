@@ -21,6 +21,8 @@ LOOSE = FAST_MATH - {"nnan", "ninf"}
 REWRITES = LOOSE - {"nsz"}
 """Those of them that allow other roundings, which no solver can check."""
 
+SHIFTS = frozenset({"shl", "lshr", "ashr"})
+
 KINDS = {"i": Kind.INT, "j": Kind.INT, "b": Kind.INT, "f": Kind.FLOAT, "g": Kind.FLOAT}
 KINDS["p"] = Kind.POINTER
 

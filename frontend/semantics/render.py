@@ -104,7 +104,7 @@ class _Side:
         return tests
 
     def _with(self, opcode: str, type_: Type, operand: str, number: int) -> str:
-        constant = spell_cells(type_, (number & type_.mask,) * len(type_.cells), set())
+        constant = spell_cells(type_, (number & type_.mask,) * len(type_.cells))
         return self._emit(f"{opcode} {type_} {operand}, {constant}")
 
     def _emit(self, text: str) -> str:
@@ -123,10 +123,10 @@ class _Side:
     def _spell(self, row: Row) -> str:
         op, type_, args, imm, flags = row
         if op == "const":
-            return spell_cells(type_, imm, set())
+            return spell_cells(type_, imm)
         if op == "within":
             first, *others = self._tests(args[0], imm) or [
-                spell_cells(type_, (1,) * len(type_.cells), set())
+                spell_cells(type_, (1,) * len(type_.cells))
             ]
             for other in others:
                 first = self._emit(f"and {type_} {first}, {other}")

@@ -66,8 +66,8 @@ def test_a_gep_counts_bytes():
 
 
 def test_a_call_lists_its_arguments_then_its_bundles_then_an_indirect_callee():
-    call, context = read('call void %p(ptr byval([1 x { i8 }]) @f, i8 1) [ "a"(i32 %x) ]')
-    assert [spell(arg, context) for arg in call.args] == ["@f", "1", "%x", "%p"]
+    call, _ = read('call void %p(ptr byval([1 x { i8 }]) @f, i8 1) [ "a"(i32 %x) ]')
+    assert [spell(arg) for arg in call.args] == ["@f", "1", "%x", "%p"]
 
 
 def test_a_call_with_a_metadata_argument_knows_its_callee():
@@ -103,7 +103,7 @@ def test_llvm_reads_a_constant_that_we_spell_as_the_same_bits(text, data):
         for cell in type_.cells
     )
     value = constant(type_, cells)
-    assert read(f"store {text} {spell(value, context)}, ptr %p")[0].args[0] is value
+    assert read(f"store {text} {spell(value)}, ptr %p")[0].args[0] is value
 
 
 def test_promises_come_from_metadata_the_call_and_the_callee():

@@ -75,7 +75,7 @@ def respell(function):
     """Write each modelled instruction from its operation, flags and operands alone."""
     for each in function.instructions():
         if each.op in OPERATIONS and each.op != "gep":
-            operands = [spell(arg, function.context) for arg in each.args]
+            operands = [spell(arg) for arg in each.args]
             each.text = f"  {each.name} = {spell_operation(each, operands)}"
 
 

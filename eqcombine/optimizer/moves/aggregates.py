@@ -73,8 +73,10 @@ def _inserted(chain: Value) -> tuple[Value, dict[Path, Value], int]:
     return chain, members, steps
 
 
-def _cells(type_: Type, paths: Iterable[Path]) -> set[int]:
-    return {cell for path in paths for cell in range(len(type_.cells))[member_cells(type_, path)]}
+def _uncovered(type_: Type, paths: Iterable[Path]) -> set[int]:
+    """The cells outside these members."""
+    cells = range(len(type_.cells))
+    return set(cells).difference(*(cells[member_cells(type_, path)] for path in paths))
 
 
 def reassembled(site: Site) -> Value | None:
@@ -82,8 +84,7 @@ def reassembled(site: Site) -> Value | None:
     type_, (base, members, _) = site.old.type, _inserted(site.old)
     if all(_is_member(value, base, path) for path, value in members.items()):
         return base
-    rest = set(range(len(type_.cells))) - _cells(type_, members)
-    if all(base.op == "const" and base.imm[cell] == POISON for cell in rest):
+    if all(base.op == "const" and base.imm[cell] == POISON for cell in _uncovered(type_, members)):
         return _source(type_, members, site.flow)
     return None
 
@@ -91,14 +92,15 @@ def reassembled(site: Site) -> Value | None:
 def rebuilt(site: Site) -> Iterator[Value]:
     """A chain of inserts as the aggregate that it is made from, or without idle inserts."""
     type_, (base, members, steps) = site.old.type, _inserted(site.old)
-    covered = _cells(type_, members)
-    rest = [cell for cell in range(len(type_.cells)) if cell not in covered]
+    rest = _uncovered(type_, members)
     is_complete = all(base.op == "const" and base.imm[cell] < 0 for cell in rest)
     if is_complete and (whole := _source(type_, members, site.flow)):
         yield whole
     if not rest and not isinstance(base, Constant):
         base, steps = poison(type_), steps + 1
-    overlapping = len(covered) < sum(len(each.type.cells) for each in members.values())
+    overlapping = len(type_.cells) - len(rest) < sum(
+        len(each.type.cells) for each in members.values()
+    )
     needed = [
         (path, value)
         for path, value in members.items()

@@ -1,6 +1,7 @@
 """Passes over the instructions that move cells. The cheapest proposal for each is tried first."""
 
 from collections.abc import Callable, Iterable
+from functools import cache
 
 from egraph.knowledge import block_of
 from eqcombine.optimizer.editor import Editor
@@ -30,16 +31,17 @@ _PROPOSALS: dict[str, Callable[[Site], Iterable[Value]]] = {
 
 def improve_moves(editor: Editor) -> None:
     for _ in range(_MAX_PASSES):  # Each may take a member through one more phi.
-        if editor.due("moves"):
-            near = editor.look("moves")
-            pure = [each for block in editor.flow.order for each in block if each.pure]
-            due = pure if near is None else [each for each in pure if each in near]
-            for each in reversed(due):  # Before its phis are moved apart, one member at a time.
-                if each.op == "insertvalue" and not each.dead:
-                    _reassemble(editor, each)
-            for each in due:
-                if not each.dead:
-                    _improve(editor, each)
+        if not editor.due("moves"):
+            return
+        near = editor.look("moves")
+        pure = [each for block in editor.flow.order for each in block if each.pure]
+        due = pure if near is None else [each for each in pure if each in near]
+        for each in reversed(due):  # Before its phis are moved apart, one member at a time.
+            if each.op == "insertvalue" and not each.dead:
+                _reassemble(editor, each)
+        for each in due:
+            if not each.dead:
+                _improve(editor, each)
 
 
 def _improve(editor: Editor, instruction: Instruction) -> None:
@@ -105,22 +107,19 @@ def _split(editor: Editor, choice: Instruction) -> bool:
 
 def _fits(value: Value, anchor: Instruction, flow: Flow) -> bool:
     """Whether each operand is available where it would be read. A term is made only once."""
-    reads, places = [(value, anchor)], dict[Value, Instruction]()
-    for each, reader in reads:
-        if not isinstance(each, Term):
-            if not flow.available(each, reader):
-                return False
-            continue
-        operands: list[tuple[Value, Instruction | None]] = [(arg, reader) for arg in each.args]
-        if each.op == "phi":
-            if not flow.dominates(block_of(each), reader.block):
-                return False
-            operands = list(zip(each.args, map(end_of, flow.sources[block_of(each)]), strict=True))
-        elif places.setdefault(each, reader) is not reader:
-            return False
-        for arg, end in operands:
-            if end is None:
-                return False
-            if not (each.op == "phi" and arg is end) and (arg, end) not in reads:
-                reads.append((arg, end))
-    return True
+    readers: dict[Value, Instruction] = {}
+
+    @cache
+    def fits(value: Value, reader: Instruction) -> bool:
+        if not isinstance(value, Term):
+            return flow.available(value, reader)
+        if value.op != "phi":
+            is_first = readers.setdefault(value, reader) is reader
+            return is_first and all(fits(arg, reader) for arg in value.args)
+        block = block_of(value)
+        edges = zip(value.args, map(end_of, flow.sources[block]), strict=True)
+        return flow.dominates(block, reader.block) and all(
+            end is not None and (arg is end or fits(arg, end)) for arg, end in edges
+        )
+
+    return fits(value, anchor)

@@ -50,7 +50,7 @@ def loaded(function_of):
         function = function_of(*args, **options)
         value = Memory(function, Flow(function)).equal_value(function.locals["%r"])
         if isinstance(value, Term):
-            return f"{value.op} {spell(value.args[0], function.context)}"
-        return value and spell(value, function.context)
+            return f"{value.op} {spell(value.args[0])}"
+        return value and spell(value)
 
     return ask
