@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from itertools import filterfalse
 from typing import TypeVar
 
 from egraph.analysis.transfer import bounded, join, meet, nonzero, wrapping
@@ -88,10 +89,8 @@ class Knowledge:
         while pending:
             top = pending[-1]
             parts = self.parts(top)
-            missing = [part for part in parts if part not in rows]
-            if missing:
-                pending += missing
-            elif pending.pop() not in rows:
+            pending += filterfalse(rows.__contains__, parts)
+            if pending[-1] is top and pending.pop() not in rows:
                 rows[top] = row = self._lower(top, parts)
                 if not isinstance(top, Term):
                     self.members.setdefault(row, []).append(top)

@@ -78,9 +78,10 @@ class Relevance:
     def is_possible(self) -> bool:
         """A quick look, before the window is built."""
         dag, facts = self._dag, self._facts
-        top, eager = self._top or (), _READS if self._is_thorough else _READS_SIGN
-        if any(dag.rows[row].op in eager or may_fit(self._outlines, dag, row) for row in top):
-            return True
+        top = self._top or ()
+        for row in top:
+            if self._may_read_flags(row) or may_fit(self._outlines, dag, row):
+                return True
         is_curious = self._top is None or self._reads_order(top)
         is_curious = is_curious or any(dag.rows[row].op in _READS for row in top)
         level = self._rows
@@ -90,6 +91,12 @@ class Relevance:
                     return True
             level = list({arg: None for row in level for arg in dag.rows[row].args})
         return False
+
+    def _may_read_flags(self, row: int) -> bool:
+        """Whether it could gain from what flags alone add to the analyses."""
+        rows = self._dag.rows
+        op, _, args, _, _ = rows[row]
+        return op in _READS if self._is_thorough else op in _READS_SIGN and bool(rows[args[0]].args)
 
     def _tells(self, row: int, is_curious: bool) -> bool:
         """Whether a new fact is about the row and, unless any will do, gives a value for it."""

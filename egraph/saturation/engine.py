@@ -36,10 +36,9 @@ class Engine:
     def load(self, tables: Mapping[str, list[str]]) -> None:
         heads = dict.fromkeys(line[: line.index("\t")] for line in tables.get("Node", ()))
         self._include(self._declaration(f"in.{name}" for name in heads))
-        path = self.folder / "rows.tsv"
         for name, lines in tables.items():
-            path.write_text("\t\n".join([*lines, ""]))  # The last column is a unit.
-            self.egraph.run_program(bindings.Input(_NOWHERE, f"in.{name}", str(path)))
+            path = self._file("\t\n".join([*lines, ""]))  # The last column is a unit.
+            self.egraph.run_program(bindings.Input(_NOWHERE, f"in.{name}", path))
         self.run("(run load)")
 
     def run(self, schedule: str) -> bool:
@@ -95,9 +94,13 @@ class Engine:
     def _include(self, text: str) -> None:
         """Parsing from Python copies the whole text for each term in it; a file avoids that."""
         if text:
-            path = self.folder / "pieces.egg"
-            path.write_text(text)
-            self.egraph.run_program(bindings.Include(_NOWHERE, str(path)))
+            self.egraph.run_program(bindings.Include(_NOWHERE, self._file(text)))
+
+    def _file(self, text: str) -> str:
+        path = self.folder / "input"
+        path.unlink(missing_ok=True)  # ext4 sends a file that was truncated to the disk at once.
+        path.write_text(text)
+        return str(path)
 
     def _declaration(self, names: Iterable[str]) -> str:
         text = []

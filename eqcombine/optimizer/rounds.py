@@ -33,7 +33,8 @@ def rounds(editor: Editor, program: Program, shapes: Shapes) -> Rounds:
         if not effort.light and due("lanes"):
             yield from _saturating(LaneTier(editor))
         if not effort.light and due("windows"):
-            tidy(editor)
+            if editor.is_thorough:
+                tidy(editor)
             yield from _saturating(WindowTier(editor, program, shapes))
         if effort.discovers and number and due("discovery"):  # The rules are cheaper, so go first.
             from eqcombine.optimizer.discovery import Discovery
