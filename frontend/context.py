@@ -15,7 +15,7 @@ _WORD = re.compile(rf"ptr addrspace\(\d+\)|%{NAME}|\w+")
 _OTHER_FLOATS = {"bfloat": 16, "x86_fp80": 80, "fp128": 128, "ppc_fp128": 128}
 _FLOATS = {type_.text: type_ for type_ in types.FLOATS.values()}
 _CONSTANT_GEP = re.compile(r"getelementptr ((?:inbounds |nusw |nuw )*)\(")
-_ATTRIBUTE_GROUP = re.compile(r'"[^"]*"|(#\d+)')
+_ATTRIBUTE_GROUP = re.compile(r'"[^"]*"|#\d+')
 
 
 class Context:

@@ -1,15 +1,12 @@
 """From rule files to all the pieces of an egglog program."""
 
-from collections import Counter
-from collections.abc import Iterator
-
 from egraph.language.patterns import Pattern
 from egraph.language.rule import Rule, directed, matched, size
 from egraph.language.statements import read_rules, shipped_files
 from egraph.outlines import Outline, indexed
 from egraph.saturation.compiler import compile_folding, compile_rule
 from egraph.saturation.program import Compiled, RuleFiles
-from egraph.saturation.schema import SIGNATURES, Piece, arity, operation_pieces
+from egraph.saturation.schema import SIGNATURES, arity, operation_pieces
 
 _NEVER_FOLDED = ("splat", "select", "ptradd")
 
@@ -30,7 +27,7 @@ def assemble(extra: RuleFiles, light: bool) -> Compiled:
                     pieces |= {piece.name: piece for piece in new}
                     if not rule.required.keys().isdisjoint(matched(rule.left)):
                         outlines.add(_outline(rule.left, rule))
-    return list(numbers), [tuple(piece) for piece in _staged(pieces)], indexed(outlines)
+    return list(numbers), [tuple(piece) for piece in pieces.values()], indexed(outlines)
 
 
 def _outline(pattern: Pattern, rule: Rule) -> Outline:
@@ -40,28 +37,6 @@ def _outline(pattern: Pattern, rule: Rule) -> Outline:
         return "var", pattern.imm, ()
     parts = tuple(_outline(arg, rule) for arg in pattern.args)
     return pattern.op, rule.required.get(pattern, frozenset()), parts
-
-
-def _staged(pieces: dict[str, Piece]) -> Iterator[Piece]:
-    """Each rule with all the tables that it needs, in the order in which to ask for them:
-    operations, views and edges, the most shared first. So a rare edge is declared only for a rule
-    that has all else. Edges themselves wait until a rule asks."""
-    readers = Counter(need for piece in pieces.values() for need in piece.needs)
-
-    def sources(name: str) -> tuple[str, ...]:
-        return pieces[name].needs if name in pieces else ()
-
-    def with_sources(names: tuple[str, ...]) -> set[str]:
-        return {each for name in names for each in (name, *with_sources(sources(name)))}
-
-    def turn(name: str) -> tuple[int, int, str]:
-        return ("<" in name) + bool(sources(name)), -readers[name], name
-
-    for piece in pieces.values():
-        if piece.stage == "edge":
-            yield piece._replace(needs=(), uses=piece.uses + piece.needs)
-        else:
-            yield piece._replace(needs=tuple(sorted(with_sources(piece.needs), key=turn)))
 
 
 def _is_light(rule: Rule) -> bool:

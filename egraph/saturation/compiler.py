@@ -137,9 +137,10 @@ class _Compiler:
             )
         return self.views[node]
 
-    def _read(self, name: str, node: Pattern, columns: list[str]) -> None:
-        self.query.append(atom(name, self._name(node), columns))
-        self.needs.append(name)
+    def _read(self, source: View | Edge, node: Pattern, columns: list[str]) -> None:
+        self.shared += source.pieces()
+        self.query.append(atom(source.head, self._name(node), columns))
+        self.needs.append(source.name)
 
     def _match(self, root: Pattern, truth: str = "") -> None:
         nodes = [node for node in matched(root) if node not in self.views]
@@ -149,29 +150,25 @@ class _Compiler:
         joined = set()
         for node in nodes:
             view, columns = self._view(node, truth if node is root else "")
-            self.shared += view.pieces()
             for position, arg in enumerate(node.args):
                 if arg in nodes and arg not in joined:
                     below, more = self._view(arg)
                     # Tables hold both orders of a commutative node, so one edge serves either.
                     swaps = position and OPERATIONS[node.op].commutes and view.marks == "vv"
                     above = _commuted(columns) if swaps else columns
-                    edge = Edge(view, 0 if swaps else position, below)
-                    self.shared += edge.pieces()
-                    self.query.append(atom(edge.head, self._name(node), above + more))
-                    self.needs.append(edge.name)
+                    self._read(Edge(view, 0 if swaps else position, below), node, above + more)
                     joined |= {node, arg}
             if node not in joined:
-                self._read(view.name, node, columns)
+                self._read(view, node, columns)
             for flag in sorted(self.rule.required.get(node, ()))[1:]:
-                self.shared += view._replace(flag=flag).pieces()
-                self._read(view._replace(flag=flag).name, node, columns)
+                self._read(view._replace(flag=flag), node, columns)
 
     def _match_directly(self, root: Pattern) -> None:
         """On the operations' own tables, so that the root is gone before any view sees it."""
         for node in matched(root):
             self._view(node)
-            self._read(table(node.op), node, self._columns(node))
+            self.query.append(atom(table(node.op), self._name(node), self._columns(node)))
+            self.needs.append(table(node.op))
             for arg in node.args:
                 if arg.constant:
                     self.query.append(f"(= {self._name(arg)} (Value c{self._name(arg)}))")

@@ -25,13 +25,15 @@ class Engine:
         """The subsumed rows of earlier batches, which no rule can match, and so none delete."""
         self.groups = 0
         """How many groups of types earlier batches have used."""
-        self._declared = {"Known"}
+        self._declared: set[str] = set()
         self._filled: set[str] = set()
-        self._edges: list[str] = []
-        """Those that have had a row."""
+        self._sharing: list[str] = []
+        """The views and edges that have had a row."""
         self._waiting = {name: list(pieces) for name, pieces in program.waiting.items()}
         self._parsed: dict[str, list[bindings._Command]] = {}
         self._include(BASE)
+        wanted = "".join(each.text for each in program.pieces.values() if each.stage == "wanted")
+        self.egraph.run_program(bindings.Input(_NOWHERE, "Wanted", self._file(wanted)))
 
     def load(self, tables: Mapping[str, list[str]]) -> None:
         heads = dict.fromkeys(line[: line.index("\t")] for line in tables.get("Node", ()))
@@ -50,21 +52,17 @@ class Engine:
     def wake(self) -> bool:
         """Declare what has just come to have rows to read. True if that adds a view or an edge."""
         self._count()
-        pieces = self.program.pieces
         ready: list[Piece] = []
-        filled = [name for name in (*self._edges, *self.sizes) if name not in self._filled]
+        filled = [name for name in (*self._sharing, *self.sizes) if name not in self._filled]
         for name in filled:
             self._filled.add(name)
             for piece in self._waiting.pop(name, ()):
-                lacking = next((need for need in piece.needs if need not in self._filled), None)
-                if lacking is None:
-                    ready.append(piece)
-                    if piece.stage in ("fold", "final"):  # They run on with no chance to wake.
-                        filled += piece.uses
+                if lacking := next((need for need in piece.needs if need not in self._filled), ""):
+                    self._waiting.setdefault(lacking, []).append(piece)
                     continue
-                self._waiting.setdefault(lacking, []).append(piece)
-                if lacking not in self._declared and pieces[lacking].stage == "edge":
-                    ready.append(pieces[lacking])
+                ready.append(piece)
+                if piece.stage != "rewrite":  # They run on with no chance to wake.
+                    filled += piece.uses
         self._include(self._declaration(piece.name for piece in ready))
         return any(piece.stage in ("view", "edge") for piece in ready)
 
@@ -79,12 +77,12 @@ class Engine:
     def _count(self) -> None:
         (output,) = self._do("(print-size)")
         assert isinstance(output, bindings.PrintAllFunctionsSize)
-        self.sizes = {name: size for name, size in output.sizes if size}
-        if self.sizes.pop("Joined", 0) > len(self._edges):
-            (output,) = self._do("(print-function Joined)")
+        self.sizes = {name: size for name, size in output.sizes if size and name != "Wanted"}
+        if self.sizes.pop("Filled", 0) > len(self._sharing):
+            (output,) = self._do("(print-function Filled)")
             assert isinstance(output, bindings.PrintFunctionOutput)
             text = output.termdag.to_string
-            self._edges = [text(term).split('"')[1] for term, _ in output.terms]
+            self._sharing = [text(term).split('"')[1] for term, _ in output.terms]
 
     def _do(self, text: str) -> list[bindings._CommandOutput]:
         if text not in self._parsed:
@@ -108,5 +106,5 @@ class Engine:
             if name not in self._declared:
                 self._declared.add(name)
                 piece = self.program.pieces[name]
-                text += [self._declaration((*piece.uses, *piece.needs)), piece.text]
+                text += [self._declaration(piece.uses), piece.text]
         return "".join(text)

@@ -1,5 +1,6 @@
 """Saturating many units together, one iteration at a time, within budgets of work."""
 
+import math
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -84,7 +85,7 @@ class Saturator:
         result.stopped_by = "nodes"
         return result
 
-    def _run(self, units: Sequence[Unit], nodes: int = 0) -> tuple[list[Saturated], bool]:
+    def _run(self, units: Sequence[Unit], nodes: float = math.inf) -> tuple[list[Saturated], bool]:
         """The results, and whether the run stayed below the ceiling and any limit on nodes."""
         engine: Engine | None = vars(_IDLE).pop("engine", None)  # Gone, should this run fail.
         if engine is None or engine.program is not self.program or not engine.clear(self.folder):
@@ -101,11 +102,11 @@ class Saturator:
             if not (grows or joining):
                 continue
             engine.wake()
+            added, size = _nodes(engine) - size, _nodes(engine)
             # The ceiling leaves room for one unit among many to explode, but the jump shows it.
-            before, size = size, _nodes(engine)
-            fits = len(units) == 1 or size - before <= _SPARE_NODES + _SPEED_UP * step
-            fits = fits and not 0 < nodes < size
-            step = max(step // 2, size - before)
+            explodes = len(units) > 1 and added > _SPARE_NODES + _SPEED_UP * step
+            fits = size <= nodes and not explodes
+            step = max(step // 2, added)
             if left == 1:
                 engine.run("(run age)")
             if fits:
@@ -127,8 +128,9 @@ def _iterate(engine: Engine, tuples: int) -> tuple[bool, bool]:
     if _own(engine, engine.sizes) > tuples:
         return False, False
     grows = engine.run(f"{_SIMPLIFY} {_JOIN}")
-    while engine.wake() and _own(engine, engine.sizes) <= tuples:
+    if engine.wake():  # Simplifying has made the first node of some operation.
         engine.run(_JOIN)
+        engine.wake()
     if _own(engine, engine.sizes) > tuples:
         return False, False
     return engine.run("(run rewrite)") or grows, True

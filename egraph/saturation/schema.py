@@ -1,13 +1,11 @@
 """The tables of the egglog program, as pieces that are declared only once they can matter.
 
 egglog pays for every table that a rule joins, in every iteration, whether or not the rule then
-matches. So rules never join the operation tables, whose subsumed rows also keep egglog from reusing
-an index. They read *views* (one operation, with its constant operands looked up) and *edges* (a
-view whose operand is in another), which many share. A view never loses a row, so it does not matter
-when an edge is declared.
+matches. So rules never join the operation tables. They read *views* (one operation, with its
+constant operands looked up) and *edges* (a view whose operand is in another), which many share.
 
-Declaring a rule takes time in proportion to the tables that there are. So edges with the same
-columns share a table, as do all loaded nodes, and each row begins with the name of its own.
+Declaring a rule takes time in proportion to the tables that there are. So views with the same
+columns share a table, as do edges and loaded nodes, and each row begins with the name of its own.
 
 egglog 13.2 lets deleted rows through a scan that has a constraint, with their first column
 spoilt. Every scan of a constructor has one, so constructors begin with a column that is matched
@@ -59,7 +57,8 @@ BASE = f"""
 {_table("in.Known", "i64" + " String" * len(QUERIES), "load")}
 {_table("in.Same", "i64 i64", "load")}
 {_table("in.Better", "i64 i64", "load")}
-(function Joined (String) Unit :no-merge)
+(function Filled (String) Unit :no-merge)
+(function Wanted (String String String) String :no-merge)
 (rule ((in.Const i t k)) ((union (Row i) (Const 0 t (from-string k)))) :ruleset load)
 (rule ((in.Known i {" ".join(QUERIES)})) ((set (Known (Row i) {_ANSWERS}) ())) :ruleset load)
 (rule ((in.Same i j)) ((union (Row i) (Row j))) :ruleset load)
@@ -67,8 +66,8 @@ BASE = f"""
 (rule ((= c (Const 0 t k))) ((set (Value c) k)) :ruleset fold)
 (rule ((Fired rule t c)) ((set (Fired rule t c) false)) :ruleset age)
 """
-"""`Fired` says which rule fired at which class, and whether first since `age` last ran. `Joined`
-lists the edges that have ever had a row."""
+"""`Fired` says which rule fired at which class, and whether first since `age` last ran. `Filled`
+lists the views and edges that have ever had a row, and `Wanted` the edges that some rule reads."""
 
 
 class Piece(NamedTuple):
@@ -82,7 +81,7 @@ class Piece(NamedTuple):
     needs: tuple[str, ...] = ()
     uses: tuple[str, ...] = ()
     stage: str = ""
-    """Where its rule runs. An edge is declared only when a rule has come to need it."""
+    """Where its rule runs. Or "wanted", if its text is a line for that table."""
 
 
 def type_number(group: int, kind: Kind, width: int) -> int:
@@ -133,7 +132,7 @@ def operation_pieces() -> Iterator[Piece]:
     yield Piece("known negation", negation, (table("not"),), stage="fold")
     equal = View("eq", "", "vv", "1")
     yield from equal.pieces()
-    rule = f"(rule (({equal.name} r t x y)) ((union x y)) :ruleset rewrite)"
+    rule = f"(rule (({equal.head} r t x y)) ((union x y)) :ruleset rewrite)"
     yield Piece("equal operands", rule, (equal.name,), stage="rewrite")
 
 
@@ -184,8 +183,8 @@ class View(NamedTuple):
 
     @property
     def name(self) -> str:
-        marks = f"/{self.marks}" if self.marks.strip("v") or not self.flag else ""
-        return table(self.op, self.flag) + marks + (f"={self.truth}" if self.truth else "")
+        truth = f"={self.truth}" if self.truth else ""
+        return f"{table(self.op, self.flag)}/{self.marks}{truth}"
 
     def columns(self, prefix: str) -> list[str]:
         types = [f"{prefix}t{letter}" for letter in type_letters(self.op)]
@@ -208,14 +207,20 @@ class View(NamedTuple):
                 facts.append(f"(value-eq {value} (bigint {mark}))")
         return facts
 
+    @property
+    def table(self) -> str:
+        return _shared("View", self.sorts())
+
+    @property
+    def head(self) -> str:
+        """What an atom that reads it begins with."""
+        return f'{self.table} "{self.name}"'
+
     def pieces(self) -> Iterator[Piece]:
-        source = table(self.op, self.flag)
-        if self.name != source:
-            row = insertion(self.name, "r", *self.columns("x"))
-            rule = f'(rule ({" ".join(self.lookups())}) ({row}) :ruleset view :name "{self.name}")'
-            yield Piece(
-                self.name, _table(self.name, self.sorts(), "unjoin") + rule, (source,), stage="view"
-            )
+        yield Piece(self.table, _table(self.table, f"String {self.sorts()}", "unjoin"))
+        rows = _filling(self.table, f'"{self.name}"', "r", *self.columns("x"))
+        rule = f'(rule ({" ".join(self.lookups())}) ({rows}) :ruleset view :name "{self.name}")'
+        yield Piece(self.name, rule, (table(self.op, self.flag),), (self.table,), "view")
 
 
 class Edge(NamedTuple):
@@ -234,18 +239,32 @@ class Edge(NamedTuple):
 
     @property
     def table(self) -> str:
-        return f"Edge.{''.join(sort[0] for sort in self.sorts().split())}"
+        return _shared("Edge", self.sorts())
 
     @property
     def head(self) -> str:
-        """What each of its rows begins with."""
         return f'{self.table} "{self.name}"'
 
     def pieces(self) -> Iterator[Piece]:
+        """One rule joins two tables of views, for all the edges that are `Wanted` of them."""
+        yield from (*self.parent.pieces(), *self.child.pieces())
         yield Piece(self.table, _table(self.table, f"String {self.sorts()}", "unjoin"))
         parent, position, child = self
         above, below = parent.columns("p"), child.columns("c")
-        query = atom(parent.name, "r", above) + atom(child.name, f"pv{position}", below)
-        rows = insertion(self.head, "r", *above, *below) + insertion("Joined", f'"{self.name}"')
-        rule = f'(rule ({query}) ({rows}) :ruleset edge :name "{self.name}")'
-        yield Piece(self.name, rule, (parent.name, child.name), (self.table,), "edge")
+        join = f"{parent.table}<{above.index(f'pv{position}')}>{child.table}"
+        query = atom(f"{parent.table} p", "r", above)
+        query += atom(f"{child.table} c", f"pv{position}", below)
+        query += f'(= e (Wanted "{join}" p c))'
+        rows = _filling(self.table, "e", "r", *above, *below)
+        rule = f'(rule ({query}) ({rows}) :ruleset edge :name "{join}")'
+        yield Piece(join, rule, (parent.table, child.table), (self.table,), "edge")
+        line = "\t".join([join, parent.name, child.name, self.name])
+        yield Piece(self.name, f"{line}\n", stage="wanted")
+
+
+def _shared(kind: str, sorts: str) -> str:
+    return f"{kind}.{''.join(sort[0] for sort in sorts.split())}"
+
+
+def _filling(shared: str, name: str, *columns: str) -> str:
+    return insertion(shared, name, *columns) + insertion("Filled", name)

@@ -46,7 +46,7 @@ class FunctionTier:
         near, knowledge = editor.look("function"), editor.knowledge
         self.light = editor.effort.light
         self.yields = near is None and editor.is_thorough
-        is_idle = _is_lone if self.light else _is_inert
+        is_idle = _is_lone if self.light else is_inert
         self.order = [each for block in editor.flow.preorder() for each in block if each.pure]
         self.roots = [
             each for each in self.order if (near is None or each in near) and not is_idle(each)
@@ -193,7 +193,7 @@ class FunctionTier:
         return selectors
 
 
-def _is_inert(instruction: Instruction) -> bool:
+def is_inert(instruction: Instruction) -> bool:
     """Whether it only adds a constant to a pointer that is opaque. Many do, and none can gain."""
     if instruction.op != "gep" or any(index.op != "const" for index in instruction.args[1:]):
         return False

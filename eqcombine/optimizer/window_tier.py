@@ -10,7 +10,7 @@ from egraph.saturation.program import Program
 from egraph.unit import Class, Saturated, Unit
 from egraph.windows import Shape, Window, open_window, window_unit
 from eqcombine.optimizer.editor import Editor
-from eqcombine.optimizer.function_tier import is_reusable, record, try_plans
+from eqcombine.optimizer.function_tier import is_inert, is_reusable, record, try_plans
 from extract.change import Change
 from extract.forms import Forms
 from extract.search import Extractor
@@ -84,6 +84,8 @@ class WindowTier:
             self.questions.setdefault(user, []).append(Question(user, index, window))
 
     def _visit(self, user: Instruction) -> None:
+        if is_inert(user):
+            return
         if user.op in OPERATIONS:
             self._ask(user, None, [user], -1)
             if _tests_flagged_arm(user):
