@@ -1,9 +1,14 @@
 """Branch weights for new selects, from the selects and branches that they replace."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cache, cached_property, partial
 
+from egraph.canonical import Canonical
+from egraph.forms.logic import BINARY
+from egraph.forms.predicates import passing_values
+from egraph.forms.value_sets import decided, intersection
 from egraph.knowledge import Knowledge
 from frontend.attributes import branch_weights
 from frontend.ir import Instruction
@@ -11,6 +16,15 @@ from frontend.values import Value
 
 _LIMIT = 2**32 - 1
 _MAX_NESTING = 4
+_MAX_TESTS = 6
+_ALWAYS = (1 << (1 << _MAX_TESTS)) - 1
+_COLUMNS = [_ALWAYS // ((1 << (1 << test)) + 1) for test in range(_MAX_TESTS)]
+"""The truth table of each test, as a bit for each outcome of them all."""
+_GATES: dict[str, Callable[..., int]] = {
+    **BINARY,
+    "not": lambda a: _ALWAYS ^ a,
+    "select": lambda c, a, b: c & a | ~c & b,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,12 +73,58 @@ def merged(sources: Sequence[tuple[Odds, int]]) -> Odds:
     )
 
 
+class _Spellings:
+    """Recognizes a condition however it is written: the e-graph that equated two is gone."""
+
+    def __init__(self, dag: Canonical) -> None:
+        self._dag = dag
+        self._passing = cache(partial(passing_values, dag))
+
+    def agree(self, a: int, b: int) -> bool | None:
+        """True for one condition, False for opposites, and None if neither is evident."""
+        if (verdict := self._pass_alike(a, b)) is not None:
+            return verdict
+        tests: list[int] = []
+        first, second = (self._table(row, tests, _MAX_NESTING) for row in (a, b))
+        if first is None or second is None:
+            return None
+        return {0: True, _ALWAYS: False}.get(first ^ second)
+
+    def _pass_alike(self, a: int, b: int) -> bool | None:
+        """As `x u> 0` and `x != 0` do, by the values of one integer."""
+        if a == b:
+            return True
+        for row, ours in self._passing(a).items():
+            if theirs := self._passing(b).get(row):
+                known = self._dag.known[row]
+                for verdict, side in ((True, theirs), (False, ~theirs)):
+                    rests = intersection(ours, ~side, known), intersection(~ours, side, known)
+                    if all(rest and decided(rest, known) is False for rest in rests):
+                        return verdict
+        return None
+
+    def _table(self, row: int, tests: list[int], depth: int) -> int | None:
+        """Its truth table over `tests`, to which it adds those that are new."""
+        op, _, args, _, _ = self._dag.rows[row]
+        if row in self._dag.values:
+            return _ALWAYS * self._dag.values[row]
+        if op in _GATES and depth:
+            tables = [self._table(arg, tests, depth - (op != "not")) for arg in args]
+            return None if None in tables else _GATES[op](*tables)
+        for test, column in zip(tests, _COLUMNS, strict=False):
+            if (verdict := self._pass_alike(row, test)) is not None:
+                return column if verdict else _ALWAYS ^ column
+        tests.append(row)
+        return _COLUMNS[len(tests) - 1] if len(tests) <= _MAX_TESTS else None
+
+
 class Evidence:
     """What some old selects and phis say of their conditions."""
 
     def __init__(self, knowledge: Knowledge, old: Iterable[Value]) -> None:
         self._knowledge = knowledge
-        self._odds: dict[int, list[tuple[Odds, int]]] = {}
+        self._stated: list[tuple[int, Odds, int]] = []
+        """The row of each source's condition, its odds, and how often it runs."""
         flow = knowledge.flow
         stating: dict[Instruction, None] = {}
         for value in old:
@@ -78,18 +138,25 @@ class Evidence:
                 odds = Odds(
                     Fraction(stated.counts[0], sum(stated.counts)), stated.expected, (source,)
                 )
-                row, plain = knowledge.dag.literal(knowledge.row(source.args[0]))
-                self._odds.setdefault(row, []).append(
-                    (odds if plain else ~odds, flow.frequency[source.block])
-                )
+                row = knowledge.row(source.args[0])
+                self._stated.append((row, odds, flow.frequency[source.block]))
+
+    @cached_property
+    def _spellings(self) -> _Spellings:
+        return _Spellings(self._knowledge.dag)
 
     def odds(self, condition: Value) -> Odds | None:
         """None where there is no evidence."""
-        return self._of(self._knowledge.row(condition), _MAX_NESTING) if self._odds else None
+        return self._of(self._knowledge.row(condition), _MAX_NESTING) if self._stated else None
 
     def _of(self, condition: int, depth: int) -> Odds | None:
         row, plain = self._knowledge.dag.literal(condition)
-        odds = merged(self._odds[row]) if row in self._odds else self._computed(row, depth)
+        sources = [
+            (odds if agrees else ~odds, frequency)
+            for old, odds, frequency in self._stated
+            if (agrees := self._spellings.agree(row, old)) is not None
+        ]
+        odds = merged(sources) if sources else self._computed(row, depth)
         return odds if plain or odds is None else ~odds
 
     def _computed(self, row: int, depth: int) -> Odds | None:

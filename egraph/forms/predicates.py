@@ -47,6 +47,12 @@ def equal_predicates(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int
             yield from predicates.extreme(row)
 
 
+def passing_values(dag: Canonical, condition: int) -> dict[int, ValueSet]:
+    """For each row that decides a condition alone, the values for which it holds."""
+    views = _Predicates(dag).views(condition, _TRUE, _DEPTH)
+    return {} if isinstance(views, bool) else views
+
+
 def _is_truth(known: Known) -> bool:
     """Whether it is a truth value, or the extension of one."""
     return known.umax == 1 or (known.smin == -1 and known.smax == 0)

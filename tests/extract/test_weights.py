@@ -44,6 +44,31 @@ def test_a_negated_condition_swaps_the_weights():
     assert odds_of(result_of(ARGUMENTS, body)) == Fraction(19, 20)
 
 
+def test_weights_follow_logic_that_is_spelled_anew():
+    body = f"""%n = xor i1 %c, true; %same = xor i1 %n, %d
+        %r = select i1 %same, i32 %x, i32 %y{weights(1, 19)}; ret i32 %r"""
+    result = result_of(ARGUMENTS, body)
+    assert "i32 %y, i32 %x" in result.text
+    assert odds_of(result) == Fraction(19, 20)
+
+
+def test_compares_that_pass_the_same_values_share_their_weights():
+    body = f"""%p = icmp ugt i32 %z, 2147483647; %q = icmp sge i32 %z, 0
+        %s = select i1 %q, i32 %x, i32 %y{weights(19, 1)}
+        %r = select i1 %p, i32 %s, i32 %x{weights(1, 19)}; ret i32 %r"""
+    result = result_of(f"{ARGUMENTS}, i32 noundef %z", body)
+    assert "i32 %y, i32 %x" in result.text
+    assert odds_of(result) == Fraction(1, 20)
+
+
+def test_odds_are_computed_from_compares_that_are_spelled_anew():
+    body = f"""%p = icmp ugt i32 %z, 0; %s = select i1 %p, i32 %x, i32 %y{weights(3, 1)}
+        %r = select i1 %d, i32 %s, i32 %x{weights(1, 1)}; ret i32 %r"""
+    result = result_of(f"{ARGUMENTS}, i32 noundef %z", body)
+    assert "i32 %y, i32 %x" in result.text
+    assert odds_of(result) == Fraction(1, 8)
+
+
 @pytest.mark.parametrize(
     ("first", "second", "condition"),
     [((2, 4), (1, 2), "%c"), ((), (1, 2), "%c"), ((1, 2), (0, 0), "%c"), ((1, 2), (4, 2), "%not")],
