@@ -37,6 +37,9 @@ _ROWS = {
     "library": (60, 12, "frem frexp"),
 }
 _KINDS = {kind: Price(speed, size) for kind, (speed, size, _) in _ROWS.items()}
+_PRICES = {
+    goal: {kind: getattr(price, goal) for kind, price in _KINDS.items()} for goal in Price._fields
+}
 _KIND_OF = {op: kind for kind, (_, _, ops) in _ROWS.items() for op in ops.split()}
 _KIND_OF |= {name: "simple" for name, each in OPERATIONS.items() if each.form == "compare"}
 _KIND_OF |= {name: "simple" for name in OPERATIONS if name.endswith("with_overflow")}
@@ -81,7 +84,7 @@ def without_form(packed: int) -> int:
 class Costs:
     def __init__(self, goal: str, layout: Layout) -> None:
         self.weighted = goal == "speed"
-        self._table = {kind: getattr(price, goal) for kind, price in _KINDS.items()}
+        self._table = _PRICES[goal]
         self._legal = layout.legal_widths and layout.legal_widths | {1, 8, 16, 32}
         self.simple: int = self._table["simple"]
         self.noise: int = 0 if self.weighted else self._table["address"]

@@ -76,9 +76,14 @@ def _as_sum(value: Value, flag: str, leaves: Sequence[Value], depth: int) -> _Su
 
 
 def _summed(value: Value, flag: str, leaves: Sequence[Value], depth: int) -> _Sum | None:
-    if value.op not in ("add", "sub"):
+    if value.op not in ("add", "sub", "mul", "shl"):
         return None
     a, b = (_as_sum(arg, flag, leaves, depth) for arg in value.args)
+    if value.op in ("mul", "shl"):
+        if b.keys() != {None} or (value.op == "shl" and not 0 <= b[None] < value.type.bits):
+            return None
+        factor = b[None] if value.op == "mul" else 1 << b[None]
+        return {key: total for key in a if (total := a[key] * factor)}
     sign = 1 if value.op == "add" else -1
     return {key: total for key in a | b if (total := a.get(key, 0) + sign * b.get(key, 0))}
 

@@ -13,7 +13,7 @@ from extract.change import Change
 from extract.cost import Costs
 from frontend.flow import taken
 from frontend.ir import Block, Instruction
-from frontend.layout import Layout
+from frontend.layout import layout_of
 from frontend.semantics.known import exactly
 from frontend.types import Kind
 from frontend.values import Term, Value, constant
@@ -127,7 +127,7 @@ def _is_promising(near: Neighbourhood, has_siblings: bool) -> bool:
 @cache
 def _pricer(goal: str, datalayout: str) -> Callable[[Expr], int]:
     """One function for each cost model, so that it can be part of a cache key."""
-    costs = Costs(goal, Layout(datalayout))
+    costs = Costs(goal, layout_of(datalayout))
 
     @lru_cache(maxsize=1 << 12)
     def price(term: Expr) -> int:

@@ -35,6 +35,9 @@ from frontend.writer import spell
 
 _LOCATION = re.compile(r", !dbg !\d+")
 
+_Earlier = dict[Hashable, Instruction]
+"""The last instruction that had each key."""
+
 
 def tidy(editor: Editor) -> None:
     if not editor.due("tidy"):
@@ -50,49 +53,45 @@ def _number_values(editor: Editor, follows_loads: bool) -> None:
     """One walk down the dominator tree, in which each value meets its earlier twins."""
     flow = editor.flow
     memory: Memory | None = None
-    earlier: dict[Hashable, Instruction] = {}
+    earlier: _Earlier = {}
     for block in flow.preorder():
         if block in flow.headers:
             merge_loop_phis(editor, block)
         for instruction in block:
             if instruction.dead:
                 continue
-            if instruction.unused:
+            if not instruction.pure:
+                if instruction.op == "call":
+                    _simplify_call(editor, instruction)
+                elif follows_loads and is_plain_load(instruction):
+                    memory = memory or Memory(editor.function, flow)
+                    _forward(editor, instruction, memory.equal_value(instruction))
+            elif not instruction.users:
                 editor.remove([instruction], "unobservable")
-            elif _asks_if_constant(instruction):
-                editor.substitute(instruction, TRUE, "fold")
-            elif instruction.pure:
-                if (simpler := _simplified(editor, instruction)) is not None:
-                    editor.substitute(instruction, simpler, "fold")
-                    continue
-                if instruction.op == "freeze" and thaw(editor, instruction):
-                    continue
-                key = _key(instruction)
-                twin = earlier.get(key)
-                if twin and flow.available(twin, instruction):
-                    editor.merge(instruction, twin, "common-subexpression")
-                elif twin and not twin.dead and (hoisted := hoist(editor, twin, instruction)):
-                    earlier[key] = hoisted
-                    earlier |= {
-                        _key(u): u for u in hoisted.users if u.pure and u.block is twin.block
-                    }
-                else:
-                    earlier[key] = instruction
-            elif follows_loads and is_plain_load(instruction):
-                memory = memory or Memory(editor.function, flow)
-                _forward(editor, instruction, memory.equal_value(instruction))
-            elif (
-                instruction.imm == "@llvm.assume"
-                and instruction.args == [TRUE]
-                and ' [ "' not in instruction.text
-            ):
-                editor.remove([instruction], "known-assume")
+            elif (simpler := _simplified(editor, instruction)) is not None:
+                editor.substitute(instruction, simpler, "fold")
+            elif instruction.op != "freeze" or not thaw(editor, instruction):
+                _meet_twin(editor, instruction, earlier)
 
 
-def _asks_if_constant(call: Instruction) -> bool:
-    """Whether it asks that of a constant. Anything else may yet become one, by inlining."""
-    asks = call.op == "call" and (call.imm or "").startswith("@llvm.is.constant.")
-    return asks and isinstance(call.args[0], Constant)
+def _meet_twin(editor: Editor, instruction: Instruction, earlier: _Earlier) -> None:
+    key = _key(instruction)
+    twin = earlier.get(key)
+    if twin and editor.flow.available(twin, instruction):
+        editor.merge(instruction, twin, "common-subexpression")
+    elif twin and not twin.dead and (hoisted := hoist(editor, twin, instruction)):
+        earlier[key] = hoisted
+        earlier |= {_key(u): u for u in hoisted.users if u.pure and u.block is twin.block}
+    else:
+        earlier[key] = instruction
+
+
+def _simplify_call(editor: Editor, call: Instruction) -> None:
+    if call.imm == "@llvm.assume" and call.args == [TRUE] and ' [ "' not in call.text:
+        editor.remove([call], "known-assume")
+    # What is no constant may yet become one, by inlining.
+    elif (call.imm or "").startswith("@llvm.is.constant.") and isinstance(call.args[0], Constant):
+        editor.substitute(call, TRUE, "fold")
 
 
 def _forward(editor: Editor, load: Instruction, value: Value | None) -> None:

@@ -43,18 +43,16 @@ def _needed(instructions: list[Instruction], flow: Flow) -> set[Value]:
                 writes.setdefault(alloca, []).append(each)
             if not allocas:
                 pending.append(each)
-    needed = set()
-    while pending:
-        value = pending.pop()
-        if value not in needed:
-            needed.add(value)
-            pending += value.args
-            pending += writes.get(value, ())
+    needed: set[Value] = set()
+    while level := set(pending) - needed:
+        needed |= level
+        pending = [arg for value in level for arg in value.args]
+        pending += [write for alloca in level & writes.keys() for write in writes[alloca]]
     return needed
 
 
 def _written_allocas(instruction: Instruction) -> list[Value]:
     """Empty unless all that it does is to write into one of them."""
     index = TARGETS.get(action(instruction))
-    targets = [] if index is None else origins(instruction.args[index]) or []
-    return targets if all(each.op == "alloca" for each in targets) else []
+    targets = None if index is None else origins(instruction.args[index])
+    return targets if targets and all(each.op == "alloca" for each in targets) else []

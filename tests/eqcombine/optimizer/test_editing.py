@@ -114,3 +114,9 @@ def test_verify_catches_a_broken_check_of_flags(monkeypatch):
     }"""
     monkeypatch.setattr("frontend.ir.Instruction.drop_flags", lambda self, flags: None)
     assert eqcombine.verify(source, eqcombine.optimize(source, jobs=0).text).status == "refuted"
+
+
+@pytest.mark.parametrize(("inner", "flag"), [("nsw", "nsw "), ("", "")])
+def test_a_product_of_constants_keeps_a_flag_that_every_step_had(inner, flag):
+    body = f"%a = sub {inner} i64 0, %x; %r = mul nsw i64 %a, 3; ret i64 %r"
+    assert f"%r = mul {flag}i64 %x, -3" in optimized("i64 %x", body)
