@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 
 from frontend import types
 from frontend.constants import read_cells
@@ -28,7 +29,7 @@ class Context:
         self._types: dict[str, Type] = {}
         self._constants: dict[tuple[Type, str], Value] = {}
 
-    @property
+    @cached_property
     def layout(self) -> Layout:
         return layout_of(self.datalayout)
 

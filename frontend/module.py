@@ -14,6 +14,8 @@ _DEFINITION = re.compile(
 _FUNCTION_NAME = re.compile(rf'(?:[^"@]++|"[^"]*"|@)*?(@{NAME})\(')
 _DATALAYOUT = re.compile(r'^target datalayout = "(.*)"$', re.MULTILINE)
 _REFERENCE = re.compile(rf'%{NAME}|@{NAME}|!\d+|#\d+|"[^"]*"')
+_NAMED_REFERENCE = re.compile(_REFERENCE.pattern.replace("%", r"%(?!\d)"))
+"""For a module without numbered types, where it passes over most of the locals."""
 _BOUND_HERE = re.compile(r"(?:\w+ )?(declare|define|private|internal|dso_local|hidden|protected) ")
 
 MAX_GLOBALS = 1000
@@ -73,9 +75,10 @@ class Module:
 
     def _named_in(self, text: str) -> list[str]:
         definitions = self.context.definitions
+        pattern = _REFERENCE if "%0" in definitions else _NAMED_REFERENCE
         return [
             name
-            for name in dict.fromkeys(_REFERENCE.findall(text))
+            for name in dict.fromkeys(pattern.findall(text))
             if name in definitions and not definitions[name].startswith(DEBUG_INFO)
         ]
 

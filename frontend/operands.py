@@ -9,7 +9,7 @@ from frontend.types import Type
 from frontend.values import Value
 
 _PLAIN = re.compile(r"(\w+) ([%@]?[-\w.$+]+)(?=,|$)")
-_MENTION = re.compile(rf'"[^"]*"|;.*|blockaddress\(@{NAME}, %{NAME}\)|(%{NAME})')
+_MENTION = re.compile(rf'"[^"]*"|;.*|blockaddress\(@{NAME}, %{NAME}\)|%{NAME}')
 _LAST_LOCAL = re.compile(rf"%{NAME}$")
 _TYPE_ATTRIBUTE = re.compile(
     r"(?: [a-z_]+)* (?:byref|byval|elementtype|inalloca|preallocated|sret)(?=\()"
@@ -90,11 +90,11 @@ class OperandReader:
         args: list[Value] = []
         spans: list[Span | None] = []
         for match in _MENTION.finditer(text, start):
-            if local := self._locals.get(match[1]):
-                ambiguous = match[1] in self._context.definitions
+            if local := self._locals.get(match[0]):
+                ambiguous = match[0] in self._context.definitions
                 local.pinned |= ambiguous
                 args.append(local)
-                spans.append(None if ambiguous else match.span(1))
+                spans.append(None if ambiguous else match.span())
         return args, spans
 
 

@@ -24,7 +24,7 @@ _HEAD = re.compile(
 )
 _LABEL = re.compile(rf"{NAME}(?=:)")
 _TARGET = re.compile(rf'"[^"]*"|label (%{NAME})')
-_CALLEE = re.compile(rf'([@%]{NAME})\(|"[^"]*"| asm | \((?=ptr @|i\d+ \d)')
+_CALLEE = re.compile(rf'(?:[^"@% ]++|"[^"]*"|[@% ])*?(?:([@%]{NAME})\(| asm | \((?=ptr @|i\d+ \d))')
 _INDICES = re.compile(r"(?:, \d+)+")
 _INCOMING = re.compile(rf"\[ (.*), (%{NAME}) \]", re.DOTALL)
 _CASE = re.compile(r"^    i\d+ (\S+), label ", re.MULTILINE)
@@ -153,9 +153,10 @@ class _Reader:
     def _gep(self, new: Instruction, head: re.Match[str]) -> Operands:
         source, end = self.context.type_at(new.text, head.end())
         args, spans = self.operands.typed(new.text, end + 2)
-        lanes = next((arg.type for arg in args if arg.type.lanes), args[0].type)
-        type_ = lanes.with_element(args[0].type.element)
-        if lanes.lanes or (self.null_is_valid and "inbounds" in head[3]):
+        type_ = args[0].type
+        for index in args[1:]:
+            type_ = index.type.with_element(type_.element) if index.type.lanes else type_
+        if type_.lanes or (self.null_is_valid and "inbounds" in head[3]):
             return self._model(new, "opaque", type_, "", (args, spans))
         try:
             steps, new.imm = self.context.steps(source, args[1:])
@@ -206,7 +207,7 @@ class _Reader:
     def _call(self, new: Instruction, head: re.Match[str]) -> Operands:
         """The operands are the arguments, then any in bundles, then an indirect callee."""
         text = new.text
-        callee = next((m for m in _CALLEE.finditer(text, head.end()) if m[0][0] != '"'), None)
+        callee = _CALLEE.match(text, head.end())
         if callee is None or not callee[1]:
             return self._opaque(new, head)
         end = closing(text, callee.end(1))
@@ -242,7 +243,7 @@ class _Reader:
         args, spans = operands
         if (
             ", !range " in new.text
-            or end + 1 != callee.start()
+            or end + 1 != callee.start(1)
             or not _are_bare(new.text, callee.end(), operands)
         ):
             return operands

@@ -9,7 +9,9 @@ DEBUG_INFO = ("!DI", "distinct !DI")
 Span = tuple[int, int]
 
 _NESTING = re.compile(r'[(\[{<"]')
-_PUNCTUATION = re.compile(r'"[^"]*"|[()\[\]{}<>,]')
+# `re` skips ahead quickly only if every alternative begins with a literal.
+_PUNCTUATION = re.compile(r'"[^"]*"|\(|\)|\[|\]|\{|\}|<|>|,')
+_STEPS = dict.fromkeys("([{<", 1) | dict.fromkeys(")]}>", -1)
 _ESCAPE = re.compile(rb"\\([0-9A-F]{2}|\\)")
 
 
@@ -24,8 +26,7 @@ def closing(text: str, start: int) -> int:
     """The position of the bracket that closes the one at `start`."""
     depth = 0
     for match in _PUNCTUATION.finditer(text, start):
-        mark = match[0]
-        depth += (mark in "([{<") - (mark in ")]}>")
+        depth += _STEPS.get(match[0], 0)
         if not depth:
             return match.start()
     raise ValueError(f"unbalanced brackets in {text!r}")
@@ -48,7 +49,7 @@ def items(text: str, start: int, end: int) -> list[Span]:
         for match in _PUNCTUATION.finditer(text, start, end):
             mark = match[0]
             if mark != ",":
-                depth += (mark in "([{<") - (mark in ")]}>")
+                depth += _STEPS.get(mark, 0)
             elif not depth:
                 spans.append((start, match.start()))
                 start = match.end() + 1
