@@ -18,6 +18,9 @@ from frontend.values import NO_FLAGS, POISON, UNDEF, Flags, common_cell
 Overlay = dict[int, Known]
 """What is known of some rows at one site, beyond what holds everywhere."""
 
+COMPARES = frozenset({"eq", "ult", "slt"})
+"""Those of integers."""
+
 _COMMUTES = {name for name, operation in OPERATIONS.items() if operation.commutes}
 _FACT_DEPTH = 5
 _NOTHING = anything(1)

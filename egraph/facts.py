@@ -1,6 +1,6 @@
 """What holds at each place of a function: branches taken, assumes run, and joins of both."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import reduce
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from frontend.ir import Block, Instruction
 from frontend.semantics.known import Known, exactly
 from frontend.semantics.operations import OPERATIONS
 from frontend.types import I1
-from frontend.values import Constant, Term, Value
+from frontend.values import TRUE, Constant, Term, Value
 
 _MAX_CASES = 8
 """A switch with more says nothing on its default edge."""
@@ -50,6 +50,12 @@ def edge_facts(source: Block, target: Block) -> list[Fact]:
     return [Fact(Term("eq", I1, (subject, case)), exactly(1, 0)) for case in others]
 
 
+def conjunction(facts: Iterable[Fact]) -> Value:
+    """A term that is true where they all hold."""
+    tests: list[Value] = [Term("within", I1, (fact.value,), fact.known) for fact in facts]
+    return reduce(lambda a, b: Term("and", I1, (a, b)), tests) if tests else TRUE
+
+
 class Facts:
     """The state of a walk down the dominator tree."""
 
@@ -60,6 +66,7 @@ class Facts:
         """The facts behind each row of `known`, each with the `time` at which it was learnt."""
         self.relations: dict[int, list[int]] = {}
         """For a row, the decided compares that read it, however little they say of it alone."""
+        self._born: dict[Value, int] = {}
         self._log: list[tuple[int, Known | None, list[int]]] = []
         self._learnt: dict[Block, Overlay] = {}
 
@@ -67,6 +74,10 @@ class Facts:
     def time(self) -> int:
         """It grows with each thing learnt on the way to this place."""
         return len(self._log)
+
+    def birth(self, value: Value) -> int:
+        """The time at which the walk met a value. What it knew then has been tried on that."""
+        return self._born.get(value, 0)
 
     def walk(self) -> Iterator[Instruction]:
         """Each reachable instruction, while the state is that just before it."""
@@ -80,9 +91,19 @@ class Facts:
             for fact in self._on_entry(block) + self._by_induction(block):
                 learnt |= self._add(fact)
             for instruction in block:
+                self._born[instruction] = self.time
                 yield instruction
                 if instruction.imm == "@llvm.assume":
                     learnt |= self._add(Fact(instruction.args[0], exactly(1, 1)))
+
+    def inputs(
+        self, source: Block, is_wanted: Callable[[Instruction], bool]
+    ) -> Iterator[tuple[Instruction, int]]:
+        """The phi operands that a block's edges give, each while the state is that on its edge."""
+        for target in dict.fromkeys(taken(source)):
+            if phis := list(filter(is_wanted, target.phis())):
+                with self.given(edge_facts(source, target)):
+                    yield from ((phi, phi.imm.index(source)) for phi in phis if not phi.dead)
 
     @contextmanager
     def given(self, facts: list[Fact]) -> Iterator[None]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from egraph.analysis.backward import operands_under
 from egraph.analysis.transfer import meet, transfer
-from egraph.canonical import Overlay, analysed
+from egraph.canonical import COMPARES, Overlay, analysed
 from egraph.facts import Facts
 from egraph.outlines import Outlines, fitting, may_fit
 from frontend.semantics.known import Known
@@ -205,7 +205,7 @@ def relations(held: Held, facts: Facts) -> list[int]:
     def says_more(row: int) -> bool:
         """Than the range that it has already given to its operand."""
         op, _, (a, *others), _, _ = rows[row]
-        if op not in ("eq", "ult", "slt") or a not in held or others[0] not in values:
+        if op not in COMPARES or a not in held or others[0] not in values:
             return True
         is_hole = op == "eq" and not facts.known[row].value
         return is_hole and (a not in facts.known or values[others[0]] in facts.known[a])

@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterator
 from functools import reduce
 from itertools import product
 
-from egraph.canonical import Canonical
+from egraph.canonical import COMPARES, Canonical
+from frontend.semantics.operations import SHIFTS
 
 _CHAINED = frozenset({"and", "or", "xor", "umin", "umax", "smin", "smax"})
-_COMPARES = ("eq", "ult", "slt")
 _MAX_TERMS = 32
 _MAX_COMPARED = 6
 """Longer chains are not searched for parts that exist already, or for terms that may combine."""
@@ -63,12 +63,12 @@ def _related(dag: Canonical, left: frozenset[int], right: frozenset[int]) -> lis
 def _traits(dag: Canonical, row: int) -> set[Hashable]:
     op, _, args, _, _ = dag.rows[row]
     if op == "not":
-        is_free = dag.rows[args[0]].op in _COMPARES
+        is_free = dag.rows[args[0]].op in COMPARES
         return _traits(dag, args[0]) | (set() if is_free else {"const"})
-    if op in _COMPARES:
+    if op in COMPARES:
         compared = (_without_constant(dag, arg) for arg in args)
         return {each for each in compared if each not in dag.values}
-    if op in ("shl", "lshr", "ashr"):
+    if op in SHIFTS:
         return {(op, args[1])}
     if op in _CHAINED:
         return {(op, arg) for arg in args}

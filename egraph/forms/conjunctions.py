@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from functools import reduce
 from itertools import combinations
 
-from egraph.canonical import Canonical
+from egraph.canonical import COMPARES, Canonical
 from egraph.forms.case_tables import equal_orderings
 from egraph.forms.predicates import equal_predicates
 from frontend.semantics.dag import cone
 
 _MAX_PARTS, _MAX_PAIRS, _REACH = 6, 3, 3
-_COMPARES = ("eq", "ult", "slt")
 
 Literal = tuple[int, bool]
 """A row, and the value that it must have."""
@@ -67,7 +66,7 @@ def _parts(dag: Canonical, literal: Literal, depth: int) -> list[Literal]:
 def _read(dag: Canonical, row: int) -> set[int]:
     """The variables that a compare reads, their nearest operands, and a zero that it tests for."""
     op, _, args, _, _ = dag.rows[row]
-    if op not in _COMPARES:
+    if op not in COMPARES:
         return set()
     found, level = {arg for arg in args if dag.values.get(arg) == 0}, [row]
     for _ in range(_REACH):

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from egraph.canonical import Canonical
+from egraph.canonical import COMPARES, Canonical
 
 _MAX_DEPTH = 5
-_COMPARES = ("eq", "ult", "slt")
 _DUALS = {"and": "or", "umin": "umax", "smin": "smax"}
 _DUALS |= {dual: op for op, dual in _DUALS.items()}
 
@@ -38,7 +37,7 @@ def equal_inversions(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int
     for row in rows:
         op, type_, args, _, _ = dag.rows[row]
         if op == "not":
-            if dag.rows[args[0]].op not in _COMPARES:
+            if dag.rows[args[0]].op not in COMPARES:
                 negated.add(row)
                 if found := _complement(dag, args[0]):
                     yield row, _made(dag, found)
@@ -47,7 +46,7 @@ def equal_inversions(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int
             if op == "select":
                 if args[0] in negated and (found := _complement(dag, args[0])) and found.saved:
                     yield row, dag.add(op, type_, (_made(dag, found), args[2], args[1]))
-            elif op in _COMPARES or op == "sub":
+            elif op in COMPARES or op == "sub":
                 a, b = (_complement(dag, arg) for arg in args)
                 if a and b and a.saved + b.saved:
                     yield row, dag.node(op, type_, _made(dag, b), _made(dag, a))
@@ -58,8 +57,8 @@ def equal_inversions(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int
 def _complement(dag: Canonical, row: int, depth: int = _MAX_DEPTH) -> _Complement | None:
     op, _, args, _, flags = dag.rows[row]
     if op == "not":
-        return _Complement(dag.rows[args[0]].op not in _COMPARES, row)
-    if op in _COMPARES or row in dag.values:
+        return _Complement(dag.rows[args[0]].op not in COMPARES, row)
+    if op in COMPARES or row in dag.values:
         return _Complement(0, row)
     if not depth or flags or (op == "lshr" and dag.known[args[0]].smin < 0):
         return None

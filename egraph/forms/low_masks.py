@@ -6,7 +6,7 @@ is such a mask, but the way in which it is computed can.
 
 from collections.abc import Iterator
 
-from egraph.canonical import Canonical
+from egraph.canonical import COMPARES, Canonical
 
 _DEPTH = 5
 _EITHER = frozenset({"and", "or", "umin", "umax", "smin", "smax", "select"})
@@ -17,7 +17,7 @@ _KEEP = {True: ("lshr", "ashr", "zext", "sext", "trunc"), False: ("shl", "ashr",
 def equal_by_masks(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
     for row in rows:
         op, _, args, _, _ = dag.rows[row]
-        if op in ("eq", "ult", "slt"):
+        if op in COMPARES:
             for masked, other in (args, args[::-1])[: 1 + (op == "eq")]:
                 logic, _, operands, _, _ = dag.rows[masked]
                 if logic in ("and", "or"):

@@ -7,7 +7,7 @@ A compare with a constant is pulled back through the operations below it. Where 
 from collections.abc import Iterator
 from itertools import islice
 
-from egraph.canonical import Canonical
+from egraph.canonical import COMPARES, Canonical
 from egraph.forms.preimages import INVERTIBLE, Step, preimage
 from egraph.forms.shortest_test import shortest_test
 from egraph.forms.value_sets import Intervals, Masked, ValueSet, decided, intersection, spanning
@@ -15,7 +15,6 @@ from frontend.semantics.known import Known, anything
 from frontend.types import Kind
 
 _DEPTH, _MAX_VIEWS = 7, 6
-_COMPARES = frozenset({"eq", "ult", "slt"})
 _OVERFLOWS = frozenset({"uaddo", "saddo", "ssubo", "umulo", "smulo"})
 _LOGIC = frozenset({"and", "or", "xor", "select"})
 _MOVES_BITS = frozenset({"trunc", "lshr", "ashr", "shl", "and", "or", "xor", "not"})
@@ -29,13 +28,13 @@ Views = dict[int, ValueSet] | bool
 def equal_predicates(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
     predicates = _Predicates(dag)
     for row in rows:
-        if dag.rows[row].op in _COMPARES and dag.known[row].value is not None:
+        if dag.rows[row].op in COMPARES and dag.known[row].value is not None:
             predicates.learn(row)
     for row in rows:
         op, type_, args, _, flags = dag.rows[row]
         if flags or type_.kind is not Kind.INT:
             continue
-        if op in _COMPARES:
+        if op in COMPARES:
             if predicates.facts or dag.rows[args[0]].op != "var":
                 yield from predicates.tests(row, 0 if args[1] in dag.values else 2)
         elif op in _OVERFLOWS:

@@ -51,9 +51,8 @@ class Script:
                 continue
             if fact not in query:
                 actions = mention.sub(call, actions.replace(f"(let {name} {call})", ""))
-            elif not mention.search(
-                actions
-            ):  # A call that fails ends a query, but aborts an action.
+            # A call that fails ends a query, but aborts an action, so it may not move into one.
+            elif not mention.search(actions):
                 query = mention.sub(call, query.replace(fact, ""))
         return query, actions
 

@@ -5,14 +5,13 @@ from functools import cache, lru_cache
 
 from egraph.discovery.discover import discover
 from egraph.discovery.problem import Expr
-from egraph.facts import Fact, Facts, edge_facts
+from egraph.facts import Fact, Facts
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.neighbourhood import PRICE_UNIT, Neighbourhood, is_sampled
 from eqcombine.optimizer.window_tier import may_change
 from extract.change import Change
 from extract.cost import Costs
-from frontend.flow import taken
-from frontend.ir import Block, Instruction
+from frontend.ir import Instruction
 from frontend.layout import layout_of
 from frontend.semantics.known import exactly
 from frontend.types import Kind
@@ -32,16 +31,15 @@ class Discovery:
         self._editor, self._facts = editor, Facts(editor.knowledge)
         self._near = editor.look("discovery")
         self._price = _pricer(editor.options.goal, editor.function.context.datalayout)
-        self._born: dict[Value, int] = {}
         self._work, self._misses = _BASE_WORK, 0
 
     def run(self) -> None:
         for instruction in self._facts.walk():
-            self._born[instruction] = self._facts.time
             if not instruction.dead and self._is_due(instruction):
                 self._visit(instruction)
             if instruction is instruction.block.terminator:
-                self._visit_edges(instruction.block)
+                for phi, index in self._facts.inputs(instruction.block, self._is_due):
+                    self._ask(phi, index, self._facts.birth(phi.args[index]))
 
     def _is_due(self, instruction: Instruction) -> bool:
         return not self._editor.exhausted and (self._near is None or instruction in self._near)
@@ -50,7 +48,7 @@ class Discovery:
         if not user.pure:
             for index in range(len(user.args)):
                 if may_change(user, index):
-                    self._ask(user, index, self._born.get(user.args[index], 0))
+                    self._ask(user, index, self._facts.birth(user.args[index]))
             return
         self._work += _WORK_PER_VALUE
         self._ask(user, None)
@@ -60,14 +58,6 @@ class Discovery:
             if not user.dead:
                 with self._facts.given([chosen]):
                     self._ask(user, index, since)
-
-    def _visit_edges(self, source: Block) -> None:
-        for target in dict.fromkeys(taken(source)):
-            if phis := [phi for phi in target.phis() if self._is_due(phi)]:
-                with self._facts.given(edge_facts(source, target)):
-                    for phi in (phi for phi in phis if not phi.dead):
-                        index = phi.imm.index(source)
-                        self._ask(phi, index, self._born.get(phi.args[index], 0))
 
     def _ask(self, user: Instruction, index: int | None, since: int = 0) -> None:
         """An operand gets a window only for facts that were learnt from `since` on."""

@@ -1,12 +1,11 @@
 """What discovery sees of one site: a cone, the facts about it, and the values near it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
 from itertools import islice
 
 from egraph.canonical import analysed
 from egraph.discovery.problem import MAX_DYING, Expr, Problem
-from egraph.facts import Fact, Facts, edge_facts
+from egraph.facts import Fact, Facts, conjunction, edge_facts
 from egraph.knowledge import block_of
 from extract.cost import Score
 from extract.site import Site
@@ -92,14 +91,8 @@ class Neighbourhood:
                 if source is flow.parent[join] or len(flow.sources[source]) != 1:
                     break
                 source, target = flow.sources[source][0], source
-            tests: list[Value] = [
-                Term("within", I1, (fact.value,), fact.known)
-                for fact in facts
-                if not (decider and fact.value is decider[0]) and self._touches(fact.value, 2)
-            ]
-            conditions.append(
-                reduce(lambda a, b: Term("and", I1, (a, b)), tests) if tests else TRUE
-            )
+            undecided = (fact for fact in facts if not (decider and fact.value is decider[0]))
+            conditions.append(conjunction(f for f in undecided if self._touches(f.value, 2)))
         says_nothing = all(each is TRUE for each in conditions)
         return [] if says_nothing else [Fact(Term("phi", I1, conditions, join), exactly(1, 1))]
 

@@ -169,20 +169,8 @@ def _simplified(editor: Editor, instruction: Instruction) -> Value | None:
     context = editor.function.context
     if op == "opaque":
         return _fixed_address(instruction, constants[0], context)
-    if op == "gep" and len(constants) - (args[0] in constants) == len(args) - 1:
-        if all(
-            index.splat == 0 or not scale
-            for index, scale in zip(constants[-len(args) + 1 :], instruction.imm, strict=False)
-        ):
-            return args[0]
-        if (
-            address := constant_address(
-                args[0], constants, instruction.imm, instruction.flags, context
-            )
-            if isinstance(args[0], Symbol)
-            else None
-        ):
-            return address
+    if op == "gep" and (address := _fixed_step(instruction, context)):
+        return address
     if len(constants) == len(args):
         return fold(
             op,
@@ -201,6 +189,17 @@ def _simplified(editor: Editor, instruction: Instruction) -> Value | None:
     if all(each.splat is not None and min(each.imm) >= 0 for each in constants):
         return None
     return _with_undefined(editor, instruction)
+
+
+def _fixed_step(gep: Instruction, context: Context) -> Value | None:
+    """A GEP of constant indices that goes nowhere, or is a constant expression."""
+    base, *steps = gep.args
+    indices = [each for each in steps if isinstance(each, Constant)]
+    if len(indices) < len(steps):
+        return None
+    if all(index.splat == 0 or not scale for index, scale in zip(indices, gep.imm, strict=True)):
+        return base
+    return constant_address(base, indices, gep.imm, gep.flags, context)
 
 
 def _fixed_address(cast: Instruction, number: Constant, context: Context) -> Value | None:

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import reduce
 
-from egraph.facts import Fact, Facts, edge_facts
+from egraph.facts import Fact, Facts, conjunction
 from egraph.relevance import Scope
 from egraph.saturation.program import Program
 from egraph.unit import Class, Saturated, Unit
@@ -14,8 +13,7 @@ from eqcombine.optimizer.function_tier import is_inert, is_reusable, record, try
 from extract.change import Change
 from extract.forms import Forms
 from extract.search import Extractor
-from frontend.flow import taken
-from frontend.ir import Block, Instruction, Local
+from frontend.ir import Instruction, Local
 from frontend.semantics.known import exactly
 from frontend.semantics.operations import OPERATIONS
 from frontend.types import I1, Kind
@@ -55,13 +53,12 @@ class WindowTier:
         self.facts = Facts(editor.knowledge)
         self.questions: dict[Instruction, list[Question]] = {}
         self.near = editor.look("windows")
-        self._born: dict[Value, int] = {}
         for instruction in self.facts.walk():
-            self._born[instruction] = self.facts.time
             if self.near is None or instruction in self.near:
                 self._visit(instruction)
             if instruction is instruction.block.terminator:
-                self._visit_edges(instruction.block)
+                for phi, index in self.facts.inputs(instruction.block, self._has_due_inputs):
+                    self._visit_input(phi, index)
         asked = (each.window.shape for group in self.questions.values() for each in group)
         self._new: dict[Shape, Unit] = {}
         for shape in asked:
@@ -98,27 +95,22 @@ class WindowTier:
                     self._ask(user, index, [user.args[index], *others], since)
         elif user.op != "phi" and self.facts.time:
             for index, arg in enumerate(user.args):
-                since = self._born.get(arg, 0)
+                since = self.facts.birth(arg)
                 if since < self.facts.time and may_change(user, index):
                     self._ask(user, index, [arg], since)
 
-    def _visit_edges(self, source: Block) -> None:
-        for target in dict.fromkeys(taken(source)):
-            phis = [phi for phi in target.phis() if self.near is None or phi in self.near]
-            if not phis or len(target.predecessors) > _MAX_EDGES:
-                continue
-            with self.facts.given(edge_facts(source, target)):
-                for phi in phis:
-                    index = phi.imm.index(source)
-                    value = phi.args[index]
-                    others = [] if target in self.editor.flow.headers else _siblings(phi, value)
-                    roots = [value, *others]
-                    since = min(
-                        (self._born.get(r, 0) for r in roots if isinstance(r, Local)),
-                        default=self.facts.time,
-                    )
-                    if since < self.facts.time and phi.type.kind is not Kind.OTHER:
-                        self._ask(phi, index, roots, since)
+    def _has_due_inputs(self, phi: Instruction) -> bool:
+        is_near = self.near is None or phi in self.near
+        return is_near and len(phi.block.predecessors) <= _MAX_EDGES
+
+    def _visit_input(self, phi: Instruction, index: int) -> None:
+        value, facts = phi.args[index], self.facts
+        roots = (
+            [value] if phi.block in self.editor.flow.headers else [value, *_siblings(phi, value)]
+        )
+        since = min((facts.birth(r) for r in roots if isinstance(r, Local)), default=facts.time)
+        if since < facts.time and phi.type.kind is not Kind.OTHER:
+            self._ask(phi, index, roots, since)
 
     def finish(self, graphs: Sequence[Saturated]) -> None:
         for shape, graph in zip(self._new, graphs, strict=True):
@@ -201,7 +193,9 @@ class WindowTier:
         inner = {each for window in windows.values() for each in window.inner}
         if user.op == "phi":
             edges = [windows.get(user.imm.index(source)) for source in flow.sources[user.block]]
-            holds = [_conjunction(window.facts if window else []) for window in edges]
+            holds = [
+                conjunction(f for f in each.facts if f.defined) if each else TRUE for each in edges
+            ]
             facts = [Fact(Term("phi", I1, holds, user.block), exactly(1, 1))]
         if site.anchor and not flow.available(value, site.anchor):
             if value.op not in OPERATIONS or not all(
@@ -215,13 +209,6 @@ class WindowTier:
         return editor.attempt(change) is not None
 
 
-def _conjunction(facts: list[Fact]) -> Value:
-    terms: list[Value] = [
-        Term("within", I1, (fact.value,), fact.known) for fact in facts if fact.defined
-    ]
-    return reduce(lambda a, b: Term("and", I1, (a, b)), terms) if terms else TRUE
-
-
 def _are_equal(window: Window, sibling: Value, graph: Saturated) -> bool:
     first, *others = (graph.classes[window.places[row]] for _, row in window.roots)
     return any(
@@ -233,14 +220,9 @@ def _are_equal(window: Window, sibling: Value, graph: Saturated) -> bool:
 def _siblings(user: Instruction, chosen: Value | None) -> list[Value]:
     """The inputs that could stand for all the others."""
     inputs = dict.fromkeys(user.args[user.op == "select" :])
-    return (
-        [each for each in inputs if each is not chosen]
-        if len(inputs) <= _MAX_SIBLINGS
-        else [each for each in inputs if each is not chosen and not isinstance(each, Constant)][
-            : _MAX_SIBLINGS
-            * (sum(not isinstance(each, Constant) for each in inputs) <= _MAX_SIBLINGS)
-        ]
-    )
+    variables = [each for each in inputs if not isinstance(each, Constant)]
+    few = inputs if len(inputs) <= _MAX_SIBLINGS else variables
+    return [each for each in few if each is not chosen] if len(few) <= _MAX_SIBLINGS else []
 
 
 def _tests_flagged_arm(user: Instruction) -> bool:
