@@ -17,7 +17,7 @@ from frontend.ir import Instruction, Local
 from frontend.semantics.known import exactly
 from frontend.semantics.operations import OPERATIONS
 from frontend.types import I1, Kind
-from frontend.values import TRUE, Constant, Term, Value
+from frontend.values import Constant, Term, Value
 
 _MAX_SIBLINGS = 2
 _MAX_EDGES = 32
@@ -105,9 +105,8 @@ class WindowTier:
 
     def _visit_input(self, phi: Instruction, index: int) -> None:
         value, facts = phi.args[index], self.facts
-        roots = (
-            [value] if phi.block in self.editor.flow.headers else [value, *_siblings(phi, value)]
-        )
+        others = [] if phi.block in self.editor.flow.headers else _siblings(phi, value)
+        roots = [value, *others]
         since = min((facts.birth(r) for r in roots if isinstance(r, Local)), default=facts.time)
         if since < facts.time and phi.type.kind is not Kind.OTHER:
             self._ask(phi, index, roots, since)
@@ -193,9 +192,8 @@ class WindowTier:
         inner = {each for window in windows.values() for each in window.inner}
         if user.op == "phi":
             edges = [windows.get(user.imm.index(source)) for source in flow.sources[user.block]]
-            holds = [
-                conjunction(f for f in each.facts if f.defined) if each else TRUE for each in edges
-            ]
+            told = [window.facts if window else [] for window in edges]
+            holds = [conjunction(fact for fact in each if fact.defined) for each in told]
             facts = [Fact(Term("phi", I1, holds, user.block), exactly(1, 1))]
         if site.anchor and not flow.available(value, site.anchor):
             if value.op not in OPERATIONS or not all(
