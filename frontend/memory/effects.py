@@ -119,7 +119,7 @@ def _write_of_call(call: Instruction, context: Context) -> Write | None:
     if not arguments and not others:
         return None
     # LLVM infers `memory(argmem: ...)` even for a lock, which shows us other threads' writes.
-    others |= declaration.startswith("define") and " nosync " not in declared
+    others |= declaration.startswith("define") and " nosync " not in QUOTED.sub("", declared)
     # An indirect call may not list its constant operands, and a vector's lanes are not followed.
     others |= not call.imm or any("ptr" in arg.type.text[1:] for arg in call.args)
     operands = tuple(
@@ -178,7 +178,8 @@ def _parameter(call: Instruction, index: int, context: Context) -> str:
     span = call.spans[index]
     if span is None:
         return ""
-    own = call.text[max(call.text.rfind("ptr ", 0, span[0]), 0) : span[0]]
+    before = QUOTED.sub("", call.text[: span[0]])
+    own = before[max(before.rfind("ptr "), 0) :]
     declared = _parameters(_declaration(call, context))[index : index + 1]
     return " ".join([own if own.startswith("ptr ") else "", *declared, ""])
 

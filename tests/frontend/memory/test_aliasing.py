@@ -58,6 +58,7 @@ def test_a_value_survives_what_cannot_write_it(loaded, setup, between):
         (ALLOCA, 'call void asm "", "r"(ptr %a)'),
         (ARGUMENT, "call void @unknown()"),
         (ARGUMENT, 'call void @unknown() "note"=" memory(none) "'),
+        (ALLOCA, 'call void @take(ptr "note"="ptr readonly captures(none) " %a)'),
         (ARGUMENT, 'call void @reads(ptr %q) [ "anything"() ]'),
         (ARGUMENT, "call void @sets_errno()"),
         (ARGUMENT, "call void @writes_argument(ptr %q)"),
