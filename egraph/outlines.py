@@ -22,24 +22,34 @@ _Found = dict[str, int]
 """The row of each variable, and under "" that of a node whose flag is a fact."""
 
 
-Outlines = dict[tuple[str, str], list[Outline]]
-"""By the operation at the root, and that of its first operand that is a node, or else ""."""
+Outlines = dict[tuple[str, ...], list[Outline]]
+"""By the operations on the way down from the root. Each start of such a way is a key too."""
 
 
 def indexed(outlines: set[Outline]) -> Outlines:
     table: Outlines = {}
     for outline in sorted(outlines, key=repr):
-        root, _, parts = outline
-        below = next((op for op, _, operands in parts if operands), "")
-        for key in product(*({op, _SPELLINGS.get(op, op)} for op in (root, below))):
-            table.setdefault((key[0], key[1]), []).append(outline)
+        for way in product(*({op, _SPELLINGS.get(op, op)} for op in _spine(outline))):
+            for length in range(1, len(way) + 1):
+                table.setdefault(way[:length], [])
+            table[way].append(outline)
     return table
 
 
-def may_fit(outlines: Outlines, dag: Canonical, row: int) -> list[Outline]:
+def _spine(outline: Outline) -> tuple[str, ...]:
+    """The longest way down through operations."""
+    op, _, parts = outline
+    return (op, *max(map(_spine, parts), key=len)) if parts else ()
+
+
+def may_fit(
+    outlines: Outlines, dag: Canonical, row: int, above: tuple[str, ...] = ()
+) -> list[Outline]:
     op, _, args, _, _ = dag.rows[row]
-    belows = "", *[dag.rows[arg].op for arg in args]
-    return [outline for below in belows for outline in outlines.get((op, below), ())]
+    way = (*above, op)
+    if way not in outlines:
+        return []
+    return outlines[way] + [each for arg in args for each in may_fit(outlines, dag, arg, way)]
 
 
 def fitting(outlines: Outlines, dag: Canonical, flags: Mapping[int, Flags], row: int) -> bool:

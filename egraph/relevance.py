@@ -82,14 +82,17 @@ class Relevance:
         for row in top:
             if self._may_read_flags(row) or may_fit(self._outlines, dag, row):
                 return True
+        if not facts.known:
+            return False
         is_curious = self._top is None or self._reads_order(top)
         is_curious = is_curious or any(dag.rows[row].op in _READS for row in top)
-        level = self._rows
+        level = set(self._rows)
         for _ in range(_QUICK_DEPTH):
             for row in level:
                 if (row in facts.known or row in facts.relations) and self._tells(row, is_curious):
                     return True
-            level = list({arg: None for row in level for arg in dag.rows[row].args})
+            if not (level := {arg for row in level for arg in dag.rows[row].args}):
+                break
         return False
 
     def _may_read_flags(self, row: int) -> bool:

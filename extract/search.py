@@ -6,6 +6,7 @@ structure, so the order in which egglog lists nodes never shows.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cmp_to_key
 from typing import Any, NamedTuple
 
 from egraph.unit import Class
@@ -87,8 +88,7 @@ class Extractor:
         search = _Search(self, site, site.anchor)
         classes = self.forms.graph.refinements(cls)
         plans = {plan.value: plan for each in classes for plan in search.at_root(each)}
-        ranked = list(plans.values())
-        return sorted(ranked, key=_rank) if len(ranked) > 1 else ranked
+        return _ranked(list(plans.values()))
 
 
 class _Search:
@@ -134,7 +134,7 @@ class _Search:
             is_open = not settled and (depth or place.decided or self.extractor.may_fold(cls))
             if hops or (is_open and len(self.extractor.forms.of(cls)) <= _MAX_FORMS):
                 plans += self._new(cls, place, depth, hops)
-            place.plans[key] = min(plans, key=_rank) if len(plans) > 1 else next(iter(plans), None)
+            place.plans[key] = _ranked(plans)[0] if plans else None
         return place.plans[key]
 
     def _new(self, cls: Class, place: _Place, depth: int, hops: int) -> Iterator[Plan]:
@@ -165,8 +165,8 @@ class _Search:
         args: list[Value] = []
         bill: Bill = {}
         for arg in form.args:
-            if isinstance(arg, Constant):
-                args.append(arg)
+            if fixed := arg if isinstance(arg, Constant) else self.constants.get(arg):
+                args.append(fixed)
                 continue
             plan = self.best(arg, place, depth - 1) if depth else self._constant(arg, place)
             if plan is None:
@@ -202,7 +202,7 @@ class _Search:
         )
 
     def _constant(self, cls: Class, place: _Place) -> Plan | None:
-        if cls in self.constants or cls in place.decided:
+        if cls in place.decided:
             return self.best(cls, place, 0)
         constant = self.extractor.constant_in(cls)
         return Plan(0, constant, {}) if constant else None
@@ -268,22 +268,18 @@ def _same(old: Value, args: list[Value]) -> bool:
     )
 
 
-class _Structure:
-    """Orders values by depth and shape, but only works that out if it is asked to."""
-
-    __slots__ = ("plan",)
-
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-
-    def __lt__(self, other: "_Structure") -> bool:
-        a, b = self.plan, other.plan
-        first, second = (depth(a.value), a.score), (depth(b.value), b.score)
-        return first < second if first != second else _order(a.value) < _order(b.value)
+def _ranked(plans: list[Plan]) -> list[Plan]:
+    return sorted(plans, key=cmp_to_key(_compare)) if len(plans) > 1 else plans
 
 
-def _rank(plan: Plan) -> tuple[int, _Structure]:
-    return without_form(plan.score), _Structure(plan)
+def _compare(a: Plan, b: Plan) -> int:
+    """By score, depth, form and shape, each worked out only if those before it tie."""
+    return (
+        without_form(a.score) - without_form(b.score)
+        or depth(a.value) - depth(b.value)
+        or a.score - b.score
+        or (-1 if _order(a.value) < _order(b.value) else 1)
+    )
 
 
 def _order(value: Value) -> tuple[Any, ...]:

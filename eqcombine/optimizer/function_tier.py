@@ -220,18 +220,15 @@ def is_reusable(value: Value) -> bool:
 def _has_rivals(
     instruction: Instruction, cls: Class, graph: Saturated, members: list[Value]
 ) -> bool:
-    if (
-        cls in graph.constants
-        or cls in graph.better
-        or any(each is not instruction for each in members)
-    ):
+    if cls in graph.constants or cls in graph.better or members not in ([], [instruction]):
         return True
     nodes = graph.nodes.get(cls, ())
     if len(nodes) == 1 and nodes[0].op in ("not", "ptradd"):  # One instruction, but two nodes.
         nodes = graph.nodes.get(nodes[0].args[-1], ())
     if instruction.op == "sub" and instruction.args[1].op == "const":  # Loaded as an `add`.
         return True
-    return len(nodes) > 1 or any(each.op in _RESPELLED for each in (instruction, *instruction.args))
+    ops = [each.op for each in (instruction, *instruction.args)]
+    return len(nodes) > 1 or not _RESPELLED.isdisjoint(ops)
 
 
 def try_plans(
