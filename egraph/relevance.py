@@ -84,7 +84,7 @@ class Relevance:
                 return True
         if not facts.known:
             return False
-        is_curious = self._top is None or self._reads_order(top)
+        is_curious = self._is_thorough or self._top is None or self._reads_order(top)
         is_curious = is_curious or any(dag.rows[row].op in _READS for row in top)
         level = set(self._rows)
         for _ in range(_QUICK_DEPTH):

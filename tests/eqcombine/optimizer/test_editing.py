@@ -120,3 +120,10 @@ def test_verify_catches_a_broken_check_of_flags(monkeypatch):
 def test_a_product_of_constants_keeps_a_flag_that_every_step_had(inner, flag):
     body = f"%a = sub {inner} i64 0, %x; %r = mul nsw i64 %a, 3; ret i64 %r"
     assert f"%r = mul {flag}i64 %x, -3" in optimized("i64 %x", body)
+
+
+def test_a_branch_decides_an_operand_that_was_computed_before_it():
+    body = """%top = lshr i32 %x, 31; %c = icmp slt i32 %x, 0; br i1 %c, label %yes, label %no
+        yes:; ret i32 7
+        no:; %r = add i32 %top, %y; ret i32 %r"""
+    assert "ret i32 %y" in optimized(XY, body)
