@@ -103,7 +103,7 @@ class Judge:
                 self._undecided = True  # Discovery finds many such, and the solver settles few.
                 return None
             if not settled or self.proves:
-                work = effort_for(claim) if self.patient else QUICK
+                work = effort_for(claim) if self.patient else _brief_effort(claim)
                 verdict = prove(claim, STEADY if self.proves else work)
                 if verdict.refuted:
                     continue
@@ -222,8 +222,21 @@ def _is_easy(claim: Claim) -> bool:
     if len(rows) > _EASY_ROWS or any(rounds(row, rows) for row in rows):
         return False
     own = set(cone(rows, claim.old)) ^ set(cone(rows, claim.new))
-    wide = (rows[index] for index in own if rows[index].type.bits > 16 and rows[index].op in _HARD)
-    return all(rows[row.args[1]].op == "const" for row in wide)
+    return own.isdisjoint(_wide_products(claim))
+
+
+def _wide_products(claim: Claim) -> list[int]:
+    """The multiplications and divisions that the solver needs a large circuit for."""
+    return [
+        index
+        for index, (op, type_, args, _, _) in enumerate(claim.rows)
+        if op in _HARD and type_.bits > 16 and claim.rows[args[1]].op != "const"
+    ]
+
+
+def _brief_effort(claim: Claim) -> int:
+    """Each read of undef copies the circuits above it, which makes every step slow."""
+    return QUICK // 8 if _has_undef(claim) and _wide_products(claim) else QUICK
 
 
 def _runs_in_place(change: Change) -> bool:
