@@ -93,11 +93,12 @@ def test_a_pointer_kept_for_reading_sees_later_writes(loaded):
         %first = load i32, ptr %b; store i32 0, ptr %a; %r = load i32, ptr %b""")
 
 
-def test_a_lock_that_writes_only_its_argument_still_shows_other_writes(loaded):
-    lock = """define void @lock(ptr %p) memory(argmem: readwrite) {
+@pytest.mark.parametrize("note", ["", '"note"=" nosync "'])
+def test_a_lock_that_writes_only_its_argument_still_shows_other_writes(loaded, note):
+    lock = f"""define void @lock(ptr %p) memory(argmem: readwrite) {note} {{
         atomicrmw xchg ptr %p, i32 1 acquire
         ret void
-    }"""
+    }}"""
     assert loaded(across(GLOBAL, "call void @lock(ptr @h)"), before=lock) is None
 
 
