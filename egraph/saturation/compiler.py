@@ -10,6 +10,7 @@ from egraph.saturation.schema import (
     TYPE_BITS,
     WIDTH_BITS,
     Edge,
+    Named,
     Piece,
     View,
     atom,
@@ -137,7 +138,7 @@ class _Compiler:
             )
         return self.views[node]
 
-    def _read(self, source: View | Edge, node: Pattern, columns: list[str]) -> None:
+    def _read(self, source: Named, node: Pattern, columns: list[str]) -> None:
         self.shared += source.pieces()
         self.query.append(atom(source.head, self._name(node), columns))
         self.needs.append(source.name)
@@ -161,7 +162,7 @@ class _Compiler:
             if node not in joined:
                 self._read(view, node, columns)
             for flag in sorted(self.rule.required.get(node, ()))[1:]:
-                self._read(view._replace(flag=flag), node, columns)
+                self._read(dataclasses.replace(view, flag=flag), node, columns)
 
     def _match_directly(self, root: Pattern) -> None:
         """On the operations' own tables, so that the root is gone before any view sees it."""

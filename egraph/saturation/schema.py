@@ -12,7 +12,9 @@ spoilt. Every scan of a constructor has one, so constructors begin with a column
 against 0. Other tables are functions, whose scans have none unless a variable is repeated.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from egraph.language.patterns import DEFINED, QUERIES, allows
@@ -172,7 +174,37 @@ def _idle(op: str, types: list[str], args: list[str]) -> Piece:
     return Piece(f"idle {op}", rules, (table(op),), stage="fold")
 
 
-class View(NamedTuple):
+class Named(ABC):
+    """Rows that begin with a name, in a table for all of their class that have the same columns."""
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @abstractmethod
+    def sorts(self) -> str: ...
+
+    @abstractmethod
+    def pieces(self) -> Iterator[Piece]: ...
+
+    @property
+    def table(self) -> str:
+        return f"{type(self).__name__}.{''.join(sort[0] for sort in self.sorts().split())}"
+
+    @property
+    def head(self) -> str:
+        """What an atom that reads it begins with."""
+        return f'{self.table} "{self.name}"'
+
+    def _declaration(self) -> Piece:
+        return Piece(self.table, _table(self.table, f"String {self.sorts()}", "unjoin"))
+
+    def _filling(self, name: str, *columns: str) -> str:
+        return insertion(self.table, name, *columns) + insertion("Filled", name)
+
+
+@dataclass(frozen=True)
+class View(Named):
     """`marks` has a letter an operand: v for a class, K for a constant's value, 0 for zero, which
     has no column. `truth` keeps only the nodes that are known to be "0" or "1"."""
 
@@ -196,7 +228,7 @@ class View(NamedTuple):
 
     def lookups(self) -> list[str]:
         """The facts that define it, on the operation's own table."""
-        whole = self._replace(marks="v" * len(self.marks))
+        whole = replace(self, marks="v" * len(self.marks))
         facts = [atom(table(self.op, self.flag), "r", whole.columns("x"))]
         values = [
             (f"xv{i}", f"x{mark}{i}", mark) for i, mark in enumerate(self.marks) if mark != "v"
@@ -207,23 +239,15 @@ class View(NamedTuple):
                 facts.append(f"(value-eq {value} (bigint {mark}))")
         return facts
 
-    @property
-    def table(self) -> str:
-        return _shared("View", self.sorts())
-
-    @property
-    def head(self) -> str:
-        """What an atom that reads it begins with."""
-        return f'{self.table} "{self.name}"'
-
     def pieces(self) -> Iterator[Piece]:
-        yield Piece(self.table, _table(self.table, f"String {self.sorts()}", "unjoin"))
-        rows = _filling(self.table, f'"{self.name}"', "r", *self.columns("x"))
+        yield self._declaration()
+        rows = self._filling(f'"{self.name}"', "r", *self.columns("x"))
         rule = f'(rule ({" ".join(self.lookups())}) ({rows}) :ruleset view :name "{self.name}")'
         yield Piece(self.name, rule, (table(self.op, self.flag),), (self.table,), "view")
 
 
-class Edge(NamedTuple):
+@dataclass(frozen=True)
+class Edge(Named):
     """Its columns are the parent's, then the child's without its class."""
 
     parent: View
@@ -237,34 +261,18 @@ class Edge(NamedTuple):
     def sorts(self) -> str:
         return self.parent.sorts() + self.child.sorts()[1:]
 
-    @property
-    def table(self) -> str:
-        return _shared("Edge", self.sorts())
-
-    @property
-    def head(self) -> str:
-        return f'{self.table} "{self.name}"'
-
     def pieces(self) -> Iterator[Piece]:
         """One rule joins two tables of views, for all the edges that are `Wanted` of them."""
-        yield from (*self.parent.pieces(), *self.child.pieces())
-        yield Piece(self.table, _table(self.table, f"String {self.sorts()}", "unjoin"))
-        parent, position, child = self
+        parent, position, child = self.parent, self.position, self.child
+        yield from (*parent.pieces(), *child.pieces())
+        yield self._declaration()
         above, below = parent.columns("p"), child.columns("c")
         join = f"{parent.table}<{above.index(f'pv{position}')}>{child.table}"
         query = atom(f"{parent.table} p", "r", above)
         query += atom(f"{child.table} c", f"pv{position}", below)
         query += f'(= e (Wanted "{join}" p c))'
-        rows = _filling(self.table, "e", "r", *above, *below)
+        rows = self._filling("e", "r", *above, *below)
         rule = f'(rule ({query}) ({rows}) :ruleset edge :name "{join}")'
         yield Piece(join, rule, (parent.table, child.table), (self.table,), "edge")
         line = "\t".join([join, parent.name, child.name, self.name])
         yield Piece(self.name, f"{line}\n", stage="wanted")
-
-
-def _shared(kind: str, sorts: str) -> str:
-    return f"{kind}.{''.join(sort[0] for sort in sorts.split())}"
-
-
-def _filling(shared: str, name: str, *columns: str) -> str:
-    return insertion(shared, name, *columns) + insertion("Filled", name)
