@@ -5,8 +5,9 @@ source, the conditions under which it reaches either root are compared, as truth
 """
 
 from collections.abc import Hashable, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 
+from egraph.forms.logic import MEANINGS, atoms_of
 from extract.claims import Source
 from frontend.semantics.dag import MAYBE_POISON, Claim, Row, cone
 from frontend.semantics.operations import LOOSE, OPERATIONS, SHIFTS
@@ -16,11 +17,6 @@ _ATOMS = 10
 _MAX_SPLITS = 3
 _ALWAYS = (1 << (1 << _ATOMS)) - 1
 _SHIFTS = SHIFTS | {"ushl_sat", "sshl_sat"}
-
-
-@cache
-def _atom(number: int) -> int:
-    return sum(1 << case for case in range(1 << _ATOMS) if case >> number & 1)
 
 
 @lru_cache(maxsize=1 << 13)
@@ -141,8 +137,7 @@ class _Conditions:
             parts = [table for arg in args if (table := self.of(arg)) is not None]
             if len(parts) < len(args):
                 return None
-            a, b, c = parts[0], parts[1], parts[-1]
-            return {"and": a & b, "or": a | b, "xor": a ^ b, "select": a & b | ~a & c}[op]
+            return MEANINGS[op](*parts)
         key: Hashable = index
         negated = False
         if op in OPERATIONS and OPERATIONS[op].form == "compare":
@@ -152,4 +147,4 @@ class _Conditions:
                 tuple(sorted(args)) if OPERATIONS[base].commutes else args[:: -1 if swapped else 1],
             )
         number = self._atoms.setdefault(key, len(self._atoms))
-        return _atom(number) ^ _ALWAYS * negated if number < _ATOMS else None
+        return atoms_of(_ATOMS)[number] ^ _ALWAYS * negated if number < _ATOMS else None

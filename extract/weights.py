@@ -1,14 +1,14 @@
 """Branch weights for new selects, from the selects and branches that they replace."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, cached_property, partial
 
 from egraph.canonical import Canonical
-from egraph.forms.logic import BINARY
+from egraph.forms.logic import MEANINGS, atoms_of
 from egraph.forms.predicates import passing_values
-from egraph.forms.value_sets import decided, intersection
+from egraph.forms.value_sets import is_subset
 from egraph.knowledge import Knowledge
 from frontend.attributes import branch_weights
 from frontend.ir import Instruction
@@ -18,13 +18,6 @@ _LIMIT = 2**32 - 1
 _MAX_NESTING = 4
 _MAX_TESTS = 6
 _ALWAYS = (1 << (1 << _MAX_TESTS)) - 1
-_COLUMNS = [_ALWAYS // ((1 << (1 << test)) + 1) for test in range(_MAX_TESTS)]
-"""The truth table of each test, as a bit for each outcome of them all."""
-_GATES: dict[str, Callable[..., int]] = {
-    **BINARY,
-    "not": lambda a: _ALWAYS ^ a,
-    "select": lambda c, a, b: c & a | ~c & b,
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,8 +91,7 @@ class _Spellings:
             if theirs := self._passing(b).get(row):
                 known = self._dag.known[row]
                 for verdict, side in ((True, theirs), (False, ~theirs)):
-                    rests = intersection(ours, ~side, known), intersection(~ours, side, known)
-                    if all(rest and decided(rest, known) is False for rest in rests):
+                    if is_subset(ours, side, known) and is_subset(~ours, ~side, known):
                         return verdict
         return None
 
@@ -108,14 +100,15 @@ class _Spellings:
         op, _, args, _, _ = self._dag.rows[row]
         if row in self._dag.values:
             return _ALWAYS * self._dag.values[row]
-        if op in _GATES and depth:
+        if op in MEANINGS and depth:
             tables = [self._table(arg, tests, depth - (op != "not")) for arg in args]
-            return None if None in tables else _GATES[op](*tables)
-        for test, column in zip(tests, _COLUMNS, strict=False):
+            return None if None in tables else MEANINGS[op](*tables) & _ALWAYS
+        columns = atoms_of(_MAX_TESTS)
+        for test, column in zip(tests, columns, strict=False):
             if (verdict := self._pass_alike(row, test)) is not None:
                 return column if verdict else _ALWAYS ^ column
         tests.append(row)
-        return _COLUMNS[len(tests) - 1] if len(tests) <= _MAX_TESTS else None
+        return columns[len(tests) - 1] if len(tests) <= _MAX_TESTS else None
 
 
 class Evidence:

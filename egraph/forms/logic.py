@@ -10,7 +10,7 @@ from typing import Any
 from egraph.canonical import Canonical
 
 BINARY: dict[str, Callable[[int, int], int]] = {"and": and_, "or": or_, "xor": xor}
-_MEANINGS: dict[str, Callable[..., int]] = {
+MEANINGS: dict[str, Callable[..., int]] = {
     **BINARY,
     "not": lambda a: ~a,
     "select": lambda c, a, b: c & a | ~c & b,
@@ -32,7 +32,7 @@ def equal_logic(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
     gates: set[int] = set()
     for row in rows:
         op, type_, args, _, _ = dag.rows[row]
-        if op in _MEANINGS and (op != "select" or type_.is_bool):
+        if op in MEANINGS and (op != "select" or type_.is_bool):
             gates.add(row)
             if not gates.isdisjoint(args) and (inner := _reconverging(dag, row, gates)):
                 yield from ((row, other) for other in _rebuilt(dag, inner) if other != row)
@@ -83,7 +83,7 @@ def _rebuilt(dag: Canonical, inner: list[int]) -> Iterator[int]:
         if isinstance(form, int):
             return order[form]
         op, *args = form
-        return dag.node(op, type_, *map(build, args)) if args else dag.const(type_, _MEANINGS[op]())
+        return dag.node(op, type_, *map(build, args)) if args else dag.const(type_, MEANINGS[op]())
 
     yield from map(build, _shorter(len(leaves), gates))
 
@@ -91,10 +91,10 @@ def _rebuilt(dag: Canonical, inner: list[int]) -> Iterator[int]:
 @lru_cache(maxsize=1 << 12)
 def _shorter(leaves: int, gates: Gates) -> list[Form]:
     """The shortest forms over the leaves, and short ones over gates that may be needed anyway."""
-    tables = _tables(_atoms(leaves), gates, leaves)
+    tables = _tables(atoms_of(leaves), gates, leaves)
     support = [
         leaf
-        for leaf, atom in enumerate(_atoms(leaves))
+        for leaf, atom in enumerate(atoms_of(leaves))
         if (tables[-1] & atom) >> (1 << leaf) != tables[-1] & ~atom
     ]
     if not support:
@@ -117,21 +117,22 @@ def _shorter(leaves: int, gates: Gates) -> list[Form]:
 
 
 @cache
-def _atoms(count: int) -> list[int]:
+def atoms_of(count: int) -> list[int]:
+    """The truth table of each of so many variables, as a bit for each case of them all."""
     return [sum(1 << case for case in range(1 << count) if case >> n & 1) for n in range(count)]
 
 
 def _tables(inputs: Sequence[int], gates: Gates, variables: int) -> list[int]:
     tables, full = list(inputs), (1 << (1 << variables)) - 1
     for op, *args in gates:
-        tables.append(_MEANINGS[op](*(tables[arg] for arg in args)) & full)
+        tables.append(MEANINGS[op](*(tables[arg] for arg in args)) & full)
     return tables
 
 
 def _from_leaves(leaves: int, gates: Gates, support: list[int]) -> list[Form]:
     if len(support) not in _LONGEST:
         return []
-    atoms = dict(zip(support, _atoms(len(support)), strict=True))
+    atoms = dict(zip(support, atoms_of(len(support)), strict=True))
     table = _tables([atoms.get(leaf, 0) for leaf in range(leaves)], gates, len(support))[-1]
 
     def renamed(form: Form) -> Form:
@@ -144,7 +145,7 @@ def _from_leaves(leaves: int, gates: Gates, support: list[int]) -> list[Form]:
 def _shortest(count: int) -> dict[int, list[Form]]:
     """Each table's forms with the fewest operations."""
     full = (1 << (1 << count)) - 1
-    levels: list[dict[int, list[Form]]] = [{atom: [n] for n, atom in enumerate(_atoms(count))}]
+    levels: list[dict[int, list[Form]]] = [{atom: [n] for n, atom in enumerate(atoms_of(count))}]
     found = dict(levels[0])
     for size in range(_LONGEST[count]):
         level: dict[int, list[Form]] = {}

@@ -10,7 +10,15 @@ from itertools import islice
 from egraph.canonical import COMPARES, Canonical
 from egraph.forms.preimages import INVERTIBLE, Step, preimage
 from egraph.forms.shortest_test import shortest_test
-from egraph.forms.value_sets import Intervals, Masked, ValueSet, decided, intersection, spanning
+from egraph.forms.value_sets import (
+    Intervals,
+    Masked,
+    ValueSet,
+    decided,
+    intersection,
+    is_subset,
+    spanning,
+)
 from frontend.semantics.known import Known, anything
 from frontend.types import Kind
 
@@ -130,7 +138,7 @@ class _Predicates:
         known = self.dag.known[row]
         for fact in self.facts.get(row, ()):
             for verdict, side in ((True, values), (False, ~values)):
-                if _within(fact, side, known):
+                if is_subset(fact, side, known):
                     return verdict
         return decided(values, known)
 
@@ -220,11 +228,6 @@ class _Predicates:
 
     def _either(self, a: Views, b: Views) -> Views:
         return _negated(self._both(_negated(a), _negated(b)))
-
-
-def _within(a: ValueSet, b: ValueSet, known: Known) -> bool:
-    outside = intersection(a, ~b, known)
-    return outside is not None and decided(outside, known) is False
 
 
 def _source_bits(op: str, mask: int, constant: int, width: int) -> int:

@@ -172,6 +172,12 @@ def intersection(a: ValueSet, b: ValueSet, known: Known) -> ValueSet | None:
     )
 
 
+def is_subset(a: ValueSet, b: ValueSet, known: Known) -> bool:
+    """Whether a value that is in the first is certainly in the second."""
+    outside = intersection(a, ~b, known)
+    return outside is not None and decided(outside, known) is False
+
+
 def _pattern_within(
     pattern: Masked | None, span: Intervals | None, known: Known
 ) -> ValueSet | None:
