@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from frontend.ir import Instruction, Local
 from frontend.layout import Layout
-from frontend.semantics.operations import OPERATIONS
+from frontend.semantics.operations import OPERATIONS, SHIFTS
 from frontend.types import Kind
 from frontend.values import FALSE, POISON, TRUE, Constant, Term, Value
 
@@ -165,7 +165,7 @@ def _vector_kind(value: Value) -> str:
         low_half = users == {"mul"} and mask.type.bits == 64 and mask.splat == (1 << 32) - 1
         whole_lanes = users == {"shufflevector"} and set(mask.imm) <= {0, mask.type.mask, POISON}
         return "nothing" if low_half or whole_lanes else ""
-    return "vector shift" if op in ("shl", "lshr", "ashr") else ""
+    return "vector shift" if op in SHIFTS else ""
 
 
 def _branched_on(phi: Value) -> bool:

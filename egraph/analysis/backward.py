@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from egraph.analysis.transfer import bounded, meet, nonzero, transfer
 from frontend.semantics.known import Known, anything, exactly
+from frontend.semantics.operations import SHIFTS
 from frontend.values import Flags
 
 Operands = tuple[Known, ...]
@@ -195,7 +196,7 @@ def operands_under(op: str, flags: Flags, width: int, args: Operands) -> Operand
         first, last = _without_wrapping(op, flags, a, b)
     elif op in ("udiv", "urem", "sdiv", "srem") and "defined" in flags:
         last = nonzero(size)
-    elif op in ("shl", "lshr", "ashr") and flags:
+    elif op in SHIFTS and flags:
         first, last = _shifted_without_loss(flags, a, b)
     elif op == "or" and "disjoint" in flags:
         first, last = bounded(size, b.ones), bounded(size, a.ones)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import lru_cache, reduce
 
 from frontend.semantics.known import Known, anything, exactly
+from frontend.semantics.operations import SHIFTS
 from frontend.types import signed
 from frontend.values import NO_FLAGS, Flags
 
@@ -374,7 +375,7 @@ def proved_flags(op: str, width: int, args: tuple[Known, ...]) -> Flags:
         in_range = op != "shl" or b.umax < width
         holds["nuw"] = in_range and _overflows(op, False, a, b).value == 0
         holds["nsw"] = in_range and _overflows(op, True, a, b).value == 0
-    if op in ("shl", "lshr", "ashr"):
+    if op in SHIFTS:
         holds["defined"] = b.umax < width
     if op in ("lshr", "ashr"):
         holds["exact"] = b.umax <= min(trailing_zeros(a), width - 1)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from egraph.canonical import Canonical
+from egraph.canonical import COMPARES, Canonical
 from egraph.forms.demanded import demand
 from frontend.semantics.known import Known
 from frontend.semantics.operations import SHIFTS
@@ -39,7 +39,7 @@ def equal_in_other_widths(dag: Canonical, rows: list[int]) -> Iterator[tuple[int
                 other = _without_cast(dag, row)
         elif op in _RETYPED and table[args[-1]].op in _EXTENSIONS:
             other = _extended_last(dag, row)
-        elif op in ("eq", "ult", "slt"):
+        elif op in COMPARES:
             other = _compared_narrower(dag, row)
         if other is not None and other != row:
             yield row, other

@@ -102,7 +102,8 @@ class Saturator:
             if not (grows or joining):
                 continue
             engine.wake()
-            added, size = _nodes(engine) - size, _nodes(engine)
+            added = _nodes(engine) - size
+            size += added
             # The ceiling leaves room for one unit among many to explode, but the jump shows it.
             explodes = len(units) > 1 and added > _SPARE_NODES + _SPEED_UP * step
             fits = size <= nodes and not explodes

@@ -227,8 +227,7 @@ def _has_rivals(
         nodes = graph.nodes.get(nodes[0].args[-1], ())
     if instruction.op == "sub" and instruction.args[1].op == "const":  # Loaded as an `add`.
         return True
-    ops = [each.op for each in (instruction, *instruction.args)]
-    return len(nodes) > 1 or not _RESPELLED.isdisjoint(ops)
+    return len(nodes) > 1 or any(each.op in _RESPELLED for each in (instruction, *instruction.args))
 
 
 def try_plans(

@@ -98,9 +98,8 @@ def rebuilt(site: Site) -> Iterator[Value]:
         yield whole
     if not rest and not isinstance(base, Constant):
         base, steps = poison(type_), steps + 1
-    overlapping = len(type_.cells) - len(rest) < sum(
-        len(each.type.cells) for each in members.values()
-    )
+    inserted = sum(len(each.type.cells) for each in members.values())
+    overlapping = inserted + len(rest) > len(type_.cells)
     needed = [
         (path, value)
         for path, value in members.items()
