@@ -8,6 +8,6 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 class CompileRules(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, list[str]]) -> None:
-        script = "from egraph.saturation.program import precompile; precompile()"
+        script = "from eqcombine.egraph.saturation.program import precompile; precompile()"
         subprocess.run([sys.executable, "-c", script], cwd=self.root, check=True)
-        build_data["artifacts"].append("/egraph/compiled/")
+        build_data["artifacts"].append("/eqcombine/egraph/compiled/")

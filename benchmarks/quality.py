@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.command_line import parse, print_header, print_row
 from benchmarks.corpus import PROGRAMS, SOURCES, STAGES, Corpus
 from benchmarks.processes import EQCOMBINE, run
-from frontend.module import count_instructions
+from eqcombine.frontend.module import count_instructions
 
 _INSTCOMBINE = "instcombine<no-verify-fixpoint>"
 _ROUND = (

@@ -7,13 +7,13 @@ compared by address, and a GEP is a pointer plus a sum of bytes.
 from collections.abc import Sequence
 from typing import Any
 
-from egraph.analysis.backward import operands_given, without
-from egraph.analysis.transfer import join, meet, transfer
-from frontend.semantics.dag import Dag, Row
-from frontend.semantics.known import Known, anything, exactly
-from frontend.semantics.operations import OPERATIONS
-from frontend.types import I1, Kind, Type, integer
-from frontend.values import NO_FLAGS, POISON, UNDEF, Flags, common_cell
+from eqcombine.egraph.analysis.backward import operands_given, without
+from eqcombine.egraph.analysis.transfer import join, meet, transfer
+from eqcombine.frontend.semantics.dag import Dag, Row
+from eqcombine.frontend.semantics.known import Known, anything, exactly
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.types import I1, Kind, Type, integer
+from eqcombine.frontend.values import NO_FLAGS, POISON, UNDEF, Flags, common_cell
 
 Overlay = dict[int, Known]
 """What is known of some rows at one site, beyond what holds everywhere."""

@@ -5,16 +5,16 @@ from contextlib import contextmanager
 from functools import reduce
 from typing import NamedTuple
 
-from egraph.analysis.recurrences import invariant
-from egraph.analysis.transfer import join
-from egraph.canonical import Overlay, analysed
-from egraph.knowledge import Knowledge
-from frontend.flow import taken
-from frontend.ir import Block, Instruction
-from frontend.semantics.known import Known, exactly
-from frontend.semantics.operations import OPERATIONS
-from frontend.types import I1
-from frontend.values import TRUE, Constant, Term, Value
+from eqcombine.egraph.analysis.recurrences import invariant
+from eqcombine.egraph.analysis.transfer import join
+from eqcombine.egraph.canonical import Overlay, analysed
+from eqcombine.egraph.knowledge import Knowledge
+from eqcombine.frontend.analysis.flow import taken
+from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.semantics.known import Known, exactly
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.types import I1
+from eqcombine.frontend.values import TRUE, Constant, Term, Value
 
 _MAX_CASES = 8
 """A switch with more says nothing on its default edge."""

@@ -5,15 +5,15 @@ from functools import reduce
 from itertools import filterfalse
 from typing import TypeVar
 
-from egraph.analysis.transfer import bounded, join, meet, nonzero, wrapping
-from egraph.canonical import Canonical
-from frontend.attributes import promises
-from frontend.flow import Flow
-from frontend.ir import Block, Instruction
-from frontend.semantics.known import Known
-from frontend.semantics.operations import LOOSE, OPERATIONS
-from frontend.types import I1, Kind
-from frontend.values import Constant, Term, Value
+from eqcombine.egraph.analysis.transfer import bounded, join, meet, nonzero, wrapping
+from eqcombine.egraph.canonical import Canonical
+from eqcombine.frontend.analysis.flow import Flow
+from eqcombine.frontend.attributes import promises
+from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.semantics.known import Known
+from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
+from eqcombine.frontend.types import I1, Kind
+from eqcombine.frontend.values import Constant, Term, Value
 
 T = TypeVar("T")
 

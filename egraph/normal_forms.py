@@ -2,24 +2,24 @@
 
 from collections.abc import Callable, Iterable
 
-from egraph.canonical import Canonical
-from egraph.forms.case_tables import equal_by_cases, equal_orderings
-from egraph.forms.chains import equal_chains
-from egraph.forms.choices import distributed
-from egraph.forms.conjunctions import equal_conjunctions
-from egraph.forms.decisions import equal_decisions
-from egraph.forms.demanded import equal_where_demanded
-from egraph.forms.extensions import equal_extensions
-from egraph.forms.inversion import equal_inversions
-from egraph.forms.linear import equal_sums
-from egraph.forms.logic import equal_logic
-from egraph.forms.low_masks import equal_by_masks
-from egraph.forms.predicates import equal_predicates
-from egraph.forms.provenance import equal_provenance
-from egraph.forms.widths import equal_in_other_widths
-from egraph.unit import Unit
-from frontend.semantics.dag import cone
-from frontend.values import Flags
+from eqcombine.egraph.canonical import Canonical
+from eqcombine.egraph.normalize.case_tables import equal_by_cases, equal_orderings
+from eqcombine.egraph.normalize.chains import equal_chains
+from eqcombine.egraph.normalize.choices import distributed
+from eqcombine.egraph.normalize.conjunctions import equal_conjunctions
+from eqcombine.egraph.normalize.decisions import equal_decisions
+from eqcombine.egraph.normalize.demanded import equal_where_demanded
+from eqcombine.egraph.normalize.extensions import equal_extensions
+from eqcombine.egraph.normalize.inversion import equal_inversions
+from eqcombine.egraph.normalize.linear import equal_sums
+from eqcombine.egraph.normalize.logic import equal_logic
+from eqcombine.egraph.normalize.low_masks import equal_by_masks
+from eqcombine.egraph.normalize.predicates import equal_predicates
+from eqcombine.egraph.normalize.provenance import equal_provenance
+from eqcombine.egraph.normalize.widths import equal_in_other_widths
+from eqcombine.egraph.unit import Unit
+from eqcombine.frontend.semantics.dag import cone
+from eqcombine.frontend.values import Flags
 
 NormalForm = Callable[[Canonical, list[int]], Iterable[tuple[int, int]]]
 """Given rows in order, operands first, it pairs some with rows of the same total value."""

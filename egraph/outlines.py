@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from itertools import chain, product
 from typing import Any
 
-from egraph.canonical import Canonical
-from frontend.semantics.operations import OPERATIONS
-from frontend.values import Flags
+from eqcombine.egraph.canonical import Canonical
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.values import Flags
 
 Outline = tuple[str, Any, tuple["Outline", ...]]
 """An operation with the flags that it needs, "var" with its name, or "const" with its value or

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from egraph.analysis.backward import operands_under
-from egraph.analysis.transfer import meet, transfer
-from egraph.canonical import COMPARES, Overlay, analysed
-from egraph.facts import Facts
-from egraph.outlines import Outlines, fitting, may_fit
-from frontend.semantics.known import Known
-from frontend.semantics.operations import OPERATIONS
-from frontend.values import NO_FLAGS, Flags, Value
+from eqcombine.egraph.analysis.backward import operands_under
+from eqcombine.egraph.analysis.transfer import meet, transfer
+from eqcombine.egraph.canonical import COMPARES, Overlay, analysed
+from eqcombine.egraph.facts import Facts
+from eqcombine.egraph.outlines import Outlines, fitting, may_fit
+from eqcombine.frontend.semantics.known import Known
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.values import NO_FLAGS, Flags, Value
 
 Held = dict[int, bool]
 """A window's rows, operands first, each with whether the window sees what it is."""

@@ -4,9 +4,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from egraph.canonical import Canonical
-from frontend.types import Type
-from frontend.values import Constant, Flags
+from eqcombine.egraph.canonical import Canonical
+from eqcombine.frontend.types import Type
+from eqcombine.frontend.values import Constant, Flags
 
 Class = Hashable
 """An e-class. It has no order, since egglog's numbering depends on the rest of the batch."""

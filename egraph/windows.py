@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from egraph.analysis.backward import operands_under
-from egraph.analysis.transfer import transfer
-from egraph.canonical import Canonical, Overlay, analysed
-from egraph.facts import Fact, Facts
-from egraph.language.patterns import DEFINED
-from egraph.normal_forms import unit_of
-from egraph.relevance import Held, Relevance, Scope, relations
-from egraph.saturation.schema import SIGNATURES
-from egraph.unit import Unit
-from frontend.semantics.dag import Row
-from frontend.semantics.known import Known
-from frontend.semantics.operations import LOOSE, OPERATIONS
-from frontend.values import NO_FLAGS, Flags, Symbol, Value
+from eqcombine.egraph.analysis.backward import operands_under
+from eqcombine.egraph.analysis.transfer import transfer
+from eqcombine.egraph.canonical import Canonical, Overlay, analysed
+from eqcombine.egraph.facts import Fact, Facts
+from eqcombine.egraph.language.patterns import DEFINED
+from eqcombine.egraph.normal_forms import unit_of
+from eqcombine.egraph.relevance import Held, Relevance, Scope, relations
+from eqcombine.egraph.saturation.schema import SIGNATURES
+from eqcombine.egraph.unit import Unit
+from eqcombine.frontend.semantics.dag import Row
+from eqcombine.frontend.semantics.known import Known
+from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
+from eqcombine.frontend.values import NO_FLAGS, Flags, Symbol, Value
 
 _DEPTH, _SIZE = 4, 14
 """How far a window reaches, and how many instructions it holds."""

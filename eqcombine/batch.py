@@ -9,12 +9,12 @@ from pathlib import Path
 from eqcombine.driver import Driver, Settings
 from eqcombine.errors import InputError
 from eqcombine.files import InputFile, make_folder, read_bytes, write_atomically
+from eqcombine.frontend.module import Module
 from eqcombine.outcome import FunctionReport, fields_of
 from eqcombine.report import FileReport, Result
 from eqcombine.running.fingerprint import digest, fingerprint
 from eqcombine.running.store import Store
 from eqcombine.terminal import Progress
-from frontend.module import Module
 
 JOURNAL = ".eqcombine-journal"
 """In the output folder: what each finished file was made from."""

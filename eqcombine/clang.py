@@ -14,7 +14,7 @@ from pathlib import Path
 
 from eqcombine.errors import InputError
 from eqcombine.files import reporting
-from frontend.source import LLVM_VERSION
+from eqcombine.frontend.source import LLVM_VERSION
 
 _WORD = r'"(?:[^"\\]|\\.)*"'
 _COMMAND = re.compile(rf"^(?: {_WORD})+\n", re.MULTILINE | re.DOTALL)

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from eqcombine.errors import InputError
+from eqcombine.frontend.module import Module, count_instructions, function_name
+from eqcombine.frontend.source import InvalidIRError
 from eqcombine.limits import exceeded_limit
 from eqcombine.modules import Llvm
 from eqcombine.options import Options
@@ -19,8 +21,6 @@ from eqcombine.running.process import can_run_egglog
 from eqcombine.running.resources import Resources
 from eqcombine.running.runner import GROUP, Job, Runner
 from eqcombine.terminal import Progress
-from frontend.module import Module, count_instructions, function_name
-from frontend.source import InvalidIRError
 
 K = TypeVar("K")
 
@@ -94,8 +94,8 @@ class Driver(AbstractContextManager["Driver"]):
     def _prove_rules(self) -> None:
         for rules in self._settings.options.rules:
             if not self._cache.is_proved(rules):
-                from egraph.language.soundness import require_sound
-                from egraph.language.statements import RuleError
+                from eqcombine.egraph.language.soundness import require_sound
+                from eqcombine.egraph.language.statements import RuleError
 
                 try:
                     require_sound(rules.name, rules.text)

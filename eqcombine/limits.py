@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
+from eqcombine.frontend.module import count_instructions
+from eqcombine.frontend.syntax import NAME
 from eqcombine.outcome import Task
-from frontend.module import count_instructions
-from frontend.syntax import NAME
 
 MAX_INSTRUCTIONS = 200_000
 MAX_NESTING = 64

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from frontend.context import Context
-from frontend.module import unquoted
+from eqcombine.frontend.context import Context
+from eqcombine.frontend.module import unquoted
 
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]+)')
 _MAX_SCOPES = 64

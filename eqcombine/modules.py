@@ -9,9 +9,9 @@ from typing import TypeVar
 
 from eqcombine.errors import InputError
 from eqcombine.files import label, read_bytes
+from eqcombine.frontend.module import Module
+from eqcombine.frontend.source import LLVM_VERSION, InvalidIRError, is_bitcode
 from eqcombine.running.worker import CrashError, Worker
-from frontend.module import Module
-from frontend.source import LLVM_VERSION, InvalidIRError, is_bitcode
 
 R = TypeVar("R")
 Source = str | bytes | os.PathLike[str]
@@ -74,13 +74,13 @@ def _as_text(data: str | bytes) -> str:
 
 
 def _normalize(data: str | bytes) -> str:
-    from frontend.llvm import normalize
+    from eqcombine.frontend.llvm import normalize
 
     return normalize(data)
 
 
 def _bitcode(data: str | bytes) -> bytes:
-    from frontend.llvm import bitcode
+    from eqcombine.frontend.llvm import bitcode
 
     return bitcode(data)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from frontend.context import Context
+from eqcombine.frontend.context import Context
 
 Status = Literal["saturated", "budget", "skipped", "failed"]
 CYCLE = "a cycle of rules: "

@@ -7,9 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
 
-from egraph.saturation.program import Program, program
-from egraph.saturation.saturator import Saturator
-from egraph.unit import Saturated, Unit
+from eqcombine.egraph.saturation.program import Program, program
+from eqcombine.egraph.saturation.saturator import Saturator
+from eqcombine.egraph.unit import Saturated, Unit
+from eqcombine.frontend.module import function_name
+from eqcombine.frontend.semantics.render import render
+from eqcombine.frontend.writer import write_function
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.efforts import EFFORTS
 from eqcombine.optimizer.listener import Listener
@@ -17,9 +20,6 @@ from eqcombine.optimizer.rounds import rounds
 from eqcombine.optimizer.window_tier import Shapes
 from eqcombine.options import Options
 from eqcombine.outcome import FunctionReport, Outcome, Status, Task
-from frontend.module import function_name
-from frontend.semantics.render import render
-from frontend.writer import write_function
 
 
 def optimize_functions(

@@ -7,10 +7,10 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from eqcombine import __version__
+from eqcombine.frontend.module import unquoted
 from eqcombine.options import Options
 from eqcombine.outcome import CYCLE, FunctionReport, fields_of
 from eqcombine.terminal import counted
-from frontend.module import unquoted
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +80,7 @@ class Result:
         raise KeyError(name)
 
     def bitcode(self) -> bytes:
-        from frontend.llvm import bitcode
+        from eqcombine.frontend.llvm import bitcode
 
         return bitcode(self.text)
 

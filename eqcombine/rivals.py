@@ -15,9 +15,9 @@ from functools import cache
 
 from llvmlite import binding
 
+from eqcombine.frontend.llvm import parse
+from eqcombine.frontend.module import Module, count_instructions, function_symbol
 from eqcombine.running.resources import Resources
-from frontend.llvm import parse
-from frontend.module import Module, count_instructions, function_symbol
 
 _DEFAULT_TRIPLE = "x86_64-unknown-linux-gnu"
 """For modules that name no target, so that results do not depend on the machine."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from eqcombine.driver import require_functions
 from eqcombine.errors import InputError
+from eqcombine.frontend.module import function_name
 from eqcombine.modules import Llvm, Source, load
 from eqcombine.report import is_named
-from frontend.module import function_name
-from frontend.refinement.pair import Pair, Status
+from eqcombine.verifier.pair import Pair, Status
 
 
 @dataclass(frozen=True, slots=True)

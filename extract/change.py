@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from egraph.facts import Fact
-from extract.site import Site
-from frontend.values import Term, Value
+from eqcombine.egraph.facts import Fact
+from eqcombine.extract.site import Site
+from eqcombine.frontend.values import Term, Value
 
 
 @dataclass(slots=True)

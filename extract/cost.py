@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from frontend.ir import Instruction, Local
-from frontend.layout import Layout
-from frontend.semantics.operations import OPERATIONS, SHIFTS
-from frontend.types import Kind
-from frontend.values import FALSE, POISON, TRUE, Constant, Term, Value
+from eqcombine.frontend.ir import Instruction, Local
+from eqcombine.frontend.layout import Layout
+from eqcombine.frontend.semantics.operations import OPERATIONS, SHIFTS
+from eqcombine.frontend.types import Kind
+from eqcombine.frontend.values import FALSE, POISON, TRUE, Constant, Term, Value
 
 
 class Price(NamedTuple):

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import TypeVar
 
-from egraph.unit import Class
-from extract.cost import Costs
-from extract.exact import Model, Old, Option, Solution
-from extract.forms import Form, Forms
-from frontend.flow import Flow
-from frontend.ir import Instruction, Local
-from frontend.semantics.operations import LOOSE, OPERATIONS
-from frontend.types import Kind, Type
-from frontend.values import Constant, Term, Value
+from eqcombine.egraph.unit import Class
+from eqcombine.extract.cost import Costs
+from eqcombine.extract.exact import Model, Old, Option, Solution
+from eqcombine.extract.lowering import Form, Forms
+from eqcombine.frontend.analysis.flow import Flow
+from eqcombine.frontend.ir import Instruction, Local
+from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
+from eqcombine.frontend.types import Kind, Type
+from eqcombine.frontend.values import Constant, Term, Value
 
 T = TypeVar("T")
 

@@ -9,15 +9,15 @@ from dataclasses import dataclass, field
 from functools import cmp_to_key
 from typing import Any, NamedTuple
 
-from egraph.unit import Class
-from extract.cost import without_form
-from extract.forms import Form, Forms, field_of
-from extract.site import Bill, Site, depth, end_of
-from extract.terms import existing, folded
-from frontend.ir import Block, Instruction, Local
-from frontend.semantics.operations import OPERATIONS
-from frontend.types import I1, Type
-from frontend.values import FALSE, NO_FLAGS, TRUE, Constant, Flags, Symbol, Term, Value
+from eqcombine.egraph.unit import Class
+from eqcombine.extract.cost import without_form
+from eqcombine.extract.lowering import Form, Forms, field_of
+from eqcombine.extract.site import Bill, Site, depth, end_of
+from eqcombine.extract.terms import existing, folded
+from eqcombine.frontend.ir import Block, Instruction, Local
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.types import I1, Type
+from eqcombine.frontend.values import FALSE, NO_FLAGS, TRUE, Constant, Flags, Symbol, Term, Value
 
 _MAX_DEPTH = 7
 _MAX_JOINS = 3

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from egraph.knowledge import block_of
-from extract.cost import Costs, Score, without_form
-from frontend.flow import Flow
-from frontend.ir import Block, Instruction
-from frontend.values import Term, Value
+from eqcombine.egraph.knowledge import block_of
+from eqcombine.extract.cost import Costs, Score, without_form
+from eqcombine.frontend.analysis.flow import Flow
+from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.values import Term, Value
 
 Bill = dict[Value, int]
 """Instructions, old or proposed, with the packed score of each."""

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from frontend.constants import spell_cells
-from frontend.context import Context
-from frontend.flow import Flow
-from frontend.ir import Instruction, Local
-from frontend.semantics.fold import fold
-from frontend.types import Kind, Type, integer, signed
-from frontend.values import Constant, Symbol, Term, Value, splat
+from eqcombine.frontend.analysis.flow import Flow
+from eqcombine.frontend.constants import spell_cells
+from eqcombine.frontend.context import Context
+from eqcombine.frontend.ir import Instruction, Local
+from eqcombine.frontend.semantics.fold import fold
+from eqcombine.frontend.types import Kind, Type, integer, signed
+from eqcombine.frontend.values import Constant, Symbol, Term, Value, splat
 
 _MAX_USERS = 32
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, cached_property, partial
 
-from egraph.canonical import Canonical
-from egraph.forms.logic import MEANINGS, atoms_of
-from egraph.forms.predicates import passing_values
-from egraph.forms.value_sets import is_subset
-from egraph.knowledge import Knowledge
-from frontend.attributes import branch_weights
-from frontend.ir import Instruction
-from frontend.values import Value
+from eqcombine.egraph.canonical import Canonical
+from eqcombine.egraph.knowledge import Knowledge
+from eqcombine.egraph.normalize.logic import MEANINGS, atoms_of
+from eqcombine.egraph.normalize.predicates import passing_values
+from eqcombine.egraph.normalize.value_sets import is_subset
+from eqcombine.frontend.attributes import branch_weights
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.values import Value
 
 _LIMIT = 2**32 - 1
 _MAX_NESTING = 4

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from frontend.context import Context
-from frontend.ir import Instruction, Local
-from frontend.module import function_symbol
-from frontend.syntax import QUOTED, closing, items
-from frontend.values import Symbol, Value
+from eqcombine.frontend.context import Context
+from eqcombine.frontend.ir import Instruction, Local
+from eqcombine.frontend.module import function_symbol
+from eqcombine.frontend.syntax import QUOTED, closing, items
+from eqcombine.frontend.values import Symbol, Value
 
 FLOAT_CLASSES = {
     "snan": 1, "qnan": 2, "ninf": 4, "nnorm": 8, "nsub": 16, "nzero": 32, "pzero": 64,

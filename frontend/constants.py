@@ -3,9 +3,9 @@
 import re
 import struct
 
-from frontend.syntax import items
-from frontend.types import Kind, Type, signed
-from frontend.values import POISON, UNDEF
+from eqcombine.frontend.syntax import items
+from eqcombine.frontend.types import Kind, Type, signed
+from eqcombine.frontend.values import POISON, UNDEF
 
 _INTEGER = re.compile(r"-?\d+")
 _WORDS = {"true": 1, "false": 0, "null": 0}

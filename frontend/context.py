@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 
-from frontend import types
-from frontend.constants import read_cells
-from frontend.layout import Layout, UnsizedError, layout_of
-from frontend.syntax import NAME, closing, items
-from frontend.types import Kind, Type
-from frontend.values import Constant, Symbol, Value, constant, splat
+from eqcombine.frontend import types
+from eqcombine.frontend.constants import read_cells
+from eqcombine.frontend.layout import Layout, UnsizedError, layout_of
+from eqcombine.frontend.syntax import NAME, closing, items
+from eqcombine.frontend.types import Kind, Type
+from eqcombine.frontend.values import Constant, Symbol, Value, constant, splat
 
 _WORD = re.compile(rf"ptr addrspace\(\d+\)|%{NAME}|\w+")
 _OTHER_FLOATS = {"bfloat": 16, "x86_fp80": 80, "fp128": 128, "ppc_fp128": 128}

@@ -7,10 +7,10 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from operator import attrgetter
 
-from frontend.context import Context
-from frontend.syntax import Span
-from frontend.types import UNKNOWN
-from frontend.values import NO_FLAGS, Value
+from eqcombine.frontend.context import Context
+from eqcombine.frontend.syntax import Span
+from eqcombine.frontend.types import UNKNOWN
+from eqcombine.frontend.values import NO_FLAGS, Value
 
 _POSITION = attrgetter("position")
 _PADS = ("landingpad", "catchpad", "cleanuppad")

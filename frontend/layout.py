@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Literal
 
-from frontend.types import Kind, Type
+from eqcombine.frontend.types import Kind, Type
 
 _DEFAULTS = "i1:8-i8:8-i16:16-i32:32-i64:32-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128-p:64:64"
 

@@ -5,7 +5,7 @@ from functools import cache
 
 from llvmlite import binding
 
-from frontend.source import InvalidIRError, decode, is_bitcode
+from eqcombine.frontend.source import InvalidIRError, decode, is_bitcode
 
 __all__ = ["InvalidIRError", "bitcode", "normalize", "parse"]
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from frontend.context import Context
-from frontend.syntax import DEBUG_INFO, NAME, unescape
+from eqcombine.frontend.context import Context
+from eqcombine.frontend.syntax import DEBUG_INFO, NAME, unescape
 
 _DEFINITION = re.compile(
     rf"^(?:([%@]{NAME}|!\d+) = (.*)|attributes (#\d+) = {{ (.*) }}|(de(?:clare|fine) .*))$",

@@ -2,11 +2,11 @@
 
 import re
 
-from frontend.context import Context
-from frontend.ir import Local
-from frontend.syntax import NAME, Span, closing, item_end, items
-from frontend.types import Type
-from frontend.values import Value
+from eqcombine.frontend.context import Context
+from eqcombine.frontend.ir import Local
+from eqcombine.frontend.syntax import NAME, Span, closing, item_end, items
+from eqcombine.frontend.types import Type
+from eqcombine.frontend.values import Value
 
 _PLAIN = re.compile(r"(\w+) ([%@]?[-\w.$+]+)(?=,|$)")
 _MENTION = re.compile(rf'"[^"]*"|;.*|blockaddress\(@{NAME}, %{NAME}\)|%{NAME}')

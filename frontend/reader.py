@@ -5,16 +5,16 @@ from collections.abc import Callable
 from functools import cache
 from sys import intern
 
-from frontend import types
-from frontend.context import Context, gep_flags
-from frontend.ir import Block, Function, Instruction, Local
-from frontend.layout import UnsizedError
-from frontend.module import function_symbol
-from frontend.operands import OperandReader, Operands, end_of, last_local
-from frontend.semantics.operations import FAST_MATH, INTRINSICS, OPERATIONS, models
-from frontend.syntax import NAME, Span, closing, items
-from frontend.types import Type
-from frontend.values import Constant, Value
+from eqcombine.frontend import types
+from eqcombine.frontend.context import Context, gep_flags
+from eqcombine.frontend.ir import Block, Function, Instruction, Local
+from eqcombine.frontend.layout import UnsizedError
+from eqcombine.frontend.module import function_symbol
+from eqcombine.frontend.operands import OperandReader, Operands, end_of, last_local
+from eqcombine.frontend.semantics.operations import FAST_MATH, INTRINSICS, OPERATIONS, models
+from eqcombine.frontend.syntax import NAME, Span, closing, items
+from eqcombine.frontend.types import Type
+from eqcombine.frontend.values import Constant, Value
 
 _LINE = re.compile(r"\n(?!     |    [^#]|  \])")
 _HEAD = re.compile(

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
 
-from frontend.types import I1, Type
+from eqcombine.frontend.types import I1, Type
 
 Flags = frozenset[str]
 NO_FLAGS: Flags = frozenset()

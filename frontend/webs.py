@@ -1,7 +1,7 @@
 """Webs of phis and selects that only pass one value round."""
 
-from frontend.ir import Instruction
-from frontend.values import Value
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.values import Value
 
 _MAX_WEB = 32
 _MAX_ENTERING = 3

@@ -3,12 +3,12 @@
 import re
 from itertools import count
 
-from frontend.constants import spell_cells
-from frontend.ir import Function, Instruction, Local, current
-from frontend.semantics.operations import FAST_MATH, OPERATIONS
-from frontend.syntax import NAME
-from frontend.types import Kind, Type
-from frontend.values import Constant, Symbol, Value
+from eqcombine.frontend.constants import spell_cells
+from eqcombine.frontend.ir import Function, Instruction, Local, current
+from eqcombine.frontend.semantics.operations import FAST_MATH, OPERATIONS
+from eqcombine.frontend.syntax import NAME
+from eqcombine.frontend.types import Kind, Type
+from eqcombine.frontend.values import Constant, Symbol, Value
 
 _FLAG_ORDER = (
     "inbounds", "nusw", "nuw", "nsw", "exact", "disjoint", "nneg", "samesign",

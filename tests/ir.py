@@ -5,9 +5,9 @@ from pathlib import Path
 
 from llvmlite import binding
 
-from frontend.llvm import normalize, parse
-from frontend.module import Module, function_name
-from frontend.reader import read_function
+from eqcombine.frontend.llvm import normalize, parse
+from eqcombine.frontend.module import Module, function_name
+from eqcombine.frontend.reader import read_function
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES, CASES = ROOT / "examples", ROOT / "tests/cases"

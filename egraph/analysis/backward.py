@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-from egraph.analysis.transfer import bounded, meet, nonzero, transfer
-from frontend.semantics.known import Known, anything, exactly
-from frontend.semantics.operations import SHIFTS
-from frontend.values import Flags
+from eqcombine.egraph.analysis.transfer import bounded, meet, nonzero, transfer
+from eqcombine.frontend.semantics.known import Known, anything, exactly
+from eqcombine.frontend.semantics.operations import SHIFTS
+from eqcombine.frontend.values import Flags
 
 Operands = tuple[Known, ...]
 

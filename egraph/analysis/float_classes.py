@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import reduce
 from operator import or_
 
-from egraph.knowledge import Knowledge
-from frontend.attributes import FLOAT_CLASSES, promises
-from frontend.semantics.algebra import MANTISSA_BITS
-from frontend.semantics.operations import LOOSE, OPERATIONS
-from frontend.values import POISON, UNDEF, Constant, Value
+from eqcombine.egraph.knowledge import Knowledge
+from eqcombine.frontend.attributes import FLOAT_CLASSES, promises
+from eqcombine.frontend.semantics.algebra import MANTISSA_BITS
+from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
+from eqcombine.frontend.values import POISON, UNDEF, Constant, Value
 
 ALL, NAN, INFINITE, NORMAL, SUBNORMAL, ZERO = (
     FLOAT_CLASSES[name] for name in ("all", "nan", "inf", "norm", "sub", "zero")

@@ -3,11 +3,11 @@
 The only user of such an instruction may take it to have its plain value.
 """
 
-from egraph.knowledge import Knowledge
-from frontend.ir import Instruction
-from frontend.semantics.operations import OPERATIONS
-from frontend.types import Kind
-from frontend.values import Value
+from eqcombine.egraph.knowledge import Knowledge
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.types import Kind
+from eqcombine.frontend.values import Value
 
 _DEPTH = 2
 

@@ -12,15 +12,15 @@ from typing import cast
 
 import numpy as np
 
-from egraph.analysis.float_classes import class_of
-from frontend.semantics.algebra import MANTISSA_BITS, Word
-from frontend.semantics.arrays import Array, Samples
-from frontend.semantics.cells import Cell, Cells
-from frontend.semantics.dag import Claim, Dag, Row, cone
-from frontend.semantics.evaluate import Evaluator
-from frontend.semantics.operations import OPERATIONS
-from frontend.semantics.simulate import corner_cases
-from frontend.types import I1, I32, Kind, Type
+from eqcombine.egraph.analysis.float_classes import class_of
+from eqcombine.frontend.semantics.algebra import MANTISSA_BITS, Word
+from eqcombine.frontend.semantics.arrays import Array, Samples
+from eqcombine.frontend.semantics.cells import Cell, Cells
+from eqcombine.frontend.semantics.dag import Claim, Dag, Row, cone
+from eqcombine.frontend.semantics.evaluate import Evaluator
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.semantics.simulate import corner_cases
+from eqcombine.frontend.types import I1, I32, Kind, Type
 
 PREDICATES = (
     "ffalse", "foeq", "fogt", "foge", "folt", "fole", "fone", "ford",

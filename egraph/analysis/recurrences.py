@@ -2,11 +2,11 @@
 
 from functools import reduce
 
-from egraph.analysis.transfer import join
-from egraph.knowledge import Knowledge
-from frontend.ir import Instruction
-from frontend.semantics.known import Known, anything
-from frontend.types import Kind
+from eqcombine.egraph.analysis.transfer import join
+from eqcombine.egraph.knowledge import Knowledge
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.semantics.known import Known, anything
+from eqcombine.frontend.types import Kind
 
 _MAX_STEPS, _MAX_EDGES, _DEPTH = 3, 4, 4
 

@@ -6,10 +6,10 @@ Operands count as independent, so an answer holds for whichever values undef tak
 from collections.abc import Callable
 from functools import lru_cache, reduce
 
-from frontend.semantics.known import Known, anything, exactly
-from frontend.semantics.operations import SHIFTS
-from frontend.types import signed
-from frontend.values import NO_FLAGS, Flags
+from eqcombine.frontend.semantics.known import Known, anything, exactly
+from eqcombine.frontend.semantics.operations import SHIFTS
+from eqcombine.frontend.types import signed
+from eqcombine.frontend.values import NO_FLAGS, Flags
 
 
 @lru_cache(maxsize=1 << 14)

@@ -4,9 +4,9 @@ import math
 import struct
 from collections.abc import Callable
 
-from egraph.language.patterns import Pattern
-from frontend.semantics.algebra import Word
-from frontend.semantics.operations import OPERATIONS
+from eqcombine.egraph.language.patterns import Pattern
+from eqcombine.frontend.semantics.algebra import Word
+from eqcombine.frontend.semantics.operations import OPERATIONS
 
 _PACKING = {16: ">e", 32: ">f", 64: ">d"}
 

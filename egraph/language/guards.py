@@ -3,8 +3,8 @@
 import ast
 import itertools
 
-from egraph.language.patterns import PatternError
-from egraph.language.statements import MAX_INSTANCES
+from eqcombine.egraph.language.patterns import PatternError
+from eqcombine.egraph.language.statements import MAX_INSTANCES
 
 UNBOUNDED = ("eager", "final")
 _GROWTH = ("exists", "folds", "const")

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import product
 
-from egraph.language.computed import float_bits
-from egraph.language.patterns import DEFINED, Pattern, Sort
-from egraph.language.rule import Rule
-from frontend.semantics.dag import Claim, Dag, Row
-from frontend.semantics.operations import FAST_MATH
-from frontend.types import I1, Type
-from frontend.values import NO_FLAGS
+from eqcombine.egraph.language.computed import float_bits
+from eqcombine.egraph.language.patterns import DEFINED, Pattern, Sort
+from eqcombine.egraph.language.rule import Rule
+from eqcombine.frontend.semantics.dag import Claim, Dag, Row
+from eqcombine.frontend.semantics.operations import FAST_MATH
+from eqcombine.frontend.types import I1, Type
+from eqcombine.frontend.values import NO_FLAGS
 
 _BOUNDS = {"umin": "ule", "umax": "uge", "smin": "sle", "smax": "sge"}
 """How each bound compares with the value."""

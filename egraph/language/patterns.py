@@ -7,8 +7,8 @@ import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from frontend.semantics.operations import FAST_MATH, KINDS, OPERATIONS
-from frontend.types import Kind
+from eqcombine.frontend.semantics.operations import FAST_MATH, KINDS, OPERATIONS
+from eqcombine.frontend.types import Kind
 
 QUERIES = {
     "zeros": "zeros", "ones": "ones", "lo": "umin", "hi": "umax", "slo": "smin", "shi": "smax",

@@ -5,8 +5,8 @@ import random
 from collections.abc import Callable
 from decimal import Decimal, DecimalException, localcontext
 
-from egraph.language.patterns import Pattern
-from egraph.language.rule import Rule
+from eqcombine.egraph.language.patterns import Pattern
+from eqcombine.egraph.language.rule import Rule
 
 _POINTS, _DIGITS, _AGREEING_DIGITS = 200, 120, 80
 _MEANINGS: dict[str, Callable[..., Decimal]] = {

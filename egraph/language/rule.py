@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from egraph.language.guards import (
+from eqcombine.egraph.language.guards import (
     UNBOUNDED,
     alternatives,
     bounds_growth,
@@ -14,7 +14,7 @@ from egraph.language.guards import (
     parse_guard,
     variables,
 )
-from egraph.language.patterns import (
+from eqcombine.egraph.language.patterns import (
     QUERIES,
     Flagged,
     Pattern,
@@ -23,9 +23,9 @@ from egraph.language.patterns import (
     Sort,
     operation_of,
 )
-from egraph.language.statements import Statement
-from frontend.semantics.operations import OPERATIONS, REWRITES
-from frontend.types import Kind
+from eqcombine.egraph.language.statements import Statement
+from eqcombine.frontend.semantics.operations import OPERATIONS, REWRITES
+from eqcombine.frontend.types import Kind
 
 _TRIVIAL = {
     **dict.fromkeys(["and", "or", "umin", "umax"], "{0} + 1 <= 1"),

@@ -4,16 +4,16 @@ import itertools
 import math
 from dataclasses import dataclass, field
 
-from egraph.language.obligation import Obligation, obligations
-from egraph.language.reals import require_identity
-from egraph.language.rule import Rule, directed
-from egraph.language.statements import RuleError, Statement, read_rules
-from egraph.language.typings import SIMULATED_WIDTHS, free_sorts, typings
-from egraph.saturation.compiler import compile_rule
-from frontend.semantics.prove import STEADY, THOROUGH, prove, satisfiable
-from frontend.semantics.simulate import survives
-from frontend.semantics.verdict import Verdict, explain
-from frontend.types import Kind
+from eqcombine.egraph.language.obligation import Obligation, obligations
+from eqcombine.egraph.language.reals import require_identity
+from eqcombine.egraph.language.rule import Rule, directed
+from eqcombine.egraph.language.statements import RuleError, Statement, read_rules
+from eqcombine.egraph.language.typings import SIMULATED_WIDTHS, free_sorts, typings
+from eqcombine.egraph.saturation.compiler import compile_rule
+from eqcombine.frontend.semantics.prove import STEADY, THOROUGH, prove, satisfiable
+from eqcombine.frontend.semantics.simulate import survives
+from eqcombine.frontend.semantics.verdict import Verdict, explain
+from eqcombine.frontend.types import Kind
 
 
 @dataclass(slots=True)

@@ -3,11 +3,11 @@
 import itertools
 from collections.abc import Iterator
 
-from egraph.language.patterns import Pattern, Sort, exists_at
-from egraph.language.rule import Rule, matched
-from egraph.saturation.compiler import FREE_WIDTH
-from frontend import types
-from frontend.types import Kind, Type
+from eqcombine.egraph.language.patterns import Pattern, Sort, exists_at
+from eqcombine.egraph.language.rule import Rule, matched
+from eqcombine.egraph.saturation.compiler import FREE_WIDTH
+from eqcombine.frontend import types
+from eqcombine.frontend.types import Kind, Type
 
 Typing = dict[Sort, Type]
 

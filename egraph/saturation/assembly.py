@@ -1,12 +1,12 @@
 """From rule files to all the pieces of an egglog program."""
 
-from egraph.language.patterns import Pattern
-from egraph.language.rule import Rule, directed, matched, size
-from egraph.language.statements import read_rules, shipped_files
-from egraph.outlines import Outline, indexed
-from egraph.saturation.compiler import compile_folding, compile_rule
-from egraph.saturation.program import Compiled, RuleFiles
-from egraph.saturation.schema import SIGNATURES, arity, operation_pieces
+from eqcombine.egraph.language.patterns import Pattern
+from eqcombine.egraph.language.rule import Rule, directed, matched, size
+from eqcombine.egraph.language.statements import read_rules, shipped_files
+from eqcombine.egraph.outlines import Outline, indexed
+from eqcombine.egraph.saturation.compiler import compile_folding, compile_rule
+from eqcombine.egraph.saturation.program import Compiled, RuleFiles
+from eqcombine.egraph.saturation.schema import SIGNATURES, arity, operation_pieces
 
 _NEVER_FOLDED = ("splat", "select", "ptradd")
 

@@ -2,11 +2,11 @@
 
 import dataclasses
 
-from egraph.language.computed import computed, flag_holds
-from egraph.language.patterns import QUERIES, WIDENS, Pattern, PatternReader, Sort
-from egraph.language.rule import Rule, matched
-from egraph.language.statements import read_rules
-from egraph.saturation.schema import (
+from eqcombine.egraph.language.computed import computed, flag_holds
+from eqcombine.egraph.language.patterns import QUERIES, WIDENS, Pattern, PatternReader, Sort
+from eqcombine.egraph.language.rule import Rule, matched
+from eqcombine.egraph.language.statements import read_rules
+from eqcombine.egraph.saturation.schema import (
     TYPE_BITS,
     WIDTH_BITS,
     Edge,
@@ -20,10 +20,10 @@ from egraph.saturation.schema import (
     type_letters,
     type_number,
 )
-from egraph.saturation.symbolic import Script, Symbolic, UnsupportedError
-from frontend.semantics.algebra import Word
-from frontend.semantics.operations import FAST_MATH, KINDS, OPERATIONS
-from frontend.types import Kind
+from eqcombine.egraph.saturation.symbolic import Script, Symbolic, UnsupportedError
+from eqcombine.frontend.semantics.algebra import Word
+from eqcombine.frontend.semantics.operations import FAST_MATH, KINDS, OPERATIONS
+from eqcombine.frontend.types import Kind
 
 FREE_WIDTH = 16
 """The width of a constant whose type nothing in the rule fixes, as in `width(x) < 8`."""

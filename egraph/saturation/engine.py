@@ -6,9 +6,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from egraph.saturation.native import bindings
-from egraph.saturation.program import Program
-from egraph.saturation.schema import BASE, SIGNATURES, Piece
+from eqcombine.egraph.saturation.native import bindings
+from eqcombine.egraph.saturation.program import Program
+from eqcombine.egraph.saturation.schema import BASE, SIGNATURES, Piece
 
 _NOWHERE = bindings.RustSpan("", 0, 0)
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from egraph.analysis.transfer import proved_flags
-from egraph.language.patterns import QUERIES, allows
-from egraph.saturation.native import bindings
-from egraph.saturation.schema import (
+from eqcombine.egraph.analysis.transfer import proved_flags
+from eqcombine.egraph.language.patterns import QUERIES, allows
+from eqcombine.egraph.saturation.native import bindings
+from eqcombine.egraph.saturation.schema import (
     NODE_COLUMNS,
     SIGNATURES,
     TYPE_BITS,
@@ -17,12 +17,12 @@ from egraph.saturation.schema import (
     type_letters,
     type_number,
 )
-from egraph.unit import Class, Node, Saturated, Unit
-from frontend import types
-from frontend.semantics.known import Known, anything
-from frontend.semantics.operations import OPERATIONS
-from frontend.types import Kind, Type
-from frontend.values import NO_FLAGS, splat
+from eqcombine.egraph.unit import Class, Node, Saturated, Unit
+from eqcombine.frontend import types
+from eqcombine.frontend.semantics.known import Known, anything
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.types import Kind, Type
+from eqcombine.frontend.values import NO_FLAGS, splat
 
 _FLAGGED = {op for op in SIGNATURES if OPERATIONS[op].flags or OPERATIONS[op].trap}
 _TYPE_PLACES = {

@@ -13,9 +13,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from egraph.outlines import Outlines
-from egraph.saturation.schema import Piece
-from frontend import semantics
+from eqcombine.egraph.outlines import Outlines
+from eqcombine.egraph.saturation.schema import Piece
+from eqcombine.frontend import semantics
 
 RuleFiles = tuple[tuple[str, str], ...]
 """The name and text of each."""
@@ -58,7 +58,7 @@ def program(extra: RuleFiles = (), order: int | None = None, light: bool = False
 
 def precompile() -> None:
     """For the build of the package."""
-    from egraph.saturation.assembly import assemble
+    from eqcombine.egraph.saturation.assembly import assemble
 
     for old in _BUILT.glob("rules-*"):
         old.unlink()
@@ -81,7 +81,7 @@ def _cached(extra: RuleFiles, light: bool) -> Compiled:
     path = user_cache_path("eqcombine") / _key(extra, light)
     if compiled := _read(path):
         return compiled
-    from egraph.saturation.assembly import assemble
+    from eqcombine.egraph.saturation.assembly import assemble
 
     compiled = assemble(extra, light)
     with suppress(OSError):

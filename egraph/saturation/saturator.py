@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from egraph.saturation.engine import Engine
-from egraph.saturation.loading import Batch
-from egraph.saturation.program import Program
-from egraph.saturation.schema import SIGNATURES
-from egraph.unit import Saturated, Unit
+from eqcombine.egraph.saturation.engine import Engine
+from eqcombine.egraph.saturation.loading import Batch
+from eqcombine.egraph.saturation.program import Program
+from eqcombine.egraph.saturation.schema import SIGNATURES
+from eqcombine.egraph.unit import Saturated, Unit
 
 _SIMPLIFY = "(run commute) (run final) (run commute) (saturate (run fold))"
 _JOIN = "(run view) (run edge)"

@@ -17,9 +17,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from egraph.language.patterns import DEFINED, QUERIES, allows
-from frontend.semantics.operations import FAST_MATH, OPERATIONS
-from frontend.types import Kind
+from eqcombine.egraph.language.patterns import DEFINED, QUERIES, allows
+from eqcombine.frontend.semantics.operations import FAST_MATH, OPERATIONS
+from eqcombine.frontend.types import Kind
 
 WIDTH_BITS, TYPE_BITS = 11, 13
 """A type is a number: its group (one unit's types with as many lanes), its kind, its width."""

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from frontend.semantics.algebra import Word
+from eqcombine.frontend.semantics.algebra import Word
 
 
 class UnsupportedError(Exception):

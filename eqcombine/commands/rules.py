@@ -10,8 +10,8 @@ from eqcombine.files import read_text
 from eqcombine.terminal import show
 
 if TYPE_CHECKING:
-    from egraph.language.soundness import Proof
-    from egraph.language.statements import Statement
+    from eqcombine.egraph.language.soundness import Proof
+    from eqcombine.egraph.language.statements import Statement
 
 _WORTH_WORKERS = 4
 """Fewer rules do not repay starting them."""
@@ -31,8 +31,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from egraph.language.soundness import families
-    from egraph.language.statements import RuleError, shipped_files
+    from eqcombine.egraph.language.soundness import families
+    from eqcombine.egraph.language.statements import RuleError, shipped_files
 
     path = arguments.file
     try:
@@ -55,7 +55,7 @@ def _prove(rules: "list[list[Statement]]", jobs: int | None) -> int:
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    from egraph.language.soundness import prove_family
+    from eqcombine.egraph.language.soundness import prove_family
 
     failures = 0
     with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from eqcombine.frontend.module import Module, function_name
 from eqcombine.rivals import Request, instcombine_functions, is_hang, text_bytes
 from eqcombine.running.pool import Crash
 from eqcombine.running.runner import Runner
-from frontend.module import Module, function_name
 
 HANG = "hangs"
 ALONE = 1

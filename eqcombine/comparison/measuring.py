@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from eqcombine.comparison.results import Measure
+from eqcombine.frontend.module import count_instructions
 from eqcombine.options import Options
 from eqcombine.outcome import Task
-from frontend.module import count_instructions
 
 
 @dataclass(frozen=True, slots=True)

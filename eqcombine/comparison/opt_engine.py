@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from eqcombine.comparison.llvm_engines import ALONE, HANG, Output, problem_of
 from eqcombine.errors import InputError
+from eqcombine.frontend.module import Module, count_instructions, function_name
 from eqcombine.modules import Llvm
 from eqcombine.rivals import Request
 from eqcombine.running.pool import Crash
 from eqcombine.running.runner import Runner
-from frontend.module import Module, count_instructions, function_name
 
 _SECONDS, _INSTRUCTIONS_A_SECOND = 10, 200
 

@@ -20,6 +20,7 @@ from eqcombine.comparison.results import (
 )
 from eqcombine.driver import Driver, Settings
 from eqcombine.errors import InputError
+from eqcombine.frontend.module import Module, function_name
 from eqcombine.limits import exceeded_limit
 from eqcombine.modules import Llvm, Source, load
 from eqcombine.options import Engine, Options
@@ -29,7 +30,6 @@ from eqcombine.running.pool import Crash
 from eqcombine.running.resources import Resources
 from eqcombine.running.runner import Job, Runner
 from eqcombine.terminal import Progress
-from frontend.module import Module, function_name
 
 Outputs = dict[str, Output]
 """Of one module, by engine."""

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from fractions import Fraction
 
-from egraph.knowledge import Knowledge
-from extract.weights import Evidence
-from frontend.attributes import branch_weights
-from frontend.flow import Flow
-from frontend.ir import Block, Function, Instruction, Local
+from eqcombine.egraph.knowledge import Knowledge
+from eqcombine.extract.weights import Evidence
+from eqcombine.frontend.analysis.flow import Flow
+from eqcombine.frontend.attributes import branch_weights
+from eqcombine.frontend.ir import Block, Function, Instruction, Local
 
 _TOLERANCE = Fraction(1, 100)
 

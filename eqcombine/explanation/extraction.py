@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from egraph.saturation.schema import SIGNATURES
-from egraph.unit import Class, Node, Saturated
+from eqcombine.egraph.saturation.schema import SIGNATURES
+from eqcombine.egraph.unit import Class, Node, Saturated
 from eqcombine.explanation.drawing import Drawing, DrawnClass, DrawnNode
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.semantics.dag import Row, cone
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.values import Value
 from eqcombine.optimizer.editor import Editor
-from frontend.ir import Instruction
-from frontend.semantics.dag import Row, cone
-from frontend.semantics.operations import OPERATIONS
-from frontend.values import Value
 
 
 def drawn(

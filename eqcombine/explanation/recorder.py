@@ -4,26 +4,26 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from egraph.knowledge import Edge
-from egraph.language.statements import read_rules, shipped_files
-from egraph.unit import Saturated
+from eqcombine.egraph.knowledge import Edge
+from eqcombine.egraph.language.statements import read_rules, shipped_files
+from eqcombine.egraph.unit import Saturated
 from eqcombine.explanation.drawing import Drawing
 from eqcombine.explanation.extraction import drawn
 from eqcombine.explanation.results import ExplainedChange, Explanation, PricedForm, Reason
 from eqcombine.explanation.wording import expression, membership
+from eqcombine.extract.change import Change
+from eqcombine.extract.cost import Score
+from eqcombine.extract.weights import Odds
+from eqcombine.frontend.analysis.flow import ENTRY_FREQUENCY
+from eqcombine.frontend.attributes import branch_weights, debug_node
+from eqcombine.frontend.ir import Instruction, Local
+from eqcombine.frontend.semantics.known import Known
+from eqcombine.frontend.values import Value
+from eqcombine.frontend.writer import spell, spell_instruction
 from eqcombine.optimizer.editor import Editor
 from eqcombine.options import Options
 from eqcombine.outcome import Task
 from eqcombine.pipeline import optimize_functions
-from extract.change import Change
-from extract.cost import Score
-from extract.weights import Odds
-from frontend.attributes import branch_weights, debug_node
-from frontend.flow import ENTRY_FREQUENCY
-from frontend.ir import Instruction, Local
-from frontend.semantics.known import Known
-from frontend.values import Value
-from frontend.writer import spell, spell_instruction
 
 _MAX_RIVALS = 6
 _NAMELESS = re.compile("\0(\\d+)\0")

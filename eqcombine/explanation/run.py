@@ -6,6 +6,7 @@ from functools import partial
 from eqcombine.driver import Driver, Settings
 from eqcombine.errors import InputError
 from eqcombine.explanation.results import Explanation
+from eqcombine.frontend.module import Module, function_name
 from eqcombine.limits import exceeded_limit
 from eqcombine.locations import locate
 from eqcombine.modules import Source, load
@@ -15,7 +16,6 @@ from eqcombine.report import is_named
 from eqcombine.running.pool import Crash
 from eqcombine.running.resources import Resources
 from eqcombine.running.runner import Runner
-from frontend.module import Module, function_name
 
 _MAX_NAMED = 5
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Collection
 
-from frontend.semantics.known import Known, anything
-from frontend.values import Term, Value
+from eqcombine.frontend.semantics.known import Known, anything
+from eqcombine.frontend.values import Term, Value
 
 _MAX_DEPTH = 6
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from eqcombine import rivals
+from eqcombine.extract.cost import Costs
+from eqcombine.frontend.llvm import normalize
+from eqcombine.frontend.module import Module
+from eqcombine.frontend.reader import read_function
 from eqcombine.hunting.example import Example, without_noundef
 from eqcombine.hunting.results import Rival
 from eqcombine.options import Goal
-from extract.cost import Costs
-from frontend.llvm import normalize
-from frontend.module import Module
-from frontend.reader import read_function
 
 _PIPELINES: dict[Rival, Callable[[str], str]] = {"o2": rivals.o2, "instcombine": rivals.instcombine}
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from frontend.semantics.dag import ILL_DEFINED, Claim, Row, cone
-from frontend.semantics.known import anything
-from frontend.semantics.operations import OPERATIONS
-from frontend.semantics.prove import effort_for, prove
-from frontend.semantics.pruning import pruned
-from frontend.semantics.render import render
-from frontend.semantics.simulate import survives
-from frontend.values import NO_FLAGS, Flags
+from eqcombine.frontend.semantics.dag import ILL_DEFINED, Claim, Row, cone
+from eqcombine.frontend.semantics.known import anything
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.semantics.prove import effort_for, prove
+from eqcombine.frontend.semantics.pruning import pruned
+from eqcombine.frontend.semantics.render import render
+from eqcombine.frontend.semantics.simulate import survives
+from eqcombine.frontend.values import NO_FLAGS, Flags
 
 _MAX_ROWS = 48
 _MAX_STEPS = 80

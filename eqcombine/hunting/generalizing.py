@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import permutations
 
-from egraph.canonical import Canonical
-from egraph.language.soundness import require_sound
-from egraph.language.statements import RuleError
-from egraph.saturation.schema import SIGNATURES
+from eqcombine.egraph.canonical import Canonical
+from eqcombine.egraph.language.soundness import require_sound
+from eqcombine.egraph.language.statements import RuleError
+from eqcombine.egraph.saturation.schema import SIGNATURES
+from eqcombine.frontend.semantics.dag import Claim, cone
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.semantics.render import input_name
+from eqcombine.frontend.types import Kind, Type, signed
 from eqcombine.hunting.example import Example
-from frontend.semantics.dag import Claim, cone
-from frontend.semantics.operations import OPERATIONS
-from frontend.semantics.render import input_name
-from frontend.types import Kind, Type, signed
 
 _INFIX = {
     "add": "+", "sub": "-", "mul": "*", "shl": "<<", "lshr": ">>", "and": "&", "or": "|",

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from eqcombine.driver import Driver, Settings
 from eqcombine.errors import InputError
+from eqcombine.frontend.module import Module, function_name
 from eqcombine.hunting.confirming import Missed, after_llvm, confirm
 from eqcombine.hunting.example import Example
 from eqcombine.hunting.generalizing import generalize
@@ -24,7 +25,6 @@ from eqcombine.running.pool import Crash, size_of
 from eqcombine.running.resources import Resources
 from eqcombine.running.runner import Job, Runner
 from eqcombine.terminal import Progress
-from frontend.module import Module, function_name
 
 R = TypeVar("R")
 

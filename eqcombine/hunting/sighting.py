@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from egraph.unit import Saturated
+from eqcombine.egraph.unit import Saturated
+from eqcombine.extract.change import Change
+from eqcombine.extract.legality.query import Shaped, without_flags
+from eqcombine.extract.weights import Odds
+from eqcombine.frontend.attributes import debug_node
+from eqcombine.frontend.context import Context
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.values import NO_FLAGS, Value
 from eqcombine.hunting.example import Example, minimized
 from eqcombine.optimizer.editor import Editor
 from eqcombine.options import Options
 from eqcombine.outcome import Task
 from eqcombine.pipeline import optimize_functions
 from eqcombine.running.pool import Crash
-from extract.change import Change
-from extract.claims import Shaped, without_flags
-from extract.weights import Odds
-from frontend.attributes import debug_node
-from frontend.context import Context
-from frontend.ir import Instruction
-from frontend.values import NO_FLAGS, Value
 
 
 @dataclass(frozen=True, slots=True)

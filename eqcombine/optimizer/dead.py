@@ -1,9 +1,9 @@
 """Emptying the blocks that can never run. They and their edges stay, as the skeleton does."""
 
+from eqcombine.frontend.analysis.flow import taken
+from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.values import POISON, Constant, Symbol, Value, poison
 from eqcombine.optimizer.editor import Editor
-from frontend.flow import taken
-from frontend.ir import Block, Instruction
-from frontend.values import POISON, Constant, Symbol, Value, poison
 
 _STRUCTURAL = ("landingpad", "catchpad", "cleanuppad", "alloca")
 

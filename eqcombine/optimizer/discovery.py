@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from functools import cache, lru_cache
 
-from egraph.discovery.discover import discover
-from egraph.discovery.problem import Expr
-from egraph.facts import Fact, Facts
+from eqcombine.egraph.facts import Fact, Facts
+from eqcombine.egraph.superopt.discover import discover
+from eqcombine.egraph.superopt.problem import Expr
+from eqcombine.extract.change import Change
+from eqcombine.extract.cost import Costs
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.layout import layout_of
+from eqcombine.frontend.semantics.known import exactly
+from eqcombine.frontend.types import Kind
+from eqcombine.frontend.values import Term, Value, constant
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.neighbourhood import PRICE_UNIT, Neighbourhood, is_sampled
 from eqcombine.optimizer.window_tier import may_change
-from extract.change import Change
-from extract.cost import Costs
-from frontend.ir import Instruction
-from frontend.layout import layout_of
-from frontend.semantics.known import exactly
-from frontend.types import Kind
-from frontend.values import Term, Value, constant
 
 _MAX_OPERATIONS = 3
 _MAX_MISSES = 5

@@ -4,24 +4,24 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from egraph.knowledge import Knowledge
+from eqcombine.egraph.knowledge import Knowledge
+from eqcombine.extract.change import Change
+from eqcombine.extract.cost import Costs, Score
+from eqcombine.extract.legality.check import Judge, Settled
+from eqcombine.extract.legality.flags import guessed_flags, implied_gep_flags, never_wraps
+from eqcombine.extract.legality.floats import guessed_fast_math, inherited_flags
+from eqcombine.extract.placement import location_of, place
+from eqcombine.extract.site import Site
+from eqcombine.extract.terms import kept_by, terms_in
+from eqcombine.extract.weights import Evidence, Odds
+from eqcombine.frontend.analysis.flow import ENTRY_FREQUENCY, Flow
+from eqcombine.frontend.ir import Instruction, Local
+from eqcombine.frontend.reader import read_function
+from eqcombine.frontend.values import NO_FLAGS, Term, Value
 from eqcombine.optimizer.efforts import EFFORTS
 from eqcombine.optimizer.listener import Listener
 from eqcombine.options import Options
 from eqcombine.outcome import FunctionReport, Task
-from extract.change import Change
-from extract.cost import Costs, Score
-from extract.flags import guessed_flags, implied_gep_flags, never_wraps
-from extract.floats import guessed_fast_math, inherited_flags
-from extract.place import location_of, place
-from extract.settle import Judge, Settled
-from extract.site import Site
-from extract.terms import kept_by, terms_in
-from extract.weights import Evidence, Odds
-from frontend.flow import ENTRY_FREQUENCY, Flow
-from frontend.ir import Instruction, Local
-from frontend.reader import read_function
-from frontend.values import NO_FLAGS, Term, Value
 
 _PROFILE = re.compile(r", !prof (?:!\d+|!\{[^}]*\})")
 _KEPT_FLAGS = frozenset({"nsw", "nuw", "exact", "inbounds"})

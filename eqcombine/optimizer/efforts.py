@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from egraph.saturation.saturator import Budget
+from eqcombine.egraph.saturation.saturator import Budget
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from egraph.normal_forms import unit_of
-from egraph.unit import Class, Saturated, Unit
+from eqcombine.egraph.normal_forms import unit_of
+from eqcombine.egraph.unit import Class, Saturated, Unit
+from eqcombine.extract.change import Change
+from eqcombine.extract.exact import solve
+from eqcombine.extract.lowering import Forms
+from eqcombine.extract.regions import Region, is_movable, regions
+from eqcombine.extract.terms import terms_in
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.values import Value
+from eqcombine.frontend.writer import name_new_instructions
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.function_tier import is_reusable
-from extract.change import Change
-from extract.exact import solve
-from extract.forms import Forms
-from extract.regions import Region, is_movable, regions
-from extract.terms import terms_in
-from frontend.ir import Instruction
-from frontend.values import Value
-from frontend.writer import name_new_instructions
 
 
 class ExactTier:

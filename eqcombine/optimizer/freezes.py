@@ -1,10 +1,10 @@
 """Freezes that stop nothing, or that can move onto an operand that is frozen anyway."""
 
+from eqcombine.extract.change import Change
+from eqcombine.frontend.ir import Instruction, Local
+from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
+from eqcombine.frontend.values import Term, Value
 from eqcombine.optimizer.editor import Editor
-from extract.change import Change
-from frontend.ir import Instruction, Local
-from frontend.semantics.operations import LOOSE, OPERATIONS
-from frontend.values import Term, Value
 
 _MAX_DEPTH = 4
 _MAX_USERS = 16

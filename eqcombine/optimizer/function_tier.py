@@ -3,25 +3,25 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
-from egraph.analysis.loose import tightened
-from egraph.normal_forms import unit_of
-from egraph.unit import Class, Saturated, Unit
-from egraph.windows import Window
+from eqcombine.egraph.analysis.loose import tightened
+from eqcombine.egraph.normal_forms import unit_of
+from eqcombine.egraph.unit import Class, Saturated, Unit
+from eqcombine.egraph.windows import Window
+from eqcombine.extract.change import Change
+from eqcombine.extract.cost import without_form
+from eqcombine.extract.lowering import Forms
+from eqcombine.extract.search import Extractor, Plan, Selectors
+from eqcombine.extract.site import Site
+from eqcombine.extract.terms import terms_in
+from eqcombine.frontend.ir import Instruction, Local
+from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
+from eqcombine.frontend.types import Kind
+from eqcombine.frontend.values import Constant, Term, Value
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.floats.exact import exactly_otherwise
 from eqcombine.optimizer.floats.probing import probed
 from eqcombine.optimizer.overflow import with_constants_joined
 from eqcombine.optimizer.together import improve_together, is_shared
-from extract.change import Change
-from extract.cost import without_form
-from extract.forms import Forms
-from extract.search import Extractor, Plan, Selectors
-from extract.site import Site
-from extract.terms import terms_in
-from frontend.ir import Instruction, Local
-from frontend.semantics.operations import LOOSE, OPERATIONS
-from frontend.types import Kind
-from frontend.values import Constant, Term, Value
 
 Proposer = Callable[[Editor, Instruction], Iterable[Change]]
 

@@ -2,12 +2,12 @@
 
 from itertools import pairwise
 
+from eqcombine.extract.placement import place
+from eqcombine.extract.site import end_of
+from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.values import Term
 from eqcombine.optimizer.editor import Editor
-from extract.place import place
-from extract.site import end_of
-from frontend.ir import Block, Instruction
-from frontend.semantics.operations import OPERATIONS
-from frontend.values import Term
 
 _MAX_CLIMB = 64
 _MAX_BETWEEN = 32

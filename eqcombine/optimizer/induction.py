@@ -1,9 +1,9 @@
 """Loop phis that start equal and step alike are one."""
 
+from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.values import Value
 from eqcombine.optimizer.editor import Editor
-from frontend.ir import Block, Instruction
-from frontend.semantics.operations import OPERATIONS
-from frontend.values import Value
 
 _MAX_PAIRS = 64
 _MAX_RIVALS = 4

@@ -9,18 +9,18 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
 
-from egraph.facts import Facts
-from egraph.unit import Class, Saturated, Unit
-from egraph.windows import Shape, Window, open_window, window_unit
+from eqcombine.egraph.facts import Facts
+from eqcombine.egraph.unit import Class, Saturated, Unit
+from eqcombine.egraph.windows import Shape, Window, open_window, window_unit
+from eqcombine.extract.change import Change
+from eqcombine.extract.lowering import Forms
+from eqcombine.extract.search import Extractor, Plan
+from eqcombine.extract.site import Site
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.values import POISON, UNDEF, Constant, Term, Value, constant, splat
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.function_tier import is_reusable, record
-from extract.change import Change
-from extract.forms import Forms
-from extract.search import Extractor, Plan
-from extract.site import Site
-from frontend.ir import Instruction
-from frontend.semantics.operations import OPERATIONS
-from frontend.values import POISON, UNDEF, Constant, Term, Value, constant, splat
 
 _DEPTH, _MAX_LANES, _MAX_TRIES = 4, 16, 4
 _NEUTRAL = {

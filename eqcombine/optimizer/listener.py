@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Protocol
 
-from egraph.unit import Saturated
-from extract.change import Change
-from extract.weights import Odds
-from frontend.values import Value
+from eqcombine.egraph.unit import Saturated
+from eqcombine.extract.change import Change
+from eqcombine.extract.weights import Odds
+from eqcombine.frontend.values import Value
 
 if TYPE_CHECKING:
     from eqcombine.optimizer.editor import Editor

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
-from egraph.canonical import analysed
-from egraph.discovery.problem import MAX_DYING, Expr, Problem
-from egraph.facts import Fact, Facts, conjunction, edge_facts
-from egraph.knowledge import block_of
-from extract.cost import Score
-from extract.site import Site
-from frontend.ir import Block, Instruction, Local, current
-from frontend.semantics.dag import Claim, Dag
-from frontend.semantics.known import anything, exactly
-from frontend.semantics.operations import LOOSE, OPERATIONS
-from frontend.types import I1, Kind
-from frontend.values import NO_FLAGS, TRUE, UNDEF, Constant, Term, Value, constant
+from eqcombine.egraph.canonical import analysed
+from eqcombine.egraph.facts import Fact, Facts, conjunction, edge_facts
+from eqcombine.egraph.knowledge import block_of
+from eqcombine.egraph.superopt.problem import MAX_DYING, Expr, Problem
+from eqcombine.extract.cost import Score
+from eqcombine.extract.site import Site
+from eqcombine.frontend.ir import Block, Instruction, Local, current
+from eqcombine.frontend.semantics.dag import Claim, Dag
+from eqcombine.frontend.semantics.known import anything, exactly
+from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
+from eqcombine.frontend.types import I1, Kind
+from eqcombine.frontend.values import NO_FLAGS, TRUE, UNDEF, Constant, Term, Value, constant
 
 PRICE_UNIT = 4
 """Prices are costs times this, plus one, so that of two that tie the shorter is cheaper."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from eqcombine.extract.change import Change
+from eqcombine.extract.legality.flags import whole_number
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.values import Term, splat
 from eqcombine.optimizer.editor import Editor
-from extract.change import Change
-from extract.flags import whole_number
-from frontend.ir import Instruction
-from frontend.values import Term, splat
 
 _INTRINSICS = {
     "uadd_with_overflow": ("nuw", "uadd_with_overflow", 1),

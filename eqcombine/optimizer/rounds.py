@@ -3,8 +3,8 @@
 from collections.abc import Generator, Sequence
 from typing import Protocol
 
-from egraph.saturation.program import Program
-from egraph.unit import Saturated, Unit
+from eqcombine.egraph.saturation.program import Program
+from eqcombine.egraph.unit import Saturated, Unit
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.function_tier import FunctionTier
 from eqcombine.optimizer.lane_tier import LaneTier

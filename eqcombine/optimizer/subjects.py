@@ -1,8 +1,8 @@
 """A phi of constants that only repeats the value that its paths were told apart by."""
 
-from frontend.flow import Flow
-from frontend.ir import Block, Instruction
-from frontend.values import FALSE, TRUE, Value
+from eqcombine.frontend.analysis.flow import Flow
+from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.values import FALSE, TRUE, Value
 
 _MAX_EDGES = 64
 

@@ -3,22 +3,16 @@
 import re
 from collections.abc import Hashable
 
-from eqcombine.optimizer.dead import clear_dead_blocks
-from eqcombine.optimizer.editor import Editor
-from eqcombine.optimizer.freezes import thaw
-from eqcombine.optimizer.hoisting import hoist
-from eqcombine.optimizer.induction import merge_loop_phis
-from eqcombine.optimizer.subjects import branched_value
-from extract.place import location_of, place
-from extract.terms import constant_address
-from frontend.context import Context
-from frontend.ir import Instruction
-from frontend.memory import Memory, is_plain_load, prepare_reuse, unobservable
-from frontend.semantics.dag import MAYBE_POISON
-from frontend.semantics.fold import fold
-from frontend.semantics.operations import OPERATIONS, SHIFTS
-from frontend.types import Kind, signed
-from frontend.values import (
+from eqcombine.extract.placement import location_of, place
+from eqcombine.extract.terms import constant_address
+from eqcombine.frontend.analysis.memory import Memory, is_plain_load, prepare_reuse, unobservable
+from eqcombine.frontend.context import Context
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.semantics.dag import MAYBE_POISON
+from eqcombine.frontend.semantics.fold import fold
+from eqcombine.frontend.semantics.operations import OPERATIONS, SHIFTS
+from eqcombine.frontend.types import Kind, signed
+from eqcombine.frontend.values import (
     POISON,
     TRUE,
     UNDEF,
@@ -30,8 +24,14 @@ from frontend.values import (
     poison,
     splat,
 )
-from frontend.webs import only_input
-from frontend.writer import spell
+from eqcombine.frontend.webs import only_input
+from eqcombine.frontend.writer import spell
+from eqcombine.optimizer.dead import clear_dead_blocks
+from eqcombine.optimizer.editor import Editor
+from eqcombine.optimizer.freezes import thaw
+from eqcombine.optimizer.hoisting import hoist
+from eqcombine.optimizer.induction import merge_loop_phis
+from eqcombine.optimizer.subjects import branched_value
 
 _LOCATION = re.compile(r", !dbg !\d+")
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Hashable, Sequence
 
-from egraph.unit import Class
+from eqcombine.egraph.unit import Class
+from eqcombine.extract.change import Change
+from eqcombine.extract.cost import Score
+from eqcombine.extract.search import Extractor
+from eqcombine.extract.site import Site
+from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.values import Constant, Term, Value
 from eqcombine.optimizer.editor import Editor
-from extract.change import Change
-from extract.cost import Score
-from extract.search import Extractor
-from extract.site import Site
-from frontend.ir import Block, Instruction
-from frontend.semantics.operations import OPERATIONS
-from frontend.values import Constant, Term, Value
 
 _MAX_GROUP = 8
 

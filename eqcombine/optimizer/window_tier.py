@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from egraph.facts import Fact, Facts, conjunction
-from egraph.relevance import Scope
-from egraph.saturation.program import Program
-from egraph.unit import Class, Saturated, Unit
-from egraph.windows import Shape, Window, open_window, window_unit
+from eqcombine.egraph.facts import Fact, Facts, conjunction
+from eqcombine.egraph.relevance import Scope
+from eqcombine.egraph.saturation.program import Program
+from eqcombine.egraph.unit import Class, Saturated, Unit
+from eqcombine.egraph.windows import Shape, Window, open_window, window_unit
+from eqcombine.extract.change import Change
+from eqcombine.extract.lowering import Forms
+from eqcombine.extract.search import Extractor
+from eqcombine.frontend.ir import Instruction, Local
+from eqcombine.frontend.semantics.known import exactly
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.types import I1, Kind
+from eqcombine.frontend.values import Constant, Term, Value
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.function_tier import is_inert, is_reusable, record, try_plans
-from extract.change import Change
-from extract.forms import Forms
-from extract.search import Extractor
-from frontend.ir import Instruction, Local
-from frontend.semantics.known import exactly
-from frontend.semantics.operations import OPERATIONS
-from frontend.types import I1, Kind
-from frontend.values import Constant, Term, Value
 
 _MAX_SIBLINGS = 2
 _MAX_EDGES = 32

@@ -1,11 +1,11 @@
 """Digests that say whether two results must be the same."""
 
+import os
 import sys
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
-_PACKAGES = ("frontend", "egraph", "extract", "eqcombine")
 _LIBRARIES = ("bitwuzla", "egglog", "highspy", "llvmlite", "networkx", "numpy")
 
 
@@ -22,8 +22,8 @@ def fingerprint() -> bytes:
     """Of our source and rules, and of the versions of Python and the libraries."""
     from importlib.metadata import version
 
-    root = Path(__file__).parents[2]
-    files = sorted(path for package in _PACKAGES for path in (root / package).rglob("*.*"))
+    folders = os.walk(Path(__file__).parents[1], followlinks=True)
+    files = sorted(Path(folder, name) for folder, _, names in folders for name in names)
     return digest(
         repr(sys.version_info[:2]),
         *map(version, _LIBRARIES),

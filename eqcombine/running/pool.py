@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from queue import Empty, LifoQueue
 from typing import Protocol, TypeVar
 
+from eqcombine.frontend.module import count_instructions
 from eqcombine.running.resources import TIMEOUT_INSTRUCTIONS, Resources
 from eqcombine.running.worker import ClosedError, CrashError, Worker
-from frontend.module import count_instructions
 
 
 class Code(Protocol):

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 
+from eqcombine.extract.cost import Costs
+from eqcombine.extract.site import Bill, Site
+from eqcombine.frontend.layout import Layout
+from eqcombine.frontend.values import Value
 from eqcombine.optimizer.editor import Editor
-from extract.cost import Costs
-from extract.site import Bill, Site
-from frontend.layout import Layout
-from frontend.values import Value
 
 _INSTRUCTION = 100
 """More than any two operations differ by."""

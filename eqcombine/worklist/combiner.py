@@ -2,9 +2,15 @@
 
 from collections.abc import Iterable
 
-from egraph.normal_forms import unit_of
-from egraph.saturation.program import Program
-from egraph.unit import Class, Saturated
+from eqcombine.egraph.normal_forms import unit_of
+from eqcombine.egraph.saturation.program import Program
+from eqcombine.egraph.unit import Class, Saturated
+from eqcombine.extract.change import Change
+from eqcombine.extract.lowering import Forms
+from eqcombine.extract.search import Extractor, Selectors
+from eqcombine.extract.site import Site
+from eqcombine.frontend.ir import Instruction, current
+from eqcombine.frontend.values import Value
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.function_tier import PROPOSERS, is_reusable
 from eqcombine.optimizer.tidy import tidy
@@ -14,12 +20,6 @@ from eqcombine.worklist.canonical_order import AnyDirection, counting
 from eqcombine.worklist.rewriter import ANALYSIS, Rewriter, Step
 from eqcombine.worklist.rulebook import rulebook
 from eqcombine.worklist.under_facts import rewritten
-from extract.change import Change
-from extract.forms import Forms
-from extract.search import Extractor, Selectors
-from extract.site import Site
-from frontend.ir import Instruction, current
-from frontend.values import Value
 
 _STEPS_AN_INSTRUCTION = 20
 _MAX_MEMBERS = 8

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from typing import Protocol, cast
 
-from egraph.canonical import Canonical
-from egraph.language.computed import computed, flag_holds
-from egraph.language.patterns import Pattern, Sort, exists_at
-from egraph.saturation.compiler import FREE_WIDTH
+from eqcombine.egraph.canonical import Canonical
+from eqcombine.egraph.language.computed import computed, flag_holds
+from eqcombine.egraph.language.patterns import Pattern, Sort, exists_at
+from eqcombine.egraph.saturation.compiler import FREE_WIDTH
+from eqcombine.frontend import types
+from eqcombine.frontend.semantics.algebra import Word
+from eqcombine.frontend.semantics.operations import FAST_MATH, OPERATIONS
+from eqcombine.frontend.types import Kind, Type
+from eqcombine.frontend.values import NO_FLAGS, Flags
 from eqcombine.worklist.number import Number
 from eqcombine.worklist.rulebook import Entry
-from frontend import types
-from frontend.semantics.algebra import Word
-from frontend.semantics.operations import FAST_MATH, OPERATIONS
-from frontend.types import Kind, Type
-from frontend.values import NO_FLAGS, Flags
 
 Binding = dict[Pattern, int]
 

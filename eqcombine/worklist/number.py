@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from frontend.semantics.algebra import Word
-from frontend.semantics.arrays import Samples
+from eqcombine.frontend.semantics.algebra import Word
+from eqcombine.frontend.semantics.arrays import Samples
 
 
 class Number(Word):

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from egraph.analysis.transfer import proved_flags
-from egraph.canonical import Canonical
-from egraph.language.rule import Rule
-from egraph.saturation.schema import SIGNATURES
-from egraph.unit import Node, Saturated, Unit
+from eqcombine.egraph.analysis.transfer import proved_flags
+from eqcombine.egraph.canonical import Canonical
+from eqcombine.egraph.language.rule import Rule
+from eqcombine.egraph.saturation.schema import SIGNATURES
+from eqcombine.egraph.unit import Node, Saturated, Unit
+from eqcombine.frontend.semantics.fold import fold
+from eqcombine.frontend.types import Kind, Type
+from eqcombine.frontend.values import NO_FLAGS, Constant, Flags, splat
 from eqcombine.worklist.matching import results
 from eqcombine.worklist.rulebook import Role, Rulebook
-from frontend.semantics.fold import fold
-from frontend.types import Kind, Type
-from frontend.values import NO_FLAGS, Constant, Flags, splat
 
 ANALYSIS = "analysis"
 """The name of a step that no rule or normal form took."""

@@ -5,11 +5,11 @@ from enum import Enum, auto
 from functools import cache
 from hashlib import blake2b
 
-from egraph.language.patterns import Pattern, PatternReader
-from egraph.language.rule import Rule, directed, matched, size
-from egraph.language.statements import Statement, read_rules, shipped_files
-from egraph.saturation.program import RuleFiles
-from frontend.semantics.operations import OPERATIONS
+from eqcombine.egraph.language.patterns import Pattern, PatternReader
+from eqcombine.egraph.language.rule import Rule, directed, matched, size
+from eqcombine.egraph.language.statements import Statement, read_rules, shipped_files
+from eqcombine.egraph.saturation.program import RuleFiles
+from eqcombine.frontend.semantics.operations import OPERATIONS
 
 Outline = tuple[frozenset[str], ...]
 """For each operand of a node, the operations that it can be read as, or "const"."""

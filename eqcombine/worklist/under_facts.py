@@ -1,12 +1,12 @@
 """A window rewritten once from its leaves up, where the e-graph would saturate it."""
 
-from egraph.analysis.transfer import meet
-from egraph.unit import Saturated, Unit
+from eqcombine.egraph.analysis.transfer import meet
+from eqcombine.egraph.unit import Saturated, Unit
+from eqcombine.frontend.semantics.dag import cone
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.values import NO_FLAGS
 from eqcombine.worklist.rewriter import ANALYSIS, Rewriter, Step
 from eqcombine.worklist.rulebook import Rulebook
-from frontend.semantics.dag import cone
-from frontend.semantics.operations import OPERATIONS
-from frontend.values import NO_FLAGS
 
 _COMPARES = {name for name, each in OPERATIONS.items() if each.form == "compare"}
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from frontend.semantics.algebra import MANTISSA_BITS, Word
-from frontend.types import signed
+from eqcombine.frontend.semantics.algebra import MANTISSA_BITS, Word
+from eqcombine.frontend.types import signed
 
 Array = np.ndarray[Any, Any]
 

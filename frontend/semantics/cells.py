@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from frontend.semantics.algebra import Word
+from eqcombine.frontend.semantics.algebra import Word
 
 Origin = tuple[Word, Word]
 """A pointer's provenance: the first address of its object, and the one just past it."""

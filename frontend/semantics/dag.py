@@ -6,8 +6,8 @@ Rows are plain tuples, so that an expression's shape is its own cache key.
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from frontend.types import Type
-from frontend.values import NO_FLAGS, Flags
+from eqcombine.frontend.types import Type
+from eqcombine.frontend.values import NO_FLAGS, Flags
 
 MAYBE_UNDEF, MAYBE_POISON = "undef", "poison"
 """The flags of a variable."""

@@ -11,13 +11,13 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from itertools import islice, product
 from typing import Protocol
 
-from frontend.semantics.algebra import Word
-from frontend.semantics.cells import Cell, Cells, either
-from frontend.semantics.dag import MAYBE_POISON, MAYBE_UNDEF, Claim, Row, cone
-from frontend.semantics.evaluate import Evaluator
-from frontend.semantics.smt import Solver, Symbolic
-from frontend.types import Kind
-from frontend.values import UNDEF
+from eqcombine.frontend.semantics.algebra import Word
+from eqcombine.frontend.semantics.cells import Cell, Cells, either
+from eqcombine.frontend.semantics.dag import MAYBE_POISON, MAYBE_UNDEF, Claim, Row, cone
+from eqcombine.frontend.semantics.evaluate import Evaluator
+from eqcombine.frontend.semantics.smt import Solver, Symbolic
+from eqcombine.frontend.types import Kind
+from eqcombine.frontend.values import UNDEF
 
 MAX_READS = 300
 """The most rows in an expression over undef, once it is written out as a tree."""

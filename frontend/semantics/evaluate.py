@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from frontend.semantics.algebra import Word
-from frontend.semantics.cells import Cell, Cells, either, picked
-from frontend.semantics.dag import Row
-from frontend.semantics.floats import in_class, may_be_result
-from frontend.semantics.moves import MOVES, member_cells, reshape, shuffle
-from frontend.semantics.operations import OPERATIONS, Operation
-from frontend.types import Kind, Type
-from frontend.values import POISON, UNDEF, Flags
+from eqcombine.frontend.semantics.algebra import Word
+from eqcombine.frontend.semantics.cells import Cell, Cells, either, picked
+from eqcombine.frontend.semantics.dag import Row
+from eqcombine.frontend.semantics.floats import in_class, may_be_result
+from eqcombine.frontend.semantics.moves import MOVES, member_cells, reshape, shuffle
+from eqcombine.frontend.semantics.operations import OPERATIONS, Operation
+from eqcombine.frontend.types import Kind, Type
+from eqcombine.frontend.values import POISON, UNDEF, Flags
 
 _T = TypeVar("_T")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from frontend.semantics.algebra import MANTISSA_BITS, Word
+from eqcombine.frontend.semantics.algebra import MANTISSA_BITS, Word
 
 
 def _rank(x: Word) -> Word:

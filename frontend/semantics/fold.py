@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from frontend.semantics.arrays import Samples
-from frontend.semantics.dag import Row
-from frontend.semantics.evaluate import Evaluator
-from frontend.types import Kind, Type
-from frontend.values import NO_FLAGS, POISON, UNDEF, Constant, Flags, constant
+from eqcombine.frontend.semantics.arrays import Samples
+from eqcombine.frontend.semantics.dag import Row
+from eqcombine.frontend.semantics.evaluate import Evaluator
+from eqcombine.frontend.types import Kind, Type
+from eqcombine.frontend.values import NO_FLAGS, POISON, UNDEF, Constant, Flags, constant
 
 
 def fold(

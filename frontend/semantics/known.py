@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import cache
 from typing import NamedTuple
 
-from frontend.semantics.algebra import Word
-from frontend.types import signed
+from eqcombine.frontend.semantics.algebra import Word
+from eqcombine.frontend.types import signed
 
 
 class Known(NamedTuple):

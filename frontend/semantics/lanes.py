@@ -1,9 +1,9 @@
 """Reducing a claim about vectors to a claim about one lane."""
 
-from frontend.semantics.dag import MAYBE_UNDEF, Claim, Row
-from frontend.semantics.operations import OPERATIONS
-from frontend.types import Kind
-from frontend.values import UNDEF
+from eqcombine.frontend.semantics.dag import MAYBE_UNDEF, Claim, Row
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.types import Kind
+from eqcombine.frontend.values import UNDEF
 
 
 def one_lane(claim: Claim) -> Claim | None:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from frontend.semantics.cells import Cell, Cells, either, picked
-from frontend.semantics.dag import Row
-from frontend.types import Type
+from eqcombine.frontend.semantics.cells import Cell, Cells, either, picked
+from eqcombine.frontend.semantics.dag import Row
+from eqcombine.frontend.types import Type
 
 
 def member_cells(aggregate: Type, path: tuple[int, ...]) -> slice:

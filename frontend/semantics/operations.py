@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
 
-from frontend.semantics import floats
-from frontend.semantics.algebra import Word
-from frontend.types import Kind, Type
+from eqcombine.frontend.semantics import floats
+from eqcombine.frontend.semantics.algebra import Word
+from eqcombine.frontend.types import Kind, Type
 
 Meaning = Callable[..., Word]
 

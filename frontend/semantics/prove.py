@@ -9,15 +9,15 @@ from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache
 
-from frontend.semantics.algebra import Word
-from frontend.semantics.cells import Cell, Cells, picked
-from frontend.semantics.dag import MAYBE_UNDEF, Claim, Row, cone
-from frontend.semantics.encoding import Encoding, TooManyReads
-from frontend.semantics.lanes import lanes_choose_alone, one_lane
-from frontend.semantics.operations import OPERATIONS, REWRITES
-from frontend.semantics.smt import Solver, Symbolic, symbolic
-from frontend.semantics.verdict import Counterexample, Numbers, Verdict
-from frontend.values import POISON, UNDEF
+from eqcombine.frontend.semantics.algebra import Word
+from eqcombine.frontend.semantics.cells import Cell, Cells, picked
+from eqcombine.frontend.semantics.dag import MAYBE_UNDEF, Claim, Row, cone
+from eqcombine.frontend.semantics.encoding import Encoding, TooManyReads
+from eqcombine.frontend.semantics.lanes import lanes_choose_alone, one_lane
+from eqcombine.frontend.semantics.operations import OPERATIONS, REWRITES
+from eqcombine.frontend.semantics.smt import Solver, Symbolic, symbolic
+from eqcombine.frontend.semantics.verdict import Counterexample, Numbers, Verdict
+from eqcombine.frontend.values import POISON, UNDEF
 
 QUICK = 10_000
 """Work for about 20 ms."""

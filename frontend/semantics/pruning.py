@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from frontend.semantics.dag import Claim, Dag, Row
+from eqcombine.frontend.semantics.dag import Claim, Dag, Row
 
 
 def pruned(claim: Claim, edits: Mapping[int, Row] | None = None) -> tuple[Claim, dict[int, int]]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from frontend.constants import spell_cells
-from frontend.semantics.dag import Claim, Row, cone
-from frontend.semantics.known import Known, anything
-from frontend.types import I1, Kind, Type, integer, signed
-from frontend.values import Value
-from frontend.writer import spell_operation
+from eqcombine.frontend.constants import spell_cells
+from eqcombine.frontend.semantics.dag import Claim, Row, cone
+from eqcombine.frontend.semantics.known import Known, anything
+from eqcombine.frontend.types import I1, Kind, Type, integer, signed
+from eqcombine.frontend.values import Value
+from eqcombine.frontend.writer import spell_operation
 
 _NAMES = "xyzwabcdefghijklmnopqrstu"
 

@@ -8,14 +8,14 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from frontend.semantics.algebra import MANTISSA_BITS, Word
-from frontend.semantics.arrays import Array, Samples
-from frontend.semantics.cells import Cell, Cells, either
-from frontend.semantics.dag import MAYBE_POISON, Claim, Row
-from frontend.semantics.evaluate import Evaluator
-from frontend.semantics.known import Known
-from frontend.semantics.operations import OPERATIONS
-from frontend.types import Kind, Type
+from eqcombine.frontend.semantics.algebra import MANTISSA_BITS, Word
+from eqcombine.frontend.semantics.arrays import Array, Samples
+from eqcombine.frontend.semantics.cells import Cell, Cells, either
+from eqcombine.frontend.semantics.dag import MAYBE_POISON, Claim, Row
+from eqcombine.frontend.semantics.evaluate import Evaluator
+from eqcombine.frontend.semantics.known import Known
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.types import Kind, Type
 
 SAMPLES = 256
 _STREAMS = 61

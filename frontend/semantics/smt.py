@@ -8,7 +8,7 @@ from typing import Any
 import bitwuzla
 from bitwuzla import Kind, RoundingMode
 
-from frontend.semantics.algebra import MANTISSA_BITS, Word
+from eqcombine.frontend.semantics.algebra import MANTISSA_BITS, Word
 
 _ARITHMETIC = {
     "fadd": Kind.FP_ADD, "fsub": Kind.FP_SUB, "fmul": Kind.FP_MUL, "fdiv": Kind.FP_DIV,

@@ -4,9 +4,9 @@ import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from frontend.semantics.dag import Claim
-from frontend.types import Kind, Type, signed
-from frontend.values import POISON, UNDEF
+from eqcombine.frontend.semantics.dag import Claim
+from eqcombine.frontend.types import Kind, Type, signed
+from eqcombine.frontend.values import POISON, UNDEF
 
 Numbers = tuple[int, ...]
 """A value's cells: bit patterns, POISON or UNDEF."""

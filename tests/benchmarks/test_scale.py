@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from benchmarks import shapes
-from frontend.llvm import normalize
-from frontend.module import count_instructions
+from eqcombine.frontend.llvm import normalize
+from eqcombine.frontend.module import count_instructions
 from tests.ir import (
     ROOT,
 )

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from frontend.semantics.simulate import Simulation
+from eqcombine.frontend.semantics.simulate import Simulation
 
 
 @cache

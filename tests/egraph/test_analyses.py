@@ -7,11 +7,11 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from egraph.analysis.backward import operands_given, operands_under, without
-from egraph.analysis.transfer import bounded, join, meet, proved_flags, transfer, wrapping
-from frontend.semantics.arrays import Samples
-from frontend.semantics.known import anything, exactly
-from frontend.semantics.operations import OPERATIONS
+from eqcombine.egraph.analysis.backward import operands_given, operands_under, without
+from eqcombine.egraph.analysis.transfer import bounded, join, meet, proved_flags, transfer, wrapping
+from eqcombine.frontend.semantics.arrays import Samples
+from eqcombine.frontend.semantics.known import anything, exactly
+from eqcombine.frontend.semantics.operations import OPERATIONS
 from tests.egraph.oracle import members
 
 INTEGER = [

@@ -4,15 +4,15 @@ import random
 
 import pytest
 
-from egraph.analysis.transfer import bounded
-from egraph.canonical import Canonical
-from egraph.forms.chains import equal_chains
-from egraph.forms.demanded import equal_where_demanded
-from egraph.forms.inversion import equal_inversions
-from egraph.forms.logic import equal_logic
-from egraph.forms.provenance import equal_provenance
-from egraph.forms.widths import cast, equal_in_other_widths
-from frontend.types import I1, integer
+from eqcombine.egraph.analysis.transfer import bounded
+from eqcombine.egraph.canonical import Canonical
+from eqcombine.egraph.normalize.chains import equal_chains
+from eqcombine.egraph.normalize.demanded import equal_where_demanded
+from eqcombine.egraph.normalize.inversion import equal_inversions
+from eqcombine.egraph.normalize.logic import equal_logic
+from eqcombine.egraph.normalize.provenance import equal_provenance
+from eqcombine.egraph.normalize.widths import cast, equal_in_other_widths
+from eqcombine.frontend.types import I1, integer
 from tests.egraph.oracle import checked_pairs
 
 LOGIC = "and or xor not "

@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from egraph.canonical import Canonical
-from egraph.forms.choices import distributed
-from egraph.forms.decisions import equal_decisions
-from frontend.types import I1, integer
+from eqcombine.egraph.canonical import Canonical
+from eqcombine.egraph.normalize.choices import distributed
+from eqcombine.egraph.normalize.decisions import equal_decisions
+from eqcombine.frontend.types import I1, integer
 from tests.egraph.oracle import checked_pairs
 
 VALUES = ["select"] * 5 + ["umin", "umax", "smin", "smax", "zext", "sext", "ucmp", "scmp"]

@@ -4,13 +4,13 @@ import random
 
 import pytest
 
-from egraph.analysis.float_classes import ROUNDINGS, class_of, transfer
-from egraph.analysis.probes import EXTREMES
-from frontend.semantics.arrays import Samples
-from frontend.semantics.floats import in_class
-from frontend.semantics.operations import OPERATIONS
-from frontend.semantics.simulate import corner_cases
-from frontend.types import FLOATS
+from eqcombine.egraph.analysis.float_classes import ROUNDINGS, class_of, transfer
+from eqcombine.egraph.analysis.probes import EXTREMES
+from eqcombine.frontend.semantics.arrays import Samples
+from eqcombine.frontend.semantics.floats import in_class
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.semantics.simulate import corner_cases
+from eqcombine.frontend.types import FLOATS
 
 ARITHMETIC = ("fadd", "fsub", "fmul", "fdiv", "fma", "sqrt", "fpext", "fptrunc")
 

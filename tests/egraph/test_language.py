@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from egraph.language.rule import directed
-from egraph.language.soundness import families, prove_family, require_sound
-from egraph.language.statements import RuleError, read_rules, shipped_files
+from eqcombine.egraph.language.rule import directed
+from eqcombine.egraph.language.soundness import families, prove_family, require_sound
+from eqcombine.egraph.language.statements import RuleError, read_rules, shipped_files
 
 
 def proof_of(text):

@@ -2,11 +2,11 @@
 
 from egglog import bindings
 
-from egraph.canonical import Canonical
-from egraph.normal_forms import unit_of
-from egraph.saturation.loading import Batch
-from egraph.saturation.schema import BASE, type_number
-from frontend.types import I32, Kind
+from eqcombine.egraph.canonical import Canonical
+from eqcombine.egraph.normal_forms import unit_of
+from eqcombine.egraph.saturation.loading import Batch
+from eqcombine.egraph.saturation.schema import BASE, type_number
+from eqcombine.frontend.types import I32, Kind
 
 
 def test_only_the_firings_of_this_batch_are_counted():

@@ -5,20 +5,20 @@ from itertools import product
 
 import pytest
 
-from egraph.analysis.transfer import bounded, transfer, wrapping
-from egraph.canonical import Canonical
-from egraph.forms.case_tables import equal_by_cases, equal_orderings
-from egraph.forms.conjunctions import equal_conjunctions
-from egraph.forms.linear import equal_sums
-from egraph.forms.low_masks import equal_by_masks
-from egraph.forms.predicates import equal_predicates
-from egraph.forms.preimages import INVERTIBLE, Step, preimage
-from egraph.forms.shortest_test import shortest_test
-from egraph.forms.value_sets import Masked, decided, intersection, spanning
-from frontend.semantics.arrays import Samples
-from frontend.semantics.known import anything, exactly
-from frontend.semantics.operations import OPERATIONS
-from frontend.types import I1, integer
+from eqcombine.egraph.analysis.transfer import bounded, transfer, wrapping
+from eqcombine.egraph.canonical import Canonical
+from eqcombine.egraph.normalize.case_tables import equal_by_cases, equal_orderings
+from eqcombine.egraph.normalize.conjunctions import equal_conjunctions
+from eqcombine.egraph.normalize.linear import equal_sums
+from eqcombine.egraph.normalize.low_masks import equal_by_masks
+from eqcombine.egraph.normalize.predicates import equal_predicates
+from eqcombine.egraph.normalize.preimages import INVERTIBLE, Step, preimage
+from eqcombine.egraph.normalize.shortest_test import shortest_test
+from eqcombine.egraph.normalize.value_sets import Masked, decided, intersection, spanning
+from eqcombine.frontend.semantics.arrays import Samples
+from eqcombine.frontend.semantics.known import anything, exactly
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.types import I1, integer
 from tests.egraph.oracle import checked_pairs, members
 
 ARITHMETIC = "add sub mul and and or xor shl lshr ashr udiv umin smax"

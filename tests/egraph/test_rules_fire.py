@@ -2,22 +2,22 @@
 
 from itertools import islice
 
-from egraph.canonical import Canonical
-from egraph.language.computed import computed
-from egraph.language.obligation import obligations
-from egraph.language.rule import directed
-from egraph.language.soundness import families
-from egraph.language.statements import shipped_files
-from egraph.language.typings import typings
-from egraph.saturation.program import program
-from egraph.saturation.saturator import Budget, Saturator
-from egraph.unit import Unit
-from frontend.semantics.arrays import Samples
-from frontend.semantics.dag import Dag
-from frontend.semantics.known import anything, exactly
-from frontend.semantics.operations import LOOSE
-from frontend.semantics.prove import QUICK, prove
-from frontend.types import I1, Kind, signed
+from eqcombine.egraph.canonical import Canonical
+from eqcombine.egraph.language.computed import computed
+from eqcombine.egraph.language.obligation import obligations
+from eqcombine.egraph.language.rule import directed
+from eqcombine.egraph.language.soundness import families
+from eqcombine.egraph.language.statements import shipped_files
+from eqcombine.egraph.language.typings import typings
+from eqcombine.egraph.saturation.program import program
+from eqcombine.egraph.saturation.saturator import Budget, Saturator
+from eqcombine.egraph.unit import Unit
+from eqcombine.frontend.semantics.arrays import Samples
+from eqcombine.frontend.semantics.dag import Dag
+from eqcombine.frontend.semantics.known import anything, exactly
+from eqcombine.frontend.semantics.operations import LOOSE
+from eqcombine.frontend.semantics.prove import QUICK, prove
+from eqcombine.frontend.types import I1, Kind, signed
 
 
 def model(rule, typing, ordinary):

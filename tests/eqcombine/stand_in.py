@@ -8,8 +8,8 @@ import re
 import sys
 from pathlib import Path
 
+from eqcombine.frontend.module import count_instructions, function_name
 from eqcombine.outcome import FunctionReport, Outcome
-from frontend.module import count_instructions, function_name
 
 COMMAND = [
     sys.executable,

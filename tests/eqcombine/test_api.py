@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import eqcombine
-from frontend.llvm import bitcode
+from eqcombine.frontend.llvm import bitcode
 
 IR = """
 define i32 @f(i32 %x) {

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from frontend.llvm import bitcode
+from eqcombine.frontend.llvm import bitcode
 from tests.eqcombine.harness import contents, eventually, has_ended
 from tests.eqcombine.stand_in import function
 

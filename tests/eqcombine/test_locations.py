@@ -1,5 +1,5 @@
+from eqcombine.frontend.context import Context
 from eqcombine.locations import locate
-from frontend.context import Context
 
 CONTEXT = Context(
     "",

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from eqcombine import cli, files, limits
-from frontend.llvm import bitcode
+from eqcombine.frontend.llvm import bitcode
 from tests.eqcombine.stand_in import function
 
 GOOD = '; café\n@text = constant [2 x i8] c"é"\n' + function("f")

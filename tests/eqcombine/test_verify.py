@@ -3,7 +3,7 @@
 import pytest
 
 import eqcombine
-from frontend.llvm import bitcode
+from eqcombine.frontend.llvm import bitcode
 from tests.ir import (
     TRAPS,
     definitions,
@@ -90,6 +90,6 @@ def test_an_optimizer_whose_flag_check_is_broken_is_caught(monkeypatch):
       ret i8 %r
     }"""
     assert eqcombine.verify(source, eqcombine.optimize(source, jobs=0).text).status == "proved"
-    monkeypatch.setattr("extract.settle.Judge._poison", lambda *_: ([], False))
-    monkeypatch.setattr("extract.settle.plausible", lambda *_: True)
+    monkeypatch.setattr("eqcombine.extract.legality.check.Judge._poison", lambda *_: ([], False))
+    monkeypatch.setattr("eqcombine.extract.legality.check.plausible", lambda *_: True)
     assert eqcombine.verify(source, eqcombine.optimize(source, jobs=0).text).status == "refuted"

@@ -5,8 +5,8 @@ from fractions import Fraction
 
 import pytest
 
-from extract.weights import Odds
-from frontend.llvm import normalize
+from eqcombine.extract.weights import Odds
+from eqcombine.frontend.llvm import normalize
 from tests.eqcombine.optimizer.snippets import result_of
 from tests.ir import (
     weights,

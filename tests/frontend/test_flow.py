@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from frontend.flow import ENTRY_FREQUENCY, Flow, taken
+from eqcombine.frontend.analysis.flow import ENTRY_FREQUENCY, Flow, taken
 from tests.ir import (
     only_function,
     weights,

@@ -3,9 +3,9 @@ import random
 import pytest
 from llvmlite import binding
 
-from frontend.layout import UnsizedError
-from frontend.llvm import parse
-from frontend.module import Module
+from eqcombine.frontend.layout import UnsizedError
+from eqcombine.frontend.llvm import parse
+from eqcombine.frontend.module import Module
 from tests.ir import (
     module_of,
 )

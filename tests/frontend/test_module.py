@@ -1,6 +1,6 @@
-from frontend import module
-from frontend.llvm import normalize
-from frontend.module import count_instructions, function_name, unquoted
+from eqcombine.frontend import module
+from eqcombine.frontend.llvm import normalize
+from eqcombine.frontend.module import count_instructions, function_name, unquoted
 from tests.ir import (
     module_of,
 )

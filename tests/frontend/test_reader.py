@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from frontend.attributes import promises
-from frontend.module import Module
-from frontend.values import POISON, UNDEF, constant
-from frontend.writer import spell
+from eqcombine.frontend.attributes import promises
+from eqcombine.frontend.module import Module
+from eqcombine.frontend.values import POISON, UNDEF, constant
+from eqcombine.frontend.writer import spell
 from tests.ir import (
     only_function,
 )

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from frontend.flow import Flow
-from frontend.ir import Instruction, Local
-from frontend.llvm import InvalidIRError, normalize, parse
-from frontend.memory import Memory, unobservable
-from frontend.module import Module
-from frontend.reader import read_function
-from frontend.semantics.operations import OPERATIONS
-from frontend.types import UNKNOWN
-from frontend.writer import spell, spell_operation, write_function
+from eqcombine.frontend.analysis.flow import Flow
+from eqcombine.frontend.analysis.memory import Memory, unobservable
+from eqcombine.frontend.ir import Instruction, Local
+from eqcombine.frontend.llvm import InvalidIRError, normalize, parse
+from eqcombine.frontend.module import Module
+from eqcombine.frontend.reader import read_function
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.types import UNKNOWN
+from eqcombine.frontend.writer import spell, spell_operation, write_function
 
 ODD = sorted(Path(__file__).with_name("odd").glob("*.ll"))
 PREFIX = "renamed_"

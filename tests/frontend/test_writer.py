@@ -1,11 +1,11 @@
 from pathlib import Path
 
-from frontend.ir import Instruction
-from frontend.llvm import normalize
-from frontend.reader import read_function
-from frontend.types import I32
-from frontend.values import splat
-from frontend.writer import write_function
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.llvm import normalize
+from eqcombine.frontend.reader import read_function
+from eqcombine.frontend.types import I32
+from eqcombine.frontend.values import splat
+from eqcombine.frontend.writer import write_function
 from tests.ir import (
     module_of,
 )

@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from egraph.analysis.float_classes import ROUNDINGS
-from egraph.analysis.probes import EQUAL, EXTREMES, GREATER, LESS, PREDICATES
-from egraph.knowledge import Knowledge
+from eqcombine.egraph.analysis.float_classes import ROUNDINGS
+from eqcombine.egraph.analysis.probes import EQUAL, EXTREMES, GREATER, LESS, PREDICATES
+from eqcombine.egraph.knowledge import Knowledge
+from eqcombine.extract.change import Change
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.semantics.algebra import MANTISSA_BITS
+from eqcombine.frontend.semantics.arrays import Samples
+from eqcombine.frontend.semantics.fold import fold
+from eqcombine.frontend.semantics.operations import LOOSE
+from eqcombine.frontend.types import Type
+from eqcombine.frontend.values import Constant, Term, Value, splat
 from eqcombine.optimizer.editor import Editor
-from extract.change import Change
-from frontend.ir import Instruction
-from frontend.semantics.algebra import MANTISSA_BITS
-from frontend.semantics.arrays import Samples
-from frontend.semantics.fold import fold
-from frontend.semantics.operations import LOOSE
-from frontend.types import Type
-from frontend.values import Constant, Term, Value, splat
 
 _FROM_INTEGER = ("sitofp", "uitofp")
 _NARROWS = frozenset(

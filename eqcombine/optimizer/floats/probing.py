@@ -4,23 +4,23 @@ import math
 from collections.abc import Iterator
 from itertools import islice
 
-from egraph.analysis.float_classes import ALL, INFINITE, NAN, ROUNDINGS, ZERO, classes
-from egraph.analysis.probes import EXTREMES, PREDICATES, lookalikes
-from egraph.facts import Fact, edge_facts
-from egraph.language.computed import float_bits
+from eqcombine.egraph.analysis.float_classes import ALL, INFINITE, NAN, ROUNDINGS, ZERO, classes
+from eqcombine.egraph.analysis.probes import EXTREMES, PREDICATES, lookalikes
+from eqcombine.egraph.facts import Fact, edge_facts
+from eqcombine.egraph.language.computed import float_bits
+from eqcombine.extract.change import Change
+from eqcombine.extract.legality.check import plausible
+from eqcombine.extract.legality.floats import WITH_ZERO
+from eqcombine.extract.site import Site
+from eqcombine.frontend.attributes import operand_promises
+from eqcombine.frontend.ir import Instruction, Local
+from eqcombine.frontend.semantics.dag import Claim, Dag, Row
+from eqcombine.frontend.semantics.known import exactly
+from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
+from eqcombine.frontend.semantics.prove import QUICK, prove
+from eqcombine.frontend.types import I1, I32, Kind
+from eqcombine.frontend.values import POISON, Constant, Term, Value, splat
 from eqcombine.optimizer.editor import Editor
-from extract.change import Change
-from extract.floats import WITH_ZERO
-from extract.settle import plausible
-from extract.site import Site
-from frontend.attributes import operand_promises
-from frontend.ir import Instruction, Local
-from frontend.semantics.dag import Claim, Dag, Row
-from frontend.semantics.known import exactly
-from frontend.semantics.operations import LOOSE, OPERATIONS
-from frontend.semantics.prove import QUICK, prove
-from frontend.types import I1, I32, Kind
-from frontend.values import POISON, Constant, Term, Value, splat
 
 _TESTS = frozenset({*PREDICATES, "is_fpclass"})
 _SIGNS = frozenset({"fneg", "fabs", "copysign"})

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from functools import cache
 
+from eqcombine.extract.site import Site
+from eqcombine.frontend.analysis.flow import Flow
+from eqcombine.frontend.semantics.moves import member_cells
+from eqcombine.frontend.types import Type
+from eqcombine.frontend.values import POISON, Constant, Term, Value, constant, poison
 from eqcombine.optimizer.moves.choices import chooser, chosen, inputs
-from extract.site import Site
-from frontend.flow import Flow
-from frontend.semantics.moves import member_cells
-from frontend.types import Type
-from frontend.values import POISON, Constant, Term, Value, constant, poison
 
 Path = tuple[int, ...]
 

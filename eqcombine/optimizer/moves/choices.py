@@ -2,10 +2,10 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 
-from extract.site import Site
-from frontend.flow import Flow
-from frontend.ir import Instruction
-from frontend.values import Term, Value
+from eqcombine.extract.site import Site
+from eqcombine.frontend.analysis.flow import Flow
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.values import Term, Value
 
 _MOVES = ("extractvalue", "insertvalue", "extractelement", "insertelement", "shufflevector")
 

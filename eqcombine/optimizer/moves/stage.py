@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from egraph.knowledge import block_of
+from eqcombine.egraph.knowledge import block_of
+from eqcombine.extract.change import Change
+from eqcombine.extract.placement import location_of, place
+from eqcombine.extract.site import Site, end_of
+from eqcombine.extract.terms import terms_in
+from eqcombine.frontend.analysis.flow import Flow
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.values import Term, Value
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.moves import aggregates, vectors
 from eqcombine.optimizer.moves.choices import pulled_out
 from eqcombine.optimizer.together import attempt_together, sites_together
-from extract.change import Change
-from extract.place import location_of, place
-from extract.site import Site, end_of
-from extract.terms import terms_in
-from frontend.flow import Flow
-from frontend.ir import Instruction
-from frontend.values import Term, Value
 
 _REASONS = ["cell-provenance"]
 _MAX_PASSES, _MAX_TRIES = 4, 3

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from eqcombine.extract.site import Site
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.types import I32, I64, MAX_CELLS, Kind, Type, vector
+from eqcombine.frontend.values import POISON, UNDEF, Constant, Term, Value, constant, poison, splat
 from eqcombine.optimizer.moves.choices import chooser, chosen, inputs
-from extract.site import Site
-from frontend.semantics.operations import OPERATIONS
-from frontend.types import I32, I64, MAX_CELLS, Kind, Type, vector
-from frontend.values import POISON, UNDEF, Constant, Term, Value, constant, poison, splat
 
 _REACHES = (64, 2, 1)
 """How many moves to look through. A shuffle has only two sources, so fewer can be better."""

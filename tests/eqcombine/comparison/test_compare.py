@@ -8,7 +8,7 @@ import eqcombine
 from eqcombine import cli
 from eqcombine.comparison import opt_engine
 from eqcombine.comparison.weights import weight_faults
-from frontend.flow import Flow
+from eqcombine.frontend.analysis.flow import Flow
 from tests.ir import (
     EXAMPLES,
     only_function,

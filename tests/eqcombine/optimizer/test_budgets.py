@@ -2,7 +2,7 @@
 
 import pytest
 
-from egraph.saturation.engine import Engine
+from eqcombine.egraph.saturation.engine import Engine
 from tests.eqcombine.optimizer.snippets import checked
 
 

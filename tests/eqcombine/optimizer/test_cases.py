@@ -5,11 +5,11 @@ from functools import cache
 
 import pytest
 
+from eqcombine.frontend.llvm import normalize
+from eqcombine.frontend.reader import read_function
 from eqcombine.options import Options
 from eqcombine.outcome import Task
 from eqcombine.pipeline import optimize_functions
-from frontend.llvm import normalize
-from frontend.reader import read_function
 from tests.ir import (
     CASES,
     definitions,

@@ -3,8 +3,8 @@
 import pytest
 
 import eqcombine
-from egraph.saturation import assembly, program
-from extract import settle
+from eqcombine.egraph.saturation import assembly, program
+from eqcombine.extract.legality import check
 from tests.eqcombine.optimizer.snippets import optimized
 
 XY = "i32 %x, i32 %y"
@@ -101,7 +101,7 @@ def test_simulation_stops_a_broken_rule_and_reports_a_reproducer(broken_rule):
 
 
 def test_verify_catches_a_broken_rule_that_gets_past_simulation(broken_rule, monkeypatch):
-    monkeypatch.setattr(settle, "plausible", lambda claim: True)
+    monkeypatch.setattr(check, "plausible", lambda claim: True)
     assert eqcombine.verify(WRONG, eqcombine.optimize(WRONG, jobs=0).text).status == "refuted"
     assert "xor" in eqcombine.optimize(WRONG, jobs=0, prove=True).text
 
@@ -112,7 +112,7 @@ def test_verify_catches_a_broken_check_of_flags(monkeypatch):
       %a = add nuw i8 %x, 3\ncall void @use(i8 %a)
       %b = add i8 %x, 1\n%r = add i8 %b, 2\nret i8 %r
     }"""
-    monkeypatch.setattr("frontend.ir.Instruction.drop_flags", lambda self, flags: None)
+    monkeypatch.setattr("eqcombine.frontend.ir.Instruction.drop_flags", lambda self, flags: None)
     assert eqcombine.verify(source, eqcombine.optimize(source, jobs=0).text).status == "refuted"
 
 

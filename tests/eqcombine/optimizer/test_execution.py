@@ -6,7 +6,7 @@ import random
 import pytest
 
 import eqcombine
-from frontend.llvm import parse
+from eqcombine.frontend.llvm import parse
 from tests.eqcombine.builder import Builder
 from tests.ir import (
     EXAMPLES,

@@ -5,9 +5,9 @@ import random
 import pytest
 
 import eqcombine
-from egraph.analysis.probes import PREDICATES
-from frontend.semantics.arrays import Samples
-from frontend.semantics.operations import OPERATIONS
+from eqcombine.egraph.analysis.probes import PREDICATES
+from eqcombine.frontend.semantics.arrays import Samples
+from eqcombine.frontend.semantics.operations import OPERATIONS
 from tests.eqcombine.optimizer.snippets import checked
 
 FLUSHES = '"denormal-fp-math"="preserve-sign,preserve-sign"'

@@ -5,7 +5,7 @@ import random
 import pytest
 
 import eqcombine
-from frontend.llvm import normalize
+from eqcombine.frontend.llvm import normalize
 from tests.eqcombine.optimizer.snippets import checked, operations, optimized
 
 V = "<2 x i8>"

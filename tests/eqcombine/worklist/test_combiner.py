@@ -3,9 +3,9 @@ import random
 import pytest
 
 import eqcombine
+from eqcombine.frontend.semantics.arrays import Samples
+from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.worklist.number import Number
-from frontend.semantics.arrays import Samples
-from frontend.semantics.operations import OPERATIONS
 from tests.ir import (
     EXAMPLES,
     TRAPS,

@@ -1,10 +1,10 @@
 import pytest
 
-from frontend.flow import Flow
-from frontend.memory import Memory
-from frontend.reader import read_function
-from frontend.values import Term
-from frontend.writer import spell
+from eqcombine.frontend.analysis.flow import Flow
+from eqcombine.frontend.analysis.memory import Memory
+from eqcombine.frontend.reader import read_function
+from eqcombine.frontend.values import Term
+from eqcombine.frontend.writer import spell
 from tests.ir import (
     module_of,
 )

@@ -1,8 +1,8 @@
 import pytest
 
-from frontend.flow import Flow
-from frontend.memory import Memory, prepare_reuse
-from frontend.writer import write_function
+from eqcombine.frontend.analysis.flow import Flow
+from eqcombine.frontend.analysis.memory import Memory, prepare_reuse
+from eqcombine.frontend.writer import write_function
 
 BIG_ENDIAN = 'target datalayout = "E"'
 

@@ -6,14 +6,14 @@ from itertools import count
 
 import pytest
 
-from frontend.flow import Flow
-from frontend.ir import Instruction
-from frontend.llvm import normalize
-from frontend.memory import Memory, unobservable
-from frontend.module import Module
-from frontend.reader import read_function
-from frontend.values import Term
-from frontend.writer import write_function
+from eqcombine.frontend.analysis.flow import Flow
+from eqcombine.frontend.analysis.memory import Memory, unobservable
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.llvm import normalize
+from eqcombine.frontend.module import Module
+from eqcombine.frontend.reader import read_function
+from eqcombine.frontend.values import Term
+from eqcombine.frontend.writer import write_function
 from tests.ir import (
     compiled,
 )

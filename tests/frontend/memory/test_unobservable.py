@@ -1,7 +1,7 @@
 import pytest
 
-from frontend.flow import Flow
-from frontend.memory import unobservable
+from eqcombine.frontend.analysis.flow import Flow
+from eqcombine.frontend.analysis.memory import unobservable
 
 WRITTEN = """%a = alloca [4 x i32]; call void @llvm.lifetime.start.p0(ptr %a)
     %b = getelementptr i32, ptr %a, i64 %i; store i32 %x, ptr %b

@@ -6,16 +6,16 @@ from itertools import product
 import numpy as np
 import pytest
 
-from frontend.semantics.arrays import Samples
-from frontend.semantics.cells import Cell
-from frontend.semantics.dag import Row
-from frontend.semantics.evaluate import Evaluator
-from frontend.semantics.operations import OPERATIONS
-from frontend.semantics.simulate import SAMPLES, corner_cases, inputs
-from frontend.semantics.smt import Solver, Symbolic
-from frontend.types import FLOATS, I1, I32, Kind, integer, signed, struct
-from frontend.values import Value
-from frontend.writer import spell_operation
+from eqcombine.frontend.semantics.arrays import Samples
+from eqcombine.frontend.semantics.cells import Cell
+from eqcombine.frontend.semantics.dag import Row
+from eqcombine.frontend.semantics.evaluate import Evaluator
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.semantics.simulate import SAMPLES, corner_cases, inputs
+from eqcombine.frontend.semantics.smt import Solver, Symbolic
+from eqcombine.frontend.types import FLOATS, I1, I32, Kind, integer, signed, struct
+from eqcombine.frontend.values import Value
+from eqcombine.frontend.writer import spell_operation
 from tests.ir import (
     compiled,
 )

@@ -4,14 +4,14 @@ import ast
 
 import pytest
 
-from frontend.semantics.dag import MAYBE_POISON, MAYBE_UNDEF, Claim, Dag
-from frontend.semantics.known import anything
-from frontend.semantics.operations import OPERATIONS
-from frontend.semantics.prove import QUICK, prove, satisfiable
-from frontend.semantics.simulate import survives
-from frontend.semantics.verdict import explain
-from frontend.types import FLOATS, I1, I8, I64, integer, pointer, vector
-from frontend.values import POISON, UNDEF
+from eqcombine.frontend.semantics.dag import MAYBE_POISON, MAYBE_UNDEF, Claim, Dag
+from eqcombine.frontend.semantics.known import anything
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.semantics.prove import QUICK, prove, satisfiable
+from eqcombine.frontend.semantics.simulate import survives
+from eqcombine.frontend.semantics.verdict import explain
+from eqcombine.frontend.types import FLOATS, I1, I8, I64, integer, pointer, vector
+from eqcombine.frontend.values import POISON, UNDEF
 
 HALF, PTR = FLOATS[16], pointer(64)
 DOUBTS = {"u": {MAYBE_UNDEF, MAYBE_POISON}, "v": {MAYBE_UNDEF, MAYBE_POISON}, "p": {MAYBE_POISON}}

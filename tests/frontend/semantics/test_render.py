@@ -1,8 +1,8 @@
-from frontend.llvm import normalize
-from frontend.semantics.dag import MAYBE_POISON, MAYBE_UNDEF, Claim, Dag
-from frontend.semantics.known import Known, anything, exactly
-from frontend.semantics.render import render
-from frontend.types import I1, I8, I64, pointer, vector
+from eqcombine.frontend.llvm import normalize
+from eqcombine.frontend.semantics.dag import MAYBE_POISON, MAYBE_UNDEF, Claim, Dag
+from eqcombine.frontend.semantics.known import Known, anything, exactly
+from eqcombine.frontend.semantics.render import render
+from eqcombine.frontend.types import I1, I8, I64, pointer, vector
 
 DOUBTFUL = frozenset({MAYBE_POISON, MAYBE_UNDEF})
 

@@ -1,0 +1,238 @@
+"""The normal form of truth values that depend on one integer: the set of its values that pass.
+
+A compare with a constant is pulled back through the operations below it. Where the operands of
+`and`, `or`, `xor` or a select come to test the same value, their sets combine.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from eqcombine.egraph.canonical import COMPARES, Canonical
+from eqcombine.egraph.normalize.preimages import INVERTIBLE, Step, preimage
+from eqcombine.egraph.normalize.shortest_test import shortest_test
+from eqcombine.egraph.normalize.value_sets import (
+    Intervals,
+    Masked,
+    ValueSet,
+    decided,
+    intersection,
+    is_subset,
+    spanning,
+)
+from eqcombine.frontend.semantics.known import Known, anything
+from eqcombine.frontend.types import Kind
+
+_DEPTH, _MAX_VIEWS = 7, 6
+_OVERFLOWS = frozenset({"uaddo", "saddo", "ssubo", "umulo", "smulo"})
+_LOGIC = frozenset({"and", "or", "xor", "select"})
+_MOVES_BITS = frozenset({"trunc", "lshr", "ashr", "shl", "and", "or", "xor", "not"})
+_EXTREMES = {"umin": "ult", "umax": "ult", "smin": "slt", "smax": "slt"}
+_TRUE = Intervals(1, ((1, 1),))
+
+Views = dict[int, ValueSet] | bool
+"""One condition, as a test of each of several rows, nearest first; or its constant value."""
+
+
+def equal_predicates(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
+    predicates = _Predicates(dag)
+    for row in rows:
+        if dag.rows[row].op in COMPARES and dag.known[row].value is not None:
+            predicates.learn(row)
+    for row in rows:
+        op, type_, args, _, flags = dag.rows[row]
+        if flags or type_.kind is not Kind.INT:
+            continue
+        if op in COMPARES:
+            if predicates.facts or dag.rows[args[0]].op != "var":
+                yield from predicates.tests(row, 0 if args[1] in dag.values else 2)
+        elif op in _OVERFLOWS:
+            yield from predicates.tests(row, 1)
+        elif op in _LOGIC and (op == "select" or args[1] not in dag.values):
+            if _is_truth(dag.known[row]):
+                yield from predicates.tests(row, 2)
+        elif op in _EXTREMES and predicates.facts and args[1] in dag.values:
+            yield from predicates.extreme(row)
+
+
+def passing_values(dag: Canonical, condition: int) -> dict[int, ValueSet]:
+    """For each row that decides a condition alone, the values for which it holds."""
+    views = _Predicates(dag).views(condition, _TRUE, _DEPTH)
+    return {} if isinstance(views, bool) else views
+
+
+def _is_truth(known: Known) -> bool:
+    """Whether it is a truth value, or the extension of one."""
+    return known.umax == 1 or (known.smin == -1 and known.smax == 0)
+
+
+def _negated(views: Views) -> Views:
+    return not views if isinstance(views, bool) else {row: ~each for row, each in views.items()}
+
+
+class _Predicates:
+    def __init__(self, dag: Canonical) -> None:
+        self.dag = dag
+        self.facts: dict[int, list[ValueSet]] = {}
+        """Sets that rows are known to be in, which ranges and bits may be unable to say."""
+        self._views: dict[tuple[int, ValueSet], Views] = {}
+
+    def learn(self, row: int) -> None:
+        values: ValueSet | None = _TRUE if self.dag.known[row].value else ~_TRUE
+        for _ in range(_DEPTH):
+            if values is None or not (found := self._step(row)):
+                return
+            row, step = found
+            blind = step._replace(
+                operand=anything(step.operand.width), result=anything(step.result.width)
+            )
+            if decided(values, blind.result) is None and (values := preimage(blind, values)):
+                self.facts.setdefault(row, []).append(values)
+            else:
+                return
+
+    def tests(self, row: int, spare: int) -> Iterator[tuple[int, int]]:
+        """Tests that take fewer operations than lie between the row and what they test."""
+        dag = self.dag
+        type_, known = dag.rows[row].type, dag.known[row]
+        if known.value is not None:
+            return
+        views = self._nonzero(row, _DEPTH)
+        if isinstance(views, bool):
+            yield row, dag.const(type_, known.umax * views)
+            return
+        for distance, (subject, values) in enumerate(views.items()):
+            test = distance and distance + spare > 1 and shortest_test(values, dag.known[subject])
+            if test and test.operations < distance + spare:
+                truth = test.of(dag, subject)
+                if type_.bits > 1:
+                    truth = dag.node("zext" if known.umax == 1 else "sext", type_, truth)
+                if truth != row:
+                    yield row, truth
+
+    def extreme(self, row: int) -> Iterator[tuple[int, int]]:
+        """A minimum or maximum that the facts decide."""
+        op, type_, (value, bound), _, _ = self.dag.rows[row]
+        least = -1 << type_.bits - 1 if op[0] == "s" else 0
+        limit = self.dag.known[bound].smin if least else self.dag.values[bound]
+        for end in (limit - 1, limit):
+            below = self.views(value, spanning(type_.bits, [(least, end)]), _DEPTH)
+            if isinstance(below, bool):
+                yield row, value if below == op.endswith("min") else bound
+
+    def views(self, row: int, values: ValueSet, depth: int) -> Views:
+        found = self._views.get((row, values))
+        if found is None:
+            found = self._decided(row, values)
+            if found is None:
+                found = self._below(row, values, depth - 1) if depth else {}
+            if not isinstance(found, bool):
+                found = {row: values, **dict(islice(found.items(), _MAX_VIEWS))}
+            self._views[row, values] = found
+        return found
+
+    def _nonzero(self, row: int, depth: int) -> Views:
+        known = self.dag.known[row]
+        return self.views(row, Intervals(known.width, ((1, (1 << known.width) - 1),)), depth)
+
+    def _decided(self, row: int, values: ValueSet) -> bool | None:
+        known = self.dag.known[row]
+        for fact in self.facts.get(row, ()):
+            for verdict, side in ((True, values), (False, ~values)):
+                if is_subset(fact, side, known):
+                    return verdict
+        return decided(values, known)
+
+    def _step(self, row: int) -> tuple[int, Step] | None:
+        """The row's one variable operand."""
+        op, _, args, _, _ = self.dag.rows[row]
+        if op not in INVERTIBLE:
+            return None
+        known = self.dag.known
+        if len(args) == 1:
+            return args[0], Step(op, 0, 0, known[args[0]], known[row])
+        for position in (0, 1):
+            if (constant := known[args[1 - position]].value) is not None:
+                operand = args[position]
+                return operand, Step(op, position, constant, known[operand], known[row])
+        return None
+
+    def _below(self, row: int, values: ValueSet, depth: int) -> Views:
+        op, _, args, _, flags = self.dag.rows[row]
+        known = self.dag.known
+        if flags or not args:
+            return {}
+        if op == "select":
+            return self._chosen(args, values, depth)
+        if found := self._step(row):
+            pulled = preimage(found[1], values)
+            return self.views(found[0], pulled, depth) if pulled else {}
+        if op not in _LOGIC and op != "eq":
+            return {}
+        a, b = args
+        if _is_truth(known[a]) and _is_truth(known[b]) and known[a].umax == known[b].umax:
+            views = self._logic(op, self._nonzero(a, depth), self._nonzero(b, depth))
+        else:
+            views = self._same_bits(a, b, depth) if op == "eq" else {}
+        return _negated(views) if values.has(0) else views
+
+    def _logic(self, op: str, a: Views, b: Views) -> Views:
+        if op == "and":
+            return self._both(a, b)
+        if op == "or":
+            return self._either(a, b)
+        same = self._either(self._both(a, b), self._both(_negated(a), _negated(b)))
+        return same if op == "eq" else _negated(same)
+
+    def _chosen(self, args: tuple[int, ...], values: ValueSet, depth: int) -> Views:
+        condition = self.views(args[0], _TRUE, depth)
+        a, b = (self.views(arm, values, depth) for arm in args[1:])
+        if isinstance(b, bool):
+            condition, a, b = _negated(condition), b, a
+        if isinstance(a, bool):
+            if a is b:
+                return a
+            return self._either(condition, b) if a else self._both(_negated(condition), b)
+        return self._either(self._both(condition, a), self._both(_negated(condition), b))
+
+    def _same_bits(self, a: int, b: int, depth: int) -> Views:
+        """Equal parts of two values are zeros in their `xor`."""
+        dag = self.dag
+        start, mask = a, dag.rows[a].type.mask
+        for _ in range(depth):
+            left, right = dag.rows[a], dag.rows[b]
+            if left.op != right.op or left.op not in _MOVES_BITS or left.args[1:] != right.args[1:]:
+                break
+            source = dag.rows[left.args[0]].type
+            constant = dag.values.get(left.args[1]) if left.args[1:] else 0
+            if constant is None or source is not dag.rows[right.args[0]].type:
+                break
+            mask = _source_bits(left.op, mask, constant, source.bits)
+            a, b = left.args[0], right.args[0]
+        if a == start:
+            return {}
+        type_ = dag.rows[a].type
+        return self.views(dag.node("xor", type_, a, b), Masked(type_.bits, mask, 0), 0)
+
+    def _both(self, a: Views, b: Views) -> Views:
+        if isinstance(a, bool):
+            return a and b
+        if isinstance(b, bool):
+            return b and a
+        views = {}
+        for row in a:
+            if row in b and (common := intersection(a[row], b[row], self.dag.known[row])):
+                if (verdict := self._decided(row, common)) is not None:
+                    return verdict
+                views[row] = common
+        return views
+
+    def _either(self, a: Views, b: Views) -> Views:
+        return _negated(self._both(_negated(a), _negated(b)))
+
+
+def _source_bits(op: str, mask: int, constant: int, width: int) -> int:
+    """The bits of the operand that these bits of the result are copies of."""
+    top, count = (1 << width) - 1, min(constant, width)
+    if op in ("lshr", "ashr"):
+        return mask << count & top | (op == "ashr" and mask << count > top) << width - 1
+    return {"shl": mask >> count, "and": mask & constant, "or": mask & ~constant}.get(op, mask)

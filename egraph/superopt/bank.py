@@ -1,0 +1,78 @@
+"""Many terms of one type at once: their values on the same samples, and what each would cost."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from eqcombine.egraph.superopt.problem import Expr
+from eqcombine.frontend.semantics.arrays import Array, Samples
+from eqcombine.frontend.types import Type
+
+_WEIGHTS = np.random.default_rng(0).integers(1 << 63, size=1 << 8, dtype=np.uint64) * 2 + 1
+
+
+@dataclass(frozen=True, slots=True)
+class Bank:
+    """Each array has a line for each term."""
+
+    type: Type
+    bits: Array
+    keeps: Array
+    """The mask of the dying instructions that it reads."""
+    spent: Array
+    """The price of its new instructions."""
+    term: Callable[[int], Expr]
+
+    def __len__(self) -> int:
+        return len(self.keeps)
+
+    @property
+    def word(self) -> Samples:
+        return Samples(self.bits, self.type.bits)
+
+    def take(self, lines: Array) -> "Bank":
+        return Bank(
+            self.type,
+            self.bits[lines],
+            self.keeps[lines],
+            self.spent[lines],
+            lambda line: self.term(lines[line]),
+        )
+
+    def on(self, columns: Array) -> "Bank":
+        return Bank(self.type, self.bits[:, columns], self.keeps, self.spent, self.term)
+
+
+def listed(type_: Type, terms: Sequence[tuple[Expr, Array, int]]) -> Bank:
+    """Terms that cost nothing new, each with its values and its mask."""
+    exprs, bits, keeps = zip(*terms, strict=True)
+    return Bank(
+        type_, np.array(bits), np.array(keeps), np.zeros(len(terms), int), exprs.__getitem__
+    )
+
+
+def merged(banks: Sequence[Bank]) -> Bank:
+    if len(banks) == 1:
+        return banks[0]
+    starts = [0, *accumulate(map(len, banks))]
+
+    def term(line: int) -> Expr:
+        which = bisect_right(starts, line) - 1
+        return banks[which].term(line - starts[which])
+
+    return Bank(
+        banks[0].type,
+        np.concatenate([bank.bits for bank in banks]),
+        np.concatenate([bank.keeps for bank in banks]),
+        np.concatenate([bank.spent for bank in banks]),
+        term,
+    )
+
+
+def signatures(bits: Array) -> Array:
+    """One number for each line, which other values are unlikely to give."""
+    hashed: Array = (bits ^ bits >> 29) @ _WEIGHTS[: bits.shape[1]]
+    return hashed

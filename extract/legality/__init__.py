@@ -1,0 +1,1 @@
+"""Whether a change refines the code that it replaces."""

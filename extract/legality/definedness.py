@@ -1,0 +1,127 @@
+"""Which values may be undef or poison, and whether an expression reads one that may twice."""
+
+from collections.abc import Collection
+
+from eqcombine.egraph.analysis.transfer import proved_flags
+from eqcombine.egraph.knowledge import Knowledge
+from eqcombine.egraph.language.patterns import DEFINED
+from eqcombine.frontend.attributes import promises
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.semantics.dag import ILL_DEFINED, MAYBE_POISON, MAYBE_UNDEF
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.values import NO_FLAGS, POISON, UNDEF, Constant, Flags, Symbol, Term, Value
+
+_POISON, _UNDEF = frozenset({MAYBE_POISON}), frozenset({MAYBE_UNDEF})
+_MAX_WALK = 64
+
+
+class Definedness:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+        self._doubts: dict[Value, Flags] = {}
+
+    def doubts(self, value: Value) -> Flags:
+        """Whether it may be undef and whether poison, as the flags of a variable row."""
+        if value not in self._doubts:
+            found, seen, pending = NO_FLAGS, {value}, [value]
+            while pending and found != ILL_DEFINED:
+                top = pending.pop()
+                if top in self._doubts:
+                    found |= self._doubts[top]
+                    continue
+                own, passes_on = self._own(top)
+                found |= own if len(seen) < _MAX_WALK else ILL_DEFINED
+                fresh = [arg for arg in top.args if arg not in seen] if passes_on else []
+                seen.update(fresh)
+                pending += fresh
+            self._doubts[value] = found
+        return self._doubts[value]
+
+    def may_be_undef(self, value: Value) -> bool:
+        return MAYBE_UNDEF in self.doubts(value)
+
+    def replaced(self, old: Value, new: Value) -> None:
+        """Where the old value was poison the new one may be undef, and its users with it."""
+        if self._doubts and not self.doubts(new) <= self.doubts(old):
+            self._doubts.clear()
+
+    def _own(self, value: Value) -> tuple[Flags, bool]:
+        """The doubts that start here, and whether its operands' pass through."""
+        op = value.op
+        if isinstance(value, Constant):
+            return (_UNDEF if UNDEF in value.imm else NO_FLAGS) | (
+                _POISON if POISON in value.imm else NO_FLAGS
+            ), False
+        if op in ("freeze", "edge"):
+            return NO_FLAGS, False
+        if op not in OPERATIONS and op != "phi":
+            context = self._knowledge.flow.function.context
+            plain = isinstance(value, Symbol) and value.text in ("null", "zeroinitializer")
+            return NO_FLAGS if plain or promises(value, context).noundef else ILL_DEFINED, False
+        if op in ("extractelement", "insertelement"):
+            index = self._knowledge.known(value.args[-1])
+            return _POISON if index.umax >= value.args[0].type.lanes else NO_FLAGS, True
+        partial = op != "phi" and OPERATIONS[op].poison and DEFINED not in self.proved(value)
+        return _POISON if value.flags or partial else NO_FLAGS, True
+
+    def proved(self, value: Value) -> Flags:
+        """The flags that the analyses prove of an operation."""
+        operation = OPERATIONS.get(value.op)
+        if (
+            operation is None
+            or not (operation.flags or operation.trap)
+            or operation.form == "compare"
+        ):
+            return NO_FLAGS
+        known = tuple([self._knowledge.known(arg) for arg in value.args])
+        return proved_flags(value.op, value.type.bits, known)
+
+    def reads_once(
+        self, value: Value, defined: Collection[Value], leaves: Collection[int] = ()
+    ) -> bool:
+        """Whether, written out as a tree, it reads each leaf that may be undef at most once.
+
+        Then the old code can read the same value each time, and the e-graph's equality applies.
+        """
+        steps = iter(range(_MAX_WALK))
+
+        def reads(value: Value) -> set[Value | int] | None:
+            if value in defined or not self.may_be_undef(value):
+                return set()
+            if next(steps, None) is None:
+                return None
+            if (
+                leaves
+                and not isinstance(value, Term)
+                and (row := self._knowledge.row(value)) in leaves
+            ):
+                return {row}
+            if not self._is_transparent(value):
+                return {value} if isinstance(value, Instruction) or not value.args else None
+            always: set[Value | int] = set()
+            arms: set[Value | int] = set()
+            for index, arg in enumerate(value.args):
+                below = reads(arg)
+                if below is None or not always.isdisjoint(below):
+                    return None
+                (arms if _reads_one_of(value, index) else always).update(below)
+            return always | arms if always.isdisjoint(arms) else None
+
+        return reads(value) is not None
+
+    def _is_transparent(self, value: Value) -> bool:
+        """Whether the e-graph can have reasoned about its operands."""
+        if value.op == "phi":
+            return bool(self._knowledge.parts(value))
+        operation = OPERATIONS.get(value.op)
+        if value.op == "extractvalue":
+            return value.args[0].op in OPERATIONS and bool(OPERATIONS[value.args[0].op].fields)
+        return bool(operation and (operation.signature or operation.fields or value.op == "gep"))
+
+
+def _reads_one_of(value: Value, index: int) -> bool:
+    """Whether only one of the operands like this one counts. A condition that has lanes mixes its
+    arms, and the lanes of one read of undef may depend on each other."""
+    return value.op == "phi" or (
+        value.op == "select" and index > 0 and not value.args[0].type.lanes
+    )

@@ -1,0 +1,164 @@
+"""What floats add to the check of a change: the float mode, NaN bits, rounding, and flags."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from eqcombine.egraph.analysis.float_classes import INFINITE, NAN, NORMAL, ROUNDINGS, class_of
+from eqcombine.egraph.language.rule import APPROXIMATE
+from eqcombine.extract.change import Change
+from eqcombine.extract.terms import terms_in
+from eqcombine.frontend.semantics.dag import Claim, Row, cone
+from eqcombine.frontend.semantics.operations import FAST_MATH, LOOSE, OPERATIONS, REWRITES, models
+from eqcombine.frontend.types import Kind
+from eqcombine.frontend.values import NO_FLAGS, Constant, Flags, Term, Value
+
+_SEES_NAN_BITS = {"bitcast": 0, "copysign": 1, "is_fpclass": 0}
+WITH_ZERO = frozenset({"fadd", "fsub", "fmul"})
+"""With a constant zero as an operand, these are only a matter of bits."""
+_CIRCUITS = WITH_ZERO | {"fdiv", "frem", "fma", "sqrt"}
+_STRAIGHT = frozenset(
+    {"fadd", "fsub", "fmul", "fma", "fneg", "fabs", "sqrt", "fpext", "fptrunc", *ROUNDINGS}
+)
+"""A NaN operand makes these a NaN, and the sign of a zero operand decides only a zero's."""
+
+
+def is_approximate(change: Change) -> bool:
+    """Whether a rule that rounds differently is behind it, so that there is nothing to compare."""
+    allowed = change.site.old.flags & REWRITES
+    return bool(allowed) and any(reason.startswith(APPROXIMATE) for reason in change.reasons)
+
+
+def is_unfit(change: Change) -> bool:
+    """Whether the float mode gives the new code another meaning, or a constant that regrouping
+    made has overflowed or, as a factor, lost digits."""
+    terms = [term for term in terms_in(change.new) if term.op != "phi"]
+    if not change.site.flow.function.ieee:
+        return not all(models(t.op, t.type, tuple(a.type for a in t.args), False) for t in terms)
+    if not is_approximate(change):
+        return False
+    had = {arg for each in change.site.dying for arg in each.args}
+    return any(
+        class_of(cell, arg.type.bits) & (~NORMAL if term.op in ("fmul", "fdiv") else NAN | INFINITE)
+        for term in terms
+        for arg in term.args
+        if isinstance(arg, Constant) and arg.type.kind is Kind.FLOAT and arg not in had
+        for cell in arg.imm
+    )
+
+
+def rounds(row: Row, rows: Sequence[Row]) -> bool:
+    """Whether the solver needs a whole floating-point circuit for it."""
+    if row.op not in _CIRCUITS:
+        return False
+    with_zero = any(
+        rows[a].op == "const" and not max(rows[a].imm) & row.type.mask >> 1 for a in row.args
+    )
+    return not (with_zero and row.op in WITH_ZERO and "nsz" not in row.flags)
+
+
+def nan_matters(claim: Claim, change: Change) -> bool:
+    """Whether the bits of a computed NaN, which the e-graph takes as fixed, can be seen."""
+    rows = claim.rows
+    if all(row.type.kind is not Kind.FLOAT for row in rows):
+        return False
+    computed: set[int] = set()
+    for index in cone(rows, claim.old, claim.new):
+        op, type_, args, _, _ = rows[index]
+        if op in _SEES_NAN_BITS and args[_SEES_NAN_BITS[op]] in computed:
+            return True
+        if type_.kind is not Kind.INT and (_is_arithmetic(op) or computed.intersection(args)):
+            computed.add(index)
+    if not computed & {claim.old, claim.new}:
+        return False
+    root: Value = change.compared()[0]
+    dying = change.site.dying
+    while root.op in ("fneg", "extractvalue") and root.args[0] in dying:
+        root = root.args[0]
+    if root.op not in ("select", "phi"):
+        return not _is_arithmetic(root.op)
+    # An arm whose NaN nothing else sees may have any bits. Any other must be passed on as it is.
+    arms = [arm for arm in root.args[root.op == "select" :] if not _is_finite_constant(arm)]
+    fixed = [arm for arm in arms if not (_is_arithmetic(arm.op) and arm in dying)]
+    return any(claim.new in computed or arm.op in OPERATIONS or arm.op == "phi" for arm in fixed)
+
+
+def _is_arithmetic(op: str) -> bool:
+    return op in OPERATIONS and OPERATIONS[op].arithmetic
+
+
+def _takes_flags(value: Value) -> bool:
+    if value.op in ("phi", "select"):
+        return value.type.kind is Kind.FLOAT
+    signature = OPERATIONS[value.op].signature if value.op in OPERATIONS else ""
+    return signature == "ff>b" or (signature[:1] == "f" and signature[-1] in "fg")
+
+
+def inherited_flags(new: Value, old: Value, replaced: Collection[Value]) -> dict[Term, Flags]:
+    """The fast-math flags that carry over to new arithmetic without need of a solver.
+
+    What was promised of the result holds of all from which straight arithmetic leads to it.
+    """
+    promised = old.flags & FAST_MATH
+    if old.op in ("select", "phi"):
+        inputs = old.args[old.op == "select" :]
+        promised |= FAST_MATH.intersection(*(v.flags if v in replaced else () for v in inputs))
+    if not promised or old.type.kind is not Kind.FLOAT:
+        return {}
+    computed = [each.flags for each in replaced if _is_arithmetic(each.op)]
+    rewrites = REWRITES.intersection(*computed or [promised])
+    reaching = {new: promised - REWRITES}
+    inherited = {}
+    for term in reversed(terms_in(new)):
+        flags = reaching[term] if term.op in _STRAIGHT else NO_FLAGS
+        passed = flags = flags if "nnan" in flags else flags - {"ninf"}  # inf - inf is no infinity.
+        if term.op == "fdiv":
+            passed = reaching[term] & {"nnan"}
+            flags = reaching[term] & (
+                {"nnan", "nsz"} if old.op == "fdiv" and term is new else passed
+            )
+        if term.op in _STRAIGHT or term.op == "fdiv":
+            inherited[term] = flags | rewrites
+        for arg in term.args:
+            reaching[arg] = reaching.get(arg, passed) & passed
+    if (
+        isinstance(new, Term)
+        and new in inherited
+        and old in replaced
+        and _keeps_finite_operands(new, replaced)
+    ):
+        inherited[new] |= {"ninf"}
+    return inherited
+
+
+def _keeps_finite_operands(new: Value, replaced: Collection[Value]) -> bool:
+    """Whether the old code promised that its result and all of these operands are finite."""
+    if not all("ninf" in v.flags and (v.op in _STRAIGHT or v.op == "fdiv") for v in replaced):
+        return False
+    operands = {arg for each in replaced for arg in each.args}
+    return all(arg in operands or _is_finite_constant(arg) for arg in new.args)
+
+
+def _is_finite_constant(value: Value) -> bool:
+    if not isinstance(value, Constant) or value.type.kind is not Kind.FLOAT:
+        return False
+    return not any(c < 0 or class_of(c, value.type.bits) & (INFINITE | NAN) for c in value.imm)
+
+
+def guessed_fast_math(
+    new: Value, old: Value, replaced: Collection[Value]
+) -> Iterator[dict[Term, Flags]]:
+    """Each new instruction gets the flags of those like it that it replaces, or else the root's.
+
+    All of them are tried first, then those that promise, and then those that permit.
+    """
+    if not any(each.flags & FAST_MATH for each in replaced):
+        return
+    wanted = {}
+    for term in filter(_takes_flags, terms_in(new)):
+        twins = [each.flags for each in replaced if each.op == term.op and _takes_flags(each)]
+        wanted[term] = FAST_MATH.intersection(*twins or [old.flags if term is new else NO_FLAGS])
+    tried = []
+    for kinds in (FAST_MATH, FAST_MATH - LOOSE, LOOSE):
+        guess = {t: more for t, flags in wanted.items() if (more := flags & kinds - t.flags)}
+        if guess and guess not in tried:
+            tried.append(guess)
+            yield guess

@@ -1,0 +1,150 @@
+"""Whether the new value can be poison where the old one was not.
+
+Poison starts at a source and reaches the root unless a select steers round it. So for each
+source, the conditions under which it reaches either root are compared, as truth tables.
+"""
+
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
+
+from eqcombine.egraph.normalize.logic import MEANINGS, atoms_of
+from eqcombine.extract.legality.query import Source
+from eqcombine.frontend.semantics.dag import MAYBE_POISON, Claim, Row, cone
+from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS, SHIFTS
+from eqcombine.frontend.values import POISON
+
+_ATOMS = 10
+_MAX_SPLITS = 3
+_ALWAYS = (1 << (1 << _ATOMS)) - 1
+_SHIFTS = SHIFTS | {"ushl_sat", "sshl_sat"}
+
+
+@lru_cache(maxsize=1 << 13)
+def unjustified(claim: Claim) -> tuple[Source, ...]:
+    """The sources of poison that can reach the new root without reaching the old one."""
+    rows = claim.rows
+    conditions = _Conditions(rows)
+    excused: dict[Hashable, int] = {}
+    for index, when in _reach(rows, (claim.old, *claim.defined), conditions, surely=True).items():
+        for _, cause in _causes(rows, index, rows[index]):
+            excused[cause] = excused.get(cause, 0) | when
+
+    def excuse(index: int, flag: str, row: Row, depth: int) -> int:
+        """When the old code has this poison. An operand that is a select counts arm by arm."""
+        cause = dict(_causes(rows, index, row)).get(flag)
+        when = _ALWAYS if cause is None else excused.get(cause, 0)
+        tests = [rows[a].args[0] for a in row.args if rows[a].op == "select" and not rows[a].flags]
+        if when == _ALWAYS or not (depth and tests) or row.op == "select":
+            return when
+        truth = conditions.of(tests[0]) if _is_lane_wise(rows, row) else None
+        for arm, taken in ((1, truth), (2, ~truth)) if truth is not None else ():
+            args = tuple(_arm(rows, arg, tests[0], arm) for arg in row.args)
+            when |= taken & excuse(index, flag, row._replace(args=args), depth - 1)
+        return when
+
+    return tuple(
+        (index, flag)
+        for index, when in _reach(rows, (claim.new,), conditions, surely=False).items()
+        for flag, _ in _causes(rows, index, rows[index])
+        if when & ~excuse(index, flag, rows[index], _MAX_SPLITS)
+    )
+
+
+def _arm(rows: Sequence[Row], index: int, condition: int, arm: int) -> int:
+    op, _, args, _, flags = rows[index]
+    return args[arm] if op == "select" and args[0] == condition and not flags else index
+
+
+def _causes(rows: Sequence[Row], index: int, row: Row) -> list[tuple[str, Hashable]]:
+    """Each way in which a row makes poison, keyed so that equal keys make it together."""
+    op, type_, args, imm, flags = row
+    if op == "var" or op == "const":
+        return [("", index)] if (POISON in imm if op == "const" else MAYBE_POISON in flags) else []
+    operation = OPERATIONS.get(op)
+    if operation is None:
+        return []
+    operands = tuple(sorted(args)) if operation.commutes else args
+    causes: list[tuple[str, Hashable]] = [
+        (f, (op, type_, operands, imm, f)) for f in sorted(flags - LOOSE)
+    ]
+    last = rows[args[-1]]
+    if op in _SHIFTS:
+        if last.op != "const" or not all(
+            0 <= cell < type_.bits for cell in last.imm if cell != POISON
+        ):
+            causes.append(("", ("oversized", args[1])))
+    elif op in ("extractelement", "insertelement"):
+        if last.op != "const" or not 0 <= last.imm[0] < rows[args[0]].type.lanes:
+            causes.append(("", index))
+    elif operation.poison or (op == "shufflevector" and min(last.imm) < 0):
+        causes.append(("", (op, type_, args)))
+    return causes
+
+
+def _reach(
+    rows: Sequence[Row], roots: Sequence[int], conditions: "_Conditions", surely: bool
+) -> dict[int, int]:
+    """When poison in a row surely reaches a root, or else when it possibly does."""
+    reach = dict.fromkeys(roots, _ALWAYS)
+    for index in reversed(cone(rows, *roots)):
+        when = reach.get(index, 0)
+        op, _, args, _, _ = rows[index]
+        if not when or not args or op == "freeze":
+            continue
+        passes = [when] * len(args)
+        if op == "select":
+            truth = conditions.of(args[0])
+            unknown = 0 if surely else when
+            passes[1:] = (
+                (unknown, unknown) if truth is None or when < 0 else (when & truth, when & ~truth)
+            )
+        elif not _is_lane_wise(rows, rows[index]):
+            # It may come from any lane, so nothing that holds of this lane can excuse it.
+            passes = [0 if surely else -1] * len(args)
+        for arg, passed in zip(args, passes, strict=True):
+            reach[arg] = reach.get(arg, 0) | passed
+    return reach
+
+
+def _is_lane_wise(rows: Sequence[Row], row: Row) -> bool:
+    if row.op == "bitcast":
+        return row.type.lanes == rows[row.args[0]].type.lanes
+    if row.op == "extractvalue":
+        source = OPERATIONS.get(rows[row.args[0]].op)
+        return bool(source and source.fields)
+    operation = OPERATIONS.get(row.op)
+    return operation is None or bool(operation.signature or operation.fields) or row.op == "gep"
+
+
+class _Conditions:
+    """Conditions as truth tables over the first few compares and leaves that they read."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self._rows = rows
+        self._atoms: dict[Hashable, int] = {}
+        self._tables: dict[int, int | None] = {}
+
+    def of(self, index: int) -> int | None:
+        if index not in self._tables:
+            self._tables[index] = self._table(index)
+        return self._tables[index]
+
+    def _table(self, index: int) -> int | None:
+        op, _, args, imm, _ = self._rows[index]
+        if op == "const" and len(set(imm)) == 1 and imm[0] >= 0:
+            return _ALWAYS if imm[0] else 0
+        if op in ("and", "or", "xor", "select"):
+            parts = [table for arg in args if (table := self.of(arg)) is not None]
+            if len(parts) < len(args):
+                return None
+            return MEANINGS[op](*parts)
+        key: Hashable = index
+        negated = False
+        if op in OPERATIONS and OPERATIONS[op].form == "compare":
+            base, swapped, negated = OPERATIONS[op].alias or (op, False, False)
+            key = (
+                base,
+                tuple(sorted(args)) if OPERATIONS[base].commutes else args[:: -1 if swapped else 1],
+            )
+        number = self._atoms.setdefault(key, len(self._atoms))
+        return atoms_of(_ATOMS)[number] ^ _ALWAYS * negated if number < _ATOMS else None

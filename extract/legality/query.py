@@ -1,0 +1,211 @@
+"""A change as a claim: rows apart from the function, cut off where its truth allows."""
+
+from collections.abc import Collection, Iterator
+
+from eqcombine.egraph.canonical import analysed
+from eqcombine.egraph.knowledge import Knowledge, block_of
+from eqcombine.egraph.language.patterns import DEFINED
+from eqcombine.extract.change import Change
+from eqcombine.extract.legality.definedness import Definedness
+from eqcombine.extract.terms import kept_by, terms_in
+from eqcombine.frontend.ir import Instruction, current
+from eqcombine.frontend.semantics.dag import Claim, Dag, Row, cone
+from eqcombine.frontend.semantics.known import anything
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.types import I1
+from eqcombine.frontend.values import NO_FLAGS, Constant, Term, Value
+
+_REACHES = (2, 5, 12, 120)
+"""How deep each further try looks into both sides."""
+_MAX_OPEN = 260
+_NEAR, _FACT_DEPTH = 6, 6
+
+Source = tuple[int, str]
+"""Where poison can start: a row's flag or, with no flag, the row itself."""
+
+
+def cuts(change: Change, old: Value, new: Value, knowledge: Knowledge) -> Iterator[set[Value]]:
+    """Ever larger sets of instructions to look into. A small one gives a claim that recurs."""
+    if change.is_cut:
+        yield {old, *(change.inner or ())}
+        return
+    kept = set(kept_by(new))
+    about = _opened([current(fact.value) for fact in change.facts], _FACT_DEPTH, knowledge, False)
+    if change.inner is not None:
+        first = {old, *change.inner, *about}
+    else:
+        first = _between(old, kept, change.site.dying, knowledge)
+    if first:
+        yield first
+    last = first
+    for reach in _REACHES[2 * (change.inner is not None) :]:
+        wider = first | _opened([old, *kept], reach, knowledge, True)
+        if wider != last:
+            yield wider
+        last = wider
+
+
+def _between(
+    old: Value, kept: set[Value], dying: Collection[Value], knowledge: Knowledge
+) -> set[Value]:
+    """What lies between the old value and what the new one keeps of it, if it keeps no more."""
+    wanted = {value for value in kept if not isinstance(value, Constant)}
+    found: set[Value] = set()
+    leads: dict[Value, bool] = {}
+
+    def visit(value: Value, depth: int) -> bool:
+        if value in wanted:
+            found.add(value)
+            return True
+        if value not in leads and depth:
+            below = [visit(part, depth - (value not in dying)) for part in knowledge.parts(value)]
+            leads[value] = any(below) or value in dying
+        return leads.get(value, False)
+
+    visit(old, _NEAR if len(wanted) else 1)
+    return {old, *(value for value, true in leads.items() if true)} if found == wanted else set()
+
+
+def _opened(roots: list[Value], reach: int, knowledge: Knowledge, phis: bool) -> set[Value]:
+    opened: set[Value] = set()
+    level = roots
+    for _ in range(reach):
+        level = [
+            v
+            for v in dict.fromkeys(level)
+            if v not in opened and (phis or v.op != "phi" or isinstance(v, Term))
+        ]
+        if len(opened) + len(level) > _MAX_OPEN or not level:
+            break
+        opened.update(value for value in level if value.args)
+        level = [
+            part
+            for value in level
+            for part in (value.args if value.op == "within" else knowledge.parts(value))
+        ]
+    return opened
+
+
+class Shaped:
+    """The claim of one change under one cut, and which values its rows stand for."""
+
+    def __init__(
+        self,
+        change: Change,
+        old: Value,
+        new: Value,
+        opened: Collection[Value],
+        definedness: Definedness,
+        knowledge: Knowledge,
+    ) -> None:
+        self._opened, self._definedness, self._knowledge = opened, definedness, knowledge
+        self._anchor = change.site.anchor or change.site.user
+        self._dag = Dag()
+        self._rows: dict[Value, int] = {}
+        self._ran: list[int] = []
+        self._change = change
+        self.values: dict[int, list[Value]] = {}
+        self.defined: list[Value] = []
+        """Values that are neither undef nor poison at the site."""
+        self.harmless: set[Source] = set()
+        """Flags and shifts that are proved not to give poison where it matters."""
+        self.whole = True
+        """Whether nothing was cut off."""
+        before, after = self._row(old), self._row(new)
+        runs = [
+            self._rows[t] for t in terms_in(new) if t.op in OPERATIONS and OPERATIONS[t.op].trap
+        ]
+        facts = []
+        for value, known, defined, local in change.facts:
+            if not local:
+                row = self._row(current(value))
+                facts.append(self._dag.add("within", value.type.with_element(I1), (row,), known))
+                self.defined += [current(value)] * defined
+        defined_rows = sorted({self._row(value) for value in self.defined})
+        layout = knowledge.flow.function.context.layout
+        self.claim = Claim(
+            tuple(self._dag.rows),
+            before,
+            after,
+            tuple(facts),
+            tuple(defined_rows),
+            tuple(self._ran),
+            tuple(runs),
+            layout.big_endian,
+        )
+
+    def _row(self, value: Value) -> int:
+        row = self._rows.get(value)
+        if row is None:
+            row = self._rows[value] = self._shape(value)
+            self.values.setdefault(row, []).append(value)
+        return row
+
+    def _shape(self, value: Value) -> int:
+        dag, knowledge, op = self._dag, self._knowledge, value.op
+        if isinstance(value, Constant):
+            return dag.add("const", value.type, (), value.imm)
+        is_new = isinstance(value, Term)
+        if not is_new and (value not in self._opened or not knowledge.parts(value)):
+            self.whole = self.whole and not knowledge.parts(value)
+            known = knowledge.known(value) if analysed(value.type) else None
+            said = None if known == anything(value.type.bits or 1) else known
+            return dag.add(
+                "var", value.type, (), (len(self._rows), said), self._definedness.doubts(value)
+            )
+        if op == "phi":
+            return self._phi(value)
+        args = tuple([self._row(arg) for arg in value.args])
+        imm = len(self._rows) if op == "freeze" else value.imm
+        flags = value.flags - {DEFINED} if is_new else value.flags
+        row = dag.add(op, value.type, args, imm, flags)
+        if flags or (op in OPERATIONS and OPERATIONS[op].poison):
+            proved = self._definedness.proved(value) | (value.flags if is_new else NO_FLAGS)
+            self.harmless.update((row, "" if flag == DEFINED else flag) for flag in proved)
+        if isinstance(value, Instruction) and OPERATIONS[op].trap and self._has_run(value):
+            self._ran.append(row)
+        elif isinstance(value, Instruction) and _chooses(value) and self._is_seen_elsewhere(value):
+            self._ran.append(row)  # Its choice is made, and the old code may not make another.
+        return row
+
+    def _is_seen_elsewhere(self, instruction: Instruction) -> bool:
+        site = self._change.site
+        if instruction is site.user:
+            return False
+        return instruction not in site.dying or instruction in site.bill(self._change.new)
+
+    def _has_run(self, division: Instruction) -> bool:
+        anchor = self._anchor
+        return division is anchor or self._knowledge.flow.available(division, anchor)
+
+    def _phi(self, phi: Value) -> int:
+        knowledge, block = self._knowledge, block_of(phi)
+        if knowledge.flow.dominates(block, self._anchor.block):
+            self.defined += [value for value, _ in knowledge.selectors(block) if value.op != "edge"]
+        row = knowledge.choice(
+            phi, self._row, lambda *args: self._dag.add("select", phi.type, args)
+        )
+        if phi.flags:
+            return self._dag.add(
+                "select", phi.type, (self._dag.const(I1, 1), row, row), None, phi.flags
+            )
+        return row
+
+
+def _chooses(instruction: Instruction) -> bool:
+    """Whether LLVM leaves its result open in some case."""
+    arithmetic = OPERATIONS[instruction.op].arithmetic
+    return arithmetic or instruction.op == "freeze" or "nsz" in instruction.flags
+
+
+def without_flags(claim: Claim, sources: Collection[Source]) -> Claim:
+    """The claim once the new code has lost these flags. The old code had them."""
+    dag = Dag(claim.rows)
+    moved: dict[int, int] = {}
+    for index in cone(claim.rows, claim.new):
+        op, type_, args, imm, flags = claim.rows[index]
+        kept = frozenset(flag for flag in flags if (index, flag) not in sources)
+        moved[index] = dag.add(*Row(op, type_, tuple(moved[arg] for arg in args), imm, kept))
+    return claim._replace(
+        rows=tuple(dag.rows), new=moved[claim.new], runs=tuple(moved[row] for row in claim.runs)
+    )

@@ -1,0 +1,55 @@
+"""Putting a new value's instructions into their blocks."""
+
+from collections.abc import Mapping
+
+from eqcombine.egraph.knowledge import block_of
+from eqcombine.egraph.language.patterns import DEFINED
+from eqcombine.extract.site import end_of
+from eqcombine.extract.weights import Odds
+from eqcombine.frontend.analysis.flow import Flow
+from eqcombine.frontend.attributes import debug_node
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.values import Term, Value, poison
+
+
+def location_of(instruction: Instruction) -> str:
+    """Its debug location, as text for an instruction that replaces it."""
+    return f", !dbg {node}" if (node := debug_node(instruction)) else ""
+
+
+def place(
+    value: Value,
+    anchor: Instruction,
+    flow: Flow,
+    location: str,
+    odds: Mapping[Value, Odds],
+    made: dict[Value, Instruction],
+) -> Value:
+    """The value with each term made an instruction, which `made` records.
+
+    They go before `anchor`, except that a phi goes into its join and its inputs onto its edges.
+    `location` is their `!dbg` attachment, if any.
+    """
+    if not isinstance(value, Term):
+        return value
+    if value in made:
+        return made[value]
+    imm = value.imm
+    if value.op == "phi":
+        block = block_of(value)
+        inputs = {}
+        for source, arg in zip(flow.sources[block], value.args, strict=True):
+            end = end_of(source)
+            assert end
+            inputs[source] = place(arg, end, flow, location, odds, made)
+        args = [inputs.get(source) or poison(value.type) for source in block.predecessors]
+        anchor, imm = block.instructions[0], list(block.predecessors)
+    else:
+        args = [place(arg, anchor, flow, location, odds, made) for arg in value.args]
+    profile = f", !prof {odds[value].node()}" if value in odds else ""
+    new = made[value] = Instruction("", location + profile, anchor.block)
+    new.op, new.type, new.imm, new.flags = value.op, value.type, imm, value.flags - {DEFINED}
+    new.pure = new.edited = True
+    new.attach(args)
+    anchor.block.insert(new, anchor)
+    return new

@@ -1,0 +1,156 @@
+"""A pointer as a base plus a linear offset, so that differently spelled addresses compare."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from math import gcd
+
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.types import Kind, signed
+from eqcombine.frontend.values import Constant, Flags, Value
+
+_MAX_DEPTH = 32
+_MAX_INDEX_DEPTH = 5
+_MAX_TERMS = 8
+
+_EXTENSIONS = {"sext": "nsw", "zext": "nuw"}
+"""The flag with which arithmetic commutes with each extension."""
+
+
+@dataclass(slots=True)
+class Address:
+    """`base`, plus each of `terms` times its scale, plus `offset`."""
+
+    base: Value
+    key: Hashable
+    """Equal for equal bases."""
+    terms: frozenset[tuple[Hashable, int]]
+    offset: int
+    premises: tuple[tuple[Value, Flags], ...] = ()
+    """The indices that were taken apart because of their flags, with those."""
+
+    @property
+    def stale(self) -> bool:
+        """Whether an index has lost a flag since, to serve an access at which it may wrap."""
+        return any(index.flags != flags for index, flags in self.premises)
+
+    @property
+    def anchor(self) -> Hashable:
+        """Equal for addresses that are a constant apart."""
+        return self.key, self.terms
+
+    def plus(self, offset: int) -> Address:
+        return Address(self.base, self.key, self.terms, self.offset + offset, self.premises)
+
+
+def apart(first: Address, first_size: int, second: Address, second_size: int, bits: int) -> bool:
+    """Whether two ranges from one base miss each other, whatever values their terms have."""
+    period = gcd(1 << bits, *(scale for _, scale in first.terms ^ second.terms))
+    return first_size <= (second.offset - first.offset) % period <= period - second_size
+
+
+class Addresses:
+    """Only for pointers that are accessed: these are not poison, so their flags hold.
+
+    `content` maps a load to a value known to equal it. `representative` only names leaves,
+    because a representative may have flags that the value itself lacks.
+    """
+
+    def __init__(
+        self,
+        bits: int,
+        content: Callable[[Value], Value],
+        representative: Callable[[Value], Value],
+        shapes: dict[Hashable, Value],
+    ) -> None:
+        self._bits = bits
+        self._content = content
+        self._representative = representative
+        self._shapes = shapes
+        """The first instruction seen of each structure."""
+        self._addresses: dict[Value, Address] = {}
+        self._names: dict[Value, Value] = {}
+        self._premises: dict[Value, Flags] = {}
+        """Those of the step being taken."""
+
+    def of(self, pointer: Value, depth: int = 0) -> Address:
+        found = self._addresses.get(pointer)
+        if found is None or (found.premises and found.stale):
+            value = self._content(pointer)
+            if value.op == "gep" and depth < _MAX_DEPTH:
+                found = self._step(self.of(value.args[0], depth + 1), value)
+            found = found or Address(value, self._name(value, 0), frozenset(), 0)
+            self._addresses[pointer] = found
+        return found
+
+    def _step(self, start: Address, gep: Value) -> Address | None:
+        terms, offset = dict(start.terms), start.offset
+        self._premises = dict(start.premises)
+        for index, scale in zip(gep.args[1:], gep.imm, strict=True):
+            offset += self._add(terms, index, scale, "sext", 0)
+        if len(terms) > _MAX_TERMS:
+            return None
+        mask = (1 << self._bits) - 1
+        scaled = frozenset([(term, scale & mask) for term, scale in terms.items() if scale & mask])
+        offset = signed(offset & mask, self._bits)
+        return Address(start.base, start.key, scaled, offset, tuple(self._premises.items()))
+
+    def _add(
+        self, terms: dict[Hashable, int], index: Value, scale: int, extension: str, depth: int
+    ) -> int:
+        """Add `scale` times the extended index to `terms`, and return its constant part."""
+        index = self._content(index)
+        if isinstance(index, Constant) and index.splat is not None:
+            return scale * _extended(index.splat, index.type.bits, extension)
+        op, wide = index.op, index.type.bits >= self._bits
+        if depth < _MAX_INDEX_DEPTH:
+            if op in _EXTENSIONS and (wide or op in (extension, "zext")):
+                return self._add(terms, index.args[0], scale, op, depth + 1)
+            exact = wide or _EXTENSIONS[extension] in index.flags or "disjoint" in index.flags
+            if exact and (parts := _linear_parts(index, extension)):
+                if not wide or op == "or":
+                    self._premises[index] = index.flags
+                return sum(self._add(terms, p, scale * k, extension, depth + 1) for p, k in parts)
+        term = self._name(index, 0), "" if wide else extension
+        terms[term] = terms.get(term, 0) + scale
+        return 0
+
+    def _name(self, value: Value, depth: int) -> Value:
+        """One value for all that have the same structure, and so are equal unless poison."""
+        found = self._names.get(value)
+        if found is None:
+            found = self._representative(self._content(value))
+            if depth < _MAX_DEPTH and _is_structural(found):
+                operands = [self._name(arg, depth + 1) for arg in found.args]
+                shape = found.op, found.type, found.imm, *operands
+                found = self._shapes.setdefault(shape, found)
+            self._names[value] = found
+        return found
+
+
+def _is_structural(value: Value) -> bool:
+    """Two runs of a float operation may differ, in the bits of a NaN or the sign of a zero."""
+    return (
+        isinstance(value, Instruction)
+        and value.pure
+        and value.op not in ("phi", "opaque", "freeze")
+        and all(arg.type.kind is not Kind.FLOAT for arg in value.args)
+    )
+
+
+def _linear_parts(index: Value, extension: str) -> list[tuple[Value, int]]:
+    """The operands and their factors, if the index is a linear function of them."""
+    if index.op in ("add", "sub") or "disjoint" in index.flags:
+        return [(index.args[0], 1), (index.args[1], -1 if index.op == "sub" else 1)]
+    if index.op in ("mul", "shl") and isinstance(index.args[1], Constant):
+        amount, bits = index.args[1].splat, index.type.bits
+        if amount is not None and index.op == "mul":
+            return [(index.args[0], _extended(amount, bits, extension))]
+        if amount is not None and amount < bits:
+            return [(index.args[0], 1 << amount)]
+    return []
+
+
+def _extended(value: int, bits: int, extension: str) -> int:
+    return signed(value, bits) if extension == "sext" else value

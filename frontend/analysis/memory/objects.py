@@ -1,0 +1,105 @@
+"""The objects that a pointer may point into, and whether two pointers may share one."""
+
+from enum import Enum
+
+from eqcombine.frontend.analysis.flow import Flow
+from eqcombine.frontend.analysis.memory.effects import Capture, is_fresh
+from eqcombine.frontend.analysis.memory.escapes import POINTER_OPERANDS, Escapes, Time
+from eqcombine.frontend.analysis.memory.initializers import variable
+from eqcombine.frontend.ir import Instruction, Local
+from eqcombine.frontend.values import Symbol, Value
+
+_MAX_ORIGINS = 48
+
+
+def origins(pointer: Value) -> list[Value] | None:
+    """What a pointer is made from by GEPs, phis and selects, or None if that is too much."""
+    values, seen = [pointer], {pointer}
+    for value in values:
+        if operands := POINTER_OPERANDS.get(value.op):
+            if len(values) + len(value.args) > _MAX_ORIGINS:
+                return None
+            values += [arg for arg in dict.fromkeys(value.args[operands]) if arg not in seen]
+            seen.update(value.args[operands])
+    return [value for value in values if value.op not in POINTER_OPERANDS]
+
+
+class Origin(Enum):
+    LOCAL = "an alloca, a `noalias` or `byval` argument, or the result of a `noalias` call"
+    GLOBAL = "a global variable"
+    ARGUMENT = "any other argument"
+    UNKNOWN = "whatever has escaped"
+
+
+class Objects:
+    """Describes the function as it is when this is made, which later refinements keep true."""
+
+    def __init__(self, flow: Flow, times: dict[Instruction, Time], reentered: bool) -> None:
+        self._context = context = flow.function.context
+        own: list[Local] = [
+            each for each in flow.function.arguments if _has(each, "noalias ", "byval(")
+        ]
+        own += [
+            each
+            for each in times
+            if each.op == "alloca"
+            or (each.op in ("call", "invoke") and each.users and is_fresh(each, context))
+        ]
+        self._local = set[Value](own)
+        self._escapes = Escapes(flow, own, times, reentered)
+        self._origins: dict[Value, list[Value] | None] = {}
+
+    def _of(self, pointer: Value) -> list[Value] | None:
+        if pointer not in self._origins:
+            self._origins[pointer] = origins(pointer)
+        return self._origins[pointer]
+
+    def is_constant(self, pointer: Value) -> bool:
+        """Whether nothing can change what it points to while the function runs."""
+        found = self._of(pointer)
+        return found is not None and all(map(self._is_constant, found))
+
+    def _is_constant(self, origin: Value) -> bool:
+        if isinstance(origin, Symbol):
+            found = variable(origin, self._context)
+            return found is not None and found.constant
+        return origin.op == "argument" and _has(origin, "noalias ") and _has(origin, "readonly ")
+
+    def others_may_write(self, pointer: Value, time: Time) -> bool:
+        found = self._of(pointer)
+        return found is None or any(
+            each not in self._local or self._escapes.by(time, each, Capture.WRITE) for each in found
+        )
+
+    def may_meet(self, read: Value, read_time: Time, written: Value, write_time: Time) -> bool:
+        """Whether a read through one pointer and a write through another may share an object."""
+        sources, targets = self._of(read), self._of(written)
+        if sources is None or targets is None:
+            return True
+        for source in sources:
+            for target in targets:
+                kinds = self._kind(source), self._kind(target)
+                if source is target:
+                    return True
+                if kinds == (Origin.LOCAL, Origin.UNKNOWN):
+                    if self._escapes.by(write_time, source, Capture.WRITE):
+                        return True
+                elif kinds == (Origin.UNKNOWN, Origin.LOCAL):
+                    if self._escapes.by(read_time, target, Capture.READ):
+                        return True
+                elif Origin.LOCAL not in kinds and kinds != (Origin.GLOBAL, Origin.GLOBAL):
+                    return True
+        return False
+
+    def _kind(self, origin: Value) -> Origin:
+        if origin in self._local:
+            return Origin.LOCAL
+        if isinstance(origin, Symbol) and variable(origin, self._context):
+            return Origin.GLOBAL
+        return Origin.ARGUMENT if origin.op == "argument" else Origin.UNKNOWN
+
+
+def _has(argument: Value, *attributes: str) -> bool:
+    assert isinstance(argument, Local)
+    words = argument.text.partition('"')[0]  # String attributes come last.
+    return any(f" {attribute}" in words for attribute in attributes)

@@ -1,0 +1,239 @@
+"""Running a function along one path, on rows, in the search for a counterexample."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from eqcombine.frontend.analysis.memory.effects import stored_size
+from eqcombine.frontend.analysis.memory.initializers import variable
+from eqcombine.frontend.attributes import Promises, attachments, promises
+from eqcombine.frontend.ir import Block, Function, Instruction
+from eqcombine.frontend.semantics.fold import fold
+from eqcombine.frontend.types import I1, UNKNOWN, Kind, integer
+from eqcombine.frontend.values import POISON, UNDEF, Flags, Symbol, Value, constant
+from eqcombine.verifier.graph import chooses
+from eqcombine.verifier.sides import Side, incoming, may_trap
+from eqcombine.verifier.text import HARMLESS, template
+from eqcombine.verifier.world import Access, Unsure, World
+
+_MAX_STEPS = 400
+_UNDERSTOOD = HARMLESS | {"tbaa", "range", "nonnull", "align", "noundef", "llvm.loop"}
+_SPECIAL_CALLS = re.compile(r' (?:returned|noalias|willreturn|byval|memory|allocsize)\b| \[ "')
+_DEREFERENCEABLE = re.compile(r" dereferenceable\((\d+)\)")
+_ALIGN = re.compile(r", align (\d+)")
+_INBOUNDS: Flags = frozenset({"inbounds", "nusw"})
+
+
+class Event(NamedTuple):
+    """A call, a return, or with no `action` undefined behaviour."""
+
+    action: str
+    values: tuple[int, ...] = ()
+
+
+class Run(Side):
+    """`sound` is a row that is true while there has been no undefined behaviour.
+
+    The old run counts leaving the path as undefined behaviour, which excuses the new one, since
+    it may be a choice of its own. The new run's path is assumed of the inputs.
+    """
+
+    def __init__(self, function: Function, world: World, old: bool) -> None:
+        super().__init__(function, world.graph)
+        self._world, self._is_old = world, old
+        self.sound = world.graph.true
+        self.stores: list[tuple[Access, int]] = []
+        self._calls = self._allocas = 0
+
+    def row(self, value: Value) -> int:
+        if isinstance(value, Symbol) and value not in self.rows:
+            self.rows[value] = self._symbol(value)
+        return super().row(value)
+
+    def _symbol(self, symbol: Symbol) -> int:
+        if symbol.args:
+            return self._graph.operation(symbol, [self.row(arg) for arg in symbol.args])
+        found, context = variable(symbol, self.context), self.context
+        if not found or found.constant or not promises(symbol, context).nonnull:
+            raise Unsure
+        definition = context.definitions[symbol.text]
+        type_ = context.type_at(definition, definition.index("global ") + len("global "))[0]
+        return self._world.object(symbol.text, symbol.type, stored_size(type_, context) or 0)
+
+    def _require(self, condition: int) -> None:
+        graph = self._graph
+        lanes = graph.rows[condition].type.lanes
+        if lanes:
+            word = integer(lanes)
+            packed = graph.add("bitcast", word, (condition,))
+            condition = graph.add("eq", I1, (packed, graph.const(word, -1)))
+        self.sound = graph.add("select", I1, (self.sound, condition, graph.false))
+
+    def _compare(self, op: str, row: int, other: int) -> int:
+        return self._graph.add(op, self._graph.rows[row].type.with_element(I1), (row, other))
+
+    def _keep(self, row: int, stated: Promises) -> int:
+        row = self.promised(row, stated)
+        if stated.noundef and self._graph.defects[row]:
+            if self._graph.rows[row].type.fields:
+                raise Unsure
+            self._require(self._compare("eq", row, row))
+        return row
+
+    def _reach(self, pointer: int, size: int) -> None:
+        """Requires that so many bytes from a pointer on are in its object."""
+        graph, type_ = self._graph, self._graph.rows[pointer].type
+        if type_.kind is not Kind.POINTER or not size or self.null_is_valid:
+            raise Unsure
+        step = graph.const(integer(type_.bits), size)
+        self._keep(graph.add("gep", type_, (pointer, step), (1,), _INBOUNDS), Promises(True))
+
+    def events(self) -> Iterator[Event]:
+        self._receive_arguments()
+        block, steps = self.function.blocks[0], 0
+        while (steps := steps + len(block.instructions)) < _MAX_STEPS:
+            *body, terminator = (each for each in block if each.op != "phi")
+            for instruction in body:
+                yield from self._step(instruction)
+            args = self._operands(terminator)
+            if terminator.op == "ret":
+                yield Event("returns", tuple(args))
+                return
+            if terminator.op not in ("br", "switch", "unreachable"):
+                raise Unsure
+            target = None if terminator.op == "unreachable" else self._branch(terminator, args)
+            if target is None:
+                yield Event("")
+                return
+            self._cross(block, target)
+            block = target
+
+    def _receive_arguments(self) -> None:
+        for number, argument in enumerate(self.function.arguments):
+            row = self._world.input(number, argument.name, argument.type)
+            self.rows[argument] = self._keep(row, self.result(argument))
+            if " noalias " in argument.text:
+                self._world.private.add(row)
+            for size in _DEREFERENCEABLE.findall(argument.text):
+                self._reach(row, int(size))
+
+    def _cross(self, source: Block, target: Block) -> None:
+        """All the phis read their inputs before any of them changes."""
+        arriving = {phi: self.row(incoming(phi, source)) for phi in target.phis()}
+        for phi, row in arriving.items():
+            self.rows[phi] = self._graph.flagged(row, phi.flags)
+
+    def _operands(self, instruction: Instruction) -> list[int]:
+        if not attachments(instruction).keys() <= _UNDERSTOOD or "atomic" in instruction.flags:
+            raise Unsure
+        return [
+            self._keep(self.row(arg), self.operand(instruction, index))
+            for index, arg in enumerate(instruction.args)
+        ]
+
+    def _step(self, instruction: Instruction) -> Iterator[Event]:
+        args = self._operands(instruction)
+        if instruction.op == "call":
+            if instruction.imm == "@llvm.assume" and len(args) == 1:
+                self._require(args[0])
+                return
+            yield self._call(instruction, args)
+        result = self._result(instruction, args)
+        if result is not None:
+            self.rows[instruction] = self._keep(result, self.result(instruction))
+
+    def _branch(self, terminator: Instruction, args: list[int]) -> Block | None:
+        graph, targets = self._graph, terminator.block.successors
+        if not args:
+            return targets[0]
+        condition = graph.rows[args[0]]
+        cases = (1,) if terminator.op == "br" else tuple(each.splat for each in terminator.imm)
+        if condition.op != "const":
+            way = self._world.decide((args[0], terminator.op, cases), len(targets))
+            goes = graph.goes(terminator, args[0], [i == way for i in range(len(targets))])
+            if self._is_old:
+                self._require(goes)
+            else:
+                self._world.assumed.append(goes)
+            return targets[way]
+        value: int = condition.imm[0]
+        if value in (POISON, UNDEF):
+            return None
+        if terminator.op == "br":
+            return targets[1 - value]
+        return targets[cases.index(value) + 1 if value in cases else 0]
+
+    def _call(self, call: Instruction, args: list[int]) -> Event:
+        declaration = self.context.definitions.get(call.imm, "") if call.imm else ""
+        words = " ".join(f"{t} {self.context.attributes(t)}" for t in (call.text, declaration))
+        special = _SPECIAL_CALLS.search(words) or _DEREFERENCEABLE.search(words)
+        if not declaration or call.imm.startswith("@llvm.") or special:
+            raise Unsure
+        self._calls += 1
+        return Event(f"calls {call.imm}", tuple(args))
+
+    def _result(self, instruction: Instruction, args: list[int]) -> int | None:
+        world, op, type_ = self._world, instruction.op, instruction.type
+        if op == "call":
+            name = f"the result of call {self._calls} ({instruction.imm})"
+            return None if type_ is UNKNOWN else world.input((self._calls, type_), name, type_)
+        if op in ("load", "store") and not instruction.flags:
+            return self._access(instruction, args)
+        if op == "alloca" and type_ is not UNKNOWN:
+            self._allocas += 1
+            text = template(instruction)
+            allocated, end = self.context.type_at(text, len("alloca "))
+            size = stored_size(allocated, self.context) if _ALIGN.fullmatch(text, end) else 0
+            row = world.object((self._allocas, text), type_, size or 0)
+            world.allocas.add(row)
+            return row
+        if not instruction.pure or op == "opaque":
+            raise Unsure
+        if may_trap(instruction):
+            self._divide(op, *args)
+        return self._folded(instruction, args)
+
+    def _folded(self, pure: Instruction, args: list[int]) -> int:
+        rows = [self._graph.rows[arg] for arg in args]
+        plain = all(row.op == "const" and UNDEF not in row.imm for row in rows)
+        if plain and not chooses(pure.op, pure.flags) and ", !" not in pure.text:
+            values = [constant(row.type, row.imm) for row in rows]
+            big_endian = self.context.layout.big_endian
+            result = fold(pure.op, pure.type, values, pure.imm, pure.flags, big_endian=big_endian)
+            if result:
+                return self._graph.constant(result, self.context)
+        return self.compute(pure, args)
+
+    def _divide(self, op: str, dividend: int, divisor: int) -> None:
+        graph, type_ = self._graph, self._graph.rows[divisor].type
+        self._require(self._compare("ne", divisor, graph.const(type_, 0)))
+        if op[0] == "s":
+            truth = type_.with_element(I1)
+            negates = self._compare("eq", divisor, graph.const(type_, -1))
+            fits = self._compare("ne", dividend, graph.const(type_, 1 << type_.bits - 1))
+            self._require(graph.add("select", truth, (negates, fits, graph.const(truth, 1))))
+
+    def _access(self, instruction: Instruction, args: list[int]) -> int | None:
+        is_store = instruction.op == "store"
+        type_ = instruction.args[0].type if is_store else instruction.type
+        alignment = _ALIGN.search(instruction.text)
+        if not type_.cells or type_.fields or type_.kind is Kind.OTHER or not alignment:
+            raise Unsure
+        self._reach(args[-1], stored_size(type_, self.context) or 0)
+        self._keep(args[-1], Promises(True, alignment=int(alignment[1])))
+        tag = self.context.definitions.get(attachments(instruction).get("tbaa", ""), "")
+        access = self._world.access(args[-1], type_, tag)
+        if not is_store:
+            return self.content(access)
+        self.stores.append((access, args[0]))
+        return None
+
+    def content(self, access: Access) -> int:
+        value = access.initial
+        for other, stored in self.stores:
+            if other is access:
+                value = stored
+            elif other.type is access.type:
+                same = self._graph.add("eq", I1, (access.pointer, other.pointer))
+                value = self._graph.add("select", access.type, (same, stored, value))
+        return value

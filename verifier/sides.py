@@ -1,0 +1,70 @@
+"""What every reading of a function as rows has in common: the old, the new, and a single run."""
+
+import re
+
+from eqcombine.frontend.attributes import Promises, metadata_promises, operand_promises, promises
+from eqcombine.frontend.ir import Block, Function, Instruction
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.values import Value
+from eqcombine.verifier.graph import Graph, promise_flags
+
+_DIVIDES = re.compile(r" = [su](div|rem) ")
+_DEFINED = Promises(noundef=True)
+_DEMANDED = {"load": 0, "store": 1, "br": 0, "switch": 0}
+"""The operand that must be neither undef nor poison."""
+
+
+class Side:
+    """One function's values, and what its instructions demand of them."""
+
+    def __init__(self, function: Function, graph: Graph) -> None:
+        self.function, self.context, self._graph = function, function.context, graph
+        self.rows: dict[Value, int] = {}
+        self.null_is_valid = " null_pointer_is_valid " in function.attributes
+
+    def row(self, value: Value) -> int:
+        if value not in self.rows:
+            self.rows[value] = self._graph.constant(value, self.context)
+        return self.rows[value]
+
+    def promised(self, row: int, stated: Promises) -> int:
+        flags = promise_flags(stated, self._graph.rows[row].type, self.null_is_valid)
+        return self._graph.flagged(row, flags)
+
+    def compute(self, pure: Instruction, args: list[int]) -> int:
+        row = self._graph.instruction(pure, args, self.context)
+        if ", !" not in pure.text:
+            return row
+        return self.promised(row, metadata_promises(pure, self.context))
+
+    def result(self, value: Value) -> Promises:
+        """What the value's own instruction promises of it."""
+        if not (isinstance(value, Instruction) and value.pure):
+            return promises(value, self.context)
+        if "noundef" not in value.text:
+            return Promises()
+        stated = " noundef " in value.text.partition("@")[0] and " call " in value.text
+        return Promises(stated or metadata_promises(value, self.context).noundef)
+
+    def operand(self, user: Instruction, index: int) -> Promises:
+        """What an instruction promises of an operand."""
+        if user.op in ("call", "invoke", "ret"):
+            if user.imm == "@llvm.assume" and not index:
+                return _DEFINED
+            return operand_promises(user, index, self.function.header, self.context)
+        if user.pure and "noundef" in user.text and index < len(user.spans):
+            span = user.spans[index]
+            return Promises(span is not None and user.text.endswith(" noundef ", 0, span[0]))
+        plain = "atomic" not in user.flags
+        return _DEFINED if plain and _DEMANDED.get(user.op) == index else Promises()
+
+
+def may_trap(pure: Instruction) -> bool:
+    if pure.op == "opaque":
+        return bool(_DIVIDES.search(pure.text)) or "noundef" in pure.text
+    return pure.op in OPERATIONS and OPERATIONS[pure.op].trap is not None
+
+
+def incoming(phi: Instruction, source: Block) -> Value:
+    value: Value = phi.args[phi.imm.index(source)]
+    return value

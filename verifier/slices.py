@@ -1,0 +1,184 @@
+"""Cutting a small claim out of the graph. A row at the cut becomes a variable, which stands for
+more values than the row has: so a proof of the claim carries over, and a counterexample does not.
+"""
+
+import heapq
+from collections.abc import Container
+from typing import NamedTuple
+
+from eqcombine.frontend.semantics.dag import Claim, Dag
+from eqcombine.frontend.semantics.operations import REWRITES
+from eqcombine.frontend.semantics.prove import QUICK, STEADY, THOROUGH
+from eqcombine.frontend.values import NO_FLAGS
+from eqcombine.verifier.facts import MAX_FACT_ROWS, REACH, Fact, Facts, Place
+from eqcombine.verifier.graph import Graph
+
+_OLD, _NEW, _BOTH = 1, 2, 3
+_CANDIDATES = 200
+
+
+class Level(NamedTuple):
+    own: int
+    """How deep to follow what only one side computes."""
+    shared: int
+    """And how deep what both do."""
+    rows: int
+    rounds: int
+    """How often to gather the facts about the rows so far, which brings in more rows."""
+    facts: int
+    work: int
+    patience: int
+    """After so many undecided claims in one function, the level is not tried again."""
+
+
+LEVELS = (
+    Level(3, 0, 30, 0, 0, QUICK, 100),
+    Level(4, 1, 40, 1, 8, STEADY, 25),
+    Level(8, 3, 70, 2, 16, STEADY, 15),
+    Level(16, 8, 160, 3, 32, THOROUGH, 4),
+)
+
+
+class Slice:
+    """`undecided` holds the rows of the old function whose choices are still its to make."""
+
+    def __init__(
+        self, graph: Graph, facts: Facts, here: Place, level: Level, undecided: Container[int]
+    ) -> None:
+        self._graph, self._facts, self._here, self._level = graph, facts, here, level
+        self._undecided = undecided
+        self._open: dict[int, bool] = {}
+        """Each row of the slice, and whether its operands are in it too."""
+        self._assumed: dict[Fact, int] = {}
+        self.decides: list[int] = []
+        """The undecided rows whose choices a proof of the claim makes."""
+
+    def claim(self, old: int, new: int, runs: tuple[int, ...], big_endian: bool) -> Claim:
+        self._grow(old, (new, *runs))
+        seen = 0
+        for _ in range(self._level.rounds):
+            fresh, seen = list(self._open)[seen:], len(self._open)
+            self._gather(fresh)
+        graph, dag, place, fixed = self._graph, Dag(), {}, []
+        for index in sorted(self._open):
+            row = graph.rows[index]
+            if not self._open[index]:
+                defects = NO_FLAGS if self._is_defined(index) else graph.defects[index]
+                place[index] = dag.add("var", row.type, (), (len(dag.rows), None), defects)
+                continue
+            choice = graph.is_choice(index)
+            args = tuple(place[arg] for arg in row.args)
+            place[index] = dag.add(
+                row.op, row.type, args, len(dag.rows) if choice else row.imm, row.flags
+            )
+            if choice and index in self._undecided and not self._is_hidden_in_a_cut(index):
+                self.decides.append(index)
+            elif choice:
+                fixed.append(place[index])  # The old code cannot pick for a row that has `ran`.
+        assumed: dict[str, list[int]] = {"holds": [], "defined": [], "ran": fixed}
+        for (kind, index, _), guard in self._assumed.items():
+            at = place[index]
+            if guard != graph.true:
+                type_ = graph.rows[index].type
+                at = dag.add("select", type_, (place[guard], at, dag.const(type_, kind == "holds")))
+            assumed[kind].append(at)
+        holds, defined, ran = map(tuple, assumed.values())
+        divisions = tuple(place[each] for each in runs)
+        roots = place[old], place[new]
+        return Claim(tuple(dag.rows), *roots, holds, holds + defined, ran, divisions, big_endian)
+
+    def _is_hidden_in_a_cut(self, choice: int) -> bool:
+        """Then picking its value to suit the variables would be circular."""
+        rows = self._graph.rows
+        pending = [index for index, opened in self._open.items() if not opened and index > choice]
+        seen = set(pending)
+        while pending and choice not in seen:
+            fresh = {arg for arg in rows[pending.pop()].args if arg >= choice} - seen
+            seen |= fresh
+            pending += fresh
+        return choice in seen
+
+    def _is_defined(self, index: int) -> bool:
+        about = self._facts.about.get(index, ()) if self._graph.defects[index] else ()
+        return any(
+            self._facts.surely_holds(fact, self._here)
+            for fact in about
+            if fact.kind != "ran" and index in (fact.row, _bare(self._graph, fact.row))
+        )
+
+    def _can_open(self, index: int, sides: int) -> bool:
+        row = self._graph.rows[index]
+        if row.op in ("var", "opaque") or not row.type.cells:
+            return False
+        # The table gives one of the values that these flags allow, so only a choice may use it.
+        mine = sides == _NEW or (sides == _OLD and index in self._undecided)
+        return mine or not row.flags & REWRITES
+
+    def _grow(self, old: int, news: tuple[int, ...]) -> None:
+        """Later rows first, so that each row knows which sides read it."""
+        level, graph = self._level, self._graph
+        marks = dict.fromkeys(news, (_NEW, level.own))
+        marks[old] = (_BOTH if old in marks else _OLD, level.own)
+        pending = [-index for index in marks]
+        heapq.heapify(pending)
+        while pending:
+            index = -heapq.heappop(pending)
+            sides, depth = marks[index]
+            row = graph.rows[index]
+            if sides == _BOTH and index not in news[1:]:
+                depth = min(depth, level.shared)
+            depth -= index not in graph.glue
+            room = depth >= 0 and len(marks) < level.rows
+            self._open[index] = row.op == "const" or (room and self._can_open(index, sides))
+            for arg in row.args if self._open[index] else ():
+                if arg not in marks:
+                    heapq.heappush(pending, -arg)
+                others, deepest = marks.get(arg, (0, 0))
+                marks[arg] = sides | others, max(depth, deepest)
+
+    def _gather(self, indices: list[int]) -> None:
+        """The facts about these rows: conditions first, and of those the latest."""
+        graph, level, found = self._graph, self._level, {}
+        for index in indices:
+            for fact in self._facts.about.get(index, ())[-_CANDIDATES:]:
+                direct = fact.kind == "holds" or _bare(graph, fact.row) == index
+                if fact in self._assumed or not (direct or fact.row == index or level.rounds > 1):
+                    continue
+                guard = self._facts.guard(fact, self._here)
+                if self._is_usable(fact, guard, index):
+                    found[fact] = guard
+        distinct = {(fact.kind, fact.row, guard): fact for fact, guard in found.items()}
+        ranked = sorted(distinct.values(), key=lambda f: (self._weight(f), -f.row))
+        for fact in ranked[: level.facts]:
+            if graph.rows[fact.row].type.cells:
+                self._assumed[fact] = found[fact]
+                self._include(fact.row, REACH[fact.kind])
+                self._include(found[fact], 0)
+
+    def _is_usable(self, fact: Fact, guard: int, about: int) -> bool:
+        """That a variable is defined needs no fact, since its flags say so."""
+        graph = self._graph
+        if guard == graph.true:
+            return not (fact.kind == "defined" and fact.row == about and not self._open[about])
+        return guard != graph.false and fact.kind != "ran" and bool(graph.rows[fact.row].type.cells)
+
+    def _weight(self, fact: Fact) -> int:
+        return 0 if fact.kind == "holds" or fact.row in self._graph.glue else 1
+
+    def _include(self, root: int, reach: int) -> None:
+        graph, pending = self._graph, [(root, reach)]
+        for index, depth in pending:
+            if index not in self._open or (not self._open[index] and index in graph.glue):
+                row = graph.rows[index]
+                small = len(pending) < MAX_FACT_ROWS
+                depth -= not (index in graph.glue or (small and graph.is_wiring(index)))
+                self._open[index] = row.op == "const" or (
+                    depth >= 0 and self._can_open(index, _BOTH)
+                )
+                pending += [(arg, depth) for arg in row.args if self._open[index]]
+
+
+def _bare(graph: Graph, index: int) -> int:
+    """A value without its promises."""
+    row = graph.rows[index]
+    return row.args[0] if row.op == "bitcast" and row.flags else index

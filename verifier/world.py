@@ -1,0 +1,115 @@
+"""The inputs and the memory of a counterexample.
+
+The search may pick them, and picks simple ones: a callee writes nothing, and two accesses are to
+the very same cell or do not overlap. Where that is not enough it gives up.
+"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from eqcombine.frontend.analysis.memory.effects import stored_size
+from eqcombine.frontend.context import Context
+from eqcombine.frontend.semantics.dag import ILL_DEFINED, cone
+from eqcombine.frontend.semantics.known import anything
+from eqcombine.frontend.types import I1, Kind, Type, integer
+from eqcombine.frontend.values import UNDEF
+from eqcombine.verifier.graph import Graph
+
+_MAX_ACCESSES = 24
+_MAX_INPUTS = 100
+
+
+class Unsure(Exception):
+    """The path meets something that is not modelled here."""
+
+
+class Access(NamedTuple):
+    pointer: int
+    type: Type
+    tag: str
+    initial: int
+
+
+@dataclass(slots=True)
+class World:
+    """What two runs share. `script` says which way each open branch goes, and grows with them."""
+
+    graph: Graph
+    context: Context
+    script: list[int]
+    options: list[int] = field(default_factory=list)
+    """For each open branch so far, how many ways it has."""
+    decided: dict[Hashable, int] = field(default_factory=dict)
+    assumed: list[int] = field(default_factory=list)
+    names: dict[int, str] = field(default_factory=dict)
+    inputs: dict[Hashable, int] = field(default_factory=dict)
+    private: set[int] = field(default_factory=set)
+    """Pointers whose objects no other input points into."""
+    allocas: set[int] = field(default_factory=set)
+    accesses: list[Access] = field(default_factory=list)
+
+    def decide(self, question: Hashable, ways: int) -> int:
+        if question not in self.decided:
+            self.options.append(ways)
+            self.script += [0] * (len(self.options) - len(self.script))
+            self.decided[question] = self.script[len(self.options) - 1]
+        return self.decided[question]
+
+    def input(self, key: Hashable, name: str, type_: Type) -> int:
+        """Its pointers are in the lower half of memory, away from every `object`."""
+        if key not in self.inputs:
+            if not type_.cells or any(cell.kind is Kind.OTHER for cell in type_.cells):
+                raise Unsure
+            low = anything(type_.bits)._replace(smin=0) if type_.kind is Kind.POINTER else None
+            self.inputs[key] = self.graph.add(
+                "var", type_, (), (len(self.inputs), low), ILL_DEFINED
+            )
+            self.names[self.inputs[key]] = name
+        return self.inputs[key]
+
+    def object(self, key: Hashable, type_: Type, size: int) -> int:
+        room = 1 << type_.bits * 5 // 8
+        if type_.kind is not Kind.POINTER or not 0 < size < room or len(self.inputs) > _MAX_INPUTS:
+            raise Unsure
+        if key not in self.inputs:
+            first = (1 << type_.bits - 1) + 2 * room * (len(self.inputs) + 1)
+            self.inputs[key] = self.graph.add("object", type_, (), (first, first + size))
+            self.private.add(self.inputs[key])
+        return self.inputs[key]
+
+    def access(self, pointer: int, type_: Type, tag: str) -> Access:
+        for other in self.accesses:
+            if other.pointer == pointer and other.type is type_:
+                return other
+        graph = self.graph
+        bases = graph.bases(pointer)
+        local = self.allocas.intersection(bases)
+        unsettled = any(map(graph.is_choice, cone(graph.rows, pointer)))
+        if len(self.accesses) > _MAX_ACCESSES or unsettled or (local and len(bases) > 1):
+            raise Unsure
+        if local:
+            initial = graph.add("const", type_, (), (UNDEF,) * len(type_.cells))
+        else:
+            number = len(self.accesses) + 1
+            initial = self.input(("cell", number), f"what access {number} first finds", type_)
+        mine = Access(pointer, type_, tag, initial)
+        for other in self.accesses:
+            theirs = graph.bases(other.pointer)
+            strangers = theirs != bases and self.private.intersection(bases + theirs)
+            apart = graph.both(self._starts_outside(mine, other), self._starts_outside(other, mine))
+            if other.type is type_ and other.tag == tag and not strangers:
+                same = graph.add("eq", I1, (pointer, other.pointer))
+                apart = graph.either(apart, same)
+                initial = graph.add("select", type_, (same, other.initial, initial))
+            self.assumed.append(apart)
+        self.accesses.append(mine._replace(initial=initial))
+        return self.accesses[-1]
+
+    def _starts_outside(self, a: Access, b: Access) -> int:
+        """Whether `b` does not start inside `a`."""
+        graph = self.graph
+        word = integer(graph.rows[a.pointer].type.bits)
+        ends = tuple(graph.add("ptrtoint", word, (each.pointer,)) for each in (b, a))
+        size = graph.const(word, stored_size(a.type, self.context) or 0)
+        return graph.add("uge", I1, (graph.add("sub", word, ends), size))
