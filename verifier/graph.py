@@ -52,6 +52,8 @@ class Graph(Dag):
         """For each row, whether it may be undef and whether poison."""
         self.glue: set[int] = set()
         """Rows that stand for no instruction, and so do not count towards any depth."""
+        self.inputs: set[int] = set()
+        """The variables that are arguments, or the results of effects."""
         self.true, self.false = self.const(I1, 1), self.const(I1, 0)
 
     def add(

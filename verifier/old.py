@@ -64,6 +64,8 @@ class Old(Side):
     def unknown(self, value: Local, block: Block) -> int:
         defects = NO_FLAGS if self.result(value).noundef else ILL_DEFINED
         row = self._graph.unknown(value.type, defects)
+        if value.op != "phi":
+            self._graph.inputs.add(row)
         self._define(value, row, block)
         return row
 

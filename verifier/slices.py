@@ -6,7 +6,7 @@ import heapq
 from collections.abc import Container
 from typing import NamedTuple
 
-from eqcombine.frontend.semantics.dag import Claim, Dag
+from eqcombine.frontend.semantics.dag import Claim, Dag, input_flags
 from eqcombine.frontend.semantics.operations import REWRITES
 from eqcombine.frontend.semantics.prove import QUICK, STEADY, THOROUGH
 from eqcombine.frontend.values import NO_FLAGS
@@ -64,6 +64,8 @@ class Slice:
             row = graph.rows[index]
             if not self._open[index]:
                 defects = NO_FLAGS if self._is_defined(index) else graph.defects[index]
+                if index in graph.inputs:
+                    defects = input_flags(row.type, defects)
                 place[index] = dag.add("var", row.type, (), (len(dag.rows), None), defects)
                 continue
             choice = graph.is_choice(index)

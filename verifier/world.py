@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from eqcombine.frontend.analysis.memory.effects import stored_size
 from eqcombine.frontend.context import Context
-from eqcombine.frontend.semantics.dag import ILL_DEFINED, cone
+from eqcombine.frontend.semantics.dag import ILL_DEFINED, cone, input_flags
 from eqcombine.frontend.semantics.known import anything
 from eqcombine.frontend.types import I1, Kind, Type, integer
 from eqcombine.frontend.values import UNDEF
@@ -63,7 +63,7 @@ class World:
                 raise Unsure
             low = anything(type_.bits)._replace(smin=0) if type_.kind is Kind.POINTER else None
             self.inputs[key] = self.graph.add(
-                "var", type_, (), (len(self.inputs), low), ILL_DEFINED
+                "var", type_, (), (len(self.inputs), low), input_flags(type_, ILL_DEFINED)
             )
             self.names[self.inputs[key]] = name
         return self.inputs[key]

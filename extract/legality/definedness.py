@@ -13,6 +13,7 @@ from eqcombine.frontend.values import NO_FLAGS, POISON, UNDEF, Constant, Flags, 
 
 _POISON, _UNDEF = frozenset({MAYBE_POISON}), frozenset({MAYBE_UNDEF})
 _MAX_WALK = 64
+INPUTS = ("argument", "load", "call")
 
 
 class Definedness:
@@ -104,7 +105,7 @@ class Definedness:
                 below = reads(arg)
                 if below is None or not always.isdisjoint(below):
                     return None
-                (arms if _reads_one_of(value, index) else always).update(below)
+                (arms if _reads_one_of(value, index, below) else always).update(below)
             return always | arms if always.isdisjoint(arms) else None
 
         return reads(value) is not None
@@ -119,9 +120,14 @@ class Definedness:
         return bool(operation and (operation.signature or operation.fields or value.op == "gep"))
 
 
-def _reads_one_of(value: Value, index: int) -> bool:
-    """Whether only one of the operands like this one counts. A condition that has lanes mixes its
-    arms, and the lanes of one read of undef may depend on each other."""
-    return value.op == "phi" or (
-        value.op == "select" and index > 0 and not value.args[0].type.lanes
-    )
+def _reads_one_of(value: Value, index: int, leaves: Collection[Value | int]) -> bool:
+    """Whether only one of the operands like this one counts, for these leaves of it."""
+    if value.op != "select":
+        return value.op == "phi"
+    return index > 0 and (not value.args[0].type.lanes or all(map(_has_independent_lanes, leaves)))
+
+
+def _has_independent_lanes(leaf: Value | int) -> bool:
+    """Whether each lane is undef on its own, so that a select may mix the lanes of two reads. The
+    lanes of a computed value, such as a splat of undef, may depend on each other."""
+    return isinstance(leaf, Value) and bool(leaf.type.lanes) and leaf.op in INPUTS

@@ -6,10 +6,10 @@ from eqcombine.egraph.canonical import analysed
 from eqcombine.egraph.knowledge import Knowledge, block_of
 from eqcombine.egraph.language.patterns import DEFINED
 from eqcombine.extract.change import Change
-from eqcombine.extract.legality.definedness import Definedness
+from eqcombine.extract.legality.definedness import INPUTS, Definedness
 from eqcombine.extract.terms import kept_by, terms_in
 from eqcombine.frontend.ir import Instruction, current
-from eqcombine.frontend.semantics.dag import Claim, Dag, Row, cone
+from eqcombine.frontend.semantics.dag import Claim, Dag, Row, cone, input_flags
 from eqcombine.frontend.semantics.known import anything
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import I1
@@ -150,9 +150,9 @@ class Shaped:
             self.whole = self.whole and not knowledge.parts(value)
             known = knowledge.known(value) if analysed(value.type) else None
             said = None if known == anything(value.type.bits or 1) else known
-            return dag.add(
-                "var", value.type, (), (len(self._rows), said), self._definedness.doubts(value)
-            )
+            doubts = self._definedness.doubts(value)
+            flags = input_flags(value.type, doubts) if op in INPUTS else doubts
+            return dag.add("var", value.type, (), (len(self._rows), said), flags)
         if op == "phi":
             return self._phi(value)
         args = tuple([self._row(arg) for arg in value.args])

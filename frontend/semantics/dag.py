@@ -12,6 +12,14 @@ from eqcombine.frontend.values import NO_FLAGS, Flags
 MAYBE_UNDEF, MAYBE_POISON = "undef", "poison"
 """The flags of a variable."""
 ILL_DEFINED: Flags = frozenset({MAYBE_UNDEF, MAYBE_POISON})
+INDEPENDENT_LANES = "independent lanes"
+"""The flag of a vector variable in which each lane is undef on its own."""
+
+
+def input_flags(type_: Type, flags: Flags) -> Flags:
+    """The flags of a variable for an argument, or for what a load or a call gives. The lanes of
+    other values may depend on each other, as those of a splat of undef do."""
+    return flags | {INDEPENDENT_LANES} if type_.lanes and MAYBE_UNDEF in flags else flags
 
 
 class Row(NamedTuple):

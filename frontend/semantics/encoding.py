@@ -13,7 +13,14 @@ from typing import Protocol
 
 from eqcombine.frontend.semantics.algebra import Word
 from eqcombine.frontend.semantics.cells import Cell, Cells, either
-from eqcombine.frontend.semantics.dag import MAYBE_POISON, MAYBE_UNDEF, Claim, Row, cone
+from eqcombine.frontend.semantics.dag import (
+    INDEPENDENT_LANES,
+    MAYBE_POISON,
+    MAYBE_UNDEF,
+    Claim,
+    Row,
+    cone,
+)
 from eqcombine.frontend.semantics.evaluate import Evaluator
 from eqcombine.frontend.semantics.smt import Solver, Symbolic
 from eqcombine.frontend.types import Kind
@@ -140,7 +147,11 @@ class Encoding:
 
         def member(leaf: int) -> Cells:
             counts[leaf] += 1
-            return strategy.member(known[leaf], counts[leaf] % len(known[leaf]))
+            members, likely = known[leaf], counts[leaf] % len(known[leaf])
+            if INDEPENDENT_LANES not in self.claim.rows[leaf].flags:
+                return strategy.member(members, likely)
+            lanes = zip(*members, strict=True)
+            return [strategy.member([[cell] for cell in lane], likely)[0] for lane in lanes]
 
         reader = _Reader(self, member, self._given, strategy)
         reader.leaves = known

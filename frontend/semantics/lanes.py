@@ -1,6 +1,6 @@
 """Reducing a claim about vectors to a claim about one lane."""
 
-from eqcombine.frontend.semantics.dag import MAYBE_UNDEF, Claim, Row
+from eqcombine.frontend.semantics.dag import INDEPENDENT_LANES, MAYBE_UNDEF, Claim, Row
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import Kind
 from eqcombine.frontend.values import UNDEF
@@ -38,7 +38,7 @@ def _lane_wise(row: Row, rows: tuple[Row, ...]) -> bool:
 def lanes_choose_alone(claim: Claim) -> bool:
     """Whether each lane may make its own choices, as it may not if one choice feeds them all."""
     return not any(
-        MAYBE_UNDEF in row.flags
+        MAYBE_UNDEF in row.flags and INDEPENDENT_LANES not in row.flags
         if row.op == "var"
         else not row.type.lanes
         and (UNDEF in row.imm if row.op == "const" else row.op == "freeze" or _floating(row, claim))

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from eqcombine.frontend.semantics.algebra import Word
 from eqcombine.frontend.semantics.cells import Cell, Cells, picked
-from eqcombine.frontend.semantics.dag import MAYBE_UNDEF, Claim, Row, cone
+from eqcombine.frontend.semantics.dag import INDEPENDENT_LANES, MAYBE_UNDEF, Claim, Row, cone
 from eqcombine.frontend.semantics.encoding import Encoding, TooManyReads
 from eqcombine.frontend.semantics.lanes import lanes_choose_alone, one_lane
 from eqcombine.frontend.semantics.operations import OPERATIONS, REWRITES
@@ -77,7 +77,8 @@ def satisfiable(rows: Sequence[Row], facts: Sequence[int], work: int = THOROUGH)
 
 def without_undef(claim: Claim) -> Claim:
     """The claim for fewer inputs, so that its counterexamples are the whole claim's too."""
-    rows = tuple(row._replace(flags=row.flags - {MAYBE_UNDEF}) for row in claim.rows)
+    dropped = {MAYBE_UNDEF, INDEPENDENT_LANES}
+    rows = tuple(row._replace(flags=row.flags - dropped) for row in claim.rows)
     return claim._replace(rows=rows)
 
 

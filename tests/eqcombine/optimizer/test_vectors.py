@@ -138,3 +138,12 @@ def test_every_change_to_random_vector_code_is_one_that_the_solver_proves():
     assert usual.totals.failed == usual.totals.refuted == proved.totals.unproved == 0
     assert usual.totals.changed > 10
     assert usual.totals.instructions_after >= proved.totals.instructions_after
+
+
+def test_a_select_of_lanes_does_not_read_a_splat_of_undef_twice():
+    """Its lanes are equal within one read, and would not be in a mix of two."""
+    body = """%z = shufflevector <2 x i8> %v, <2 x i8> poison, <2 x i32> zeroinitializer
+        %neg = sub <2 x i8> zeroinitializer, %n
+        %s = select <2 x i1> %c, <2 x i8> zeroinitializer, <2 x i8> %neg
+        %r = add <2 x i8> %s, %z; ret <2 x i8> %r"""
+    assert optimized("<2 x i1> %c, <2 x i8> %n, <2 x i8> %v", body).count("%z") == 2
