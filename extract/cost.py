@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from eqcombine.extract.live_ranges import Extension
 from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.layout import Layout
 from eqcombine.frontend.semantics.operations import OPERATIONS, SHIFTS
@@ -109,6 +110,10 @@ class Costs:
             cost += _WIDE_IMMEDIATE * (1 << 32 <= last.imm[0] < (1 << 64) - (1 << 31))
         is_split = type_.bits * type_.lanes > 128 if type_.lanes else type_.bits > 64
         return cost + cost // 4 if is_split else cost
+
+    def holding(self, extension: Extension) -> int:
+        """Of a longer live range. One more register only breaks ties."""
+        return self.simple if extension is Extension.SPILL else int(extension)
 
     def score(self, value: Value, weight: int) -> int:
         operands = 0

@@ -1,12 +1,13 @@
 """A place where a value could be replaced, and what replacing it would save."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from eqcombine.egraph.knowledge import block_of
 from eqcombine.extract.cost import Costs, Score, without_form
+from eqcombine.extract.live_ranges import extension, read_points
 from eqcombine.frontend.analysis.flow import Flow
-from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.ir import Block, Instruction, Local
 from eqcombine.frontend.values import Term, Value
 
 Bill = dict[Value, int]
@@ -14,6 +15,8 @@ Bill = dict[Value, int]
 
 _MAX_DYING = 48
 _DEPTH_HORIZON = 5
+MAX_SLOWDOWN = 1.5
+"""For size, how many times as often new code may run as the code that it replaces."""
 
 
 class Site:
@@ -121,6 +124,56 @@ class Site:
 
     def gains(self, new: Value, bill: Bill) -> bool:
         """Whether the new value is strictly better. The input wins a full tie."""
+        return self._scores_better(new, bill) and self._pays_for_registers(new, bill)
+
+    def _pays_for_registers(self, new: Value, bill: Bill) -> bool:
+        """Whether it saves at least what it adds to live ranges and, for size, to the time."""
+        if not self.dying or self.anchor is None:
+            return True
+        gone = [each for each in self.dying if each not in bill and isinstance(each, Instruction)]
+        saving = Score.of(self.total).cost - Score.of(sum(bill.values())).cost
+        weight = self.weight(self.anchor.block)
+        old_reads: dict[Value, list[Instruction]] = {}
+        for reader in gone:
+            for arg in reader.args:
+                if isinstance(arg, Local):
+                    old_reads.setdefault(arg, []).extend(read_points(reader, arg))
+        new_reads: dict[Value, list[Instruction]] = {}
+        added_time = 0
+        for value, reader in dict.fromkeys(self._placed(new, self.anchor)):
+            if isinstance(value, Term):
+                added_time += self.costs.cost(value) * self.flow.frequency[reader.block]
+            else:
+                new_reads.setdefault(value, []).append(reader)
+        added = self._holding(new_reads, gone)
+        if added and (added - self._holding(old_reads, gone)) * weight > saving:
+            return False
+        old_time = sum(self.costs.cost(each) * self.flow.frequency[each.block] for each in gone)
+        return self.costs.weighted or added_time <= old_time * MAX_SLOWDOWN
+
+    def _placed(self, value: Value, anchor: Instruction) -> Iterator[tuple[Value, Instruction]]:
+        """Each part of a new value, with the instruction before which it is computed or read."""
+        if not isinstance(value, Term):
+            yield value, anchor
+        elif value.op == "phi":
+            block = block_of(value)
+            yield value, block.terminator
+            for arg, source in zip(value.args, self.flow.sources[block], strict=True):
+                yield from self._placed(arg, source.terminator)
+        else:
+            yield value, anchor
+            for arg in value.args:
+                yield from self._placed(arg, anchor)
+
+    def _holding(self, reads: dict[Value, list[Instruction]], gone: list[Instruction]) -> int:
+        """The cost of keeping values alive until these reads, and for no other reason."""
+        return sum(
+            self.costs.holding(extension(value, readers, gone, self.flow))
+            for value, readers in reads.items()
+            if isinstance(value, Local)
+        )
+
+    def _scores_better(self, new: Value, bill: Bill) -> bool:
         old, total = self.old, sum(bill.values())
         if new is old or old in bill:
             return False

@@ -2,9 +2,11 @@
 
 from itertools import pairwise
 
+from eqcombine.extract.live_ranges import Extension, extension, lifetime
 from eqcombine.extract.placement import place
-from eqcombine.extract.site import end_of
-from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.extract.site import MAX_SLOWDOWN, end_of
+from eqcombine.frontend.analysis.flow import Flow
+from eqcombine.frontend.ir import Block, Instruction, Local
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.values import Term
 from eqcombine.optimizer.editor import Editor
@@ -14,7 +16,7 @@ _MAX_BETWEEN = 32
 
 
 def hoist(editor: Editor, first: Instruction, second: Instruction) -> Instruction | None:
-    """For size, wherever it is safe. For speed, only if one of the two would have run anyway."""
+    """Only if the result runs hardly more often than the two did, and need not be spilled."""
     flow, operation = editor.flow, OPERATIONS.get(first.op)
     if operation is None or operation.trap or first.pinned or second.pinned or editor.exhausted:
         return None
@@ -30,7 +32,12 @@ def hoist(editor: Editor, first: Instruction, second: Instruction) -> Instructio
     anchor = end_of(top)
     if anchor is None or not all(flow.available(arg, anchor) for arg in first.args):
         return None
-    if editor.costs.weighted and not _is_bound_for(top, {first.block, second.block}):
+    runs = flow.frequency[first.block] + flow.frequency[second.block]
+    may_speculate = not editor.costs.weighted and flow.frequency[top] <= MAX_SLOWDOWN * runs
+    if not (may_speculate or _is_bound_for(top, {first.block, second.block})):
+        return None
+    spills = lifetime(anchor, (first, second), flow) is Extension.SPILL
+    if spills and not _frees_operand(first, second, flow):
         return None
     term = Term(first.op, first.type, first.args, first.imm, first.flags & second.flags)
     if not _can_be_spelled(term):
@@ -39,6 +46,15 @@ def hoist(editor: Editor, first: Instruction, second: Instruction) -> Instructio
     assert isinstance(hoisted, Instruction)
     editor.unite([first, second], hoisted, "hoist")
     return hoisted
+
+
+def _frees_operand(first: Instruction, second: Instruction, flow: Flow) -> bool:
+    """Whether an operand is spilled only for the sake of these two, so that they take its place."""
+    pair = first, second
+    return any(
+        isinstance(arg, Local) and extension(arg, pair, pair, flow) is Extension.SPILL
+        for arg in first.args
+    )
 
 
 def _is_bound_for(start: Block, ends: set[Block]) -> bool:
