@@ -1,11 +1,14 @@
 """The data layout: sizes, alignments and field offsets."""
 
+import re
 from functools import lru_cache
 from typing import Literal
 
 from eqcombine.frontend.types import Kind, Type
 
 _DEFAULTS = "i1:8-i8:8-i16:16-i32:32-i64:32-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128-p:64:64"
+_POINTER = re.compile(r"p[ue]*(\d*)(?:\(.*\))?")
+"""Flags for an unstable pointer and one with external state, the address space, and its name."""
 
 
 class UnsizedError(Exception):
@@ -28,20 +31,22 @@ class Layout:
             self._read(entry)
 
     def _read(self, entry: str) -> None:
+        """LLVM has checked the entry. Those on the stack, functions, mangling, default address
+        spaces and non-integral pointers say nothing that we use: only `ptr` is computed with."""
         head, *numbers = entry.split(":")
         letter, rest = head[:1], head[1:]
-        if head == "E":
-            self.big_endian = True
+        if head in ("e", "E"):
+            self.big_endian = head == "E"
         elif letter == "n" and rest.isdigit():
-            self.legal_widths = frozenset(map(int, [rest, *numbers]))
+            self.legal_widths |= frozenset(map(int, [rest, *numbers]))
         elif letter in ("i", "f", "v", "a"):
             self._alignments[letter, int(rest or 0)] = int(numbers[0]) // 8
-        elif letter == "p":
-            space = int(rest.lstrip("ue") or 0)
+        elif pointer := _POINTER.fullmatch(head):
+            space = int(pointer[1] or 0)
             self.pointer_bits[space] = int(numbers[0])
             self._alignments["p", space] = int(numbers[1]) // 8
             if not space:
-                self.plain_pointers = rest in ("", "0") and numbers[3:] in ([], numbers[:1])
+                self.plain_pointers = all(int(index) == int(numbers[0]) for index in numbers[3:])
 
     @property
     def byte_order(self) -> Literal["big", "little"]:

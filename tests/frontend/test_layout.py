@@ -3,7 +3,7 @@ import random
 import pytest
 from llvmlite import binding
 
-from eqcombine.frontend.layout import UnsizedError
+from eqcombine.frontend.layout import Layout, UnsizedError
 from eqcombine.frontend.llvm import parse
 from eqcombine.frontend.module import Module
 from tests.ir import (
@@ -19,6 +19,8 @@ LAYOUTS = {
     "systemz": "E-m:e-i1:8:16-i8:8:16-i64:64-f128:64-v128:64-a:8:16-n32:64",
     "amdgpu": "e-p:64:64-p1:32:32-p7:160:256:256:32-i64:64-v16:16-v24:32-v96:128-A5-G1-ni:7",
     "aligned structs": "e-a:64-i24:64-pu1:32:16",
+    "named address spaces": "e-p(flat):32:32-pue1(global):16:8-p9(a b):128:64:64:32",
+    "leading zeros and old entries": "p00:032:32:32:32-s0:64:64-a0:0:64-Fn8-m:o-i064:64",
 }
 SCALARS = [
     "i1", "i8", "i16", "i24", "i32", "i64", "i65", "i128", "i1000", "half", "bfloat", "float",
@@ -70,6 +72,16 @@ def test_some_types_have_no_fixed_size(text):
     context = Module("").context
     with pytest.raises(UnsizedError):
         context.layout.size(context.type(text))
+
+
+def test_a_name_or_a_spelled_index_width_leaves_pointers_plain():
+    assert Layout("p0(flat):32:32:32:032").plain_pointers
+    assert not Layout("p(flat):64:64:64:32").plain_pointers
+
+
+def test_the_last_byte_order_holds_and_native_widths_add_up():
+    layout = Layout("E-n8-ni:1-e-n16:32")
+    assert (layout.byte_order, layout.legal_widths) == ("little", {8, 16, 32})
 
 
 def test_a_module_with_only_a_triple_has_the_layout_of_that_target():
