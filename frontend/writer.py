@@ -4,7 +4,8 @@ import re
 from itertools import count
 
 from eqcombine.frontend.constants import spell_cells
-from eqcombine.frontend.ir import Function, Instruction, Local, current
+from eqcombine.frontend.ir import Function, Instruction, Local
+from eqcombine.frontend.records import Records
 from eqcombine.frontend.semantics.operations import FAST_MATH, OPERATIONS
 from eqcombine.frontend.syntax import NAME
 from eqcombine.frontend.types import Kind, Type
@@ -18,19 +19,17 @@ _OLD_FLAGS = re.compile(
     rf"(  %{NAME} = (?:(?:no)?tail )?\w+ )(?:(?:fast|{'|'.join(_FLAG_ORDER)}) )*"
     r"(noundef )?(range\([^)]*\) )?"
 )
-_RECORD_OPERAND = re.compile(rf'"[^"]*"|(?<![,{{] )(?<= )(%{NAME})(?=[,)])')
-"""A value follows its type. Any other `%name` is a type, or the block of a `blockaddress`."""
 
 
 def write_function(function: Function) -> str:
     name_new_instructions(function)
-    lines = [function.header]
+    lines, records = [function.header], Records(function, spell)
     for block in function.blocks:
         if block.label:
             lines.append(block.label)
         for instruction in block.instructions:
             if instruction.records:
-                lines += [_record(record, function) for record in instruction.records]
+                lines += map(records.updated, instruction.records)
             if not instruction.dead:
                 lines.append(spell_instruction(instruction))
     return "\n".join([*lines, "}"])
@@ -131,17 +130,3 @@ def _source_type(scales: tuple[int, ...]) -> str:
 def _mangled(type_: Type) -> str:
     lanes = f"{'nx' * type_.scalable}v{type_.lanes}" if type_.lanes else ""
     return f"{lanes}{'f' if type_.kind is Kind.FLOAT else 'i'}{type_.bits}"
-
-
-def _record(record: str, function: Function) -> str:
-    """A debug record is no use: it follows a value's replacement, or else names poison."""
-
-    def operand(match: re.Match[str]) -> str:
-        local = function.locals.get(match[1])
-        if local is None:
-            return match[0]
-        value = current(local)
-        gone = isinstance(value, Instruction) and value.dead
-        return "poison" if gone else spell(value)
-
-    return _RECORD_OPERAND.sub(operand, record)

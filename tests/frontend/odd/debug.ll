@@ -8,7 +8,7 @@ define i32 @f(i32 %a, ptr %p) !dbg !3 {
     #dbg_value(i32 %x, !5, !DIExpression(), !6)
     #dbg_value(!DIArgList(i32 %x, i32 %a), !5, !DIExpression(DW_OP_LLVM_arg, 0, DW_OP_LLVM_arg, 1, DW_OP_plus, DW_OP_stack_value), !6)
     #dbg_value(ptr getelementptr (%x, ptr @g, i64 1), !5, !DIExpression(), !6)
-  %unused = mul i32 %a, 3, !dbg !6
+  %unused = call i32 @llvm.ctpop.i32(i32 %a), !dbg !6
     #dbg_value(i32 %unused, !5, !DIExpression(), !6)
     #dbg_label(!8, !6)
   switch i32 %x, label %end [ i32 1, label %end ], !dbg !6
