@@ -74,6 +74,10 @@ def _growth(label: str, make: Callable[[Bench, int], Path], size: int, bench: Be
     _show(label.format(10 * tenth), bench.optimize(make(bench, 10 * tenth)), small)
 
 
+def _shape_growth(label: str, make: Callable[[int], str], size: int, bench: Bench) -> None:
+    _growth(label, lambda bench, size: bench.write("shape.ll", [make(size)]), size, bench)
+
+
 def _start_up(bench: Bench) -> None:
     def fastest(*command: object) -> Run:
         return min((run(*command) for _ in range(_STARTS)), key=lambda each: each.wall)
@@ -104,6 +108,14 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "phi": partial(_shape, "a phi with {} edges", shapes.wide_phi, 500),
     "diamonds": partial(_shape, "{} nested diamonds", shapes.nested_diamonds, 50),
     "sum": partial(_shape, "a sum of {} terms", shapes.long_sum, 100),
+    "switch": partial(_shape_growth, "a switch of {:,} cases", shapes.wide_switch, 10_000),
+    "irreducible": partial(_shape_growth, "{:,} irreducible blocks", shapes.irreducible, 5_000),
+    "nest": partial(_shape_growth, "{:,} nested loops", shapes.nested_loops, 5_000),
+    "chain": partial(_shape_growth, "{:,} chained diamonds", shapes.chained_diamonds, 5_000),
+    "exits": partial(_shape_growth, "{:,} early exits", shapes.early_exits, 5_000),
+    "phis": partial(_shape_growth, "{:,} phis in a loop", shapes.many_phis, 5_000),
+    "accesses": partial(_shape_growth, "{:,} stores and loads", shapes.many_accesses, 5_000),
+    "allocas": partial(_shape_growth, "{:,} allocas", shapes.many_allocas, 5_000),
     "module": partial(_growth, "module of {:,}", _module, 1_000_000),
     "function": partial(_growth, "function of {:,}", _function, 30_000),
     "batch": partial(_growth, "batch of {:,} files", _files, 5000),

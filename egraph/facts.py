@@ -9,7 +9,7 @@ from eqcombine.egraph.analysis.recurrences import invariant
 from eqcombine.egraph.analysis.transfer import join
 from eqcombine.egraph.canonical import Overlay, analysed
 from eqcombine.egraph.knowledge import Knowledge
-from eqcombine.frontend.analysis.flow import taken
+from eqcombine.frontend.analysis.flow import is_taken, taken
 from eqcombine.frontend.ir import Block, Instruction
 from eqcombine.frontend.semantics.known import Known, exactly
 from eqcombine.frontend.semantics.operations import OPERATIONS
@@ -35,18 +35,21 @@ class Fact(NamedTuple):
 
 def edge_facts(source: Block, target: Block) -> list[Fact]:
     terminator = source.terminator
-    if terminator.op not in ("br", "switch") or len(set(source.successors)) < 2:
+    if terminator.op not in ("br", "switch") or len(source.edges) < 2:
         return []
     (subject,) = terminator.args
     if isinstance(subject, Constant) or not analysed(subject.type):
         return []
     if terminator.op == "br":
         return [Fact(subject, exactly(1, target is source.successors[0]))]
-    cases = list(zip(terminator.imm, source.successors[1:], strict=True))
+    cases = terminator.imm
     if target is not source.successors[0]:
-        values = (exactly(subject.type.bits, case.imm[0]) for case, to in cases if to is target)
+        bits = subject.type.bits
+        values = (exactly(bits, cases[edge - 1].imm[0]) for edge in source.edges[target])
         return [Fact(subject, reduce(join, values))]
-    others = [case for case, to in cases if to is not target] if len(cases) <= _MAX_CASES else []
+    if len(cases) > _MAX_CASES:
+        return []
+    others = [c for c, to in zip(cases, source.successors[1:], strict=True) if to is not target]
     return [Fact(Term("eq", I1, (subject, case)), exactly(1, 0)) for case in others]
 
 
@@ -155,7 +158,7 @@ class Facts:
             return edge_facts(sources[0], block)
         if block in flow.headers:
             return []
-        return self._on_every_edge(block, [each for each in sources if block in taken(each)])
+        return self._on_every_edge(block, [each for each in sources if is_taken(each, block)])
 
     def _by_induction(self, block: Block) -> list[Fact]:
         phis = block.phis() if block in self.knowledge.flow.headers else ()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 from operator import attrgetter
 
@@ -13,6 +14,7 @@ from eqcombine.frontend.types import UNKNOWN
 from eqcombine.frontend.values import NO_FLAGS, Value
 
 _POSITION = attrgetter("position")
+_FEW_OPERANDS = 16
 _PADS = ("landingpad", "catchpad", "cleanuppad")
 
 _FLUSHES_DENORMALS = re.compile(r'"denormal-fp-math[^"]*"="(?!ieee(,ieee)?")|denormal_fpenv')
@@ -44,7 +46,9 @@ class Instruction(Local):
     `imm` is a phi's incoming blocks, a switch's case values, or the `@name` that a call calls.
     """
 
-    __slots__ = ("block", "dead", "edited", "position", "pure", "records", "spans", "successor")
+    __slots__ = (
+        "_indices", "block", "dead", "edited", "position", "pure", "records", "spans", "successor",
+    )  # fmt: skip
     args: list[Value]
 
     def __init__(self, name: str, text: str, block: Block) -> None:
@@ -61,15 +65,29 @@ class Instruction(Local):
         self.dead = False
         self.successor: Value | None = None
         """What replaced it."""
+        self._indices: dict[Value, set[int]] | None = None
 
     def attach(self, args: list[Value]) -> None:
-        self.args = args
+        self.args, self._indices = args, None
         for arg in args:
             if isinstance(arg, Local):
                 arg.users[self] = arg.users.get(self, 0) + 1
 
+    def indices_of(self, value: Value) -> list[int]:
+        """The operands that are this value. A wide phi or call keeps a table of them."""
+        if len(self.args) <= _FEW_OPERANDS:
+            return [index for index, arg in enumerate(self.args) if arg is value]
+        if self._indices is None:
+            self._indices = defaultdict(set)
+            for index, arg in enumerate(self.args):
+                self._indices[arg].add(index)
+        return sorted(self._indices[value])
+
     def set_operand(self, index: int, value: Value) -> None:
         old = self.args[index]
+        if self._indices is not None:
+            self._indices[old].remove(index)
+            self._indices[value].add(index)
         if isinstance(old, Local):
             old.users[self] -= 1
             if not old.users[self]:
@@ -87,9 +105,8 @@ class Instruction(Local):
     def replace(self, value: Value) -> None:
         """Make every user read `value` instead, and erase this instruction."""
         for user in list(self.users):
-            for index, arg in enumerate(user.args):
-                if arg is self:
-                    user.set_operand(index, value)
+            for index in user.indices_of(self):
+                user.set_operand(index, value)
         self.successor = value
         self.erase()
 
@@ -114,7 +131,15 @@ class Instruction(Local):
 class Block:
     """`instructions` keeps erased ones in their place; iterating over the block skips them."""
 
-    __slots__ = ("instructions", "label", "name", "predecessors", "successors", "terminator")
+    __slots__ = (
+        "edges",
+        "instructions",
+        "label",
+        "name",
+        "predecessors",
+        "successors",
+        "terminator",
+    )
     terminator: Instruction
 
     def __init__(self, name: str, label: str) -> None:
@@ -123,6 +148,8 @@ class Block:
         """The line that opens it, which an unnamed entry block lacks."""
         self.instructions: list[Instruction] = []
         self.successors: list[Block] = []
+        self.edges: dict[Block, list[int]] = {}
+        """Each distinct successor, and its places among `successors`."""
         self.predecessors: list[Block] = []
         """One for each edge, so a block may be listed twice."""
 

@@ -93,6 +93,7 @@ class _Reader:
         block.terminator = block.instructions[-1]
         for name in _TARGET.findall(block.terminator.text):
             if name:
+                block.edges.setdefault(self.blocks[name], []).append(len(block.successors))
                 block.successors.append(self.blocks[name])
                 self.blocks[name].predecessors.append(block)
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from eqcombine.frontend.analysis.dominators import immediate_dominators, subtree_intervals
+from eqcombine.frontend.analysis.loops import Loops
 from eqcombine.frontend.attributes import branch_weights
 from eqcombine.frontend.ir import Block, Function, Instruction
 from eqcombine.frontend.values import Constant, Value
@@ -46,7 +49,7 @@ class Flow:
             if any(self.rank[source] >= self.rank[block] for source in sources)
         }
         """The blocks that a retreating edge enters."""
-        self._intervals = self._number_dominator_tree()
+        self._intervals = subtree_intervals(self.order, self.parent)
 
     def _traverse(self, entry: Block) -> None:
         import networkx  # Slow to import, and a function of one block has no need of it.
@@ -54,19 +57,14 @@ class Flow:
         graph: networkx.DiGraph[Block] = networkx.DiGraph()
         blocks = self.function.blocks
         graph.add_edges_from((block, to) for block in blocks for to in reversed(block.successors))
-        self.order = list(networkx.dfs_postorder_nodes(graph, entry))[::-1]
-        self.parent = networkx.immediate_dominators(graph, entry)
-
-    def _number_dominator_tree(self) -> dict[Block, tuple[int, int]]:
-        sizes = dict.fromkeys(self.order, 1)
-        for block in self.order[:0:-1]:
-            sizes[self.parent[block]] += sizes[block]
-        intervals, free = {self.order[0]: (0, len(self.order))}, {self.order[0]: 1}
-        for block in self.order[1:]:
-            start = free[self.parent[block]]
-            free[self.parent[block]] += sizes[block]
-            intervals[block], free[block] = (start, start + sizes[block]), start + 1
-        return intervals
+        spanning, postorder = {}, []
+        for source, block, step in networkx.dfs_labeled_edges(graph, entry):
+            if step == "forward" and block is not entry:
+                spanning[block] = source
+            elif step == "reverse":
+                postorder.append(block)
+        self.order = postorder[::-1]
+        self.parent = immediate_dominators(entry, spanning)
 
     def preorder(self) -> list[Block]:
         """The reachable blocks, each followed at once by all that it dominates."""
@@ -92,7 +90,7 @@ class Flow:
     def edge_dominates(self, source: Block, target: Block, block: Block) -> bool:
         """Whether every path to `block` takes the one edge from `source` to `target`."""
         return (
-            source.successors.count(target) == 1
+            len(source.edges.get(target, ())) == 1
             and self.dominates(target, block)
             and all(each is source or self.dominates(target, each) for each in self.sources[target])
         )
@@ -103,7 +101,7 @@ class Flow:
         if len(self.sources[block]) != 2 or block in self.headers:
             return None
         fork = self.parent[block]
-        if fork.terminator.op != "br" or len(set(fork.successors)) != 2:
+        if fork.terminator.op != "br" or len(fork.edges) != 2:
             return None
         ways = [
             [
@@ -117,44 +115,33 @@ class Flow:
         return None
 
     @cached_property
-    def loops(self) -> dict[Block, set[Block]]:
-        """The blocks of each natural loop, by header, inner loops first."""
-        loops = {}
-        for header in sorted(self.headers, key=self.rank.__getitem__, reverse=True):
-            body = {header}
-            pending = [each for each in self.sources[header] if self.dominates(header, each)]
-            while pending:
-                block = pending.pop()
-                if block not in body:
-                    body.add(block)
-                    pending += self.sources[block]
-            loops[header] = body
-        return loops
+    def loops(self) -> Loops:
+        return Loops(self.order, self.headers, self.sources, self.dominates)
 
     @cached_property
     def frequency(self) -> dict[Block, int]:
         """How often each block runs, from `!prof` where there is one, else from the loops."""
-        innermost: dict[Block, set[Block]] = {}
-        for body in reversed(self.loops.values()):
-            innermost.update(dict.fromkeys(body, body))
-        chances = {block: self._chances(block, innermost.get(block)) for block in self.order}
+        loops = self.loops
+        chances = {block: self._chances(block) for block in self.order}
         trips: dict[Block, float] = {}
+        runs = _Runs()
 
-        def spread(blocks: list[Block]) -> dict[Block, float]:
-            runs = {blocks[0]: 1.0}
-            for block in blocks[1:]:
-                entering = sum(runs.get(s, 0) * chances[s][block] for s in self.sources[block])
-                runs[block] = min(entering * trips.get(block, 1), _MAX_FREQUENCY)
-            return runs
+        def arriving(block: Block, sources: Iterable[Block]) -> float:
+            return sum(runs.of(source) * chances[source][block] for source in sources)
 
-        for header, body in self.loops.items():
-            runs = spread(sorted(body, key=self.rank.__getitem__))
-            again = sum(runs.get(each, 0) * chances[each][header] for each in self.sources[header])
-            trips[header] = 1 / max(1 - again, 1 / _MAX_TRIPS)
-        runs = spread(self.order)
-        return {block: max(1, round(runs[block] * ENTRY_FREQUENCY)) for block in self.order}
+        def spread(header: Block, members: Iterable[Block]) -> None:
+            for block in members:
+                forward = (s for s in self.sources[block] if self.rank[s] < self.rank[block])
+                runs.relate(block, header, arriving(block, forward) * trips.get(block, 1))
 
-    def _chances(self, block: Block, loop: set[Block] | None) -> dict[Block, float]:
+        for header, members in loops.members.items():
+            spread(header, members)
+            latches = (each for each in self.sources[header] if loops.contains(header, each))
+            trips[header] = 1 / max(1 - arriving(header, latches), 1 / _MAX_TRIPS)
+        spread(self.order[0], (block for block in self.order[1:] if block not in loops.parent))
+        return {block: max(1, round(runs.of(block) * ENTRY_FREQUENCY)) for block in self.order}
+
+    def _chances(self, block: Block) -> dict[Block, float]:
         successors = block.successors
         if len(successors) < 2:
             return dict.fromkeys(successors, 1.0)
@@ -162,19 +149,48 @@ class Flow:
         if stated and len(stated.counts) == len(successors):
             weights = [float(count) for count in stated.counts]
         else:
-            weights = [_guessed_weight(to, loop) for to in successors]
+            loop = self.loops.innermost(block)
+            stays = [loop is not None and self.loops.contains(loop, to) for to in successors]
+            weights = list(map(_guessed_weight, successors, stays))
         chances, total = dict.fromkeys(successors, 0.0), sum(weights)
         for to, weight in zip(successors, weights, strict=True):
             chances[to] += weight / total
         return chances
 
 
-def _guessed_weight(target: Block, loop: set[Block] | None) -> float:
+class _Runs:
+    """How often each block runs for one run of the outermost header that it is yet related to."""
+
+    def __init__(self) -> None:
+        self._ratios: dict[Block, tuple[Block, float]] = {}
+
+    def relate(self, block: Block, header: Block, ratio: float) -> None:
+        self._ratios[block] = header, ratio
+
+    def of(self, block: Block) -> float:
+        path = []
+        while block in self._ratios:
+            path.append(block)
+            block = self._ratios[block][0]
+        runs = 1.0
+        for each in reversed(path):
+            runs = min(runs * self._ratios[each][1], _MAX_FREQUENCY)
+            self._ratios[each] = block, runs
+        return runs
+
+
+def _guessed_weight(target: Block, stays_in_loop: bool) -> float:
     if target.terminator.op == "unreachable" or any(
         each.op == "landingpad" for each in target.instructions[:4]
     ):
         return 1 / ENTRY_FREQUENCY
-    return _STAYS_IN_LOOP if loop and target in loop else 1
+    return _STAYS_IN_LOOP if stays_in_loop else 1
+
+
+def is_taken(source: Block, target: Block) -> bool:
+    """Whether an edge can be taken, without a search through the cases of a wide switch."""
+    ways = taken(source)
+    return ways is source.successors or target in ways
 
 
 def taken(block: Block) -> list[Block]:

@@ -18,6 +18,14 @@ from tests.ir import (
         (shapes.wide_phi, "br label %join", 50),
         (shapes.nested_diamonds, " = phi ", 50),
         (shapes.long_sum, " = add ", 49),
+        (shapes.wide_switch, "br label %join", 50),
+        (shapes.irreducible, " = phi ", 50),
+        (shapes.nested_loops, " = call ", 50),
+        (shapes.chained_diamonds, " = phi ", 50),
+        (shapes.early_exits, " = icmp ", 50),
+        (shapes.many_phis, " = phi ", 50),
+        (shapes.many_accesses, " = load ", 50),
+        (shapes.many_allocas, " = alloca ", 50),
     ],
 )
 def test_a_shape_is_valid_and_has_the_size_asked_for(make, word, count):

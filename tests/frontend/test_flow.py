@@ -65,8 +65,10 @@ def test_dominance_is_that_every_path_passes(seed):
 @pytest.mark.parametrize("seed", range(60))
 def test_loops_are_cycles_under_their_header_and_every_block_has_a_frequency(seed):
     flow = random_flow(seed)
-    for header, body in flow.loops.items():
-        assert all(flow.dominates(header, each) and header in reached(each) for each in body)
+    for header in flow.headers:
+        latches = {each for each in flow.sources[header] if flow.dominates(header, each)}
+        body = {each for each in flow.order if reached(each, without_block=header) & latches}
+        assert {each for each in flow.order if flow.loops.contains(header, each)} == body | {header}
     for block in flow.order:
         if any(block in reached(each) for each in block.successors):
             assert any(block in reached(header) for header in flow.headers)
@@ -78,11 +80,19 @@ def test_inner_loops_come_first_and_multiply():
         inner: br i1 %c, label %inner, label %latch; latch: br i1 %c, label %outer, label %z
         z: ret void"""
     flow, named = flow_of(body)
-    assert list(flow.loops.items()) == [
-        (named["inner"], {named["inner"]}),
-        (named["outer"], {named["outer"], named["inner"], named["latch"]}),
+    assert list(flow.loops.members.items()) == [
+        (named["inner"], []),
+        (named["outer"], [named["inner"], named["latch"]]),
     ]
     assert frequencies(body) == {"a": 1, "outer": 16, "inner": 256, "latch": 16, "z": 1}
+
+
+def test_code_after_a_deep_nest_runs_once():
+    opening = [f"h{n}: br label %h{n + 1}" for n in range(40)]
+    closing = [f"l{n}: br i1 %c, label %h{n - 1}, label %l{n - 1}" for n in range(1, 41)]
+    body = ["a: br label %h0", *opening, "h40: br label %l40", *closing, "l0: ret void"]
+    found = frequencies("\n".join(body))
+    assert (found["l0"], found["l1"], found["l2"]) == (1, 16, 256)
 
 
 def test_weights_decide_frequencies():
