@@ -10,7 +10,8 @@ from tests.ir import (
     module_of,
 )
 
-NOT_MODELLED = {"denormal_mode"}
+NOT_MODELLED = {"denormal_mode", "220904", "92274"}
+"""They need a denormal mode, `memcpy` and `free`."""
 
 
 def function(name, body):

@@ -1,0 +1,18 @@
+"""The optimizer on tests/cases/traps, where each `@src` invites the miscompile in `@wrong`."""
+
+import pytest
+
+import eqcombine
+from tests.ir import TRAPS
+
+UNDECIDED = {"nsz_value_seen_two_ways"}
+"""The verifier cannot share one choice of a zero's sign between two new values."""
+
+
+@pytest.mark.parametrize("goal", ["speed", "size"])
+@pytest.mark.parametrize("trap", TRAPS, ids=lambda path: path.stem)
+def test_what_the_optimizer_makes_of_a_trap_is_proved(trap, goal):
+    result = eqcombine.optimize(trap, goal=goal, jobs=0)
+    assert not result.totals.failed
+    verdict = eqcombine.verify(trap, result.text)
+    assert verdict.status == ("undecided" if trap.stem in UNDECIDED else "proved"), verdict
