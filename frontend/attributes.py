@@ -7,7 +7,7 @@ from functools import lru_cache
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.module import function_symbol
-from eqcombine.frontend.syntax import QUOTED, closing, items
+from eqcombine.frontend.syntax import METADATA_KIND, QUOTED, closing, items
 from eqcombine.frontend.values import Symbol, Value
 
 FLOAT_CLASSES = {
@@ -16,7 +16,7 @@ FLOAT_CLASSES = {
     "zero": 96, "all": 1023,
 }  # fmt: skip
 
-_ATTACHMENT = re.compile(r', !([\w.]+) (!\d+|!\{[^}]*\})|"[^"]*"')
+_ATTACHMENT = re.compile(rf', !({METADATA_KIND}) (!\d+|!\{{[^}}]*\}})|"[^"]*"')
 _RANGE = re.compile(r"\brange\(i\d+ (-?\d+), (-?\d+)\)")
 _ADDRESS = re.compile(r"inttoptr \(i(\d+) (-?\d+) to ptr\)")
 _ALIGN = re.compile(r" align (\d+)")

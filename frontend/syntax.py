@@ -3,6 +3,7 @@
 import re
 
 NAME = r'(?:[-\w.$]+|"[^"]*")'
+METADATA_KIND = r"[-\w.$\\]+"
 QUOTED = re.compile(r'"[^"]*"')
 DEBUG_INFO = ("!DI", "distinct !DI")
 """How the definition of a node of debug info begins."""

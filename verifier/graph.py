@@ -9,7 +9,7 @@ from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.semantics.dag import ILL_DEFINED, Dag
 from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
 from eqcombine.frontend.types import I1, Kind, Type, integer, signed
-from eqcombine.frontend.values import NO_FLAGS, Constant, Flags, Symbol, Value
+from eqcombine.frontend.values import NO_FLAGS, POISON, Constant, Flags, Symbol, Value
 from eqcombine.verifier.defects import own_defects
 from eqcombine.verifier.text import spelled_out, template
 
@@ -97,6 +97,8 @@ class Graph(Dag):
         op, flags = value.op, value.flags
         if op == "gep" and ("inbounds" in flags or "nusw" not in flags):
             return self._steps(value, args)
+        if op == "select" and flags and value.type.kind is Kind.OTHER:
+            return self.flagged(self.add(op, value.type, tuple(args)), flags)
         if OPERATIONS[op].commutes:
             args = sorted(args)
         imm = len(self.rows) if chooses(op, flags) else value.imm
@@ -122,9 +124,24 @@ class Graph(Dag):
         if not flags:
             return value
         if type_.kind is Kind.OTHER:
-            return self.add("opaque", type_, (value,), " ".join(sorted(flags)))
+            for flag in sorted(flags):
+                value = (self.altered if flag in LOOSE else self.guarded)(value, flag)
+            return value
         imm = len(self.rows) if chooses("bitcast", flags) else None
         return self.joint("bitcast", type_, value, imm=imm, flags=flags)
+
+    def altered(self, value: int, annotation: str) -> int:
+        """The value under a flag or metadata that may do anything to it."""
+        return self.add("opaque", self.rows[value].type, (value,), annotation)
+
+    def guarded(self, value: int, promise: str) -> int:
+        """The value under a promise that is not modelled: itself, or poison by an unknown test."""
+        type_ = self.rows[value].type
+        if type_.fields or not type_.cells:
+            return self.altered(value, promise)
+        kept = self.add("opaque", type_.with_element(I1), (value,), promise)
+        poison = self.add("const", type_, (), (POISON,) * len(type_.cells))
+        return self.joint("select", type_, kept, value, poison)
 
     def joint(
         self, op: str, type_: Type, *args: int, imm: Any = None, flags: Flags = NO_FLAGS

@@ -68,8 +68,8 @@ class New(Side):
 
     def load(self, load: Instruction, twin: Instruction | None) -> None:
         content = self._old.contents[twin] if twin else self._graph.unknown(load.type)
-        stated = self.result(load)
-        self.rows[load] = content if stated.noundef else self.promised(content, stated)
+        row, stated = self.annotated(load, content), self.result(load)
+        self.rows[load] = row if stated.noundef else self.promised(row, stated)
 
     def pure(self, instruction: Instruction, olds: Sequence[Instruction]) -> None:
         """`olds` are the old instructions that it may have come from."""

@@ -54,6 +54,8 @@ class Old(Side):
         return self.rows[value]
 
     def _define(self, value: Local, row: int, block: Block) -> None:
+        if isinstance(value, Instruction) and is_plain_load(value):
+            row = self.annotated(value, row)
         stated = self.result(value)
         promised = self.promised(row, stated)
         if stated.noundef:

@@ -1,11 +1,10 @@
 """Searching the shortest paths of two functions for a run in which they differ."""
 
-import re
 from collections import deque
 from contextlib import suppress
 
 from eqcombine.frontend.ir import Function
-from eqcombine.frontend.semantics.dag import Claim, cone
+from eqcombine.frontend.semantics.dag import Claim, Row, cone
 from eqcombine.frontend.semantics.prove import STEADY, prove, without_undef
 from eqcombine.frontend.semantics.verdict import given, spell
 from eqcombine.frontend.types import I1, Type, struct
@@ -21,12 +20,11 @@ _MAX_WEIGHT = 40_000
 """Roughly, in adders of one bit. The solver builds its circuit before it counts any work."""
 _PRODUCTS = ("mul", "udiv", "sdiv", "urem", "srem", "fmul", "fdiv", "fma", "sqrt")
 _MAX_ROWS_WITH_UNDEF = 50
-_COPIES = re.compile(r" (?:byval|inalloca|preallocated|dead_on_return|writeonly|initializes)\b")
 
 
 def refute_function(src: Function, tgt: Function) -> str:
     """A counterexample in words, or nothing if none was found. The headers are the same."""
-    if _COPIES.search(src.header) or _allocas(src) != _allocas(tgt):
+    if _allocas(src) != _allocas(tgt):
         return ""
     scripts: deque[list[int]] = deque([[]])
     asked: dict[Claim, bool] = {}  # whether each was left undecided
@@ -35,8 +33,8 @@ def refute_function(src: Function, tgt: Function) -> str:
             break
         script = scripts.popleft()
         world = World(Graph(src.context.layout.pointer_bits[0]), src.context, list(script))
-        old, new = Run(src, world, old=True), Run(tgt, world, old=False)
         with suppress(Unsure):
+            old, new = Run(src, world, old=True), Run(tgt, world, old=False)
             for before, after in zip(old.events(), new.events(), strict=False):
                 if not before.action:
                     break
@@ -64,9 +62,11 @@ def _compare(
         olds, news = [], []
     elif before.action == "returns":
         for access in dict.fromkeys(access for run in (old, new) for access, _ in run.stores):
-            if not world.allocas.intersection(graph.bases(access.pointer)):
+            if not world.allocas_of(access.pointer):
                 olds += access.pointer, old.content(access)
                 news += access.pointer, new.content(access)
+    if any(world.allocas_of(a) != world.allocas_of(b) for a, b in zip(olds, news, strict=True)):
+        raise Unsure  # Another pairing of the two functions' allocas might make them equal.
     parts = (I1, *(graph.rows[each].type for each in olds))
     type_ = struct(parts)
     if not type_.cells:
@@ -77,7 +77,8 @@ def _compare(
     )
     if roots[0] == roots[1]:
         return ""
-    if _weight(graph, *roots, *world.assumed) > _MAX_WEIGHT:
+    rows = [graph.rows[index] for index in cone(graph.rows, *roots, *world.assumed)]
+    if any(row.op == "opaque" for row in rows) or _weight(rows) > _MAX_WEIGHT:
         raise Unsure
     big_endian = world.context.layout.big_endian
     claim = Claim(tuple(graph.rows), *roots, tuple(world.assumed), big_endian=big_endian)
@@ -98,10 +99,10 @@ def _compare(
     return f"{given(claim, example, world.names)}the source {first} but the target {second}"
 
 
-def _weight(graph: Graph, *roots: int) -> int:
+def _weight(rows: list[Row]) -> int:
     return sum(
         len(row.type.cells) * row.type.bits * (row.type.bits if row.op in _PRODUCTS else 1)
-        for row in (graph.rows[index] for index in cone(graph.rows, *roots))
+        for row in rows
     )
 
 

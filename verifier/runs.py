@@ -6,19 +6,23 @@ from typing import NamedTuple
 
 from eqcombine.frontend.analysis.memory.effects import stored_size
 from eqcombine.frontend.analysis.memory.initializers import variable
-from eqcombine.frontend.attributes import Promises, attachments, promises
+from eqcombine.frontend.attributes import Promises, attachments, metadata_promises, promises
 from eqcombine.frontend.ir import Block, Function, Instruction
 from eqcombine.frontend.semantics.fold import fold
 from eqcombine.frontend.types import I1, UNKNOWN, Kind, integer
 from eqcombine.frontend.values import POISON, UNDEF, Flags, Symbol, Value, constant
+from eqcombine.verifier.contracts import Contract, may_return
 from eqcombine.verifier.graph import chooses
 from eqcombine.verifier.sides import Side, incoming, may_trap
-from eqcombine.verifier.text import HARMLESS, template
+from eqcombine.verifier.text import template
+from eqcombine.verifier.understood import HARMLESS, is_understood
 from eqcombine.verifier.world import Access, Unsure, World
 
 _MAX_STEPS = 400
 _UNDERSTOOD = HARMLESS | {"tbaa", "range", "nonnull", "align", "noundef", "llvm.loop"}
-_SPECIAL_CALLS = re.compile(r' (?:returned|noalias|willreturn|byval|memory|allocsize)\b| \[ "')
+_USES_OF_ALLOCAS = {"read", "write", "store", "call", "ret", "eq", "ne"}
+"""Any other use might show an address, which the source is free to choose."""
+_ACCESSES = {("load", 0): "read", ("store", 1): "write"}
 _DEREFERENCEABLE = re.compile(r" dereferenceable\((\d+)\)")
 _ALIGN = re.compile(r", align (\d+)")
 _INBOUNDS: Flags = frozenset({"inbounds", "nusw"})
@@ -44,6 +48,11 @@ class Run(Side):
         self.sound = world.graph.true
         self.stores: list[tuple[Access, int]] = []
         self._calls = self._allocas = 0
+        self._contract = Contract(function)
+        self._arguments: set[int] = set()
+        self._uses: dict[int, set[str]] = {}
+        """For the pointers that may not be used in every way, the ways that they may."""
+        self._tags: dict[Access, str] = {}
 
     def row(self, value: Value) -> int:
         if isinstance(value, Symbol) and value not in self.rows:
@@ -112,6 +121,9 @@ class Run(Side):
         for number, argument in enumerate(self.function.arguments):
             row = self._world.input(number, argument.name, argument.type)
             self.rows[argument] = self._keep(row, self.result(argument))
+            self._arguments.add(row)
+            if (uses := self._contract.uses(argument)) is not None:
+                self._uses[row] = uses
             if " noalias " in argument.text:
                 self._world.private.add(row)
             for size in _DEREFERENCEABLE.findall(argument.text):
@@ -121,23 +133,45 @@ class Run(Side):
         """All the phis read their inputs before any of them changes."""
         arriving = {phi: self.row(incoming(phi, source)) for phi in target.phis()}
         for phi, row in arriving.items():
+            if not attachments(phi).keys() <= HARMLESS:
+                raise Unsure
             self.rows[phi] = self._graph.flagged(row, phi.flags)
 
     def _operands(self, instruction: Instruction) -> list[int]:
         if not attachments(instruction).keys() <= _UNDERSTOOD or "atomic" in instruction.flags:
             raise Unsure
+        for index, arg in enumerate(instruction.args):
+            if instruction.op not in ("gep", "select") and arg.type.kind is Kind.POINTER:
+                self._check_use(
+                    self.row(arg), _ACCESSES.get((instruction.op, index), instruction.op)
+                )
         return [
             self._keep(self.row(arg), self.operand(instruction, index))
             for index, arg in enumerate(instruction.args)
         ]
 
+    def _check_use(self, pointer: int, use: str) -> None:
+        """Gives up unless the attributes surely allow it. `use` is an access or an operation."""
+        for base in self._graph.bases(pointer):
+            if base in self._uses and use not in self._uses[base]:
+                raise Unsure
+            if use in _ACCESSES.values() and base not in self._world.allocas:
+                location = "argmem" if base in self._arguments else ""
+                if not self._contract.allows(use, location):
+                    raise Unsure
+
     def _step(self, instruction: Instruction) -> Iterator[Event]:
         args = self._operands(instruction)
+        understood = is_understood(instruction, self.context)
+        if instruction.pure and not understood:
+            raise Unsure
         if instruction.op == "call":
-            if instruction.imm == "@llvm.assume" and len(args) == 1:
+            if instruction.imm == "@llvm.assume" and understood and ' [ "' not in instruction.text:
                 self._require(args[0])
                 return
             yield self._call(instruction, args)
+            if not may_return(instruction, self.context):
+                raise Unsure
         result = self._result(instruction, args)
         if result is not None:
             self.rows[instruction] = self._keep(result, self.result(instruction))
@@ -164,11 +198,7 @@ class Run(Side):
         return targets[cases.index(value) + 1 if value in cases else 0]
 
     def _call(self, call: Instruction, args: list[int]) -> Event:
-        declaration = self.context.definitions.get(call.imm, "") if call.imm else ""
-        words = " ".join(f"{t} {self.context.attributes(t)}" for t in (call.text, declaration))
-        special = _SPECIAL_CALLS.search(words) or _DEREFERENCEABLE.search(words)
-        if not declaration or call.imm.startswith("@llvm.") or special:
-            raise Unsure
+        self._contract.check_call(call)
         self._calls += 1
         return Event(f"calls {call.imm}", tuple(args))
 
@@ -176,7 +206,10 @@ class Run(Side):
         world, op, type_ = self._world, instruction.op, instruction.type
         if op == "call":
             name = f"the result of call {self._calls} ({instruction.imm})"
-            return None if type_ is UNKNOWN else world.input((self._calls, type_), name, type_)
+            if type_ is UNKNOWN:
+                return None
+            result = world.input((self._calls, type_), name, type_)
+            return self._keep(result, metadata_promises(instruction, self.context))
         if op in ("load", "store") and not instruction.flags:
             return self._access(instruction, args)
         if op == "alloca" and type_ is not UNKNOWN:
@@ -184,8 +217,9 @@ class Run(Side):
             text = template(instruction)
             allocated, end = self.context.type_at(text, len("alloca "))
             size = stored_size(allocated, self.context) if _ALIGN.fullmatch(text, end) else 0
-            row = world.object((self._allocas, text), type_, size or 0)
+            row = world.object(("alloca", self._allocas, size), type_, size or 0)
             world.allocas.add(row)
+            self._uses[row] = _USES_OF_ALLOCAS
             return row
         if not instruction.pure or op == "opaque":
             raise Unsure
@@ -223,6 +257,8 @@ class Run(Side):
         self._keep(args[-1], Promises(True, alignment=int(alignment[1])))
         tag = self.context.definitions.get(attachments(instruction).get("tbaa", ""), "")
         access = self._world.access(args[-1], type_, tag)
+        if tag and self._tags.setdefault(access, tag) != tag:  # The tags may say "never alias".
+            raise Unsure
         if not is_store:
             return self.content(access)
         self.stores.append((access, args[0]))

@@ -2,11 +2,20 @@
 
 import re
 
-from eqcombine.frontend.attributes import Promises, metadata_promises, operand_promises, promises
+from eqcombine.frontend.attributes import (
+    Promises,
+    attachments,
+    metadata_promises,
+    operand_promises,
+    promises,
+)
 from eqcombine.frontend.ir import Block, Function, Instruction
 from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.types import Kind, Type
 from eqcombine.frontend.values import Value
 from eqcombine.verifier.graph import Graph, promise_flags
+from eqcombine.verifier.text import spelled_out
+from eqcombine.verifier.understood import HARMLESS, PRECONDITIONS, PROMISES
 
 _DIVIDES = re.compile(r" = [su](div|rem) ")
 _DEFINED = Promises(noundef=True)
@@ -35,7 +44,21 @@ class Side:
         row = self._graph.instruction(pure, args, self.context)
         if ", !" not in pure.text:
             return row
-        return self.promised(row, metadata_promises(pure, self.context))
+        return self.promised(self.annotated(pure, row), metadata_promises(pure, self.context))
+
+    def annotated(self, instruction: Instruction, row: int) -> int:
+        """The row under all the metadata that may bear on it and that `promised` leaves out."""
+        for kind, node in attachments(instruction).items():
+            if kind in HARMLESS or kind in PRECONDITIONS or self._models(kind, instruction.type):
+                continue
+            wrap = self._graph.guarded if kind in PROMISES else self._graph.altered
+            row = wrap(row, f"!{kind} {spelled_out(node, self.context)}")
+        return row
+
+    def _models(self, metadata: str, type_: Type) -> bool:
+        if type_.kind is Kind.OTHER:
+            return False
+        return metadata in ("range", "align") or (metadata == "nonnull" and not self.null_is_valid)
 
     def result(self, value: Value) -> Promises:
         """What the value's own instruction promises of it."""

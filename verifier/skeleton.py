@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from eqcombine.frontend.analysis.flow import Flow, taken
 from eqcombine.frontend.analysis.memory import is_plain_load
 from eqcombine.frontend.analysis.memory.effects import action
+from eqcombine.frontend.attributes import attachments
 from eqcombine.frontend.ir import Block, Function, Instruction
 from eqcombine.frontend.types import I1, UNKNOWN
 from eqcombine.frontend.values import Value
@@ -22,6 +23,7 @@ from eqcombine.verifier.pairing import Pairing
 from eqcombine.verifier.prover import Prover
 from eqcombine.verifier.text import Texts, without_metadata
 from eqcombine.verifier.twins import Twins
+from eqcombine.verifier.understood import HARMLESS, is_understood
 
 _MAX_WALKS = 10
 _MAX_GAPS = 4
@@ -144,6 +146,7 @@ class _Walk:
         if len(allocas[0]) != len(allocas[1]):
             partners = Pairing(self._flow.function, self._task.tgt).allocas(*allocas)
             self._old.removed.update(each for each in allocas[0] if each not in partners)
+        self._check_phi_metadata(*sides)
         if header:
             self._loops.enter(block)
         olds, news = ((e for e in side if not (header and e.op == "phi")) for side in sides)
@@ -161,6 +164,13 @@ class _Walk:
             stretch = []
         self._leave(block)
 
+    def _check_phi_metadata(self, old: Block, new: Block) -> None:
+        """LLVM gives metadata on a phi no meaning that a row could hold, so none may be new."""
+        for phi in new.phis():
+            if not attachments(phi).keys() <= HARMLESS:
+                kept = any(self._task.texts.promises_no_more(each, phi) for each in old.phis())
+                self._require(kept, "the metadata of", phi)
+
     def _read(
         self, new: Instruction, block: Block, stretch: list[Instruction], pures: list[Instruction]
     ) -> bool:
@@ -177,7 +187,7 @@ class _Walk:
             safe = twin is not None
         elif action(new) != "assume":
             return False
-        elif ' [ "' in new.text:
+        elif ' [ "' in new.text or not is_understood(new, self._new.context):
             safe = twins.find(new, stretch, here) is not None
         else:
             safe = self._new.refines(self._graph.true, new.args[0], here)

@@ -6,10 +6,10 @@ import heapq
 from collections.abc import Container
 from typing import NamedTuple
 
-from eqcombine.frontend.semantics.dag import Claim, Dag, input_flags
-from eqcombine.frontend.semantics.operations import REWRITES
+from eqcombine.frontend.semantics.dag import Claim, Dag, Row, input_flags
+from eqcombine.frontend.semantics.operations import OPERATIONS, REWRITES
 from eqcombine.frontend.semantics.prove import QUICK, STEADY, THOROUGH
-from eqcombine.frontend.values import NO_FLAGS
+from eqcombine.frontend.values import NO_FLAGS, Flags
 from eqcombine.verifier.facts import MAX_FACT_ROWS, REACH, Fact, Facts, Place
 from eqcombine.verifier.graph import Graph
 
@@ -137,6 +137,12 @@ class Slice:
                     heapq.heappush(pending, -arg)
                 others, deepest = marks.get(arg, (0, 0))
                 marks[arg] = sides | others, max(depth, deepest)
+        replaced = [graph.rows[index] for index, (sides, _) in marks.items() if sides == _OLD]
+        for index, (sides, _) in marks.items():
+            row = graph.rows[index]
+            if sides == _NEW and row.flags & REWRITES:
+                root = graph.rows[old] if index == news[0] else None
+                self._open[index] &= row.flags & REWRITES <= _licence(row, replaced, root)
 
     def _gather(self, indices: list[int]) -> None:
         """The facts about these rows: conditions first, and of those the latest."""
@@ -178,6 +184,21 @@ class Slice:
                     depth >= 0 and self._can_open(index, _BOTH)
                 )
                 pending += [(arg, depth) for arg in row.args if self._open[index]]
+
+
+def _licence(new: Row, replaced: list[Row], root: Row | None) -> Flags:
+    """The flags for other roundings that a new row inherits, and so may have at no cost.
+
+    They are those that the replaced rows of its operation share. Without any such, they are the
+    flags of the `root` whose place it takes, or else those that all replaced arithmetic shares.
+    """
+    peers = (
+        [row for row in replaced if row.op == new.op]
+        or ([root] if root and root.flags & REWRITES else [])
+        or [row for row in replaced if row.op in OPERATIONS and OPERATIONS[row.op].arithmetic]
+        or [row for row in replaced if row.flags & REWRITES]
+    )
+    return REWRITES.intersection(*(row.flags for row in peers)) if peers else NO_FLAGS
 
 
 def _bare(graph: Graph, index: int) -> int:

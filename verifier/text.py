@@ -6,17 +6,16 @@ from eqcombine.frontend.attributes import attachments
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Function, Instruction
 from eqcombine.frontend.module import Module
-from eqcombine.frontend.syntax import DEBUG_INFO, NAME
+from eqcombine.frontend.syntax import DEBUG_INFO, METADATA_KIND, NAME
 from eqcombine.frontend.types import UNKNOWN
 from eqcombine.frontend.values import Value
-
-HARMLESS = frozenset({"dbg", "prof", "unpredictable", "annotation", "DIAssignID", "srcloc"})
-"""Metadata that has no bearing on behaviour."""
+from eqcombine.verifier.understood import HARMLESS
 
 _HOLE = "\0"
 _NUMBERED = re.compile(r'"[^"]*"|([!#]\d+)')
 _LABEL = re.compile(rf'("[^"]*")|(label) %{NAME}')
-_ATTACHED = re.compile(r'("[^"]*")|,? !(?!\d)[\w.]+ !\d+')
+_ATTACHED = re.compile(rf'("[^"]*")|,? !(?!\d){METADATA_KIND} !\d+')
+_HARMLESS = re.compile(rf'("[^"]*")|,? !(?:{"|".join(sorted(HARMLESS))}) !\d+')
 
 
 def without_metadata(text: str) -> str:
@@ -35,8 +34,16 @@ def template(instruction: Instruction) -> str:
 
 
 def spelled_out(text: str, context: Context) -> str:
-    """With each attribute group and metadata node in place of its number."""
-    return _NUMBERED.sub(lambda match: context.definitions.get(match[1], match[0]), text)
+    """With each attribute group and metadata node in place of its number.
+
+    A distinct node keeps its number too, since only that tells it from another.
+    """
+
+    def spelled(match: re.Match[str]) -> str:
+        definition = context.definitions.get(match[1], match[0])
+        return f"{match[0]} {definition}" if definition.startswith("distinct") else definition
+
+    return _NUMBERED.sub(spelled, text)
 
 
 class Texts:
@@ -130,6 +137,6 @@ def _references(text: str) -> list[str]:
 
 
 def _interface(definition: str) -> str:
-    """Without metadata, and for a function without the names of its arguments."""
-    text = without_metadata(definition)
+    """Without harmless metadata, and for a function without the names of its arguments."""
+    text = _HARMLESS.sub(r"\1", definition) if " !" in definition else definition
     return re.sub(rf" %{NAME}(?=[,)])", "", text) if "define " in text[:20] else text

@@ -11,6 +11,7 @@ from eqcombine.verifier.prover import Prover
 from eqcombine.verifier.sides import may_trap
 from eqcombine.verifier.slices import LEVELS
 from eqcombine.verifier.text import Texts
+from eqcombine.verifier.understood import is_understood
 
 _MAX_TRIES = 4
 
@@ -67,6 +68,8 @@ class Twins:
     def is_safe(self, new: Instruction, stretch: Sequence[Instruction], here: Place) -> bool:
         """For a pure instruction. Equal values do not make equal traps, so its row is no help."""
         side, prover = self._new, self._prover
+        if new.op != "phi" and not is_understood(new, side.context):
+            return self.find(new, stretch, here) is not None
         if may_trap(new):
             return (
                 prover.is_fact("ran", side.unfolded(new, 1), here)

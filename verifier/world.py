@@ -78,13 +78,16 @@ class World:
             self.private.add(self.inputs[key])
         return self.inputs[key]
 
+    def allocas_of(self, pointer: int) -> set[int]:
+        return self.allocas.intersection(self.graph.bases(pointer))
+
     def access(self, pointer: int, type_: Type, tag: str) -> Access:
         for other in self.accesses:
             if other.pointer == pointer and other.type is type_:
                 return other
         graph = self.graph
         bases = graph.bases(pointer)
-        local = self.allocas.intersection(bases)
+        local = self.allocas_of(pointer)
         unsettled = any(map(graph.is_choice, cone(graph.rows, pointer)))
         if len(self.accesses) > _MAX_ACCESSES or unsettled or (local and len(bases) > 1):
             raise Unsure

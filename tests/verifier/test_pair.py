@@ -14,6 +14,7 @@ from tests.ir import (
 ALLOWED = {
     "right": {"proved"},
     "wrong": {"refuted"},
+    "valid": {"proved", "undecided"},
     "unsafe": {"refuted", "undecided"},
     "unproved": {"undecided"},
 }
@@ -68,3 +69,33 @@ define void @f() {{
 def test_attributes_are_compared_by_content_and_not_by_number():
     assert decide(CALLS.format("", "cold"), CALLS.format("nounwind", "cold"))[0] == "proved"
     assert decide(CALLS.format("", "cold"), CALLS.format("", "nounwind"))[0] == "undecided"
+
+
+JUMPS = """
+@table = constant [2 x ptr] [ptr blockaddress(@f, %{0}), ptr blockaddress(@f, %{1})]
+define i8 @f(i1 %c) {{
+  %first = load ptr, ptr @table
+  %to = select i1 %c, ptr %first, ptr blockaddress(@f, %{1})
+  indirectbr ptr %to, [label %{2}, label %{3}]
+{2}:
+  ret i8 1
+{3}:
+  ret i8 2
+}}"""
+
+
+def test_the_address_of_a_block_goes_by_the_block_and_not_by_its_label():
+    assert decide(JUMPS.format(*"abab"), JUMPS.format(*"baba"))[0] == "proved"
+    assert decide(JUMPS.format(*"abab"), JUMPS.format(*"abba"))[0] == "undecided"
+
+
+ADDRESS = """
+@g = external global i8{}
+define ptr @f() {{
+  ret ptr @g
+}}"""
+
+
+def test_a_global_may_not_gain_metadata():
+    promised = ADDRESS.format(", !absolute_symbol !{i64 0, i64 256}")
+    assert decide(ADDRESS.format(""), promised)[0] == "undecided"

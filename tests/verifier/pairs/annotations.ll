@@ -1,0 +1,187 @@
+; Flags, metadata and attributes that a target may keep or lose, but not gain.
+
+define double @contract(double %a, double %b, double %c) {
+  %m = fmul double %a, %b
+  %d = fadd contract double %m, %c
+  ret double %d
+}
+define double @contract.right(double %a, double %b, double %c) {
+  %m = fmul double %b, %a
+  %d = fadd double %m, %c
+  ret double %d
+}
+define double @contract.unproved(double %a, double %b, double %c) {
+  %m = fmul contract double %a, %b
+  %d = fadd contract double %m, %c
+  ret double %d
+}
+
+; A new operation does not inherit a flag that only the user of the old one had.
+define half @halved(half %a, half %c) {
+  %m = fdiv half %a, 2.0
+  %d = fadd contract half %m, %c
+  ret half %d
+}
+define half @halved.right(half %a, half %c) {
+  %m = fmul half %a, 0.5
+  %d = fadd contract half %m, %c
+  ret half %d
+}
+define half @halved.unproved(half %a, half %c) {
+  %m = fmul contract half %a, 0.5
+  %d = fadd contract half %m, %c
+  ret half %d
+}
+
+define half @inherits(half %a) {
+  %m = fdiv contract half %a, 2.0
+  ret half %m
+}
+define half @inherits.right(half %a) {
+  %m = fmul contract half %a, 0.5
+  ret half %m
+}
+
+define double @arcp(double %x, double %y) {
+  %a = fdiv double %x, 3.0
+  %b = fdiv arcp double %a, %y
+  ret double %b
+}
+define double @arcp.unproved(double %x, double %y) {
+  %a = fdiv arcp double %x, 3.0
+  %b = fdiv arcp double %a, %y
+  ret double %b
+}
+
+define float @fpmath(float %x, float %y) {
+  %idle = fneg float %x
+  %d = fdiv float %x, %y, !fpmath !{float 1.0}
+  ret float %d
+}
+define float @fpmath.right(float %x, float %y) {
+  %d = fdiv float %x, %y, !fpmath !{float 1.0}
+  ret float %d
+}
+define float @fpmath.unproved(float %x, float %y) {
+  %d = fdiv float %x, %y, !fpmath !{float 1000.0}
+  ret float %d
+}
+
+define fp128 @wide_select(i1 %c, fp128 %x, fp128 %y) {
+  %r = select ninf i1 %c, fp128 %x, fp128 %y
+  ret fp128 %r
+}
+define fp128 @wide_select.right(i1 %c, fp128 %x, fp128 %y) {
+  %r = select i1 %c, fp128 %x, fp128 %y
+  ret fp128 %r
+}
+define fp128 @wide_select.unproved(i1 %c, fp128 %x, fp128 %y) {
+  %r = select nnan ninf i1 %c, fp128 %x, fp128 %y
+  ret fp128 %r
+}
+
+; Of two loads, the one with the promise may not stand for the other.
+define ptr @null_valid(ptr %p) null_pointer_is_valid {
+  %v = load ptr, ptr %p, !nonnull !{}
+  %w = load ptr, ptr %p
+  ret ptr %w
+}
+define ptr @null_valid.right(ptr %p) null_pointer_is_valid {
+  %v = load ptr, ptr %p
+  ret ptr %v
+}
+define ptr @null_valid.unproved(ptr %p) null_pointer_is_valid {
+  %v = load ptr, ptr %p, !nonnull !{}
+  ret ptr %v
+}
+
+define ptr addrspace(1) @other_space(ptr %p, i1 %c) {
+  %v = load ptr addrspace(1), ptr %p, !nonnull !{}
+  %w = load ptr addrspace(1), ptr %p
+  %r = select i1 %c, ptr addrspace(1) %v, ptr addrspace(1) %w
+  ret ptr addrspace(1) %r
+}
+define ptr addrspace(1) @other_space.right(ptr %p, i1 %c) {
+  %v = load ptr addrspace(1), ptr %p
+  ret ptr addrspace(1) %v
+}
+define ptr addrspace(1) @other_space.unproved(ptr %p, i1 %c) {
+  %v = load ptr addrspace(1), ptr %p, !nonnull !{}
+  ret ptr addrspace(1) %v
+}
+
+define float @nofpclass(ptr %p) {
+  %v = load float, ptr %p, !nofpclass !{i32 3}
+  %w = load float, ptr %p
+  ret float %w
+}
+define float @nofpclass.unproved(ptr %p) {
+  %v = load float, ptr %p, !nofpclass !{i32 3}
+  ret float %v
+}
+
+define i2048 @wide(i2048 %x) {
+  %r = call i2048 @llvm.bswap.i2048(i2048 %x)
+  ret i2048 %r
+}
+define i2048 @wide.unproved(i2048 %x) {
+  %r = call i2048 @llvm.bswap.i2048(i2048 %x), !range !{i2048 0, i2048 2}
+  ret i2048 %r
+}
+
+; An instruction that nothing uses may still have undefined behaviour.
+define i8 @idle(i8 %x, ptr %p) {
+  ret i8 %x
+}
+define i8 @idle.right(i8 %x, ptr %p) {
+  %n = tail call i8 @llvm.ctpop.i8(i8 %x) nounwind
+  ret i8 %x
+}
+define i8 @idle.unproved_noreturn(i8 %x, ptr %p) {
+  %n = call i8 @llvm.ctpop.i8(i8 %x) noreturn
+  ret i8 %x
+}
+define i8 @idle.unproved_assume(i8 %x, ptr %p) {
+  call void @llvm.assume(i1 true) noreturn
+  ret i8 %x
+}
+define i8 @idle.unproved_argument(i8 %x, ptr %p) {
+  %q = call ptr @llvm.ptrmask.p0.i64(ptr dereferenceable(4) %p, i64 -1)
+  ret i8 %x
+}
+define i8 @idle.unproved_metadata(i8 %x, ptr %p) {
+  %q = inttoptr i8 %x to ptr, !dereferenceable !{i64 4}
+  ret i8 %x
+}
+
+define i8 @unheard_of(i8 %x) {
+entry:
+  %idle = add i8 %x, 2
+  %r = add i8 %x, 1, !some-kind !{i8 1}
+  br label %next
+next:
+  %p = phi i8 [ %r, %entry ]
+  ret i8 %p
+}
+define i8 @unheard_of.right(i8 %x) {
+entry:
+  %r = add i8 %x, 1, !some-kind !{i8 1}
+  br label %next
+next:
+  ret i8 %r
+}
+define i8 @unheard_of.unproved(i8 %x) {
+entry:
+  %r = add i8 %x, 1, !some-kind !{i8 2}
+  br label %next
+next:
+  ret i8 %r
+}
+define i8 @unheard_of.unproved_phi(i8 %x) {
+entry:
+  %r = add i8 %x, 1, !some-kind !{i8 1}
+  br label %next
+next:
+  %p = phi i8 [ %r, %entry ], !some-kind !{i8 1}
+  ret i8 %p
+}

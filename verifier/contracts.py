@@ -1,0 +1,75 @@
+"""What attributes ask of a run. A counterexample must keep them all, so in doubt there is none."""
+
+import re
+
+from eqcombine.frontend.context import Context
+from eqcombine.frontend.ir import Function, Instruction, Local
+from eqcombine.frontend.module import function_symbol
+from eqcombine.frontend.syntax import QUOTED, closing
+from eqcombine.verifier.understood import GOOD_CONDUCT, HINTS, VALUE_ATTRIBUTES, keywords
+from eqcombine.verifier.world import Unsure
+
+_CONVENTIONS = {"fastcc", "coldcc"}
+_FLOAT_MODES = {'"denormal-fp-math"', '"denormal-fp-math-f32"'}
+"""Under these the reader leaves float arithmetic opaque."""
+_ANYWHERE = HINTS | VALUE_ATTRIBUTES | GOOD_CONDUCT | _CONVENTIONS | _FLOAT_MODES
+_LIMITING_CALLS = {"memory", "willreturn"}
+_OF_ARGUMENTS = HINTS | VALUE_ATTRIBUTES | {"dereferenceable", "noalias", "nofree"}
+_ACCESSES = {
+    "captures": {"read", "write"},
+    "readonly": {"read"},
+    "writeonly": {"write"},
+    "readnone": set(),
+}
+"""For each attribute that limits the uses of a pointer, some that it surely allows."""
+_MEMORY = re.compile(r" memory\(([^)]*)\)")
+
+
+class Contract:
+    """The attributes of a function's header. Raises `Unsure` unless all are understood."""
+
+    def __init__(self, function: Function) -> None:
+        self._name, self._context = function.name, function.context
+        header, start = function.header, function_symbol(function.header)[1]
+        self._words = keywords(header[:start] + header[closing(header, start) + 1 :], self._context)
+        if not self._words <= _ANYWHERE | _LIMITING_CALLS:
+            raise Unsure
+        stated = _MEMORY.search(QUOTED.sub("", function.attributes))
+        entries = (each.rpartition(": ") for each in stated[1].split(", ")) if stated else ()
+        self._memory = {location: access for location, _, access in entries}
+
+    def uses(self, argument: Local) -> set[str] | None:
+        """How a pointer may be used, or None if in any way."""
+        limits = keywords(argument.text, self._context) - _OF_ARGUMENTS
+        if not limits <= _ACCESSES.keys():
+            raise Unsure
+        return set.intersection(*(_ACCESSES[each] for each in limits)) if limits else None
+
+    def allows(self, access: str, location: str) -> bool:
+        """Whether it may "read" or "write" a location, which is "argmem" or "" for other memory."""
+        memory = self._memory
+        return not memory or access in memory.get(location, memory.get("", "none"))
+
+    def check_call(self, call: Instruction) -> None:
+        """Raises `Unsure` unless the call can be observed, and its callee may do anything."""
+        declaration = _declaration(call, self._context)
+        if not declaration.startswith(("declare", "define")) or call.imm.startswith("@llvm."):
+            raise Unsure
+        own, declared = (keywords(text, self._context) for text in (call.text, declaration))
+        stated_twice = own & declared & {"align", "range", "nofpclass"}
+        if (
+            not own | declared <= _ANYWHERE | {"noreturn"}
+            or (own ^ declared) & _CONVENTIONS
+            or stated_twice
+            or self._words & _LIMITING_CALLS
+            or ("norecurse" in self._words and call.imm == self._name)
+        ):
+            raise Unsure
+
+
+def may_return(call: Instruction, context: Context) -> bool:
+    return "noreturn" not in keywords(f"{call.text} {_declaration(call, context)}", context)
+
+
+def _declaration(call: Instruction, context: Context) -> str:
+    return context.definitions.get(call.imm, "") if call.imm else ""
