@@ -5,6 +5,7 @@ instruction that neither needs.
 """
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -137,7 +138,11 @@ class _Program:
     def minimize(self) -> tuple[bool, list[bool]]:
         """Whether the optimum was reached, and the best values found: all true if none were."""
         solver = self._solver
-        solver.run()
+        # HiGHS fixes its number of threads at the first run on each thread, and refuses any other
+        # number later. On a thread of our own, we and the host program cannot disturb each other.
+        with ThreadPoolExecutor(1) as thread:
+            if thread.submit(solver.run).result() == self._highspy.HighsStatus.kError:
+                raise RuntimeError(f"HiGHS failed: {solver.getModelStatus().name}")
         solution = solver.getSolution()
         values = solution.col_value if solution.value_valid else [1] * solver.getNumCol()
         is_optimal = solver.getModelStatus() == self._highspy.HighsModelStatus.kOptimal

@@ -1,3 +1,7 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import highspy
+
 import eqcombine
 from eqcombine.extract.exact import Model, Old, Option, solve
 
@@ -41,3 +45,20 @@ def test_max_effort_finds_a_joint_gain_and_reports_the_region_optimal():
     report = eqcombine.optimize(module, effort="max", jobs=0).function("f")
     assert report.instructions_after == 4
     assert (report.optimal_regions, report.open_regions) == (["%triple to %b"], [])
+
+
+def test_we_and_a_host_that_runs_highs_with_other_threads_do_not_disturb_each_other():
+    def host():
+        solver = highspy.Highs()
+        solver.setOptionValue("output_flag", False)
+        solver.setOptionValue("threads", 2)
+        solver.addIntegral(lb=0, ub=3)
+        return solver.run()
+
+    def ours():
+        options = (*ITSELF, Option(3), Option(1, 9, (3,)), Option(2, 9, (3,)))
+        return solve.__wrapped__(Model(SHARED, options)).replaced
+
+    with ThreadPoolExecutor(1) as fresh:
+        outcomes = [fresh.submit(step).result() for step in (ours, host, ours)]
+    assert outcomes == [(1, 2), highspy.HighsStatus.kOk, (1, 2)]
