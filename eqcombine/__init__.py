@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from eqcombine.comparison.results import FileComparison as FileComparison
     from eqcombine.comparison.results import FunctionComparison as FunctionComparison
     from eqcombine.comparison.results import Measure as Measure
+    from eqcombine.errors import FailureWarning as FailureWarning
     from eqcombine.errors import InputError as InputError
     from eqcombine.explanation.results import ExplainedChange as ExplainedChange
     from eqcombine.explanation.results import Explanation as Explanation
@@ -46,6 +47,7 @@ _HOMES = {
     "Finding": "hunting.results",
     "Place": "hunting.results",
     "FunctionReport": "outcome",
+    "FailureWarning": "errors",
     "InputError": "errors",
     "Result": "report",
     "Totals": "report",

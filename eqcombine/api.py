@@ -1,17 +1,19 @@
 """The optimizer, from Python."""
 
 import os
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from eqcombine.driver import Driver, Settings
-from eqcombine.errors import InputError
+from eqcombine.errors import FailureWarning, InputError
 from eqcombine.files import find_inputs, read_text
 from eqcombine.hunting.results import Hunt, Rival
 from eqcombine.modules import Source, load
 from eqcombine.options import Effort, Engine, Goal, Options, RuleFile
-from eqcombine.report import Result
+from eqcombine.report import FileReport, Result
+from eqcombine.report import warnings as faults_in
 from eqcombine.running.resources import Resources
 
 if TYPE_CHECKING:
@@ -40,7 +42,8 @@ def optimize(
 ) -> Result:
     """Optimize a module: IR as `str`, IR or bitcode as `bytes`, or the path of a .ll or .bc file.
 
-    The keywords mean what the options of `eqcombine opt` do. Bad input raises `InputError`.
+    The keywords mean what the options of `eqcombine opt` do. Bad input raises `InputError`. A
+    function that a failure of ours leaves as it was gives a `FailureWarning`.
     """
     _require_whole("bisect_limit", bisect_limit)
     settings = Settings(
@@ -52,7 +55,9 @@ def optimize(
     )
     data, name = load(ir)
     with Driver(settings) as driver:
-        return driver.optimize(driver.read(data, name))
+        result = driver.optimize(driver.read(data, name))
+    _warn(faults_in(FileReport(name, "", result.functions)))
+    return result
 
 
 def compare(
@@ -74,6 +79,7 @@ def compare(
     The keywords mean what the options of `eqcombine compare` do. A module that cannot be read
     gets an `error`; if none can, that raises `InputError`.
     """
+    from eqcombine.comparison.results import EGRAPH
     from eqcombine.comparison.run import compare_sources
 
     modules = _modules(sources)
@@ -82,6 +88,12 @@ def compare(
     comparison = compare_sources(modules, options, resources, _words(passes), sizes)
     if comparison.files and all(file.error for file in comparison.files):
         raise InputError(comparison.files[0].error)
+    _warn(
+        f"{file.input}: @{function.name}: {EGRAPH} {problem}"
+        for file in comparison.files
+        for function in file.functions
+        if (problem := function.measures[EGRAPH].problem)
+    )
     return comparison
 
 
@@ -101,7 +113,10 @@ def explain(
     from eqcombine.explanation.run import explain_function
 
     options = _options(goal, effort, prove, rules, engine, order, both_ways)
-    return explain_function(ir, function, options, Resources())
+    explanation = explain_function(ir, function, options, Resources())
+    if explanation.report.status == "failed":
+        _warn([f"@{explanation.report.name} stays as it was: {explanation.report.reason}"])
+    return explanation
 
 
 def hunt(
@@ -129,6 +144,7 @@ def hunt(
     found = hunt_sources(modules, options, _resources(jobs, scheduler), llvm)
     if found.errors and len(found.errors) == len(modules):
         raise InputError(found.errors[0])
+    _warn(found.problems)
     return found
 
 
@@ -140,6 +156,11 @@ def verify(src: Source, tgt: Source, *, functions: str | Iterable[str] = ()) -> 
     from eqcombine.verification import Verification, verdicts
 
     return Verification(list(verdicts(src, tgt, _words(functions))))
+
+
+def _warn(faults: Iterable[str]) -> None:
+    for fault in faults:
+        warnings.warn(fault, FailureWarning, stacklevel=3)
 
 
 def _words(given: str | Iterable[str]) -> tuple[str, ...]:

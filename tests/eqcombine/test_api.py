@@ -6,7 +6,9 @@ import sys
 import pytest
 
 import eqcombine
+from eqcombine import driver
 from eqcombine.frontend.llvm import bitcode
+from tests.eqcombine import stand_in
 
 IR = """
 define i32 @f(i32 %x) {
@@ -76,3 +78,27 @@ def test_importing_the_package_imports_nothing_else_of_ours():
     check = "import sys, eqcombine; print([name for name in sys.modules if 'eqcombine' in name])"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "['eqcombine']\n"
     assert all(getattr(eqcombine, name) for name in eqcombine.__all__)
+
+
+def test_a_function_that_a_failure_leaves_behind_gives_a_warning(monkeypatch):
+    monkeypatch.setattr(driver, "optimize_group", stand_in.optimize_group)
+    module = stand_in.function("f") + stand_in.function("invalid")
+    with pytest.warns(eqcombine.FailureWarning, match="@invalid stays as it was: LLVM") as caught:
+        result = eqcombine.optimize(module)
+    assert [each.filename for each in caught] == [__file__]
+    assert [each.status for each in result.functions] == ["saturated", "failed"]
+    with pytest.warns(eqcombine.FailureWarning, match="@invalid: egraph fails: LLVM"):
+        eqcombine.compare(module, sizes=False)
+
+
+@pytest.mark.parametrize("threads", ["1", "4"], ids=["here", "in_a_worker"])
+def test_modules_beside_a_script_may_have_the_names_of_our_folders(tmp_path, monkeypatch, threads):
+    monkeypatch.setenv("RAYON_NUM_THREADS", threads)
+    for name in ("extract.py", "egraph.py", "verifier.py", "frontend/__init__.py"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("raise ImportError('a module of the user')")
+    script = tmp_path / "script.py"
+    script.write_text("import sys, eqcombine; print(eqcombine.optimize(sys.argv[1]), end='')")
+    output = subprocess.check_output([sys.executable, script, IR], cwd=tmp_path, text=True)
+    assert "ret i32 %x" in output
+    assert "ret i32 0" in output
