@@ -1,10 +1,12 @@
 """The folds in tests/cases: each `@src` must come out no longer than its `@tgt`."""
 
 import re
+from fractions import Fraction
 from functools import cache
 
 import pytest
 
+from eqcombine.frontend.attributes import branch_weights
 from eqcombine.frontend.llvm import normalize
 from eqcombine.frontend.reader import read_function
 from eqcombine.options import Options
@@ -18,6 +20,7 @@ from tests.ir import (
 
 FOLDS = sorted(p for kind in ("folds", "weights", "after-o2") for p in CASES.glob(f"{kind}/*.ll"))
 EVERY = sorted(CASES.glob("*/*.ll"))
+MISSED = sorted(CASES.glob("missed/*.ll"))
 
 
 def definition(text, name):
@@ -42,13 +45,42 @@ def with_outcome(path):
     return normalize(module.text([new if each is source else each for each in module.functions]))
 
 
+def function_in(text, name):
+    module, source = definition(text, name)
+    return read_function(source, module.context)
+
+
+def is_reached(path, outcome):
+    wanted = len(function_in(path.read_text(), "tgt").instructions())
+    return outcome.report.instructions_after <= wanted
+
+
+def odds_of_selects(function):
+    selects = [each for each in function.instructions() if each.op == "select"]
+    stated = [branch_weights(each, function.context) for each in selects]
+    return [each and Fraction(each.counts[0], sum(each.counts)) for each in stated]
+
+
 @pytest.mark.parametrize("path", FOLDS, ids=lambda path: path.stem)
 def test_a_fold_is_reached(path):
-    module, target = definition(path.read_text(), "tgt")
-    wanted = len(read_function(target, module.context).instructions())
-    assert outcomes()[path].report.instructions_after <= wanted
+    assert is_reached(path, outcomes()[path])
     for pattern in re.findall(r"^; shows: (.*)$", path.read_text(), re.MULTILINE):
         assert re.search(pattern, definition(with_outcome(path), "src")[1], re.DOTALL)
+
+
+@pytest.mark.parametrize("path", sorted(CASES.glob("weights/*.ll")), ids=lambda path: path.stem)
+def test_each_select_has_the_odds_that_it_has_in_the_target(path):
+    ours, wanted = (function_in(with_outcome(path), name) for name in ("src", "tgt"))
+    assert outcomes()[path].report.changes
+    assert odds_of_selects(ours) == odds_of_selects(wanted)
+
+
+@pytest.mark.parametrize("effort", ["fast", "normal", "max"])
+def test_what_instcombine_misses_is_reached_at_the_effort_that_it_names(effort):
+    paths = [path for path in MISSED if f"; effort: {effort}\n" in path.read_text()]
+    found = optimize_functions([task(path.read_text()) for path in paths], Options(effort=effort))
+    assert paths
+    assert [p.name for p, each in zip(paths, found, strict=True) if not is_reached(p, each)] == []
 
 
 def test_nothing_fails_or_gets_worse():
