@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from eqcombine.egraph.knowledge import block_of
 from eqcombine.egraph.language.patterns import DEFINED
 from eqcombine.extract.site import end_of
-from eqcombine.extract.weights import Odds
+from eqcombine.extract.terms import terms_in
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.attributes import debug_node
-from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.ir import Block, Instruction
 from eqcombine.frontend.values import Term, Value, poison
 
 
@@ -17,18 +17,29 @@ def location_of(instruction: Instruction) -> str:
     return f", !dbg {node}" if (node := debug_node(instruction)) else ""
 
 
+def homes(value: Value, block: Block, flow: Flow) -> dict[Value, Block]:
+    """The block that each term of a value goes into, if the value is placed in this one."""
+    found = {value: block}
+    for term in reversed(terms_in(value)):
+        is_phi = term.op == "phi"
+        blocks = flow.sources[block_of(term)] if is_phi else [found[term]] * len(term.args)
+        for arg, home in zip(term.args, blocks, strict=True):
+            found.setdefault(arg, home)
+    return found
+
+
 def place(
     value: Value,
     anchor: Instruction,
     flow: Flow,
     location: str,
-    odds: Mapping[Value, Odds],
+    hints: Mapping[Value, str],
     made: dict[Value, Instruction],
 ) -> Value:
     """The value with each term made an instruction, which `made` records.
 
     They go before `anchor`, except that a phi goes into its join and its inputs onto its edges.
-    `location` is their `!dbg` attachment, if any.
+    `location` is their `!dbg` attachment, if any, and `hints` has the others of each select.
     """
     if not isinstance(value, Term):
         return value
@@ -41,13 +52,12 @@ def place(
         for source, arg in zip(flow.sources[block], value.args, strict=True):
             end = end_of(source)
             assert end
-            inputs[source] = place(arg, end, flow, location, odds, made)
+            inputs[source] = place(arg, end, flow, location, hints, made)
         args = [inputs.get(source) or poison(value.type) for source in block.predecessors]
         anchor, imm = block.instructions[0], list(block.predecessors)
     else:
-        args = [place(arg, anchor, flow, location, odds, made) for arg in value.args]
-    profile = f", !prof {odds[value].node()}" if value in odds else ""
-    new = made[value] = Instruction("", location + profile, anchor.block)
+        args = [place(arg, anchor, flow, location, hints, made) for arg in value.args]
+    new = made[value] = Instruction("", location + hints.get(value, ""), anchor.block)
     new.op, new.type, new.imm, new.flags = value.op, value.type, imm, value.flags - {DEFINED}
     new.pure = new.edited = True
     new.attach(args)

@@ -1,23 +1,20 @@
 """Branch weights for new selects, from the selects and branches that they replace."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cache, cached_property, partial
+from functools import cached_property
+from typing import NamedTuple
 
-from eqcombine.egraph.canonical import Canonical
-from eqcombine.egraph.knowledge import Knowledge
-from eqcombine.egraph.normalize.logic import MEANINGS, atoms_of
-from eqcombine.egraph.normalize.predicates import passing_values
-from eqcombine.egraph.normalize.value_sets import is_subset
-from eqcombine.frontend.attributes import branch_weights
-from eqcombine.frontend.ir import Instruction
+from eqcombine.extract.conditions import MAX_NESTING, Conditions, Spellings, conjunction
+from eqcombine.extract.paths import arrival_counts, leaves_loop, run_together
+from eqcombine.frontend.attributes import attachments, branch_weights
+from eqcombine.frontend.ir import Block, Instruction, current
 from eqcombine.frontend.values import Value
 
 _LIMIT = 2**32 - 1
-_MAX_NESTING = 4
-_MAX_TESTS = 6
-_ALWAYS = (1 << (1 << _MAX_TESTS)) - 1
+_NEARLY_ALL = Fraction(19, 20)
+"""Odds that were counted on this share of a select's runs stand for all of them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,103 +63,129 @@ def merged(sources: Sequence[tuple[Odds, int]]) -> Odds:
     )
 
 
-class _Spellings:
-    """Recognizes a condition however it is written: the e-graph that equated two is gone."""
+def is_unpredictable(instruction: Instruction) -> bool:
+    return "unpredictable" in attachments(instruction)
 
-    def __init__(self, dag: Canonical) -> None:
-        self._dag = dag
-        self._passing = cache(partial(passing_values, dag))
 
-    def agree(self, a: int, b: int) -> bool | None:
-        """True for one condition, False for opposites, and None if neither is evident."""
-        if (verdict := self._pass_alike(a, b)) is not None:
-            return verdict
-        tests: list[int] = []
-        first, second = (self._table(row, tests, _MAX_NESTING) for row in (a, b))
-        if first is None or second is None:
-            return None
-        return {0: True, _ALWAYS: False}.get(first ^ second)
+class _Count(NamedTuple):
+    """The odds of a condition, given by its row, over the runs of one block."""
 
-    def _pass_alike(self, a: int, b: int) -> bool | None:
-        """As `x u> 0` and `x != 0` do, by the values of one integer."""
-        if a == b:
-            return True
-        for row, ours in self._passing(a).items():
-            if theirs := self._passing(b).get(row):
-                known = self._dag.known[row]
-                for verdict, side in ((True, theirs), (False, ~theirs)):
-                    if is_subset(ours, side, known) and is_subset(~ours, ~side, known):
-                        return verdict
-        return None
-
-    def _table(self, row: int, tests: list[int], depth: int) -> int | None:
-        """Its truth table over `tests`, to which it adds those that are new."""
-        op, _, args, _, _ = self._dag.rows[row]
-        if row in self._dag.values:
-            return _ALWAYS * self._dag.values[row]
-        if op in MEANINGS and depth:
-            tables = [self._table(arg, tests, depth - (op != "not")) for arg in args]
-            return None if None in tables else MEANINGS[op](*tables) & _ALWAYS
-        columns = atoms_of(_MAX_TESTS)
-        for test, column in zip(tests, columns, strict=False):
-            if (verdict := self._pass_alike(row, test)) is not None:
-                return column if verdict else _ALWAYS ^ column
-        tests.append(row)
-        return columns[len(tests) - 1] if len(tests) <= _MAX_TESTS else None
+    condition: int
+    odds: Odds
+    block: Block
 
 
 class Evidence:
     """What some old selects and phis say of their conditions."""
 
-    def __init__(self, knowledge: Knowledge, old: Iterable[Value]) -> None:
-        self._knowledge = knowledge
-        self._stated: list[tuple[int, Odds, int]] = []
-        """The row of each source's condition, its odds, and how often it runs."""
-        flow = knowledge.flow
-        stating: dict[Instruction, None] = {}
-        for value in old:
-            if isinstance(value, Instruction) and value.op == "select":
-                stating[value] = None
-            elif isinstance(value, Instruction) and value.op == "phi" and flow.decider(value.block):
-                stating[flow.parent[value.block].terminator] = None
-        for source in sorted(stating, key=lambda each: (flow.rank[each.block], each.position)):
-            stated = branch_weights(source, flow.function.context)
-            if stated and len(stated.counts) == 2:
-                odds = Odds(
-                    Fraction(stated.counts[0], sum(stated.counts)), stated.expected, (source,)
-                )
-                row = knowledge.row(source.args[0])
-                self._stated.append((row, odds, flow.frequency[source.block]))
+    def __init__(self, conditions: Conditions, old: Iterable[Value]) -> None:
+        self._conditions, self._flow = conditions, conditions.flow
+        self.choices: dict[Instruction, Instruction] = {}
+        """Each old select or phi that says anything, and the select or branch that decides it."""
+        self._counts: list[_Count] = []
+        flow = self._flow
+        reached = [
+            each for each in old if isinstance(each, Instruction) and each.block in flow.rank
+        ]
+        seen: set[tuple[Instruction, Block]] = set()
+        for choice in sorted(reached, key=lambda each: (flow.rank[each.block], each.position)):
+            if decision := self._decision(choice):
+                self.choices[choice] = decision
+                if (decision, choice.block) not in seen:
+                    seen.add((decision, choice.block))
+                    self._count(decision, choice.block)
+
+    def odds(self, condition: Value, block: Block | None) -> Odds | None:
+        """For a select in a block or, with None, anywhere. None where there is no evidence."""
+        if not self._counts:
+            return None
+        return self._of(self._conditions.row(condition), block, MAX_NESTING)
+
+    def unpredictable(self, selects: Sequence[Value], dying: Collection[Value]) -> set[Value]:
+        """The new selects that take over a decision that is marked `!unpredictable`.
+
+        If a marked select dies and none has its condition, that may be a part of any of theirs.
+        """
+        marked: set[Value] = set()
+        for decision in filter(is_unpredictable, self.choices.values()):
+            old = self._tested_by(decision)
+            heirs = [s for s in selects if self._agree(self._tested_by(s), old) is not None]
+            marked.update(heirs or (selects if decision in dying else ()))
+        return marked
+
+    def _decision(self, choice: Instruction) -> Instruction | None:
+        if choice.op == "phi" and self._flow.decider(choice.block):
+            choice = self._flow.parent[choice.block].terminator
+        elif choice.op != "select":
+            return None
+        return choice if attachments(choice).keys() & {"prof", "unpredictable"} else None
+
+    def _count(self, decision: Instruction, block: Block) -> None:
+        stated = branch_weights(decision, self._flow.function.context)
+        if not stated or len(stated.counts) != 2:
+            return
+        is_select = decision.op == "select"
+        counts = stated.counts if is_select else arrival_counts(self._flow, decision.block, block)
+        if counts and any(counts):
+            odds = Odds(Fraction(counts[0]) / sum(counts), stated.expected, (decision,))
+            self._counts.append(_Count(self._tested_by(decision), odds, block))
+
+    def _tested_by(self, decision: Value) -> int:
+        return self._conditions.row(current(decision.args[0]))
 
     @cached_property
-    def _spellings(self) -> _Spellings:
-        return _Spellings(self._knowledge.dag)
+    def _agree(self) -> Callable[[int, int], bool | None]:
+        return Spellings(self._conditions.dag).agree
 
-    def odds(self, condition: Value) -> Odds | None:
-        """None where there is no evidence."""
-        return self._of(self._knowledge.row(condition), _MAX_NESTING) if self._stated else None
+    def _of(self, condition: int, block: Block | None, depth: int) -> Odds | None:
+        return (
+            self._counted(condition, block)
+            or self._from_parts(condition, block, depth)
+            or self._from_whole(condition, block)
+        )
 
-    def _of(self, condition: int, depth: int) -> Odds | None:
-        row, plain = self._knowledge.dag.literal(condition)
-        sources = [
-            (odds if agrees else ~odds, frequency)
-            for old, odds, frequency in self._stated
-            if (agrees := self._spellings.agree(row, old)) is not None
+    def _counted(self, condition: int, block: Block | None) -> Odds | None:
+        counts = [
+            count if agrees else count._replace(odds=~count.odds)
+            for count in self._counts
+            if (agrees := self._agree(condition, count.condition)) is not None
         ]
-        odds = merged(sources) if sources else self._computed(row, depth)
-        return odds if plain or odds is None else ~odds
+        counts = self._describing(block, counts) if block and counts else counts
+        frequency = self._flow.frequency
+        return merged([(each.odds, frequency[each.block]) for each in counts]) if counts else None
 
-    def _computed(self, row: int, depth: int) -> Odds | None:
-        dag = self._knowledge.dag
-        op, _, args, _, _ = dag.rows[row]
-        if not depth or op not in ("and", "or", "select"):
+    def _describing(self, block: Block, counts: list[_Count]) -> list[_Count]:
+        """Those counts of one condition that come closest to being over the runs of this block."""
+        flow = self._flow
+        if exact := [each for each in counts if run_together(flow, each.block, block)]:
+            return exact
+        # What holds on most trips of a loop says nothing of the last one.
+        counts = [each for each in counts if not leaves_loop(flow, each.block, block)]
+        if above := [each for each in counts if flow.dominates(each.block, block)]:
+            return [each for each in above if each.block is above[-1].block]
+        runs = sum(flow.frequency[each] for each in {count.block for count in counts})
+        return counts if runs >= _NEARLY_ALL * flow.frequency[block] else []
+
+    def _from_parts(self, condition: int, block: Block | None, depth: int) -> Odds | None:
+        parts = conjunction(self._conditions.dag, condition) if depth else None
+        if parts is None:
             return None
-        fixed = next((dag.values[arg] for arg in args[1:] if arg in dag.values), None)
-        parts = [self._of(arg, depth - 1) for arg in args if arg not in dag.values]
-        if len(parts) != 2 or parts[0] is None or parts[1] is None:
+        p, q = (self._of(part, block, depth - 1) for part in parts[:2])
+        if p is None or q is None:
             return None
-        p, q = parts[0], parts[1]
-        if op == "select":
-            p = p if args[2] in dag.values else ~p  # Now true where the other arm is read.
-            return ~(p & ~q) if fixed else p & q
-        return p & q if op == "and" else ~(~p & ~q)
+        return p & q if parts[2] else ~(p & q)
+
+    def _from_whole(self, condition: int, block: Block | None) -> Odds | None:
+        """The odds of `q` from those of `p and q`, where `p` nearly always holds."""
+        for count in self._counts:
+            if parts := conjunction(self._conditions.dag, count.condition):
+                first, second, holds = parts
+                for p, q in ((first, second), (second, first)):
+                    if (agrees := self._agree(condition, q)) is None:
+                        continue
+                    given, whole = self._counted(p, block), self._counted(count.condition, block)
+                    if given and whole and given.true >= _NEARLY_ALL:
+                        both = whole if holds else ~whole
+                        odds = replace(given & both, true=min(both.true / given.true, Fraction(1)))
+                        return odds if agrees else ~odds
+        return None

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from fractions import Fraction
 
-from eqcombine.egraph.knowledge import Knowledge
+from eqcombine.extract.conditions import Conditions
 from eqcombine.extract.weights import Evidence
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.attributes import branch_weights
@@ -51,7 +51,7 @@ def _shares(block: Block, function: Function) -> list[Fraction]:
 def _of_selects(before: Flow, after: Function) -> Iterator[str]:
     """A select is as it was if the input had one with its condition and odds. Any other is held to
     the odds that the input gives for its condition."""
-    knowledge, old = Knowledge(before), before.function
+    knowledge, old = Conditions(before), before.function
     twins = dict(_leaves(old))
     knowledge.rows |= {new: knowledge.row(twins[k]) for k, new in _leaves(after) if k in twins}
     reachable = [each for block in before.order for each in block]
@@ -64,10 +64,13 @@ def _of_selects(before: Flow, after: Function) -> Iterator[str]:
             return row, None
         return row, Fraction(stated.counts[not plain], sum(stated.counts))
 
+    places = zip(after.blocks, old.blocks, strict=True) if _edges(old) == _edges(after) else ()
+    homes = {new: block for new, block in places if block in before.rank}
     kept = {claim(each, old) for each in reachable if each.op == "select"}
     for select in (each for block in Flow(after).order for each in block if each.op == "select"):
         row, chance = claim(select, after)
-        if (row, chance) not in kept and (odds := evidence.odds(select.args[0])):
+        home = homes.get(select.block)
+        if (row, chance) not in kept and (odds := evidence.odds(select.args[0], home)):
             odds = odds if knowledge.row(select.args[0]) == row else ~odds
             if chance is None:
                 yield "lost"

@@ -1,6 +1,5 @@
 """One function under optimization. Every edit goes through here, to be checked and counted."""
 
-import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
@@ -13,17 +12,17 @@ from eqcombine.extract.legality.floats import guessed_fast_math, inherited_flags
 from eqcombine.extract.placement import location_of, place
 from eqcombine.extract.site import Site
 from eqcombine.extract.terms import kept_by, terms_in
-from eqcombine.extract.weights import Evidence, Odds
+from eqcombine.extract.weights import Odds
 from eqcombine.frontend.analysis.flow import ENTRY_FREQUENCY, Flow
 from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.reader import read_function
 from eqcombine.frontend.values import NO_FLAGS, Term, Value
 from eqcombine.optimizer.efforts import EFFORTS
 from eqcombine.optimizer.listener import Listener
+from eqcombine.optimizer.profile import Profile
 from eqcombine.options import Options
 from eqcombine.outcome import FunctionReport, Task
 
-_PROFILE = re.compile(r", !prof (?:!\d+|!\{[^}]*\})")
 _KEPT_FLAGS = frozenset({"nsw", "nuw", "exact", "inbounds"})
 _NEARBY = 2
 
@@ -42,6 +41,7 @@ class Editor:
         self.rounds = self.effort.rounds_for(self.report.instructions_before)
         self.is_thorough = self.rounds > 1
         """Whether it is small enough, for its effort, to be searched for unlikely gains too."""
+        self._profile = Profile(self.flow, self._report_odds)
         self._limit = task.change_limit
         self._touched: list[Value] = []
         self._seen: dict[str, int] = {}
@@ -99,14 +99,15 @@ class Editor:
         if old.pinned or not self._admit(reason):
             return False
         self.weaken(twin, twin.flags - old.flags)
-        if old.op == "select" and (odds := self._odds(twin, Evidence(self.knowledge, (twin, old)))):
-            twin.text = f"{_PROFILE.sub('', twin.text)}, !prof {odds.node()}"
+        self._profile.merge(old, twin)
         self._replace(old, twin)
         return True
 
     def unite(self, twins: Sequence[Instruction], hoisted: Instruction, reason: str) -> None:
         """Replace equal instructions by one that has just been placed above them all."""
         self.substitute(twins[0], hoisted, reason)
+        for twin in twins:
+            self._profile.merge(twin, hoisted)
         for twin in twins[1:]:
             self._replace(twin, hoisted)
 
@@ -128,7 +129,7 @@ class Editor:
 
     def weaken(self, instruction: Instruction, flags: frozenset[str]) -> None:
         if flags:
-            self.knowledge.forget(instruction)
+            self._forget(instruction)
             instruction.drop_flags(flags)
 
     # Edits that must first be found better, and safe.
@@ -191,11 +192,10 @@ class Editor:
             self.listener.chose(change)
         for instruction, flag in settled.dropped:
             self.weaken(instruction, frozenset([flag]))
-        selects = [t for t in terms_in(change.new) if t.op == "select"]
-        evidence = Evidence(self.knowledge, [*site.dying, *settled.opened] if selects else ())
-        odds: dict[Value, Odds] = {t: found for t in selects if (found := self._odds(t, evidence))}
+        hints = self._profile.hints(settled)
         made: dict[Value, Instruction] = {}
-        new = place(change.new, site.anchor, self.flow, location_of(site.source), odds, made)
+        new = place(change.new, site.anchor, self.flow, location_of(site.source), hints, made)
+        self._profile.replaced(change.new, new)
         self._touched += made.values()
         unsettled = len(self._touched)
         if site.index is None:
@@ -229,17 +229,15 @@ class Editor:
                 for term, flags in before.items():
                     term.flags = flags
 
-    def _odds(self, select: Value, evidence: Evidence) -> Odds | None:
-        odds = evidence.odds(select.args[0])
-        if odds and self.listener:
+    def _report_odds(self, select: Value, odds: Odds) -> None:
+        if self.listener:
             self.listener.weighed(select, odds)
-        if odds and odds.disputed:
+        if odds.disputed:
             names = " and ".join(
                 each.name or f"the branch in {each.block.name}" for each in odds.sources
             )
             true, false = odds.weights()
             self.report.notes.append(f"the weights of {names} disagree; merged to {true}:{false}")
-        return odds
 
     def _admit(self, reason: str) -> bool:
         if self.exhausted:
@@ -249,9 +247,14 @@ class Editor:
         self.report.changes += 1
         return True
 
+    def _forget(self, instruction: Instruction) -> None:
+        self.knowledge.forget(instruction)
+        self._profile.conditions.forget(instruction)
+
     def _replace(self, old: Instruction, new: Value) -> None:
         self.judge.definedness.replaced(old, new)
-        self.knowledge.forget(old)
+        self._forget(old)
+        self._profile.replaced(old, new)
         self._touched += old.users
         _inherit_name(old, new)
         old.replace(new)
@@ -261,7 +264,7 @@ class Editor:
         old = user.args[indices[0]]
         self.judge.definedness.replaced(old, new)
         if user.pure:
-            self.knowledge.forget(user)
+            self._forget(user)
         for index in indices:
             user.set_operand(index, new)
         if isinstance(old, Instruction) and old.unused:
