@@ -6,6 +6,7 @@ from functools import reduce
 from itertools import product
 
 from eqcombine.egraph.language.computed import float_bits
+from eqcombine.egraph.language.firing import is_partial
 from eqcombine.egraph.language.patterns import DEFINED, Pattern, Sort
 from eqcombine.egraph.language.rule import Rule
 from eqcombine.frontend.semantics.dag import Claim, Dag, Row
@@ -26,17 +27,27 @@ class Obligation:
     """The conditions that it takes as given."""
 
 
-def obligations(rule: Rule, typing: Mapping[Sort, Type]) -> Iterator[Obligation]:
-    """One for each way that its selects can go, which spares the solver most arithmetic."""
+def obligations(
+    rule: Rule, typing: Mapping[Sort, Type], hide_poison: bool = False
+) -> Iterator[Obligation]:
+    """One for each way that its selects can go, which spares the solver most arithmetic.
+
+    With `hide_poison`, an operation gives some unknown number where it would be poison.
+    """
     conditions = [part.args[0] for part in rule.parts() if part.op == "select"]
     names = list(dict.fromkeys(str(each.imm) for each in conditions if each.op == "var"))[:2]
     for truths in product((False, True), repeat=len(names)):
-        yield _Builder(rule, typing, dict(zip(names, truths, strict=True))).obligation()
+        yield _Builder(
+            rule, typing, dict(zip(names, truths, strict=True)), hide_poison
+        ).obligation()
 
 
 class _Builder:
-    def __init__(self, rule: Rule, typing: Mapping[Sort, Type], case: dict[str, bool]) -> None:
+    def __init__(
+        self, rule: Rule, typing: Mapping[Sort, Type], case: dict[str, bool], hide_poison: bool
+    ) -> None:
         self.rule, self.typing, self.case = rule, typing, case
+        self.hide_poison = hide_poison
         self.dag = Dag()
         self.names: dict[int, str] = {}
         self.variables: dict[str, int] = {}
@@ -71,9 +82,8 @@ class _Builder:
         return self.variables[name]
 
     def _holds(self, part: Pattern, flag: str) -> int:
-        row = self.dag.rows[self._row(part)]
-        flagged = Row(part.op, row.type, flags=frozenset([flag]) - {DEFINED})
-        return self.dag.add("holds", I1, row.args, flagged)
+        flagged = Row(part.op, self.typing[part.sort], flags=frozenset([flag]) - {DEFINED})
+        return self.dag.add("holds", I1, tuple(map(self._row, part.args)), flagged)
 
     def _row(self, pattern: Pattern) -> int:
         dag, op, type_ = self.dag, pattern.op, self.typing[pattern.sort]
@@ -96,7 +106,11 @@ class _Builder:
         if pattern.imm == "SMIN":
             return dag.const(type_, 1 << type_.bits - 1)
         stated = self.rule.required.get(pattern, NO_FLAGS) if self.rule.one_way else NO_FLAGS
-        return dag.add(op, type_, tuple(map(self._row, pattern.args)), None, stated & FAST_MATH)
+        row = dag.add(op, type_, tuple(map(self._row, pattern.args)), None, stated & FAST_MATH)
+        if self.hide_poison and is_partial(pattern):
+            unknown = self._variable(f"undefined {row}", type_)
+            return dag.add("select", type_, (self._holds(pattern, DEFINED), row, unknown))
+        return row
 
     def _answer(self, subject: int, field: str, type_: Type) -> int:
         """An analysis may answer anything that is true of the value."""

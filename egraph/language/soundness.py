@@ -2,18 +2,20 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from eqcombine.egraph.language.firing import needs_proof, runnable
 from eqcombine.egraph.language.obligation import Obligation, obligations
 from eqcombine.egraph.language.reals import require_identity
 from eqcombine.egraph.language.rule import Rule, directed
 from eqcombine.egraph.language.statements import RuleError, Statement, read_rules
-from eqcombine.egraph.language.typings import SIMULATED_WIDTHS, free_sorts, typings
+from eqcombine.egraph.language.typings import SIMULATED_WIDTHS, free_sorts, typing_with, typings
 from eqcombine.egraph.saturation.compiler import compile_rule
-from eqcombine.frontend.semantics.prove import STEADY, THOROUGH, prove, satisfiable
+from eqcombine.frontend.semantics.prove import QUICK, STEADY, THOROUGH, prove, satisfiable
 from eqcombine.frontend.semantics.simulate import survives
 from eqcombine.frontend.semantics.verdict import Verdict, explain
-from eqcombine.frontend.types import Kind
+from eqcombine.frontend.types import I64, Kind, Type
 
 
 @dataclass(slots=True)
@@ -25,6 +27,8 @@ class Proof:
     """The types at which the solver proved it."""
     simulated: set[str] = field(default_factory=set)
     """The types at which some instance was only simulated."""
+    argued: bool = False
+    """Whether it also fires where it was not proved, on the argument that it is uniform."""
     real: bool = False
     """Whether it was instead checked as an identity over the reals, which proves nothing."""
     error: str = ""
@@ -46,7 +50,7 @@ def prove_family(statements: list[Statement]) -> Proof:
     proof = Proof(statements[0].name)
     try:
         for statement in statements:
-            for rule in directed(statement, growth=True):
+            for rule in runnable(statement, growth=True):
                 compile_rule(rule, 0, "")
             for rule in directed(statement, growth=False):
                 proof.real = rule.approximate
@@ -60,9 +64,27 @@ def prove_family(statements: list[Statement]) -> Proof:
     return proof
 
 
+def is_proved_at(rule: Rule, chosen: Sequence[Type]) -> bool:
+    """Whether the solver proves, with no help from poison, that a rule may fire at these types.
+
+    They are the scalar types of its free sorts.
+    """
+    if any(type_.kind is Kind.OTHER for type_ in chosen):
+        # Such values can only be selected, so an integer stands for them, unless it is measured.
+        if any(part.op == "width" for part in rule.parts()):
+            return False
+        chosen = [I64 if type_.kind is Kind.OTHER else type_ for type_ in chosen]
+    typing = typing_with(rule, chosen)
+    # Only floats leave a one-way rule a choice: a NaN's bits, and what fast-math flags allow.
+    total = not (rule.one_way and any(type_.kind is Kind.FLOAT for type_ in typing.values()))
+    claims = (owed.claim for owed in obligations(rule, typing, hide_poison=not total))
+    return all(c.old == c.new or prove(c, THOROUGH, total=total).proved for c in claims)
+
+
 def _prove(rule: Rule, proof: Proof) -> None:
-    """Once the solver has given up at some size, it is not asked about larger ones."""
-    established = False
+    """Once the solver has given up at some size, it gets little or no work for larger ones."""
+    established, argued = False, not needs_proof(rule)
+    proof.argued |= argued
     hopeless, sorts = math.inf, free_sorts(rule)
     for typing in typings(rule):
         free = [typing[sort] for sort in sorts]
@@ -70,8 +92,10 @@ def _prove(rule: Rule, proof: Proof) -> None:
         size = max((type_.bits for type_ in free), default=1)
         sampled = any(type_.kind is Kind.INT and type_.bits in SIMULATED_WIDTHS for type_ in free)
         work = STEADY if established else THOROUGH
-        if sampled or size >= hopeless:
+        if argued and (sampled or size >= hopeless):
             work = 0
+        elif size >= hopeless:
+            work = QUICK
         cases = list(obligations(rule, typing))
         proved = [_holds(rule, case, work, label) for case in cases]  # any of them may be false
         if all(proved):

@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 _SHIPPED = Path(__file__).parents[1] / "rules"
@@ -39,6 +40,8 @@ class Statement:
     guard: ast.expr | None
     text: str
     """The rule as it was written, after its name."""
+    shipped: bool
+    """Whether it is one of our own rules."""
 
     def error(self, cause: str) -> RuleError:
         member = f" ({self.member})" if self.member else ""
@@ -51,9 +54,10 @@ class _Definitions:
     names: dict[str, ast.expr] = field(default_factory=dict)
 
 
-def shipped_files() -> list[tuple[str, str]]:
+@cache
+def shipped_files() -> tuple[tuple[str, str], ...]:
     """The name and text of each of our own rule files."""
-    return [(path.name, path.read_text("utf-8")) for path in sorted(_SHIPPED.glob("*.rules"))]
+    return tuple((path.name, path.read_text("utf-8")) for path in sorted(_SHIPPED.glob("*.rules")))
 
 
 def read_rules(file: str, text: str) -> list[Statement]:
@@ -65,6 +69,7 @@ def read_rules(file: str, text: str) -> list[Statement]:
 
 
 def _read(file: str, text: str, definitions: _Definitions) -> Iterator[Statement]:
+    shipped = (file, text) in shipped_files()
     text = "\n".join(line.partition("#")[0] for line in text.removeprefix("\ufeff").splitlines())
     if stray := re.match(r"\s*?^[ \t]+\S", text, re.MULTILINE):
         line = stray[0].count("\n") + 1
@@ -82,7 +87,7 @@ def _read(file: str, text: str, definitions: _Definitions) -> Iterator[Statement
                 if rule[1] in seen:
                     raise SyntaxError(f"another rule is already named {rule[1]}")
                 seen.add(rule[1])
-                yield from _family(rule, place, definitions)
+                yield from _family(rule, place, definitions, shipped)
             else:
                 raise SyntaxError("expected `name: pattern => result` or `let name = ...`")
         except SyntaxError as error:
@@ -108,7 +113,9 @@ def _define(let: re.Match[str], definitions: _Definitions) -> None:
         definitions.macros[let[1]] = (let[2].replace(",", " ").split(), body)
 
 
-def _family(rule: re.Match[str], place: str, definitions: _Definitions) -> Iterator[Statement]:
+def _family(
+    rule: re.Match[str], place: str, definitions: _Definitions, shipped: bool
+) -> Iterator[Statement]:
     clauses = [_choices(clause, definitions) for clause in re.split(r"\bfor\b", rule[6])[1:]]
     left, right, guard = _parse(rule[2]), _parse(rule[4]), rule[5] and _parse(rule[5])
     for count, picks in enumerate(itertools.product(*clauses)):
@@ -125,6 +132,7 @@ def _family(rule: re.Match[str], place: str, definitions: _Definitions) -> Itera
             right=_expand(right, names, definitions),
             guard=_expand(guard, names, definitions) if guard else None,
             text=rule[0].partition(":")[2].strip(),
+            shipped=shipped,
         )
 
 

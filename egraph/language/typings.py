@@ -1,18 +1,21 @@
 """The types at which a rule is checked."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from eqcombine.egraph.language.patterns import Pattern, Sort, exists_at
 from eqcombine.egraph.language.rule import Rule, matched
-from eqcombine.egraph.saturation.compiler import FREE_WIDTH
 from eqcombine.frontend import types
 from eqcombine.frontend.types import Kind, Type
 
 Typing = dict[Sort, Type]
 
-_PROVED_WIDTHS = (1, 2, 3, 4, 8, 16, 32, 64)
-SIMULATED_WIDTHS = (5, 24, 128)
+FREE_WIDTH = 16
+"""The width of a constant whose type nothing in the rule fixes, as in `width(x) < 8`."""
+
+_PROVED_WIDTHS = (1, 2, 3, 4, 5, 8, 16, 32, 64)
+SIMULATED_WIDTHS = (24, 48, 128)
+"""Here the solver is asked only about rules that need a proof at each type."""
 
 _INTEGERS = [types.integer(bits) for bits in sorted(_PROVED_WIDTHS + SIMULATED_WIDTHS)]
 _OF_KIND: dict[Kind | None, list[Type]] = {
@@ -47,6 +50,18 @@ def typings(rule: Rule) -> Iterator[Typing]:
     yield from ordered[:_SMALLEST] + larger[:: max(1, len(larger) // _SPREAD)]
 
 
+def typing_with(rule: Rule, chosen: Sequence[Type]) -> Typing:
+    """The types of all its sorts, given those that a match chose for the free ones."""
+    fixed = {part.sort: _fixed(part.sort) for part in rule.parts()}
+    return fixed | dict(zip(free_sorts(rule), chosen, strict=True))
+
+
+def scalar_of(kind: Kind, width: int) -> Type:
+    if kind is Kind.OTHER:
+        return types.UNKNOWN
+    return (types.integer, types.FLOATS.__getitem__, types.pointer)[kind](width)
+
+
 def free_sorts(rule: Rule) -> list[Sort]:
     """Those whose widths only a match decides."""
     bound, sorts = _bound(rule), dict.fromkeys(part.sort for part in rule.parts())
@@ -64,7 +79,11 @@ def _bound(rule: Rule) -> set[Sort]:
 def _choices(sort: Sort, is_free: bool) -> list[Type]:
     if is_free or sort.kind in (Kind.FLOAT, Kind.POINTER):
         return _OF_KIND[sort.kind]
-    return [types.integer(sort.width or FREE_WIDTH)]
+    return [_fixed(sort)]
+
+
+def _fixed(sort: Sort) -> Type:
+    return scalar_of(sort.kind or Kind.INT, sort.width or FREE_WIDTH)
 
 
 def _exists(node: Pattern, typing: Typing) -> bool:

@@ -1,7 +1,8 @@
 """From rule files to all the pieces of an egglog program."""
 
+from eqcombine.egraph.language.firing import needs_proof, runnable
 from eqcombine.egraph.language.patterns import Pattern
-from eqcombine.egraph.language.rule import Rule, directed, matched, size
+from eqcombine.egraph.language.rule import Rule, matched, size
 from eqcombine.egraph.language.statements import read_rules, shipped_files
 from eqcombine.egraph.outlines import Outline, indexed
 from eqcombine.egraph.saturation.compiler import compile_folding, compile_rule
@@ -18,12 +19,13 @@ def assemble(extra: RuleFiles, light: bool) -> Compiled:
             pieces |= {piece.name: piece for piece in compile_folding(op, arity(op))}
     numbers: dict[str, int] = {}
     outlines: set[Outline] = set()
-    for file in (*shipped_files(), *extra):
-        for statement in read_rules(*file):
+    for file_index, file in enumerate((*shipped_files(), *extra)):
+        for index, statement in enumerate(read_rules(*file)):
             number = numbers.setdefault(statement.name, len(numbers))
-            for rule in directed(statement, growth=True):
+            for variant, rule in enumerate(runnable(statement, growth=True)):
                 if not light or file in extra or _is_light(rule):
-                    new = compile_rule(rule, number, f"{statement.name} {len(pieces)}")
+                    key = f"{file_index} {index} {variant}" if needs_proof(rule) else ""
+                    new = compile_rule(rule, number, f"{statement.name} {len(pieces)}", key)
                     pieces |= {piece.name: piece for piece in new}
                     if not rule.required.keys().isdisjoint(matched(rule.left)):
                         outlines.add(_outline(rule.left, rule))

@@ -6,6 +6,7 @@ from eqcombine.egraph.language.computed import computed, flag_holds
 from eqcombine.egraph.language.patterns import QUERIES, WIDENS, Pattern, PatternReader, Sort
 from eqcombine.egraph.language.rule import Rule, matched
 from eqcombine.egraph.language.statements import read_rules
+from eqcombine.egraph.language.typings import FREE_WIDTH, free_sorts
 from eqcombine.egraph.saturation.schema import (
     TYPE_BITS,
     WIDTH_BITS,
@@ -25,13 +26,13 @@ from eqcombine.frontend.semantics.algebra import Word
 from eqcombine.frontend.semantics.operations import FAST_MATH, KINDS, OPERATIONS
 from eqcombine.frontend.types import Kind
 
-FREE_WIDTH = 16
-"""The width of a constant whose type nothing in the rule fixes, as in `width(x) < 8`."""
 
+def compile_rule(rule: Rule, number: int, name: str, key: str = "") -> list[Piece]:
+    """The rule's own piece comes last. Its firings are logged under `number`.
 
-def compile_rule(rule: Rule, number: int, name: str) -> list[Piece]:
-    """The rule's own piece comes last. Its firings are logged under `number`."""
-    return _Compiler(rule).pieces(number, name)
+    With a `key`, it fires only at the types that `Proved` lists under that key.
+    """
+    return _Compiler(rule).pieces(number, name, key)
 
 
 def compile_folding(op: str, arity: int) -> list[Piece]:
@@ -66,7 +67,7 @@ class _Compiler:
         self.pending: list[Pattern] = []
         self.views: dict[Pattern, tuple[View, list[str]]] = {}
 
-    def pieces(self, number: int, name: str) -> list[Piece]:
+    def pieces(self, number: int, name: str, key: str) -> list[Piece]:
         rule = self.rule
         simplifies = self._simplifies()
         if simplifies:
@@ -84,6 +85,8 @@ class _Compiler:
                 self._require(f"> truth{self._name(guard)} {self.script.number(0)}")
         self._check_types()
         self._check_constants()
+        if key:
+            self._await_proof(key, name)
         root = self._name(rule.left)
         actions: list[str] = []
         result = self._build(rule.right, actions)
@@ -96,13 +99,28 @@ class _Compiler:
         if simplifies:
             actions += self._subsume(rule.left)
         # Only what shrinks the e-graph may run to a fixed point.
-        stage = "rewrite" if not simplifies else "final" if rule.final else "fold"
+        stage = "rewrite" if key or not simplifies else "final" if rule.final else "fold"
         body, head = self.script.pruned("".join(self.query + self.checks), "".join(actions))
         text = f'(rule ({body}) ({head}) :ruleset {stage} :name "{name}")'
         return [
             *self.shared,
             Piece(name, text, (*dict.fromkeys(self.needs),), (*self.uses,), stage),
         ]
+
+    def _await_proof(self, key: str, name: str) -> None:
+        """Add a rule that asks about the types of each match, and wait for the answer."""
+        call = self.script.call
+        packed = self.script.number(0)
+        for sort in reversed(free_sorts(self.rule)):
+            scalar = call("bigint", call("&", self.types[sort][0], (1 << TYPE_BITS) - 1))
+            packed = call("|", call("<<", packed, TYPE_BITS), scalar)
+        self.checks += self.script.flush("=")
+        body, head = self.script.pruned(
+            "".join(self.query + self.checks), insertion("Asked", f'"{key}"', packed)
+        )
+        text = f'(rule ({body}) ({head}) :ruleset ask :name "ask {name}")'
+        self.shared.append(Piece(f"ask {name}", text, (*dict.fromkeys(self.needs),), stage="ask"))
+        self.checks.append(f'(Proved "{key}" proved)(value-eq proved {packed})')
 
     def _simplifies(self) -> bool:
         """Whether the matched node can go, as it can if it is just an operand or a constant."""

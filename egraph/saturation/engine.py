@@ -8,9 +8,11 @@ from pathlib import Path
 
 from eqcombine.egraph.saturation.native import bindings
 from eqcombine.egraph.saturation.program import Program
-from eqcombine.egraph.saturation.schema import BASE, SIGNATURES, Piece
+from eqcombine.egraph.saturation.schema import BASE, SIGNATURES, Piece, insertion
 
 _NOWHERE = bindings.RustSpan("", 0, 0)
+_KEPT = ("Wanted", "Asked", "Proved")
+"""The tables that serve every batch."""
 
 
 class Engine:
@@ -30,6 +32,9 @@ class Engine:
         self._sharing: list[str] = []
         """The views and edges that have had a row."""
         self._waiting = {name: list(pieces) for name, pieces in program.waiting.items()}
+        self._asks = False
+        """Whether a rule that needs a proof has been declared."""
+        self._answered: set[tuple[str, str]] = set()
         self._parsed: dict[str, list[bindings._Command]] = {}
         self._include(BASE)
         wanted = "".join(each.text for each in program.pieces.values() if each.stage == "wanted")
@@ -64,7 +69,23 @@ class Engine:
                 if piece.stage != "rewrite":  # They run on with no chance to wake.
                     filled += piece.uses
         self._include(self._declaration(piece.name for piece in ready))
+        self._asks |= any(piece.stage == "ask" for piece in ready)
         return any(piece.stage in ("view", "edge") for piece in ready)
+
+    def prove_matches(self) -> None:
+        """Let each rule that needs a proof fire at the types of its matches, if it is proved there.
+
+        This comes just before the rules fire, so it does not matter what earlier batches proved.
+        """
+        if not (self._asks and self.run("(run ask)")):
+            return
+        from eqcombine.egraph.saturation.proofs import is_proved
+
+        for key, packed in self._strings("Asked"):
+            if (key, packed) not in self._answered:
+                self._answered.add((key, packed))
+                if is_proved(self.program.extra, key, int(packed)):
+                    self._include(insertion("Proved", f'"{key}"', f'(from-string "{packed}")'))
 
     def clear(self, folder: Path) -> bool:
         """Make ready for another batch. False if more than subsumed nodes are left over."""
@@ -77,12 +98,16 @@ class Engine:
     def _count(self) -> None:
         (output,) = self._do("(print-size)")
         assert isinstance(output, bindings.PrintAllFunctionsSize)
-        self.sizes = {name: size for name, size in output.sizes if size and name != "Wanted"}
+        self.sizes = {name: size for name, size in output.sizes if size and name not in _KEPT}
         if self.sizes.pop("Filled", 0) > len(self._sharing):
-            (output,) = self._do("(print-function Filled)")
-            assert isinstance(output, bindings.PrintFunctionOutput)
-            text = output.termdag.to_string
-            self._sharing = [text(term).split('"')[1] for term, _ in output.terms]
+            self._sharing = [name for (name,) in self._strings("Filled")]
+
+    def _strings(self, table: str) -> list[list[str]]:
+        """The strings and big integers in each row of a table."""
+        (output,) = self._do(f"(print-function {table})")
+        assert isinstance(output, bindings.PrintFunctionOutput)
+        text = output.termdag.to_string
+        return [text(term).split('"')[1::2] for term, _ in output.terms]
 
     def _do(self, text: str) -> list[bindings._CommandOutput]:
         if text not in self._parsed:

@@ -7,12 +7,14 @@ from typing import Any
 
 from eqcombine.egraph.analysis.transfer import proved_flags
 from eqcombine.egraph.language.patterns import QUERIES, allows
+from eqcombine.egraph.language.typings import scalar_of
 from eqcombine.egraph.saturation.native import bindings
 from eqcombine.egraph.saturation.schema import (
     NODE_COLUMNS,
     SIGNATURES,
     TYPE_BITS,
     WIDTH_BITS,
+    kind_and_width,
     table,
     type_letters,
     type_number,
@@ -117,11 +119,10 @@ class Batch:
     def _type(self, number: int) -> tuple[int, Type]:
         """The unit that a type number belongs to, and the type."""
         owner, lanes = self._groups[(number >> TYPE_BITS) - self._first_group]
-        kind, width = number >> WIDTH_BITS & 3, number & (1 << WIDTH_BITS) - 1
+        kind, width = kind_and_width(number)
         if kind == Kind.OTHER:
             return owner, self._other_types[owner][width]
-        scalar = (types.integer, types.FLOATS.__getitem__, types.pointer)[kind](width)
-        return owner, lanes.with_element(scalar)
+        return owner, lanes.with_element(scalar_of(kind, width))
 
     def _is_leftover(self, number: int) -> bool:
         """Whether a type is of an earlier batch, some of whose rows outlive their deletion."""

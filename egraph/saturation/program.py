@@ -37,6 +37,8 @@ class Program:
     """By the number under which a rule logs its firings."""
     outlines: Outlines
     """Of the rules that read flags."""
+    extra: RuleFiles
+    """The user's rules."""
 
 
 @cache
@@ -53,7 +55,7 @@ def program(extra: RuleFiles = (), order: int | None = None, light: bool = False
     for piece in pieces:
         if piece.needs:
             waiting.setdefault(piece.needs[0], []).append(piece)
-    return Program({piece.name: piece for piece in pieces}, waiting, names, outlines)
+    return Program({piece.name: piece for piece in pieces}, waiting, names, outlines, extra)
 
 
 def precompile() -> None:

@@ -134,6 +134,7 @@ def _iterate(engine: Engine, tuples: int) -> tuple[bool, bool]:
         engine.wake()
     if _own(engine, engine.sizes) > tuples:
         return False, False
+    engine.prove_matches()
     return engine.run("(run rewrite)") or grows, True
 
 

@@ -30,7 +30,19 @@ SIGNATURES = {
 }
 """The operations that the e-graph has."""
 
-STAGES = ("load", "commute", "final", "fold", "view", "edge", "rewrite", "age", "unjoin", "clear")
+STAGES = (
+    "load",
+    "commute",
+    "final",
+    "fold",
+    "view",
+    "edge",
+    "ask",
+    "rewrite",
+    "age",
+    "unjoin",
+    "clear",
+)
 
 NODE_COLUMNS = 4
 """The most types and operands that a node has."""
@@ -60,6 +72,8 @@ BASE = f"""
 {_table("in.Same", "i64 i64", "load")}
 {_table("in.Better", "i64 i64", "load")}
 (function Filled (String) Unit :no-merge)
+(function Asked (String BigInt) Unit :no-merge)
+(function Proved (String BigInt) Unit :no-merge)
 (function Wanted (String String String) String :no-merge)
 (rule ((in.Const i t k)) ((union (Row i) (Const 0 t (from-string k)))) :ruleset load)
 (rule ((in.Known i {" ".join(QUERIES)})) ((set (Known (Row i) {_ANSWERS}) ())) :ruleset load)
@@ -69,7 +83,9 @@ BASE = f"""
 (rule ((Fired rule t c)) ((set (Fired rule t c) false)) :ruleset age)
 """
 """`Fired` says which rule fired at which class, and whether first since `age` last ran. `Filled`
-lists the views and edges that have ever had a row, and `Wanted` the edges that some rule reads."""
+lists the views and edges that have ever had a row, and `Wanted` the edges that some rule reads.
+`Asked` lists the types at which a rule that needs a proof has matched, packed into one number, and
+`Proved` those at which it may fire."""
 
 
 class Piece(NamedTuple):
@@ -88,6 +104,10 @@ class Piece(NamedTuple):
 
 def type_number(group: int, kind: Kind, width: int) -> int:
     return group << TYPE_BITS | kind << WIDTH_BITS | width
+
+
+def kind_and_width(number: int) -> tuple[Kind, int]:
+    return Kind(number >> WIDTH_BITS & 3), number & (1 << WIDTH_BITS) - 1
 
 
 def type_letters(op: str) -> list[str]:

@@ -36,7 +36,7 @@ def run(arguments: Namespace) -> int:
 
     path = arguments.file
     try:
-        files = [(str(path), read_text(path))] if path else shipped_files()
+        files = ((str(path), read_text(path)),) if path else shipped_files()
         rules = [family for file in files for family in families(*file)]
     except RuleError as error:
         raise InputError(str(error)) from None
@@ -74,4 +74,5 @@ def _outcome(proof: "Proof") -> str:
     if proof.real:
         return f"{proof.name}: checked over the reals at sample points; it rounds differently"
     simulated = f"; simulated at {listed(proof.simulated)}" if proof.simulated else ""
-    return f"{proof.name}: proved at {listed(proof.proved)}{simulated}"
+    elsewhere = "uniform in width" if proof.argued else "fires only where proved"
+    return f"{proof.name}: proved at {listed(proof.proved)}{simulated}; {elsewhere}"

@@ -6,7 +6,8 @@ from typing import Protocol, cast
 from eqcombine.egraph.canonical import Canonical
 from eqcombine.egraph.language.computed import computed, flag_holds
 from eqcombine.egraph.language.patterns import Pattern, Sort, exists_at
-from eqcombine.egraph.saturation.compiler import FREE_WIDTH
+from eqcombine.egraph.language.soundness import is_proved_at
+from eqcombine.egraph.language.typings import FREE_WIDTH, free_sorts, scalar_of
 from eqcombine.frontend import types
 from eqcombine.frontend.semantics.algebra import Word
 from eqcombine.frontend.semantics.operations import FAST_MATH, OPERATIONS
@@ -37,7 +38,11 @@ def results(entry: Entry, node: int, terms: Terms) -> Iterator[tuple[int, Bindin
     for left in matcher.node(rule.left, node, {rule.left: node}):
         for binding in matcher.conditions([*rule.existing, *rule.guards], left):
             match = _Match(entry, terms, binding)
-            if match.holds() and (result := match.build(rule.right)) is not None:
+            if (
+                match.holds()
+                and (result := match.build(rule.right)) is not None
+                and match.may_fire()
+            ):
                 yield result, binding
 
 
@@ -128,6 +133,12 @@ class _Match:
                 for flag in flags - FAST_MATH
             )
         )
+
+    def may_fire(self) -> bool:
+        if not self.entry.needs_proof:
+            return True
+        chosen = [self._type(sort) for sort in free_sorts(self.rule)]
+        return is_proved_at(self.rule, [scalar_of(each.kind, each.bits) for each in chosen])
 
     def build(self, pattern: Pattern) -> int | None:
         """None if LLVM has no such node."""

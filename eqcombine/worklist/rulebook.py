@@ -5,8 +5,9 @@ from enum import Enum, auto
 from functools import cache
 from hashlib import blake2b
 
+from eqcombine.egraph.language.firing import needs_proof, runnable
 from eqcombine.egraph.language.patterns import Pattern, PatternReader
-from eqcombine.egraph.language.rule import Rule, directed, matched, size
+from eqcombine.egraph.language.rule import Rule, matched, size
 from eqcombine.egraph.language.statements import Statement, read_rules, shipped_files
 from eqcombine.egraph.saturation.program import RuleFiles
 from eqcombine.frontend.semantics.operations import OPERATIONS
@@ -32,6 +33,7 @@ class Entry:
     """What each operand of the root must be: an operation, "const", or "" for anything."""
     widths: tuple[Pattern, ...]
     """The `width` terms, each of which must fit its type."""
+    needs_proof: bool
 
     @property
     def name(self) -> str:
@@ -58,7 +60,7 @@ class Rulebook:
         self.candidates = cache(self._candidates)
 
     def _typed(self, op: str) -> list[Entry]:
-        rules = (r for each in self._statements.get(op, ()) for r in directed(each, growth=False))
+        rules = (r for each in self._statements.get(op, ()) for r in runnable(each, growth=False))
         return [_entry(rule) for rule in rules if rule.left.op == op]
 
     def _candidates(self, op: str, outline: Outline, role: Role | None) -> list[Entry]:
@@ -84,7 +86,7 @@ def _entry(rule: Rule) -> Entry:
         elif len(matched(rule.left)) == 1 and (size(rule.right) == 1 or rule.final):
             role = Role.RESPELLS
     widths = (part for part in rule.parts() if part.op == "width")
-    return Entry(rule, role, tuple(map(_needed, rule.left.args)), tuple(widths))
+    return Entry(rule, role, tuple(map(_needed, rule.left.args)), tuple(widths), needs_proof(rule))
 
 
 def _needed(operand: Pattern) -> str:

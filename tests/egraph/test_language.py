@@ -69,8 +69,8 @@ def test_a_malformed_rule_is_named_with_its_line_and_cause(text, message):
 def test_a_true_rule_is_proved_at_each_width():
     proof = proof_of("r: (x & y) + (x | y) => x + y")
     assert not proof.error
-    assert proof.proved >= {"i1", "i3", "i8", "i16", "i32", "i64"}
-    assert "i128" in proof.simulated
+    assert proof.proved >= {"i1", "i3", "i8", "i16", "i32", "i48", "i64", "i128"}
+    assert not proof.argued
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_a_false_or_idle_rule_is_refused(text, cause):
 
 
 def test_a_rule_that_fails_only_when_wide_is_refused():
-    assert "it is false at i64" in proof_of("r: x >> C => 0 if C == 40 and width(x) > 8").error
+    assert "it is false at i64" in proof_of("r: x >> C => 0 if C == 50 and width(x) > 8").error
 
 
 @pytest.mark.parametrize(

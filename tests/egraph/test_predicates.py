@@ -124,7 +124,7 @@ def test_rows_that_a_form_pairs_are_equal(form):
     assert sum(checked_pairs(form, dag) for dag in programs) > 10
 
 
-def test_compares_with_masks_are_questions_of_order():
+def compares_with_masks():
     dag, type_ = Canonical(), integer(4)
     x, y = dag.leaf(type_), dag.leaf(type_)
     zero, one, ones = (dag.const(type_, value) for value in (0, 1, -1))
@@ -137,7 +137,11 @@ def test_compares_with_masks_are_questions_of_order():
     for mask, value, logic in product(masks, values, ("and", "or")):
         for op, other in product(("eq", "ult", "slt"), (value, mask, zero, ones)):
             dag.node(op, I1, dag.node(logic, type_, value, mask), other)
-    assert checked_pairs(equal_by_masks, dag) > 50
+    return dag
+
+
+def test_compares_with_masks_are_questions_of_order():
+    assert checked_pairs(equal_by_masks, compares_with_masks()) > 50
 
 
 def test_a_failed_equation_decides_a_test_of_other_bits():
