@@ -59,7 +59,7 @@ def _crossing(
     for block, start, end in crossed:
         if start == -inf and block in flow.headers:
             return Extension.SPILL
-        between = (each for each in block if start <= each.position < end and each is not value)
+        between = (each for each in block.between(start, end) if each is not value)
         for instruction in islice(between, _MAX_SCAN):
             if instruction in ignored or instruction.op == "phi":
                 continue
@@ -74,9 +74,8 @@ def read_points(user: Instruction, value: Local) -> Iterator[Instruction]:
     if user.op != "phi":
         yield user
         return
-    for arg, source in zip(user.args, user.imm, strict=True):
-        if arg is value:
-            yield source.terminator
+    for index in user.indices_of(value):
+        yield user.imm[index].terminator
 
 
 class _LiveRange:

@@ -179,6 +179,11 @@ class Block:
         index = bisect_left(self.instructions, instruction.position, key=_POSITION)
         return self.instructions[index - 1] if index else None
 
+    def between(self, start: float, end: float) -> Iterator[Instruction]:
+        """The instructions from one position up to another, found without a scan of the rest."""
+        low, high = (bisect_left(self.instructions, at, key=_POSITION) for at in (start, end))
+        return (each for index in range(low, high) if not (each := self.instructions[index]).dead)
+
     def insert(self, new: Instruction, before: Instruction) -> None:
         index = bisect_left(self.instructions, before.position, key=_POSITION)
         previous = self.instructions[index - 1].position if index else before.position - 2

@@ -21,15 +21,14 @@ def clear_dead_blocks(editor: Editor) -> None:
         reached.update(targets)
     for block in live:
         for phi in block.phis():
-            for source in dict.fromkeys(phi.imm):
-                indices = (
-                    [index for index, each in enumerate(phi.imm) if each is source]
-                    if (source, block) not in edges
-                    else []
-                )
+            dead_edges: dict[Block, list[int]] = {}
+            for index, source in enumerate(phi.imm):
+                if (source, block) not in edges:
+                    dead_edges.setdefault(source, []).append(index)
+            for indices in dead_edges.values():
                 if phi.dead:  # Its only user was another dead edge, or its own.
                     break
-                if indices and not _is_poison(phi.args[indices[0]]) and " token " not in phi.text:
+                if not _is_poison(phi.args[indices[0]]) and phi.type.text != "token":
                     editor.assign(phi, indices, poison(phi.type), "dead-edge")
     for block in editor.function.blocks:
         if block not in reached:

@@ -3,6 +3,7 @@ import random
 import pytest
 from llvmlite import binding
 
+import eqcombine
 from eqcombine.frontend.layout import Layout, UnsizedError
 from eqcombine.frontend.llvm import parse
 from eqcombine.frontend.module import Module
@@ -91,3 +92,13 @@ def test_a_module_with_only_a_triple_has_the_layout_of_that_target():
 
 def test_a_triple_that_llvm_does_not_know_leaves_the_default_layout():
     assert module_of('target triple = "imaginary"').context.datalayout == ""
+
+
+def test_a_module_with_named_address_spaces_is_optimized():
+    result = eqcombine.optimize("""target datalayout = "e-p2(global):32:8-p8(stack):8:8"
+        define i32 @f(ptr addrspace("global") %p) {
+          %v = load i32, ptr addrspace("global") %p
+          %r = add i32 %v, 0
+          ret i32 %r
+        }""")
+    assert "ret i32 %v" in result.text
