@@ -13,6 +13,7 @@ from eqcombine.frontend.values import POISON, UNDEF, Constant, Value
 ALL, NAN, INFINITE, NORMAL, SUBNORMAL, ZERO = (
     FLOAT_CLASSES[name] for name in ("all", "nan", "inf", "norm", "sub", "zero")
 )
+SIGNALLING = FLOAT_CLASSES["snan"]
 NEGATIVE, POSITIVE = 0b00_0011_1100, 0b11_1100_0000
 ROUNDINGS = ("floor", "ceil", "ftrunc", "round", "rint", "nearbyint", "roundeven")
 
@@ -59,7 +60,8 @@ def transfer(op: str, operands: list[int], square: bool = False) -> int:
     """`square` says that the first two operands are one value."""
     if square and op in ("fmul", "fma"):
         operands = [_fabs(operands[0])] * 2 + operands[2:]
-    return _TRANSFER[op](*operands)
+    may_signal = any(each & SIGNALLING for each in operands)
+    return _TRANSFER[op](*operands) & (ALL if may_signal else ~SIGNALLING)
 
 
 def _converted(low: int, high: int, width: int) -> int:
@@ -134,6 +136,11 @@ def _extreme(a: int, b: int) -> int:
     return a | b | _nan((a | b) & NAN)
 
 
+def _extreme_number(a: int, b: int) -> int:
+    """A quiet NaN beside a number is passed over. A signalling one may give a quiet NaN."""
+    return (a | b) & ~NAN | _nan(a & NAN and b & NAN) | _nan((a | b) & SIGNALLING) & ~SIGNALLING
+
+
 _TRANSFER: dict[str, Callable[..., int]] = {
     "fneg": _fneg,
     "fabs": _fabs,
@@ -148,5 +155,5 @@ _TRANSFER: dict[str, Callable[..., int]] = {
     "fptrunc": lambda a: _signs(a) | _nan(a & NAN),
     **dict.fromkeys(ROUNDINGS, _rounded),
     **dict.fromkeys(("minimum", "maximum"), _extreme),
-    **dict.fromkeys(("minnum", "maxnum"), _extreme),
+    **dict.fromkeys(("minnum", "maxnum"), _extreme_number),
 }

@@ -21,6 +21,7 @@ from eqcombine.frontend.semantics.evaluate import Evaluator
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.semantics.simulate import corner_cases
 from eqcombine.frontend.types import I1, I32, Kind, Type
+from eqcombine.frontend.values import NO_FLAGS
 
 PREDICATES = (
     "ffalse", "foeq", "fogt", "foge", "folt", "fole", "fone", "ford",
@@ -70,9 +71,9 @@ class _Probes:
         flags = {flag for i in self.inner for flag in rows[i].flags}
         self.any_nan = up_to_sign or any(OPERATIONS[o].arithmetic for o in ops - {"var", "const"})
         self.has_extreme = bool(ops.intersection(EXTREMES))
-        self.any_zero = up_to_sign or "nsz" in flags or self.has_extreme
+        self.any_zero = up_to_sign or "nsz" in flags
         self.may_pass_nan = "nnan" in flags or self.has_extreme
-        """Whether to try a minimum, whose treatment of a signalling NaN varies by target."""
+        """Whether to try a minimum, which may give a NaN for a signalling NaN."""
 
     def _bounds(self, type_: Type) -> list[int]:
         """The values of this type that it could be worth comparing with."""
@@ -171,6 +172,12 @@ class _Probes:
             if b in variables:
                 yield dag.add("copysign", type_, (a, b))
             if a in variables and (b in constants or a < b) and self.may_pass_nan:
-                yield from (
-                    dag.add(op, type_, (a, b)) for op in EXTREMES[: 2 + 2 * self.has_extreme]
-                )
+                yield from self._extremes(a, b)
+
+    def _extremes(self, a: int, b: int) -> Iterator[int]:
+        """A `minnum` of two zeros gets `nsz`, since not every code generator orders them."""
+        x, y = self._cell(a).bits, self._cell(b).bits
+        zeros_meet = np.any(self.cared & self._truths(x.fabs().is_zero() & y.eq(x ^ x.sign_bit())))
+        for op in EXTREMES[: 2 + 2 * self.has_extreme]:
+            flags = frozenset({"nsz"}) if zeros_meet and OPERATIONS[op].signals else NO_FLAGS
+            yield self.dag.add(op, self.type, (a, b), None, flags)

@@ -9,13 +9,21 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice, product
 
+from eqcombine.egraph.analysis.float_classes import ALL, classes
 from eqcombine.egraph.knowledge import Knowledge
 from eqcombine.egraph.language.patterns import DEFINED
 from eqcombine.extract.change import Change
 from eqcombine.extract.cost import Score
 from eqcombine.extract.legality.definedness import Definedness
 from eqcombine.extract.legality.flags import implied_gep_flags
-from eqcombine.extract.legality.floats import is_approximate, is_unfit, nan_matters, rounds
+from eqcombine.extract.legality.floats import (
+    is_approximate,
+    is_unfit,
+    may_signal,
+    nan_matters,
+    needs_ordered_zeros,
+    rounds,
+)
 from eqcombine.extract.legality.poison import unjustified
 from eqcombine.extract.legality.query import Shaped, Source, cuts, without_flags
 from eqcombine.extract.terms import kept_by, terms_in
@@ -76,6 +84,8 @@ class Judge:
         speculates = self._unsafe_divisions(change)
         if (speculates and not _runs_in_place(change)) or is_unfit(change):
             return None
+        if needs_ordered_zeros(change, self._classes):
+            return None
         for opened in cuts(change, old, new, self.knowledge):
             shaped = Shaped(change, old, new, opened, self.definedness, self.knowledge)
             if _loosens(shaped):
@@ -84,7 +94,9 @@ class Judge:
             if stubborn and not (self.patient or _shortens(change)):
                 continue  # Only the solver could excuse it, and a tie is not worth that.
             claim = without_flags(shaped.claim, droppable) if droppable else shaped.claim
-            equal = not (change.conjecture or nan_matters(claim, change))
+            equal = not (
+                change.conjecture or nan_matters(claim, change) or may_signal(shaped, self._classes)
+            )
             vouched = equal and not (stubborn or speculates)
             if not is_approximate(change) and not plausible(claim):
                 if vouched and shaped.whole and not change.facts:
@@ -120,6 +132,12 @@ class Judge:
             ]
             return Settled(change, dropped, opened)
         return None
+
+    def _classes(self, value: Value) -> int:
+        """The float classes that a value may be in. Nothing is known yet of a new term."""
+        if isinstance(value, Term):
+            return ALL
+        return classes(value, self.knowledge, self.definedness.may_be_undef)
 
     def _dares(self, claim: Claim) -> bool:
         """Large claims about undef are slow to give up on, and one function's tend to be alike."""

@@ -1,10 +1,19 @@
 """What floats add to the check of a change: the float mode, NaN bits, rounding, and flags."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
-from eqcombine.egraph.analysis.float_classes import INFINITE, NAN, NORMAL, ROUNDINGS, class_of
+from eqcombine.egraph.analysis.float_classes import (
+    INFINITE,
+    NAN,
+    NORMAL,
+    ROUNDINGS,
+    SIGNALLING,
+    ZERO,
+    class_of,
+)
 from eqcombine.egraph.language.rule import APPROXIMATE
 from eqcombine.extract.change import Change
+from eqcombine.extract.legality.query import Shaped
 from eqcombine.extract.terms import terms_in
 from eqcombine.frontend.semantics.dag import Claim, Row, cone
 from eqcombine.frontend.semantics.operations import FAST_MATH, LOOSE, OPERATIONS, REWRITES, models
@@ -79,6 +88,36 @@ def nan_matters(claim: Claim, change: Change) -> bool:
     arms = [arm for arm in root.args[root.op == "select" :] if not _is_finite_constant(arm)]
     fixed = [arm for arm in arms if not (_is_arithmetic(arm.op) and arm in dying)]
     return any(claim.new in computed or arm.op in OPERATIONS or arm.op == "phi" for arm in fixed)
+
+
+def may_signal(shaped: Shaped, classes: Callable[[Value], int]) -> bool:
+    """Whether a `minnum` or `maxnum` that outlives the change may meet a signalling NaN. It may
+    then give a NaN, where the e-graph takes it to give its other operand."""
+    claim = shaped.claim
+    extremes = {
+        i for i, row in enumerate(claim.rows) if _signals(row.op) and "nnan" not in row.flags
+    }
+    if not extremes:
+        return False
+    lasting = extremes.intersection(cone(claim.rows, claim.new, *claim.ran, *claim.facts))
+    operands = (arg for row in lasting for value in shaped.values[row] for arg in value.args)
+    return any(classes(arg) & SIGNALLING for arg in operands)
+
+
+def needs_ordered_zeros(change: Change, classes: Callable[[Value], int]) -> bool:
+    """Whether it brings in a `minnum` or `maxnum` that must put -0 below +0. The LangRef promises
+    that order, but the code for x86 and many a libm's `fmin` do not keep it."""
+    return any(
+        _signals(term.op)
+        and "nsz" not in term.flags
+        and all(classes(arg) & ZERO for arg in term.args)
+        and not any(_signals(old.op) for old in change.site.dying)
+        for term in terms_in(change.new)
+    )
+
+
+def _signals(op: str) -> bool:
+    return op in OPERATIONS and OPERATIONS[op].signals is not None
 
 
 def _is_arithmetic(op: str) -> bool:

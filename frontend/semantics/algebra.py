@@ -162,6 +162,9 @@ class Word(ABC):
     def is_nan(self) -> Self:
         return self.infinity().ult(self.fabs())
 
+    def is_signalling(self) -> Self:
+        return self.is_nan() & self.fabs().ult(self.nan())
+
     def is_infinite(self) -> Self:
         return self.fabs().eq(self.infinity())
 

@@ -189,7 +189,8 @@ class Encoding:
         result = words(self.new)
         if kind == "undef":
             result = result[turn % len(result) :] + result
-        guesses = [*twins, anchor, *result] if kind in ("freeze", "sign") else [*result, *twins]
+        follows_twin = kind in ("freeze", "sign", "signal")
+        guesses = [*twins, anchor, *result] if follows_twin else [*result, *twins]
         if kind == "nan":
             guesses = twins[:1] + guesses
         if kind in ("nan", "zero", "sign"):

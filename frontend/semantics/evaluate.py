@@ -35,8 +35,9 @@ class Evaluator:
         """The cell that is being computed."""
 
     def choice(self, kind: str, usual: Word) -> Word:
-        """A word that LLVM may pick freely. `kind` is undef, freeze, nan, unspecified, or under
-        `nsz` zero for a result and sign for an operand, of which two only the sign counts."""
+        """A word that LLVM may pick freely. `kind` is undef, freeze, nan, unspecified, signal (a
+        bit: whether a signalling NaN is told from a quiet one), or under `nsz` zero for a result
+        and sign for an operand, of which two only the sign counts."""
         return usual
 
     def _each(self, lanes: Iterable[_T]) -> Iterator[_T]:
@@ -144,15 +145,25 @@ class Evaluator:
             bits = operation.unspecified(*words).choose(self.choice("unspecified", bits), bits)
         if to.kind is Kind.FLOAT:
             poison = either(poison, _forbidden(flags, bits))
-            if operation.arithmetic and (other := self.choice("nan", bits)) is not bits:
-                allowed = may_be_result(other, [words[index] for index in floats])
-                bits = bits.with_payload(allowed.choose(other, bits.nan()))
+            if operation.arithmetic:
+                bits = self._any_nan(operation, bits, [words[index] for index in floats])
             if "nsz" in flags:
                 bits = self._any_zero(bits)
-            elif operation.unordered_zeros:
-                tie = (words[0] ^ words[1]).eq(bits.sign_bit())
-                bits = tie.choose(self._any_zero(bits), bits)
         return Cell(bits, poison, cells[0].origin if to.kind is Kind.POINTER else None)
+
+    def _any_nan(self, operation: Operation, bits: Word, operands: Sequence[Word]) -> Word:
+        """The result of float arithmetic, with whichever NaN LLVM picks."""
+        signals = None
+        if operation.signals:
+            signals = operation.signals(*operands) & self.choice("signal", bits.const(0, 1))
+            bits = signals.choose(bits.nan(), bits)
+        other = self.choice("nan", bits)
+        if other is bits:
+            return bits
+        allowed = may_be_result(other, operands)
+        if signals is not None:
+            allowed &= ~(signals & other.is_signalling())
+        return bits.with_payload(allowed.choose(other, bits.nan()))
 
     def _unsafe(self, operation: Operation, cells: Sequence[Cell]) -> Word | None:
         """A poison divisor traps, and so does a poison dividend that could overflow."""

@@ -41,6 +41,10 @@ def extreme(x: Word, y: Word, greatest: bool, keeps_nan: bool) -> Word:
     return x.is_nan().choose(y.is_nan().choose(x.nan(), y), y.is_nan().choose(x, number))
 
 
+def signals_beside_number(x: Word, y: Word) -> Word:
+    return (x.is_signalling() & ~y.is_nan()) | (y.is_signalling() & ~x.is_nan())
+
+
 def may_be_result(nan: Word, operands: Sequence[Word]) -> Word:
     """Whether arithmetic may give this NaN: with no payload, or an operand's, quieted or not."""
     allowed = nan.fabs().eq(nan.nan())

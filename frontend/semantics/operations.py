@@ -51,8 +51,8 @@ class Operation:
     commutes: bool = False
     arithmetic: bool = False
     """Whether it is float arithmetic: a NaN result may be any NaN, and the float mode matters."""
-    unordered_zeros: bool = False
-    """Whether it may give either of two zeros, though its total value puts -0 below +0."""
+    signals: Meaning | None = None
+    """When it may give a quiet NaN in place of its value, which takes every NaN to be quiet."""
     intrinsic: str = ""
     overloads: tuple[int, ...] = (0,)
     """Which of its result types, then operand types, the intrinsic's name spells."""
@@ -282,7 +282,7 @@ def _floats() -> list[Operation]:
         *(call(name, "f>f", _computed("rint")) for name in ("nearbyint", "roundeven")),
         *(
             call(name, "ff>f", partial(floats.extreme, greatest="max" in name, keeps_nan=keeps_nan),
-                 commutes=True, unordered_zeros=not keeps_nan)
+                 commutes=True, signals=None if keeps_nan else floats.signals_beside_number)
             for keeps_nan, names in ((True, ("minimum", "maximum")), (False, ("minnum", "maxnum")))
             for name in names
         ),

@@ -224,7 +224,7 @@ class _Cut:
         existing = {self.rows[value]: value for value in (*self.leaves, *self.inner)}
 
         def value(index: int) -> Value:
-            op, scalar, args, imm, _ = rows[index]
+            op, scalar, args, imm, flags = rows[index]
             type_ = site.old.type.with_element(scalar)
             if op == "const":
                 return splat(type_, imm[0])
@@ -232,7 +232,7 @@ class _Cut:
                 return existing[index]
             if op == "is_fpclass":
                 return Term(op, type_, (value(args[0]), splat(I32, rows[args[1]].imm[0])))
-            return Term(op, type_, [value(arg) for arg in args])
+            return Term(op, type_, [value(arg) for arg in args], None, flags)
 
         opened = [each for each, row in self.rows.items() if rows[row].args]
         inner, facts = [*opened, *self._conjunctions], list(dict.fromkeys(self.facts))

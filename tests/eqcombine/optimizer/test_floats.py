@@ -91,6 +91,33 @@ def test_frexp_of_a_select_keeps_its_flags():
     assert "select nnan nsz i1 %c, float 7.500000e-01" in body("float", code)[-2]
 
 
+def minnum(a, b, flags=""):
+    return f"call {flags} float @llvm.minnum.f32(float {a}, float {b})"
+
+
+@pytest.mark.parametrize("effort", ["fast", "normal", "max"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        f"%m = {minnum('%x', 1.0)}; %n = fcmp uno float %x, 0.0; "
+        "%r = select i1 %n, float 1.0, float %m",
+        f"%m = {minnum('%x', 1.0)}; %r = {minnum('%m', 2.0)}",
+        f"%m = {minnum('%x', '%y')}; %r = {minnum('%m', '%x')}",
+    ],
+)
+def test_what_stops_a_signalling_nan_stays_unless_there_is_none(code, effort):
+    assert len(body("float", code, effort=effort)) > 2
+    if effort != "fast":
+        quiet = "float nofpclass(snan) %x, float nofpclass(snan) %y"
+        assert len(body("float", code, arguments=quiet, effort=effort)) == 2
+
+
+def test_no_minnum_is_made_that_must_order_zeros():
+    code = "%t = fcmp nnan ole float %x, 0.0; %r = select {} i1 %t, float %x, float 0.0"
+    assert "minnum" not in "".join(body("float", code.format("nnan")))
+    assert "nsz float @llvm.minnum" in body("float", code.format("nnan nsz"))[0]
+
+
 def random_conversion(source):
     """Lines that take two i16 to a half or an i1, by way of halves and floats."""
     casts = [source.choice(("sitofp", "uitofp")) for _ in "ab"]
