@@ -26,6 +26,7 @@ from eqcombine.extract.legality.floats import (
 )
 from eqcombine.extract.legality.poison import unjustified
 from eqcombine.extract.legality.query import Shaped, Source, cuts, without_flags
+from eqcombine.extract.legality.registers import needs_avoided_registers
 from eqcombine.extract.terms import kept_by, terms_in
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.semantics.dag import MAYBE_UNDEF, Claim, Row, cone
@@ -83,6 +84,9 @@ class Judge:
         old, new = change.compared()
         speculates = self._unsafe_divisions(change)
         if (speculates and not _runs_in_place(change)) or is_unfit(change):
+            return None
+        site = change.site
+        if needs_avoided_registers(site.flow.function, change.new, site.dying):
             return None
         if needs_ordered_zeros(change, self._classes):
             return None
