@@ -99,7 +99,9 @@ class Judge:
                 continue  # Only the solver could excuse it, and a tie is not worth that.
             claim = without_flags(shaped.claim, droppable) if droppable else shaped.claim
             equal = not (
-                change.conjecture or nan_matters(claim, change) or may_signal(shaped, self._classes)
+                change.conjecture
+                or nan_matters(claim, change)
+                or may_signal(change, shaped, self._classes)
             )
             vouched = equal and not (stubborn or speculates)
             if not is_approximate(change) and not plausible(claim):

@@ -90,18 +90,40 @@ def nan_matters(claim: Claim, change: Change) -> bool:
     return any(claim.new in computed or arm.op in OPERATIONS or arm.op == "phi" for arm in fixed)
 
 
-def may_signal(shaped: Shaped, classes: Callable[[Value], int]) -> bool:
+def may_signal(change: Change, shaped: Shaped, classes: Callable[[Value], int]) -> bool:
     """Whether a `minnum` or `maxnum` that outlives the change may meet a signalling NaN. It may
     then give a NaN, where the e-graph takes it to give its other operand."""
     claim = shaped.claim
     extremes = {
         i for i, row in enumerate(claim.rows) if _signals(row.op) and "nnan" not in row.flags
     }
-    if not extremes:
+    if not extremes or _signals_as_before(change):
         return False
     lasting = extremes.intersection(cone(claim.rows, claim.new, *claim.ran, *claim.facts))
     operands = (arg for row in lasting for value in shaped.values[row] for arg in value.args)
     return any(classes(arg) & SIGNALLING for arg in operands)
+
+
+def _signals_as_before(change: Change) -> bool:
+    """Whether both sides are one `minnum` or `maxnum` of the same values, up to sign and format.
+    A conversion that nothing else reads may be taken to leave a NaN signalling."""
+    kept = change.site.bill(change.new)
+
+    def is_private(value: Value) -> bool:
+        return isinstance(value, Term) or (value in change.site.dying and value not in kept)
+
+    def source(value: Value) -> Value:
+        while value.op == "fneg" or (value.op in ("fpext", "fptrunc") and is_private(value)):
+            value = value.args[0]
+        return value
+
+    old, new = source(change.site.old), source(change.new)
+    if not all(_signals(each.op) and is_private(each) for each in (old, new)):
+        return False
+    before, after = (
+        {source(a) for a in each.args if not _is_finite_constant(a)} for each in (old, new)
+    )
+    return before == after and not any(isinstance(each, Term) for each in after)
 
 
 def needs_ordered_zeros(change: Change, classes: Callable[[Value], int]) -> bool:

@@ -112,6 +112,22 @@ def test_what_stops_a_signalling_nan_stays_unless_there_is_none(code, effort):
         assert len(body("float", code, arguments=quiet, effort=effort)) == 2
 
 
+def test_signs_and_formats_move_past_a_minnum():
+    code = f"%a = fneg float %x; %b = fneg float %y; %r = {minnum('%a', '%b')}"
+    assert "maxnum" in body("float", code)[0]
+    code = (
+        "%a = fpext float %x to double; %m = call double @llvm.minnum.f64(double %a, double 1.0); "
+        "%r = fptrunc double %m to float"
+    )
+    assert "minnum.f32" in body("float", code)[0]
+
+
+def test_a_select_is_a_maxnum_only_if_it_drops_no_signalling_nan():
+    code = "%t = fcmp {} ogt float %x, %y; %r = select nnan nsz i1 %t, float %x, float %y"
+    assert "maxnum" not in "".join(body("float", code.format("")))
+    assert "maxnum" in body("float", code.format("nnan"))[0]
+
+
 def test_no_minnum_is_made_that_must_order_zeros():
     code = "%t = fcmp nnan ole float %x, 0.0; %r = select {} i1 %t, float %x, float 0.0"
     assert "minnum" not in "".join(body("float", code.format("nnan")))
