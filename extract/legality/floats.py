@@ -14,7 +14,7 @@ from eqcombine.egraph.analysis.float_classes import (
 from eqcombine.egraph.language.rule import APPROXIMATE
 from eqcombine.extract.change import Change
 from eqcombine.extract.legality.query import Shaped
-from eqcombine.extract.terms import terms_in
+from eqcombine.extract.terms import kept_by, terms_in
 from eqcombine.frontend.semantics.dag import Claim, Row, cone
 from eqcombine.frontend.semantics.operations import FAST_MATH, LOOSE, OPERATIONS, REWRITES, models
 from eqcombine.frontend.types import Kind
@@ -24,6 +24,8 @@ _SEES_NAN_BITS = {"bitcast": 0, "copysign": 1, "is_fpclass": 0}
 WITH_ZERO = frozenset({"fadd", "fsub", "fmul"})
 """With a constant zero as an operand, these are only a matter of bits."""
 _CIRCUITS = WITH_ZERO | {"fdiv", "frem", "fma", "sqrt"}
+_RULE_DEPTH = 4
+"""How far below its root an approximate rule looks, at most."""
 _STRAIGHT = frozenset(
     {"fadd", "fsub", "fmul", "fma", "fneg", "fabs", "sqrt", "fpext", "fptrunc", *ROUNDINGS}
 )
@@ -37,13 +39,15 @@ def is_approximate(change: Change) -> bool:
 
 
 def is_unfit(change: Change) -> bool:
-    """Whether the float mode gives the new code another meaning, or a constant that regrouping
-    made has overflowed or, as a factor, lost digits."""
+    """Whether the float mode gives the new code another meaning, or regrouping lacks a flag, or a
+    constant that it made has overflowed or, as a factor, lost digits."""
     terms = [term for term in terms_in(change.new) if term.op != "phi"]
     if not change.site.flow.function.ieee:
         return not all(models(t.op, t.type, tuple(a.type for a in t.args), False) for t in terms)
     if not is_approximate(change):
         return False
+    if _regroups_strict_code(change):
+        return True
     had = {arg for each in change.site.dying for arg in each.args}
     return any(
         class_of(cell, arg.type.bits) & (~NORMAL if term.op in ("fmul", "fdiv") else NAN | INFINITE)
@@ -52,6 +56,25 @@ def is_unfit(change: Change) -> bool:
         if isinstance(arg, Constant) and arg.type.kind is Kind.FLOAT and arg not in had
         for cell in arg.imm
     )
+
+
+def _regroups_strict_code(change: Change) -> bool:
+    """Whether some arithmetic between the old value and what the new one keeps of it lacks the
+    flag. The LangRef asks it of every instruction, and a rule may name only the root's."""
+    old = change.site.old
+    allowing = old.flags & {"reassoc"} or old.flags & REWRITES
+    kept = {value for value in kept_by(change.new) if not isinstance(value, Constant)}
+
+    def leads_to_kept(value: Value, depth: int) -> bool:
+        return value in kept or (depth > 0 and any(leads_to_kept(a, depth - 1) for a in value.args))
+
+    level = [old]
+    for depth in range(_RULE_DEPTH, 0, -1):
+        level = [value for value in level if value not in kept and leads_to_kept(value, depth)]
+        if any(value.op in _CIRCUITS and not value.flags & allowing for value in level):
+            return True
+        level = [arg for value in level for arg in value.args]
+    return False
 
 
 def rounds(row: Row, rows: Sequence[Row]) -> bool:

@@ -70,6 +70,20 @@ def test_regrouping_needs_its_flags_and_is_dropped_under_prove():
     assert len(body("float", code.format("fast"), prove=True)) == 3
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "%a = fadd {} float %x, %y; %r = fsub fast float %a, %y",
+        "%a = fadd {} float %x, 4.0; %r = fadd fast float %a, 5.0",
+        "%a = fdiv {} float %x, %y; %r = fmul fast float %a, %y",
+    ],
+)
+def test_regrouping_needs_its_flag_on_every_instruction(code):
+    assert len(body("float", code.format("reassoc"))) < 3
+    assert len(body("float", code.format(""))) == 3
+    assert len(body("float", code.format("nsz contract"))) == 3
+
+
 def test_regrouping_makes_no_constant_that_overflows():
     huge = "0x47E0000000000000"
     code = f"%a = fmul fast float %x, {huge}; %r = fmul fast float %a, {huge}"
