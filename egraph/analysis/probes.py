@@ -71,6 +71,7 @@ class _Probes:
         flags = {flag for i in self.inner for flag in rows[i].flags}
         self.any_nan = up_to_sign or any(OPERATIONS[o].arithmetic for o in ops - {"var", "const"})
         self.has_extreme = bool(ops.intersection(EXTREMES))
+        self.root_has_nsz = "nsz" in rows[claim.old].flags
         self.any_zero = up_to_sign or "nsz" in flags
         self.may_pass_nan = "nnan" in flags or self.has_extreme
         """Whether to try a minimum, which may give a NaN for a signalling NaN."""
@@ -175,9 +176,11 @@ class _Probes:
                 yield from self._extremes(a, b)
 
     def _extremes(self, a: int, b: int) -> Iterator[int]:
-        """A `minnum` of two zeros gets `nsz`, since not every code generator orders them."""
+        """A `minnum` of two zeros gets `nsz`, since not every code generator orders them. If the
+        old value has that flag, no order is relied on, and the proof is easier without it."""
         x, y = self._cell(a).bits, self._cell(b).bits
         zeros_meet = np.any(self.cared & self._truths(x.fabs().is_zero() & y.eq(x ^ x.sign_bit())))
+        needs_nsz = zeros_meet and not self.root_has_nsz
         for op in EXTREMES[: 2 + 2 * self.has_extreme]:
-            flags = frozenset({"nsz"}) if zeros_meet and OPERATIONS[op].signals else NO_FLAGS
+            flags = frozenset({"nsz"}) if needs_nsz and OPERATIONS[op].signals else NO_FLAGS
             yield self.dag.add(op, self.type, (a, b), None, flags)

@@ -150,14 +150,20 @@ def _signals_as_before(change: Change) -> bool:
 
 
 def needs_ordered_zeros(change: Change, classes: Callable[[Value], int]) -> bool:
-    """Whether it brings in a `minnum` or `maxnum` that must put -0 below +0. The LangRef promises
+    """Whether it may newly rely on a `minnum` or `maxnum` to put -0 below +0. The LangRef promises
     that order, but the code for x86 and many a libm's `fmin` do not keep it."""
+    site = change.site
+    suspects: list[Value] = [*terms_in(change.new)]
+    if change.conjecture:  # The solver would use the order of any that it looks into.
+        suspects += [value for value in kept_by(change.new) if value in (change.inner or ())]
+    elif any(_signals(old.op) for old in site.dying):
+        return False
     return any(
-        _signals(term.op)
-        and "nsz" not in term.flags
-        and all(classes(arg) & ZERO for arg in term.args)
-        and not any(_signals(old.op) for old in change.site.dying)
-        for term in terms_in(change.new)
+        _signals(value.op)
+        and "nsz" not in value.flags
+        and not (value is change.new and "nsz" in site.old.flags)
+        and all(classes(arg) & ZERO for arg in value.args)
+        for value in suspects
     )
 
 

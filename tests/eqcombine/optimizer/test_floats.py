@@ -145,7 +145,17 @@ def test_a_select_is_a_maxnum_only_if_it_drops_no_signalling_nan():
 def test_no_minnum_is_made_that_must_order_zeros():
     code = "%t = fcmp nnan ole float %x, 0.0; %r = select {} i1 %t, float %x, float 0.0"
     assert "minnum" not in "".join(body("float", code.format("nnan")))
-    assert "nsz float @llvm.minnum" in body("float", code.format("nnan nsz"))[0]
+    assert "@llvm.minnum" in body("float", code.format("nnan nsz"))[0]
+
+
+@pytest.mark.parametrize("effort", ["normal", "max"])
+def test_no_fold_relies_on_the_order_of_zeros(effort):
+    code = (
+        "%m = call nnan float @llvm.maxnum.f32(float %x, float {}); "
+        "%r = call float @llvm.fabs.f32(float %m)"
+    )
+    assert "fabs" in "".join(body("float", code.format(0.0), effort=effort))
+    assert "fabs" not in "".join(body("float", code.format(1.0), effort=effort))
 
 
 def random_conversion(source):
