@@ -70,10 +70,11 @@ class _Probes:
         ops = {rows[i].op for i in self.inner}
         flags = {flag for i in self.inner for flag in rows[i].flags}
         self.any_nan = up_to_sign or any(OPERATIONS[o].arithmetic for o in ops - {"var", "const"})
-        self.has_extreme = bool(ops.intersection(EXTREMES))
+        self.extremes = EXTREMES if ops & {"minimum", "maximum"} else EXTREMES[:2]
+        """Many targets need several instructions for the last two, so those are not brought in."""
         self.root_has_nsz = "nsz" in rows[claim.old].flags
         self.any_zero = up_to_sign or "nsz" in flags
-        self.may_pass_nan = "nnan" in flags or self.has_extreme
+        self.may_pass_nan = "nnan" in flags or bool(ops.intersection(EXTREMES))
         """Whether to try a minimum, which may give a NaN for a signalling NaN."""
 
     def _bounds(self, type_: Type) -> list[int]:
@@ -181,6 +182,6 @@ class _Probes:
         x, y = self._cell(a).bits, self._cell(b).bits
         zeros_meet = np.any(self.cared & self._truths(x.fabs().is_zero() & y.eq(x ^ x.sign_bit())))
         needs_nsz = zeros_meet and not self.root_has_nsz
-        for op in EXTREMES[: 2 + 2 * self.has_extreme]:
+        for op in self.extremes:
             flags = frozenset({"nsz"}) if needs_nsz and OPERATIONS[op].signals else NO_FLAGS
             yield self.dag.add(op, self.type, (a, b), None, flags)
