@@ -154,7 +154,8 @@ def needs_ordered_zeros(change: Change, classes: Callable[[Value], int]) -> bool
     that order, but the code for x86 and many a libm's `fmin` do not keep it."""
     site = change.site
     suspects: list[Value] = [*terms_in(change.new)]
-    if change.conjecture:  # The solver would use the order of any that it looks into.
+    if change.conjecture or change.is_cut:
+        # No rule is behind it, and the solver uses the order of any that it looks into.
         suspects += [value for value in kept_by(change.new) if value in (change.inner or ())]
     elif any(_signals(old.op) for old in site.dying):
         return False
