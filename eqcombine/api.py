@@ -34,6 +34,7 @@ def optimize(
     engine: Engine = "egraph",
     order: int | None = None,
     both_ways: bool = False,
+    keep_blocks: bool = False,
     functions: str | Iterable[str] = (),
     bisect_limit: int | None = None,
     jobs: int | None = None,
@@ -47,7 +48,7 @@ def optimize(
     """
     _require_whole("bisect_limit", bisect_limit)
     settings = Settings(
-        _options(goal, effort, prove, rules, engine, order, both_ways),
+        _options(goal, effort, prove, rules, engine, order, both_ways, keep_blocks),
         _resources(jobs, scheduler),
         _words(functions),
         bisect_limit,
@@ -69,6 +70,7 @@ def compare(
     rules: PathName | Iterable[PathName] = (),
     order: int | None = None,
     both_ways: bool = False,
+    keep_blocks: bool = False,
     passes: str | Iterable[str] = (),
     sizes: bool = True,
     jobs: int | None = None,
@@ -83,7 +85,7 @@ def compare(
     from eqcombine.comparison.run import compare_sources
 
     modules = _modules(sources)
-    options = _options(goal, effort, prove, rules, "egraph", order, both_ways)
+    options = _options(goal, effort, prove, rules, "egraph", order, both_ways, keep_blocks)
     resources = _resources(jobs, scheduler)
     comparison = compare_sources(modules, options, resources, _words(passes), sizes)
     if comparison.files and all(file.error for file in comparison.files):
@@ -108,11 +110,12 @@ def explain(
     engine: Engine = "egraph",
     order: int | None = None,
     both_ways: bool = False,
+    keep_blocks: bool = False,
 ) -> "Explanation":
     """Each change that `optimize` makes to a function, which need not be named if it is alone."""
     from eqcombine.explanation.run import explain_function
 
-    options = _options(goal, effort, prove, rules, engine, order, both_ways)
+    options = _options(goal, effort, prove, rules, engine, order, both_ways, keep_blocks)
     explanation = explain_function(ir, function, options, Resources())
     if explanation.report.status == "failed":
         _warn([f"@{explanation.report.name} stays as it was: {explanation.report.reason}"])
@@ -140,7 +143,7 @@ def hunt(
 
     _require_choice(llvm, Rival)
     modules = _modules(sources)
-    options = _options(goal, effort, prove, rules, "egraph", order, both_ways=False)
+    options = _options(goal, effort, prove, rules, "egraph", order)
     found = hunt_sources(modules, options, _resources(jobs, scheduler), llvm)
     if found.errors and len(found.errors) == len(modules):
         raise InputError(found.errors[0])
@@ -184,13 +187,14 @@ def _options(
     rules: PathName | Iterable[PathName],
     engine: Engine,
     order: int | None,
-    both_ways: bool,
+    both_ways: bool = False,
+    keep_blocks: bool = False,
 ) -> Options:
     for value, choices in ((goal, Goal), (effort, Effort), (engine, Engine)):
         _require_choice(value, choices)
     paths = [rules] if isinstance(rules, str | os.PathLike) else rules
     rule_files = tuple(RuleFile(os.fspath(path), read_text(Path(path))) for path in paths)
-    return Options(goal, effort, prove, rule_files, engine, order, both_ways)
+    return Options(goal, effort, prove, rule_files, engine, order, both_ways, keep_blocks)
 
 
 def _resources(jobs: int | None, scheduler: str | None) -> Resources:

@@ -27,3 +27,5 @@ class Options:
     """A seed that shuffles the rules."""
     both_ways: bool = False
     """Let the worklist combiner run `<=>` rules in both directions."""
+    keep_blocks: bool = False
+    """Leave the blocks, their order and their edges as they are."""

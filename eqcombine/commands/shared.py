@@ -70,6 +70,7 @@ def add_options(parser: ArgumentParser, effort: Effort = "normal", engines: bool
         )
     add("--order", type=whole_number, metavar="SEED", help="shuffle the rules")
     add("--both-ways", action="store_true", help="let the worklist run <=> rules both ways")
+    add("--keep-blocks", action="store_true", help="leave blocks, their order and edges alone")
 
 
 def read_options(arguments: Namespace) -> Options:
@@ -81,6 +82,7 @@ def read_options(arguments: Namespace) -> Options:
         engine=arguments.engine,
         order=arguments.order,
         both_ways=arguments.both_ways,
+        keep_blocks=arguments.keep_blocks,
     )
 
 
