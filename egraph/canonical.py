@@ -1,24 +1,25 @@
-"""Rows in the e-graph's vocabulary, each with what is known of it.
+"""Nodes in the e-graph's vocabulary, each with what is known of it.
 
 They have no flags, the only compares are the few of the table that are no alias, pointers are
 compared by address, and a GEP is a pointer plus a sum of bytes.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 from eqcombine.egraph.analysis.backward import operands_given, without
 from eqcombine.egraph.analysis.transfer import join, meet, transfer
-from eqcombine.frontend.semantics.dag import Dag, Row
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
+from eqcombine.frontend.semantics.dag import Dag, Node
 from eqcombine.frontend.semantics.known import Known, anything, exactly
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import I1, Kind, Type, integer
-from eqcombine.frontend.values import NO_FLAGS, POISON, UNDEF, Flags, common_cell
+from eqcombine.frontend.values import NO_FLAGS, POISON, UNDEF, Flags, Immediates, common_cell
 
 Overlay = dict[int, Known]
-"""What is known of some rows at one site, beyond what holds everywhere."""
+"""What is known of some nodes at one site, beyond what holds everywhere."""
 
-COMPARES = frozenset({"eq", "ult", "slt"})
+COMPARES = frozenset({ops.EQ, ops.ULT, ops.SLT})
 """Those of integers."""
 
 _COMMUTES = {name for name, operation in OPERATIONS.items() if operation.commutes}
@@ -31,38 +32,39 @@ def analysed(type_: Type) -> bool:
 
 
 class Canonical(Dag):
-    """A row with flags is an instruction with loose fast-math flags: a leaf to its users."""
+    """A node with flags is an instruction with loose fast-math flags: a leaf to its users."""
 
     def __init__(self) -> None:
         super().__init__()
         self.known: list[Known] = []
-        """For each row. Of a type that is neither an integer nor a pointer, it says nothing."""
+        """For each node. Of a type that is neither an integer nor a pointer, it says nothing."""
         self.values: dict[int, int] = {}
-        """The value of each row that is the same constant in every lane."""
+        """The value of each node that is the same constant in every lane."""
         self._leaves = 0
 
     def add(
         self,
-        op: str,
+        op: Opcode,
         type_: Type,
         args: tuple[int, ...] = (),
-        imm: Any = None,
+        imm: Immediates = (),
         flags: Flags = NO_FLAGS,
+        known: Known | None = None,
     ) -> int:
-        index = super().add(op, type_, args, imm, flags)
+        index = super().add(op, type_, args, imm, flags, known)
         if index == len(self.known):
-            self.known.append(self._analyse(self.rows[index]))
-            if op == "const" and not type_.fields and (value := common_cell(imm)) is not None:
+            self.known.append(self._analyse(self.nodes[index]))
+            if op == ops.CONST and not type_.fields and (value := common_cell(imm)) is not None:
                 self.values[index] = value
         return index
 
-    def _analyse(self, row: Row) -> Known:
-        op, type_, args, imm, _ = row
+    def _analyse(self, node: Node) -> Known:
+        op, type_, args, imm = node[:4]
         if not analysed(type_):
             return _NOTHING
-        if op == "var":
-            return imm[1] or anything(type_.bits)
-        if op != "const":
+        if op == ops.VAR:
+            return node.known or anything(type_.bits)
+        if op != ops.CONST:
             known = self.known
             return transfer(op, type_.bits, tuple([known[arg] for arg in args]))
         result = exactly(type_.bits, imm[0])
@@ -72,58 +74,58 @@ class Canonical(Dag):
 
     def leaf(self, type_: Type, known: Known | None = None) -> int:
         self._leaves += 1
-        return self.add("var", type_, (), (self._leaves, known))
+        return self.variable(type_, self._leaves, known)
 
     def constant(self, type_: Type, cells: tuple[int, ...]) -> int:
         """A lane that is poison may have any value, so it takes that of the others."""
         if min(cells) >= 0:
-            return self.add("const", type_, (), cells)
+            return self.add(ops.CONST, type_, (), cells)
         if UNDEF in cells or max(cells) == POISON or type_.fields:
             return self.leaf(type_)
-        return self.add("const", type_, (), tuple(max(cells) if c < 0 else c for c in cells))
+        return self.add(ops.CONST, type_, (), tuple(max(cells) if c < 0 else c for c in cells))
 
-    def node(self, op: str, type_: Type, *args: int) -> int:
+    def node(self, op: Opcode, type_: Type, *args: int) -> int:
         """An operation of the e-graph, in the one spelling that loaded code gets."""
         values = self.values
         if op in _COMMUTES:
             a, b = args
             if (a in values, a) > (b in values, b):
                 args = b, a
-        if op == "not" and self.rows[args[0]].op == "not":
-            return self.rows[args[0]].args[0]
+        if op == ops.NOT and self.nodes[args[0]].op == ops.NOT:
+            return self.nodes[args[0]].args[0]
         if args[-1] in values:
-            if op == "xor" and values[args[1]] == type_.mask:
-                return self.node("not", type_, args[0])
-            if op == "sub":
-                return self.node("add", type_, args[0], self.const(type_, -values[args[1]]))
-        elif op in ("ult", "slt") and args[0] in values:
-            operand = self.rows[args[0]].type
-            if values[args[0]] != operand.mask >> (op == "slt"):
+            if op == ops.XOR and values[args[1]] == type_.mask:
+                return self.node(ops.NOT, type_, args[0])
+            if op == ops.SUB:
+                return self.node(ops.ADD, type_, args[0], self.const(type_, -values[args[1]]))
+        elif op in (ops.ULT, ops.SLT) and args[0] in values:
+            operand = self.nodes[args[0]].type
+            if values[args[0]] != operand.mask >> (op == ops.SLT):
                 above = self.const(operand, values[args[0]] + 1)
-                return self.node("not", type_, self.add(op, type_, (args[1], above)))
+                return self.node(ops.NOT, type_, self.add(op, type_, (args[1], above)))
         return self.add(op, type_, args)
 
-    def lower(self, op: str, type_: Type, args: tuple[int, ...], imm: Any = None) -> int:
+    def lower(self, op: Opcode, type_: Type, args: tuple[int, ...], imm: Immediates = ()) -> int:
         """Any operation of the table, without its flags."""
-        if op == "gep":
+        if op == ops.GEP:
             return self.moved(args[0], self.offset(type_, args[1:], imm))
         operation = OPERATIONS[op]
-        first = self.rows[args[0]]
+        first = self.nodes[args[0]]
         if operation.form == "compare":
             return self._compare(op, type_, args)
-        if op == "select":
+        if op == ops.SELECT:
             condition, *arms = args
-            if first.op == "not":
+            if first.op == ops.NOT:
                 condition, arms = first.args[0], arms[::-1]
             if type_.lanes and not first.type.lanes:
                 condition = self._spread(condition, type_.with_element(first.type))
             return self.add(op, type_, (condition, *arms))
-        if op == "extractvalue" and first.op in OPERATIONS and OPERATIONS[first.op].fields:
+        if op == ops.EXTRACTVALUE and first.op in OPERATIONS and OPERATIONS[first.op].fields:
             return self.node(OPERATIONS[first.op].fields[imm[0]], type_, *first.args)
-        if op == "is_fpclass":
-            mask = self.const(type_.with_element(self.rows[args[1]].type), self.values[args[1]])
+        if op == ops.IS_FPCLASS:
+            mask = self.const(type_.with_element(self.nodes[args[1]].type), self.values[args[1]])
             return self.add(op, type_, (args[0], mask))
-        if op == "bitcast" and first.type is type_:
+        if op == ops.BITCAST and first.type is type_:
             return args[0]
         return (
             self.node(op, type_, *args) if operation.signature else self.add(op, type_, args, imm)
@@ -133,26 +135,26 @@ class Canonical(Dag):
         """A scalar condition, for every lane."""
         if condition in self.values:
             return self.const(type_, self.values[condition])
-        return self.add("splat", type_, (condition,))
+        return self.add(ops.SPLAT, type_, (condition,))
 
-    def _compare(self, op: str, type_: Type, args: Sequence[int]) -> int:
+    def _compare(self, op: Opcode, type_: Type, args: Sequence[int]) -> int:
         op, swapped, negated = OPERATIONS[op].alias or (op, False, False)
-        if self.rows[args[0]].type.kind is Kind.POINTER:
+        if self.nodes[args[0]].type.kind is Kind.POINTER:
             args = [self.address(arg) for arg in args]
         compare = self.node(op, type_, *(args[::-1] if swapped else args))
-        return self.node("not", type_, compare) if negated else compare
+        return self.node(ops.NOT, type_, compare) if negated else compare
 
     def literal(self, condition: int) -> tuple[int, bool]:
         """A condition without its negation, and the value that has when the condition holds."""
-        row = self.rows[condition]
-        return (row.args[0], False) if row.op == "not" else (condition, True)
+        node = self.nodes[condition]
+        return (node.args[0], False) if node.op == ops.NOT else (condition, True)
 
     def address(self, pointer: int) -> int:
-        type_ = self.rows[pointer].type
+        type_ = self.nodes[pointer].type
         as_number = type_.with_element(integer(type_.bits))
         if pointer in self.values:
             return self.const(as_number, self.values[pointer])
-        return self.add("ptrtoint", as_number, (pointer,))
+        return self.add(ops.PTRTOINT, as_number, (pointer,))
 
     def offset(self, pointer: Type, indices: Sequence[int], scales: Sequence[int]) -> int:
         """The bytes that a GEP adds."""
@@ -161,31 +163,31 @@ class Canonical(Dag):
             if index in self.values:
                 fixed += self.known[index].smin * scale
                 continue
-            width = self.rows[index].type.bits
+            width = self.nodes[index].type.bits
             if width != type_.bits:
-                index = self.add("sext" if width < type_.bits else "trunc", type_, (index,))
+                index = self.add(ops.SEXT if width < type_.bits else ops.TRUNC, type_, (index,))
             if scale != 1:
-                index = self.add("mul", type_, (index, self.const(type_, scale)))
-            total = index if total is None else self.node("add", type_, total, index)
+                index = self.add(ops.MUL, type_, (index, self.const(type_, scale)))
+            total = index if total is None else self.node(ops.ADD, type_, total, index)
         if total is None:
             return self.const(type_, fixed)
-        return self.add("add", type_, (total, self.const(type_, fixed))) if fixed else total
+        return self.add(ops.ADD, type_, (total, self.const(type_, fixed))) if fixed else total
 
     def moved(self, pointer: int, offset: int) -> int:
         if self.values.get(offset) == 0:
             return pointer
-        return self.add("ptradd", self.rows[pointer].type, (pointer, offset))
+        return self.add(ops.PTRADD, self.nodes[pointer].type, (pointer, offset))
 
     def assume(
-        self, row: int, known: Known, given: Overlay, learnt: Overlay, depth: int = _FACT_DEPTH
+        self, node: int, known: Known, given: Overlay, learnt: Overlay, depth: int = _FACT_DEPTH
     ) -> None:
-        """Put into `learnt` what it means for a row and its operands that it is `known`."""
-        before = learnt.get(row) or given.get(row) or self.known[row]
+        """Put into `learnt` what it means for a node and its operands that it is `known`."""
+        before = learnt.get(node) or given.get(node) or self.known[node]
         after = meet(before, known)
-        if after == before or row in self.values:
+        if after == before or node in self.values:
             return
-        learnt[row] = after
-        op, _, args, _, flags = self.rows[row]
+        learnt[node] = after
+        op, _, args, _, flags, _ = self.nodes[node]
         if depth and args and not flags:
             operands = tuple([learnt.get(arg) or given.get(arg) or self.known[arg] for arg in args])
             for arg, old, new in zip(
@@ -194,19 +196,19 @@ class Canonical(Dag):
                 if new != old:
                     self.assume(arg, new, given, learnt, depth - 1)
 
-    def known_under(self, row: int, depth: int, *overlays: Overlay) -> Known:
-        """What is known of a row, by running the analysis again over its nearest operands."""
-        known = next((each[row] for each in overlays if row in each), self.known[row])
-        op, type_, args, _, flags = self.rows[row]
+    def known_under(self, node: int, depth: int, *overlays: Overlay) -> Known:
+        """What is known of a node, by running the analysis again over its nearest operands."""
+        known = next((each[node] for each in overlays if node in each), self.known[node])
+        op, type_, args, _, flags, _ = self.nodes[node]
         if not depth or not args or flags or not analysed(type_):
             return known
         operands = tuple([self.known_under(arg, depth - 1, *overlays) for arg in args])
         known = meet(known, transfer(op, known.width, operands))
-        if op == "add" and args[1] in self.values and not known.empty:
+        if op == ops.ADD and args[1] in self.values and not known.empty:
             # A range has no holes, but a decided compare may exclude one end of the sum.
             for end in (known.umin, known.umax):
                 operand = self.const(type_, end - self.values[args[1]])
-                equal = self.index.get(Row("eq", type_.with_element(I1), (args[0], operand)), -1)
+                equal = self.index.get(Node(ops.EQ, type_.with_element(I1), (args[0], operand)), -1)
                 if any(equal in each and each[equal].value == 0 for each in overlays):
                     known = without(known, end)
         return known

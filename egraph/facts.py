@@ -8,7 +8,8 @@ from typing import NamedTuple
 from eqcombine.egraph.analysis.recurrences import invariant
 from eqcombine.egraph.analysis.transfer import join
 from eqcombine.egraph.canonical import Overlay, analysed
-from eqcombine.egraph.knowledge import Knowledge
+from eqcombine.egraph.value_numbering import ValueNumbering
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import is_taken, taken
 from eqcombine.frontend.ir import Block, Instruction
 from eqcombine.frontend.semantics.known import Known, exactly
@@ -35,14 +36,14 @@ class Fact(NamedTuple):
 
 def edge_facts(source: Block, target: Block) -> list[Fact]:
     terminator = source.terminator
-    if terminator.op not in ("br", "switch") or len(source.edges) < 2:
+    if terminator.op not in (ops.BR, ops.SWITCH) or len(source.edges) < 2:
         return []
     (subject,) = terminator.args
     if isinstance(subject, Constant) or not analysed(subject.type):
         return []
-    if terminator.op == "br":
+    if terminator.op == ops.BR:
         return [Fact(subject, exactly(1, target is source.successors[0]))]
-    cases = terminator.imm
+    cases = terminator.cases
     if target is not source.successors[0]:
         bits = subject.type.bits
         values = (exactly(bits, cases[edge - 1].imm[0]) for edge in source.edges[target])
@@ -50,25 +51,35 @@ def edge_facts(source: Block, target: Block) -> list[Fact]:
     if len(cases) > _MAX_CASES:
         return []
     others = [c for c, to in zip(cases, source.successors[1:], strict=True) if to is not target]
-    return [Fact(Term("eq", I1, (subject, case)), exactly(1, 0)) for case in others]
+    return [Fact(Term(ops.EQ, I1, (subject, case)), exactly(1, 0)) for case in others]
+
+
+class Within(Term):
+    """True where its operand is in `known`."""
+
+    __slots__ = ("known",)
+
+    def __init__(self, operand: Value, known: Known) -> None:
+        super().__init__(ops.WITHIN, I1, (operand,))
+        self.known = known
 
 
 def conjunction(facts: Iterable[Fact]) -> Value:
     """A term that is true where they all hold."""
-    tests: list[Value] = [Term("within", I1, (fact.value,), fact.known) for fact in facts]
-    return reduce(lambda a, b: Term("and", I1, (a, b)), tests) if tests else TRUE
+    tests: list[Value] = [Within(fact.value, fact.known) for fact in facts]
+    return reduce(lambda a, b: Term(ops.AND, I1, (a, b)), tests) if tests else TRUE
 
 
 class Facts:
     """The state of a walk down the dominator tree."""
 
-    def __init__(self, knowledge: Knowledge) -> None:
-        self.knowledge = knowledge
+    def __init__(self, numbering: ValueNumbering) -> None:
+        self.numbering = numbering
         self.known: Overlay = {}
         self.origins: dict[int, tuple[tuple[int, Fact], ...]] = {}
-        """The facts behind each row of `known`, each with the `time` at which it was learnt."""
+        """The facts behind each node of `known`, each with the `time` at which it was learnt."""
         self.relations: dict[int, list[int]] = {}
-        """For a row, the decided compares that read it, however little they say of it alone."""
+        """For a node, the decided compares that read it, however little they say of it alone."""
         self._born: dict[Value, int] = {}
         self._log: list[tuple[int, Known | None, list[int]]] = []
         self._learnt: dict[Block, Overlay] = {}
@@ -84,7 +95,7 @@ class Facts:
 
     def walk(self) -> Iterator[Instruction]:
         """Each reachable instruction, while the state is that just before it."""
-        flow = self.knowledge.flow
+        flow = self.numbering.flow
         path: list[tuple[Block, int]] = []
         for block in flow.preorder():
             while path and path[-1][0] is not flow.parent[block]:
@@ -96,7 +107,7 @@ class Facts:
             for instruction in block:
                 self._born[instruction] = self.time
                 yield instruction
-                if instruction.imm == "@llvm.assume":
+                if instruction.callee == "@llvm.assume":
                     learnt |= self._add(Fact(instruction.args[0], exactly(1, 1)))
 
     def inputs(
@@ -106,7 +117,7 @@ class Facts:
         for target in dict.fromkeys(taken(source)):
             if phis := list(filter(is_wanted, target.phis())):
                 with self.given(edge_facts(source, target)):
-                    yield from ((phi, phi.imm.index(source)) for phi in phis if not phi.dead)
+                    yield from ((phi, phi.incoming.index(source)) for phi in phis if not phi.dead)
 
     @contextmanager
     def given(self, facts: list[Fact]) -> Iterator[None]:
@@ -117,42 +128,42 @@ class Facts:
         self._rewind(start)
 
     def _add(self, fact: Fact) -> Overlay:
-        dag = self.knowledge.dag
+        dag = self.numbering.dag
         learnt: Overlay = {}
-        dag.assume(self.knowledge.row(fact.value), fact.known, self.known, learnt)
+        dag.assume(self.numbering.node(fact.value), fact.known, self.known, learnt)
         origin = ((self.time, fact),)
-        for row, known in learnt.items():
-            related = self._related(row) if row not in self.known else []
-            self._log.append((row, self.known.get(row), related))
-            self.known[row] = known
-            self.origins[row] = self.origins.get(row, ()) + origin
+        for node, known in learnt.items():
+            related = self._related(node) if node not in self.known else []
+            self._log.append((node, self.known.get(node), related))
+            self.known[node] = known
+            self.origins[node] = self.origins.get(node, ()) + origin
             for other in related:
-                self.relations.setdefault(other, []).append(row)
+                self.relations.setdefault(other, []).append(node)
         return learnt
 
-    def _related(self, row: int) -> list[int]:
-        rows = self.knowledge.dag.rows
-        op, type_, args, _, _ = rows[row]
-        if not type_.is_bool or op not in OPERATIONS or op in ("not", "select"):
+    def _related(self, node: int) -> list[int]:
+        nodes = self.numbering.dag.nodes
+        op, type_, args = nodes[node][:3]
+        if not type_.is_bool or op not in OPERATIONS or op in (ops.NOT, ops.SELECT):
             return []
-        near = [*args, *(inner for arg in args for inner in rows[arg].args)]
-        return [each for each in dict.fromkeys(near) if rows[each].op != "const"]
+        near = [*args, *(inner for arg in args for inner in nodes[arg].args)]
+        return [each for each in dict.fromkeys(near) if nodes[each].op != ops.CONST]
 
     def _rewind(self, time: int) -> None:
         while len(self._log) > time:
-            row, before, related = self._log.pop()
-            self.origins[row] = self.origins[row][:-1]
+            node, before, related = self._log.pop()
+            self.origins[node] = self.origins[node][:-1]
             if before is None:
-                del self.known[row]
+                del self.known[node]
             else:
-                self.known[row] = before
+                self.known[node] = before
             for other in related:
                 self.relations[other].pop()
                 if not self.relations[other]:
                     del self.relations[other]
 
     def _on_entry(self, block: Block) -> list[Fact]:
-        flow = self.knowledge.flow
+        flow = self.numbering.flow
         sources = [each for each in flow.sources[block] if not flow.dominates(block, each)]
         if len(sources) == 1:
             return edge_facts(sources[0], block)
@@ -161,29 +172,29 @@ class Facts:
         return self._on_every_edge(block, [each for each in sources if is_taken(each, block)])
 
     def _by_induction(self, block: Block) -> list[Fact]:
-        phis = block.phis() if block in self.knowledge.flow.headers else ()
+        phis = block.phis() if block in self.numbering.flow.headers else ()
         return [
             Fact(phi, known, defined=False)
             for phi in phis
-            if (known := invariant(self.knowledge, phi))
+            if (known := invariant(self.numbering, phi))
         ]
 
     def _on_every_edge(self, block: Block, sources: list[Block]) -> list[Fact]:
         """The predicate phi: what each edge says of a value, or of a phi's input, joined."""
-        knowledge, dag = self.knowledge, self.knowledge.dag
+        numbering, dag = self.numbering, self.numbering.dag
         edges = [self._on_edge(source, block) for source in sources]
         if not any(edges):
             return []
         facts = []
-        for row in min(edges, key=len):
-            members = [v for v in knowledge.members.get(row, ()) if knowledge.rows.get(v) == row]
-            if members and all(row in edge for edge in edges):
-                facts.append(Fact(members[0], reduce(join, (edge[row] for edge in edges)), False))
+        for node in min(edges, key=len):
+            members = [v for v in numbering.members.get(node, ()) if numbering.nodes.get(v) == node]
+            if members and all(node in edge for edge in edges):
+                facts.append(Fact(members[0], reduce(join, (edge[node] for edge in edges)), False))
         for phi in block.phis():
             if analysed(phi.type) and phi.type.cells and not phi.type.lanes:
-                inputs = dict(zip(phi.imm, phi.args, strict=True))
+                inputs = dict(zip(phi.incoming, phi.args, strict=True))
                 each = (
-                    dag.known_under(knowledge.row(inputs[source]), 2, edge, self.known)
+                    dag.known_under(numbering.node(inputs[source]), 2, edge, self.known)
                     for source, edge in zip(sources, edges, strict=True)
                 )
                 facts.append(Fact(phi, reduce(join, each), False))
@@ -191,7 +202,7 @@ class Facts:
 
     def _on_edge(self, source: Block, block: Block) -> Overlay:
         """What was learnt between the block's dominator and the end of this edge."""
-        knowledge, parent = self.knowledge, self.knowledge.flow.parent
+        numbering, parent = self.numbering, self.numbering.flow.parent
         learnt: Overlay = {}
         above = source
         for _ in range(_MAX_CLIMB):
@@ -200,5 +211,5 @@ class Facts:
             learnt = self._learnt.get(above, {}) | learnt
             above = parent[above]
         for fact in edge_facts(source, block):
-            knowledge.dag.assume(knowledge.row(fact.value), fact.known, self.known, learnt)
+            numbering.dag.assume(numbering.node(fact.value), fact.known, self.known, learnt)
         return learnt

@@ -22,7 +22,7 @@ from eqcombine.frontend.semantics.dag import cone
 from eqcombine.frontend.values import Flags
 
 NormalForm = Callable[[Canonical, list[int]], Iterable[tuple[int, int]]]
-"""Given rows in order, operands first, it pairs some with rows of the same total value."""
+"""Given nodes in order, operands first, it pairs some with nodes of the same total value."""
 
 NORMAL_FORMS: dict[str, NormalForm] = {
     "linear-form": equal_sums,
@@ -48,8 +48,8 @@ def unit_of(
 ) -> Unit:
     """The roots, all that they read, and what the normal forms, or with `light` the first, add."""
     forms = list(NORMAL_FORMS.items())[: 1 if light else None]
-    rows = cone(dag.rows, *roots)
-    equalities = [(name, *pair) for name, form in forms for pair in form(dag, rows)]
+    nodes = cone(dag.nodes, *roots)
+    equalities = [(name, *pair) for name, form in forms for pair in form(dag, nodes)]
     if equalities:
-        rows = cone(dag.rows, *rows, *(other for _, _, other in equalities))
-    return Unit(dag, rows, flags or {}, equalities)
+        nodes = cone(dag.nodes, *nodes, *(other for _, _, other in equalities))
+    return Unit(dag, nodes, flags or {}, equalities)

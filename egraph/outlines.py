@@ -8,21 +8,23 @@ from itertools import chain, product
 from typing import Any
 
 from eqcombine.egraph.canonical import Canonical
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.values import Flags
 
-Outline = tuple[str, Any, tuple["Outline", ...]]
+Outline = tuple[Opcode, Any, tuple["Outline", ...]]
 """An operation with the flags that it needs, "var" with its name, or "const" with its value or
 None; and the operands. Plain tuples, so that `marshal` can store them."""
 
-_SPELLINGS = {"mul": "shl", "shl": "mul"}
+_SPELLINGS = {ops.MUL: ops.SHL, ops.SHL: ops.MUL}
 """With a constant on the right, rules turn one into the other."""
 
 _Found = dict[str, int]
-"""The row of each variable, and under "" that of a node whose flag is a fact."""
+"""The node of each variable, and under "" that of a node whose flag is a fact."""
 
 
-Outlines = dict[tuple[str, ...], list[Outline]]
+Outlines = dict[tuple[Opcode, ...], list[Outline]]
 """By the operations on the way down from the root. Each start of such a way is a key too."""
 
 
@@ -36,42 +38,42 @@ def indexed(outlines: set[Outline]) -> Outlines:
     return table
 
 
-def _spine(outline: Outline) -> tuple[str, ...]:
+def _spine(outline: Outline) -> tuple[Opcode, ...]:
     """The longest way down through operations."""
     op, _, parts = outline
     return (op, *max(map(_spine, parts), key=len)) if parts else ()
 
 
 def may_fit(
-    outlines: Outlines, dag: Canonical, row: int, above: tuple[str, ...] = ()
+    outlines: Outlines, dag: Canonical, node: int, above: tuple[Opcode, ...] = ()
 ) -> list[Outline]:
-    op, _, args, _, _ = dag.rows[row]
+    op, _, args = dag.nodes[node][:3]
     way = (*above, op)
     if way not in outlines:
         return []
     return outlines[way] + [each for arg in args for each in may_fit(outlines, dag, arg, way)]
 
 
-def fitting(outlines: Outlines, dag: Canonical, flags: Mapping[int, Flags], row: int) -> bool:
+def fitting(outlines: Outlines, dag: Canonical, flags: Mapping[int, Flags], node: int) -> bool:
     """Whether some outline fits and reads one of the flags. The analyses may prove any others."""
-    ways = (_fit(dag, flags, outline, row, {}) for outline in may_fit(outlines, dag, row))
+    ways = (_fit(dag, flags, outline, node, {}) for outline in may_fit(outlines, dag, node))
     return any("" in found for found in chain.from_iterable(ways))
 
 
 def _fit(
-    dag: Canonical, flags: Mapping[int, Flags], outline: Outline, row: int, found: _Found
+    dag: Canonical, flags: Mapping[int, Flags], outline: Outline, node: int, found: _Found
 ) -> Iterator[_Found]:
     wanted, detail, parts = outline
-    op, type_, args, _, _ = dag.rows[row]
-    if wanted == "var":
-        if found.get(detail, row) == row:
-            yield {**found, detail: row}
-    elif wanted == "const":
-        if op == "const" and (detail is None or dag.values.get(row) == detail & type_.mask):
+    op, type_, args = dag.nodes[node][:3]
+    if wanted == ops.VAR:
+        if found.get(detail, node) == node:
+            yield {**found, detail: node}
+    elif wanted == ops.CONST:
+        if op == ops.CONST and (detail is None or dag.values.get(node) == detail & type_.mask):
             yield found
     elif op == wanted or (_SPELLINGS.get(op) == wanted and args[1] in dag.values):
-        if not detail.isdisjoint(flags.get(row, ())):
-            found = {**found, "": row}
+        if not detail.isdisjoint(flags.get(node, ())):
+            found = {**found, "": node}
         if op != wanted:
             yield from _fit(dag, flags, parts[0], args[0], found)
             return

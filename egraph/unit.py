@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from eqcombine.egraph.canonical import Canonical
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.types import Type
 from eqcombine.frontend.values import Constant, Flags
 
@@ -14,20 +15,20 @@ Class = Hashable
 
 @dataclass(slots=True, eq=False)
 class Unit:
-    """A function's values, or one window. Only `loaded` rows enter the e-graph."""
+    """A function's values, or one window. Only `loaded` nodes enter the e-graph."""
 
     dag: Canonical
     loaded: list[int]
     flags: dict[int, Flags] = field(default_factory=dict)
     """Flags that hold as facts. Those that the analyses prove need not be listed."""
     equalities: list[tuple[str, int, int]] = field(default_factory=list)
-    """Rows that a normal form found equal, with its name."""
+    """Nodes that a normal form found equal, with its name."""
     offers: list[tuple[int, int]] = field(default_factory=list)
-    """Rows, each with one that may replace it but is not equal."""
+    """Nodes, each with one that may replace it but is not equal."""
 
 
-class Node(NamedTuple):
-    op: str
+class ENode(NamedTuple):
+    op: Opcode
     type: Type
     args: tuple[Class, ...]
 
@@ -37,11 +38,11 @@ class Saturated:
     """One unit's e-graph. Lists are in no particular order."""
 
     classes: dict[int, Class] = field(default_factory=dict)
-    """The class of each loaded row."""
-    nodes: dict[Class, list[Node]] = field(default_factory=dict)
-    """A commutative node is listed in one order only."""
+    """The class of each loaded node."""
+    enodes: dict[Class, list[ENode]] = field(default_factory=dict)
+    """A commutative e-node is listed in one order only."""
     constants: dict[Class, Constant] = field(default_factory=dict)
-    flags: dict[tuple[Class, str, tuple[Class, ...]], Flags] = field(default_factory=dict)
+    flags: dict[tuple[Class, Opcode, tuple[Class, ...]], Flags] = field(default_factory=dict)
     """By class, operation and operands."""
     better: dict[Class, list[Class]] = field(default_factory=dict)
     """What one-way rules offer in place of a class."""

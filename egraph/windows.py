@@ -13,7 +13,8 @@ from eqcombine.egraph.normal_forms import unit_of
 from eqcombine.egraph.relevance import Held, Relevance, Scope, relations
 from eqcombine.egraph.saturation.schema import SIGNATURES
 from eqcombine.egraph.unit import Unit
-from eqcombine.frontend.semantics.dag import Row
+from eqcombine.frontend import ops
+from eqcombine.frontend.semantics.dag import Node
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
 from eqcombine.frontend.values import NO_FLAGS, Flags, Symbol, Value
@@ -21,7 +22,7 @@ from eqcombine.frontend.values import NO_FLAGS, Flags, Symbol, Value
 _DEPTH, _SIZE = 4, 14
 """How far a window reaches, and how many instructions it holds."""
 
-_RESIZES = {"zext", "sext", "trunc"}
+_RESIZES = {ops.ZEXT, ops.SEXT, ops.TRUNC}
 """These do not count towards a window's depth."""
 _PARTIAL = {name for name, each in OPERATIONS.items() if each.trap or each.poison}
 
@@ -29,7 +30,7 @@ _PARTIAL = {name for name, each in OPERATIONS.items() if each.trap or each.poiso
 class Shape(NamedTuple):
     """All that a window's saturation depends on."""
 
-    rows: tuple[Row, ...]
+    nodes: tuple[Node, ...]
     known: tuple[tuple[int, Known], ...]
     flags: tuple[tuple[int, Flags], ...]
 
@@ -38,14 +39,14 @@ class Shape(NamedTuple):
 class Window:
     shape: Shape
     places: dict[int, int]
-    """For each row of the function that it holds, the row of the shape."""
+    """For each node of the function that it holds, the node of the shape."""
     roots: list[tuple[Value, int]]
-    """With the row that each had."""
+    """With the node that each had."""
     inner: dict[Value, Flags]
     """The instructions that it looks into, and their flags if it takes those as facts."""
     facts: list[Fact]
     leaves: set[int]
-    """The rows of the function that it does not look into."""
+    """The nodes of the function that it does not look into."""
     hopeful: bool
     """Whether it takes flags as facts that need not hold, so that its finds are conjectures."""
 
@@ -63,40 +64,39 @@ def open_window(
     from that time on are a reason for a window. With `hopeful`, the flags in the arms of selects
     count too.
     """
-    knowledge, dag = facts.knowledge, facts.knowledge.dag
+    numbering, dag = facts.numbering, facts.numbering.dag
     relevance = scope and Relevance(roots, facts, scope, since)
     if relevance and not (hopeful or relevance.is_possible()):
         return None
     inner, leaves = _reach(roots, hopeful)
-    tops = [(root, knowledge.row(root)) for root in roots]
-    cut = {knowledge.row(leaf) for leaf in leaves} - {knowledge.row(value) for value in inner}
+    tops = [(root, numbering.node(root)) for root in roots]
+    cut = {numbering.node(leaf) for leaf in leaves} - {numbering.node(value) for value in inner}
     held: Held = {}
-    for _, row in tops:
-        _hold(dag, row, cut, 3 * _DEPTH, held)
+    for _, node in tops:
+        _hold(dag, node, cut, 3 * _DEPTH, held)
     flags = _flag_facts(inner, facts)
     related = relations(held, facts)
     if relevance and not relevance.is_likely(held, flags, related):
         return None
-    for row in related:
-        _hold(dag, row, set(), 3, held)
-    places = {row: place for place, row in enumerate(held)}
-    rows: list[Row] = []
+    for node in related:
+        _hold(dag, node, set(), 3, held)
+    places = {node: place for place, node in enumerate(held)}
+    nodes: list[Node] = []
     known = []
-    for row, is_open in held.items():
-        op, type_, args, imm, loose = dag.rows[row]
+    for node, is_open in held.items():
+        op, type_, args, imm, loose, _ = dag.nodes[node]
         if is_open:
-            unique = len(rows) if loose else imm
-            rows.append(Row(op, type_, tuple([places[arg] for arg in args]), unique, loose))
+            unique = (len(nodes),) if loose else imm
+            nodes.append(Node(op, type_, tuple([places[arg] for arg in args]), unique, loose))
         else:
-            rows.append(
-                Row("var", type_, (), (len(rows), dag.known[row] if analysed(type_) else None))
-            )
-        if row in facts.known:
-            known.append((places[row], facts.known[row]))
+            everywhere = dag.known[node] if analysed(type_) else None
+            nodes.append(Node(ops.VAR, type_, (), (len(nodes),), known=everywhere))
+        if node in facts.known:
+            known.append((places[node], facts.known[node]))
     shape = Shape(
-        tuple(rows), tuple(known), tuple((places[r], f) for r, f in flags.items() if held.get(r))
+        tuple(nodes), tuple(known), tuple((places[r], f) for r, f in flags.items() if held.get(r))
     )
-    used = [fact for row in held if row in facts.known for _, fact in facts.origins[row][-3:]]
+    used = [fact for node in held if node in facts.known for _, fact in facts.origins[node][-3:]]
     return Window(
         shape,
         places,
@@ -118,88 +118,88 @@ def _reach(roots: Sequence[Value], hopeful: bool) -> tuple[dict[Value, Flags], l
         if operation is None or not depth or len(inner) >= _SIZE or not _is_lane_wise(value):
             leaves.append(value)
         elif value not in inner or (spreads and not inner[value]):
-            partial = value.op in _PARTIAL and value.args[-1].op != "const"
+            partial = value.op in _PARTIAL and value.args[-1].op != ops.CONST
             inner[value] = (
                 (value.flags | {DEFINED} if partial else value.flags) if spreads else NO_FLAGS
             )
             spreads = spreads and not (value.flags & LOOSE and depth < _DEPTH)
             for index, arg in enumerate(value.args):
-                is_strict = hopeful or value.op != "select" or not index
+                is_strict = hopeful or value.op != ops.SELECT or not index
                 pending.append((arg, depth - (value.op not in _RESIZES), spreads and is_strict))
     return inner, leaves
 
 
 def _is_lane_wise(value: Value) -> bool:
     operation = OPERATIONS[value.op]
-    if value.op == "extractvalue":
+    if value.op == ops.EXTRACTVALUE:
         return value.args[0].op in OPERATIONS and bool(OPERATIONS[value.args[0].op].fields)
-    if value.op == "bitcast":
+    if value.op == ops.BITCAST:
         return value.type.lanes == value.args[0].type.lanes
-    return bool(operation.signature or operation.fields) or value.op == "gep"
+    return bool(operation.signature or operation.fields) or value.op == ops.GEP
 
 
-def _hold(dag: Canonical, row: int, cut: set[int], depth: int, held: Held) -> None:
-    """Add a row after its operands, noting whether the window sees what it is."""
-    if row not in held:
-        op, type_, args, _, _ = dag.rows[row]
-        is_open = bool(depth) and row not in cut and op in SIGNATURES
-        if op == "bitcast" and type_.lanes != dag.rows[args[0]].type.lanes:
+def _hold(dag: Canonical, node: int, cut: set[int], depth: int, held: Held) -> None:
+    """Add a node after its operands, noting whether the window sees what it is."""
+    if node not in held:
+        op, type_, args = dag.nodes[node][:3]
+        is_open = bool(depth) and node not in cut and op in SIGNATURES
+        if op == ops.BITCAST and type_.lanes != dag.nodes[args[0]].type.lanes:
             is_open = False
         for arg in args if is_open else ():
             _hold(dag, arg, cut, depth - 1, held)
-        held[row] = is_open or op == "const"
+        held[node] = is_open or op == ops.CONST
 
 
 def _flag_facts(inner: dict[Value, Flags], facts: Facts) -> dict[int, Flags]:
-    knowledge, dag = facts.knowledge, facts.knowledge.dag
+    numbering, dag = facts.numbering, facts.numbering.dag
     found: dict[int, Flags] = {}
     for value, flags in inner.items():
         if flags and not isinstance(value, Symbol):
-            args = [knowledge.row(arg) for arg in value.args]
-            for row, held in _carried(dag, value, knowledge.row(value), args, flags):
-                found[row] = found.get(row, NO_FLAGS) | held
+            args = [numbering.node(arg) for arg in value.args]
+            for node, held in _carried(dag, value, numbering.node(value), args, flags):
+                found[node] = found.get(node, NO_FLAGS) | held
     return found
 
 
 def _carried(
-    dag: Canonical, value: Value, row: int, args: list[int], flags: Flags
+    dag: Canonical, value: Value, node: int, args: list[int], flags: Flags
 ) -> list[tuple[int, Flags]]:
-    """The flags of an instruction, on the canonical rows that it became."""
-    if value.op == "gep":
-        if row == args[0]:
+    """The flags of an instruction, on the canonical nodes that it became."""
+    if value.op == ops.GEP:
+        if node == args[0]:
             return []
-        offset = dag.rows[row].args[1]
+        offset = dag.nodes[node].args[1]
         wraps = frozenset({"nusw": "nsw", "nuw": "nuw"}[f] for f in flags - {"inbounds"})
-        if dag.rows[offset].op == "add" and offset not in args:
-            offset = dag.rows[offset].args[0]
+        if dag.nodes[offset].op == ops.ADD and offset not in args:
+            offset = dag.nodes[offset].args[0]
         scales = [s for arg, s in zip(args[1:], value.imm, strict=True) if arg not in dag.values]
-        scaled = len(scales) == 1 and scales != [1] and dag.rows[offset].op == "mul"
-        return [(row, flags), *[(offset, wraps)] * scaled]
-    if value.op == "sub" and args[1] in dag.values:
+        scaled = len(scales) == 1 and scales != [1] and dag.nodes[offset].op == ops.MUL
+        return [(node, flags), *[(offset, wraps)] * scaled]
+    if value.op == ops.SUB and args[1] in dag.values:
         least = dag.values[args[1]] == 1 << value.type.bits - 1
-        return [(row, NO_FLAGS if least else flags & {"nsw"})]
+        return [(node, NO_FLAGS if least else flags & {"nsw"})]
     alias = OPERATIONS[value.op].alias
     if OPERATIONS[value.op].form == "compare":
-        row = dag.literal(row)[0]
-    same_op = dag.rows[row].op == (alias[0] if alias else value.op)
-    return [(row, flags)] if same_op and sorted(dag.rows[row].args) == sorted(args) else []
+        node = dag.literal(node)[0]
+    same_op = dag.nodes[node].op == (alias[0] if alias else value.op)
+    return [(node, flags)] if same_op and sorted(dag.nodes[node].args) == sorted(args) else []
 
 
 def window_unit(shape: Shape) -> Unit | None:
     """The private copy, with its facts asserted. None if they contradict each other."""
     dag = Canonical()
-    for row in shape.rows:
-        dag.add(*row)
+    for node in shape.nodes:
+        dag.add(*node)
     flags = dict(shape.flags)
     learnt: Overlay = {}
     for index, known in shape.known:
         dag.assume(index, known, {}, learnt)
     for _ in range(2):
-        for index, (op, type_, args, _, loose) in enumerate(shape.rows):
+        for index, (op, type_, args, _, loose, _) in enumerate(shape.nodes):
             if args and not loose:
                 held = flags.get(index, NO_FLAGS)
                 operands = tuple([learnt.get(arg) or dag.known[arg] for arg in args])
-                if held and analysed(shape.rows[args[0]].type):
+                if held and analysed(shape.nodes[args[0]].type):
                     operands = operands_under(op, held, type_.bits, operands)
                     for arg, known in zip(args, operands, strict=True):
                         dag.assume(arg, known, {}, learnt)
@@ -209,4 +209,4 @@ def window_unit(shape: Shape) -> Unit | None:
         return None
     for index, known in learnt.items():
         dag.known[index] = known
-    return unit_of(dag, range(len(shape.rows)), flags)
+    return unit_of(dag, range(len(shape.nodes)), flags)

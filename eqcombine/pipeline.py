@@ -93,7 +93,7 @@ def _outcome(task: Task, editor: Editor) -> Outcome:
     report.instructions_after = len(editor.function.instructions())
     report.cost_after = editor.cost() if report.changes else report.cost_before
     report.unproved = editor.judge.unproved
-    report.refuted = [render(claim) for claim in editor.judge.refuted]
+    report.refuted = [render(query) for query in editor.judge.refuted]
     report.rules = dict(sorted(report.rules.items()))
     return Outcome(write_function(editor.function) if report.changes else task.text, report)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from eqcombine.egraph.facts import Fact
 from eqcombine.extract.site import Site
+from eqcombine.frontend import ops
 from eqcombine.frontend.values import Term, Value
 
 
@@ -23,7 +24,7 @@ class Change:
     inner: Collection[Value] | None = None
     """The instructions that the equality looks into, if the proposer knows."""
     leaves: Collection[int] = ()
-    """The canonical rows that it took as unknowns, so that it holds whatever their values."""
+    """The canonical nodes that it took as unknowns, so that it holds whatever their values."""
     conjecture: bool = False
     """Whether nothing vouches for it, so that the solver must."""
     is_cut: bool = False
@@ -38,7 +39,7 @@ class Change:
         its user reads it, as in a select's arm, so then they are the user before and after."""
         site = self.site
         user = site.user
-        if site.index is None or not user.pure or user.op in ("phi", "opaque"):
+        if site.index is None or not user.pure or user.op in (ops.PHI, ops.OPAQUE):
             return site.old, self.new
         args = [self.new if index == site.index else arg for index, arg in enumerate(user.args)]
         return user, Term(user.op, user.type, args, user.imm, user.flags - {"disjoint"})

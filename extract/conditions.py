@@ -4,54 +4,55 @@ from collections.abc import Sequence
 from functools import cache, partial
 
 from eqcombine.egraph.canonical import Canonical
-from eqcombine.egraph.knowledge import Knowledge
 from eqcombine.egraph.normalize.logic import MEANINGS, atoms_of
 from eqcombine.egraph.normalize.predicates import passing_values
 from eqcombine.egraph.normalize.value_sets import is_subset
+from eqcombine.egraph.value_numbering import ValueNumbering
+from eqcombine.frontend import ops
 from eqcombine.frontend.values import Value
 
 MAX_NESTING = 4
 _MAX_TESTS = 6
 _ALWAYS = (1 << (1 << _MAX_TESTS)) - 1
-_UNSIGNED = {"slt": "ult", "sle": "ule", "sgt": "ugt", "sge": "uge"}
-_COMPARES = {"eq", "ne", *_UNSIGNED, *_UNSIGNED.values()}
+_UNSIGNED = {ops.SLT: ops.ULT, ops.SLE: ops.ULE, ops.SGT: ops.UGT, ops.SGE: ops.UGE}
+_COMPARES = {ops.EQ, ops.NE, *_UNSIGNED, *_UNSIGNED.values()}
 
 
-class Conditions(Knowledge):
-    """Rows for telling how often a condition holds, which must never justify a change.
+class Conditions(ValueNumbering):
+    """Nodes for telling how often a condition holds, which must never justify a change.
 
     A frozen value is the value itself, and a compare of extended values is that of the narrow ones.
     """
 
     def _lower(self, value: Value, parts: Sequence[Value]) -> int:
-        if value.op == "freeze":
-            return self.row(value.args[0])
+        if value.op == ops.FREEZE:
+            return self.node(value.args[0])
         if value.op in _COMPARES:
-            op, (a, b) = value.op, (self.rows[part] for part in parts)
+            op, (a, b) = value.op, (self.nodes[part] for part in parts)
             while extension := self._common_extension(a, b):
-                op = _UNSIGNED.get(op, op) if extension == "zext" else op
-                a, b = self.dag.rows[a].args[0], self.dag.rows[b].args[0]
+                op = _UNSIGNED.get(op, op) if extension == ops.ZEXT else op
+                a, b = self.dag.nodes[a].args[0], self.dag.nodes[b].args[0]
             return self.dag.lower(op, value.type, (a, b))
         return super()._lower(value, parts)
 
     def _common_extension(self, a: int, b: int) -> str | None:
-        rows = self.dag.rows
-        first, second = rows[a], rows[b]
-        if first.op != second.op or first.op not in ("sext", "zext"):
+        nodes = self.dag.nodes
+        first, second = nodes[a], nodes[b]
+        if first.op != second.op or first.op not in (ops.SEXT, ops.ZEXT):
             return None
-        return first.op if rows[first.args[0]].type is rows[second.args[0]].type else None
+        return first.op if nodes[first.args[0]].type is nodes[second.args[0]].type else None
 
 
 def conjunction(dag: Canonical, condition: int) -> tuple[int, int, bool] | None:
     """Two conditions, and the value that this one has exactly when both hold."""
-    row, plain = dag.literal(condition)
-    op, type_, args, _, _ = dag.rows[row]
-    negated = partial(dag.node, "not", type_)
-    if op == "and":
+    node, plain = dag.literal(condition)
+    op, type_, args = dag.nodes[node][:3]
+    negated = partial(dag.node, ops.NOT, type_)
+    if op == ops.AND:
         return args[0], args[1], plain
-    if op == "or":
+    if op == ops.OR:
         return negated(args[0]), negated(args[1]), not plain
-    if op != "select" or (args[1] in dag.values) == (args[2] in dag.values):
+    if op != ops.SELECT or (args[1] in dag.values) == (args[2] in dag.values):
         return None
     guard, other, fixed = args if args[2] in dag.values else (negated(args[0]), args[2], args[1])
     return (guard, negated(other), not plain) if dag.values[fixed] else (guard, other, plain)
@@ -67,7 +68,7 @@ class Spellings:
         if (verdict := self._pass_alike(a, b)) is not None:
             return verdict
         tests: list[int] = []
-        first, second = (self._table(row, tests, MAX_NESTING) for row in (a, b))
+        first, second = (self._table(node, tests, MAX_NESTING) for node in (a, b))
         if first is None or second is None:
             return None
         return {0: True, _ALWAYS: False}.get(first ^ second)
@@ -76,25 +77,25 @@ class Spellings:
         """As `x u> 0` and `x != 0` do, by the values of one integer."""
         if a == b:
             return True
-        for row, ours in self._passing(a).items():
-            if theirs := self._passing(b).get(row):
-                known = self._dag.known[row]
+        for node, ours in self._passing(a).items():
+            if theirs := self._passing(b).get(node):
+                known = self._dag.known[node]
                 for verdict, side in ((True, theirs), (False, ~theirs)):
                     if is_subset(ours, side, known) and is_subset(~ours, ~side, known):
                         return verdict
         return None
 
-    def _table(self, row: int, tests: list[int], depth: int) -> int | None:
+    def _table(self, node: int, tests: list[int], depth: int) -> int | None:
         """Its truth table over `tests`, to which it adds those that are new."""
-        op, _, args, _, _ = self._dag.rows[row]
-        if row in self._dag.values:
-            return _ALWAYS * self._dag.values[row]
+        op, _, args = self._dag.nodes[node][:3]
+        if node in self._dag.values:
+            return _ALWAYS * self._dag.values[node]
         if op in MEANINGS and depth:
             tables = [self._table(arg, tests, depth - (op != "not")) for arg in args]
             return None if None in tables else MEANINGS[op](*tables) & _ALWAYS
         columns = atoms_of(_MAX_TESTS)
         for test, column in zip(tests, columns, strict=False):
-            if (verdict := self._pass_alike(row, test)) is not None:
+            if (verdict := self._pass_alike(node, test)) is not None:
                 return column if verdict else _ALWAYS ^ column
-        tests.append(row)
+        tests.append(node)
         return columns[len(tests) - 1] if len(tests) <= _MAX_TESTS else None

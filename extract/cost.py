@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from eqcombine.extract.live_ranges import Extension
+from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.layout import Layout
 from eqcombine.frontend.semantics.operations import OPERATIONS, SHIFTS
@@ -41,11 +42,11 @@ _KINDS = {kind: Price(speed, size) for kind, (speed, size, _) in _ROWS.items()}
 _PRICES = {
     goal: {kind: getattr(price, goal) for kind, price in _KINDS.items()} for goal in Price._fields
 }
-_KIND_OF = {op: kind for kind, (_, _, ops) in _ROWS.items() for op in ops.split()}
+_KIND_OF = {op: kind for kind, (_, _, opcodes) in _ROWS.items() for op in opcodes.split()}
 _KIND_OF |= {name: "simple" for name, each in OPERATIONS.items() if each.form == "compare"}
 _KIND_OF |= {name: "simple" for name in OPERATIONS if name.endswith("with_overflow")}
 
-_ALWAYS_SIMPLE = {op for op, kind in _KIND_OF.items() if kind == "simple"} - {"gep"}
+_ALWAYS_SIMPLE = {op for op, kind in _KIND_OF.items() if kind == "simple"} - {ops.GEP}
 
 _SWAPPABLE = {n for n, each in OPERATIONS.items() if each.commutes or each.form == "compare"}
 
@@ -94,19 +95,19 @@ class Costs:
     def cost(self, value: Value) -> int:
         """Of running it once. What is not modelled costs as much as a simple instruction."""
         op, args = value.op, value.args
-        if op not in OPERATIONS and op != "phi":
+        if op not in OPERATIONS and op != ops.PHI:
             return self.simple
         cost: int = self._table[_kind(value)]
-        type_ = args[0].type if args and value.type.is_bool and op != "select" else value.type
+        type_ = args[0].type if args and value.type.is_bool and op != ops.SELECT else value.type
         if (
             self._legal
             and type_.kind is Kind.INT
             and not type_.lanes
             and type_.bits not in self._legal
         ):
-            cost += _ILLEGAL_PHI if op == "phi" else _ILLEGAL_TYPE
+            cost += _ILLEGAL_PHI if op == ops.PHI else _ILLEGAL_TYPE
         last = args[-1] if args else None
-        if isinstance(last, Constant) and last.type.text == "i64" and op != "phi":
+        if isinstance(last, Constant) and last.type.text == "i64" and op != ops.PHI:
             cost += _WIDE_IMMEDIATE * (1 << 32 <= last.imm[0] < (1 << 64) - (1 << 31))
         is_split = type_.bits * type_.lanes > 128 if type_.lanes else type_.bits > 64
         return cost + cost // 4 if is_split else cost
@@ -129,9 +130,9 @@ def _kind(value: Value) -> str:
         return "simple"
     if op == "extractvalue" and value.imm == (1,) and args[0].op.endswith("mul_with_overflow"):
         return "simple"  # No cheaper than a compare that makes the multiplication a plain one.
-    if op == "gep":
+    if op == ops.GEP:
         scales = [
-            scale for arg, scale in zip(args[1:], value.imm, strict=True) if arg.op != "const"
+            scale for arg, scale in zip(args[1:], value.imm, strict=True) if arg.op != ops.CONST
         ]
         if not scales:
             return "free"
@@ -144,15 +145,18 @@ def _kind(value: Value) -> str:
         )
     if value.type.lanes and (kind := _vector_kind(value)):
         return kind
-    if op == "phi":
+    if op == ops.PHI:
         return "simple" if value.type.is_bool and not _branched_on(value) else "free"
-    if op == "zext" and args[0].type.bits == 32:
+    if op == ops.ZEXT and args[0].type.bits == 32:
         return "address"
-    if op == "select" and value.type.is_bool and (args[1] is FALSE or args[2] is TRUE):
+    if op == ops.SELECT and value.type.is_bool and (args[1] is FALSE or args[2] is TRUE):
         return "select"  # A branch takes an `and` or an `or` apart, but not with this `not` in it.
-    if op in ("select", "trunc", "mul", "umin", "umax", "smin", "smax") and value.type.is_bool:
+    if (
+        op in (ops.SELECT, ops.TRUNC, ops.MUL, ops.UMIN, ops.UMAX, ops.SMIN, ops.SMAX)
+        and value.type.is_bool
+    ):
         return "simple"
-    if op in ("mul", "udiv", "urem", "sdiv", "srem") and isinstance(args[1], Constant):
+    if op in (ops.MUL, ops.UDIV, ops.UREM, ops.SDIV, ops.SREM) and isinstance(args[1], Constant):
         number = args[1].splat or 3
         if not number & number - 1:
             return "simple" if op[0] != "s" else "sequence"
@@ -163,12 +167,12 @@ def _kind(value: Value) -> str:
 def _vector_kind(value: Value) -> str:
     """SSE shifts overwrite their operand. Its wide multiply and shuffles mask for free."""
     op, args = value.op, value.args
-    if op == "bitcast" and args[0].type.lanes:
+    if op == ops.BITCAST and args[0].type.lanes:
         return "nothing"
-    if op == "and" and isinstance(value, Instruction) and isinstance(args[1], Constant):
+    if op == ops.AND and isinstance(value, Instruction) and isinstance(args[1], Constant):
         users, mask = {user.op for user in value.users}, args[1]
-        low_half = users == {"mul"} and mask.type.bits == 64 and mask.splat == (1 << 32) - 1
-        whole_lanes = users == {"shufflevector"} and set(mask.imm) <= {0, mask.type.mask, POISON}
+        low_half = users == {ops.MUL} and mask.type.bits == 64 and mask.splat == (1 << 32) - 1
+        whole_lanes = users == {ops.SHUFFLEVECTOR} and set(mask.imm) <= {0, mask.type.mask, POISON}
         return "nothing" if low_half or whole_lanes else ""
     return "vector shift" if op in SHIFTS else ""
 
@@ -179,16 +183,16 @@ def _branched_on(phi: Value) -> bool:
 
 def _oddities(value: Value) -> int:
     op, args = value.op, value.args
-    if op == "select":
-        return value.type.is_bool + (args[0].op in ("ne", "uge", "ule", "sge", "sle"))
-    if op == "phi" or not args:
+    if op == ops.SELECT:
+        return value.type.is_bool + (args[0].op in (ops.NE, ops.UGE, ops.ULE, ops.SGE, ops.SLE))
+    if op == ops.PHI or not args:
         return 0
-    if args[-1].op == "const":
-        if op in ("mul", "udiv", "urem", "sub", "uge", "ule", "sge", "sle"):
+    if args[-1].op == ops.CONST:
+        if op in (ops.MUL, ops.UDIV, ops.UREM, ops.SUB, ops.UGE, ops.ULE, ops.SGE, ops.SLE):
             return 2
-    elif args[0].op == "const" and op in _SWAPPABLE:
+    elif args[0].op == ops.CONST and op in _SWAPPABLE:
         return 2
-    variables = [arg for arg in args if arg.op != "const"]
-    if len(variables) == 1 and variables[0].op == "select":
-        return 2 * any(arm.op == "const" for arm in variables[0].args[1:])
-    return op in ("sext", "ashr", "sdiv", "srem", "sitofp")
+    variables = [arg for arg in args if arg.op != ops.CONST]
+    if len(variables) == 1 and variables[0].op == ops.SELECT:
+        return 2 * any(arm.op == ops.CONST for arm in variables[0].args[1:])
+    return op in (ops.SEXT, ops.ASHR, ops.SDIV, ops.SREM, ops.SITOFP)

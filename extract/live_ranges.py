@@ -5,6 +5,7 @@ from enum import IntEnum
 from itertools import islice
 from math import inf
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.ir import Block, Instruction, Local
 
@@ -31,7 +32,7 @@ def extension(
 ) -> Extension:
     """How much further `value` must live to be read just before each of `readers`, than it would
     if the `ignored` instructions were gone."""
-    if len(value.users) > _MAX_USERS or value.op == "alloca":
+    if len(value.users) > _MAX_USERS or value.op == ops.ALLOCA:
         return Extension.NOTHING
     uses = [use for user in value.users if user not in ignored for use in read_points(user, value)]
     live = _LiveRange(value if isinstance(value, Instruction) else None, flow)
@@ -61,7 +62,7 @@ def _crossing(
             return Extension.SPILL
         between = (each for each in block.between(start, end) if each is not value)
         for instruction in islice(between, _MAX_SCAN):
-            if instruction in ignored or instruction.op == "phi":
+            if instruction in ignored or instruction.op == ops.PHI:
                 continue
             if _is_real_call(instruction) or _is_next_value(instruction, value):
                 return Extension.SPILL
@@ -71,11 +72,11 @@ def _crossing(
 
 def read_points(user: Instruction, value: Local) -> Iterator[Instruction]:
     """Where a user reads a value. A phi reads it at the end of the incoming block."""
-    if user.op != "phi":
+    if user.op != ops.PHI:
         yield user
         return
     for index in user.indices_of(value):
-        yield user.imm[index].terminator
+        yield user.incoming[index].terminator
 
 
 class _LiveRange:
@@ -109,9 +110,9 @@ class _LiveRange:
 
 
 def _is_real_call(instruction: Instruction) -> bool:
-    return instruction.op in ("call", "invoke") and not (instruction.imm or "").startswith("@llvm.")
+    return instruction.op in (ops.CALL, ops.INVOKE) and not instruction.callee.startswith("@llvm.")
 
 
 def _is_next_value(instruction: Instruction, value: Local) -> bool:
     """Whether it is what a phi becomes on the next trip, so that the two share a register."""
-    return value.op == "phi" and instruction in value.args
+    return value.op == ops.PHI and instruction in value.args

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.attributes import branch_weights
 from eqcombine.frontend.ir import Block
@@ -85,8 +86,8 @@ def _live_edges(flow: Flow, block: Block) -> tuple[dict[Block, int], bool]:
     """
     stated = branch_weights(block.terminator, flow.function.context)
     if not stated or len(stated.counts) != len(block.successors):
-        normal = block.successors[:1] if block.terminator.op == "invoke" else block.successors
-        live = [target for target in normal if target.terminator.op != "unreachable"]
+        normal = block.successors[:1] if block.terminator.op == ops.INVOKE else block.successors
+        live = [target for target in normal if target.terminator.op != ops.UNREACHABLE]
         return dict.fromkeys(live or normal, 1), False
     counts: dict[Block, int] = defaultdict(int)
     for target, count in zip(block.successors, stated.counts, strict=True):

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
-from eqcombine.egraph.knowledge import block_of
 from eqcombine.egraph.language.patterns import DEFINED
+from eqcombine.egraph.value_numbering import block_of
 from eqcombine.extract.site import end_of
 from eqcombine.extract.terms import terms_in
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.attributes import debug_node
 from eqcombine.frontend.ir import Block, Instruction
@@ -21,7 +22,7 @@ def homes(value: Value, block: Block, flow: Flow) -> dict[Value, Block]:
     """The block that each term of a value goes into, if the value is placed in this one."""
     found = {value: block}
     for term in reversed(terms_in(value)):
-        is_phi = term.op == "phi"
+        is_phi = term.op == ops.PHI
         blocks = flow.sources[block_of(term)] if is_phi else [found[term]] * len(term.args)
         for arg, home in zip(term.args, blocks, strict=True):
             found.setdefault(arg, home)
@@ -45,8 +46,8 @@ def place(
         return value
     if value in made:
         return made[value]
-    imm = value.imm
-    if value.op == "phi":
+    incoming: list[Block] = []
+    if value.op == ops.PHI:
         block = block_of(value)
         inputs = {}
         for source, arg in zip(flow.sources[block], value.args, strict=True):
@@ -54,11 +55,12 @@ def place(
             assert end
             inputs[source] = place(arg, end, flow, location, hints, made)
         args = [inputs.get(source) or poison(value.type) for source in block.predecessors]
-        anchor, imm = block.instructions[0], list(block.predecessors)
+        anchor, incoming = block.instructions[0], list(block.predecessors)
     else:
         args = [place(arg, anchor, flow, location, hints, made) for arg in value.args]
     new = made[value] = Instruction("", location + hints.get(value, ""), anchor.block)
-    new.op, new.type, new.imm, new.flags = value.op, value.type, imm, value.flags - {DEFINED}
+    new.op, new.type, new.imm, new.flags = value.op, value.type, value.imm, value.flags - {DEFINED}
+    new.incoming = incoming
     new.pure = new.edited = True
     new.attach(args)
     anchor.block.insert(new, anchor)

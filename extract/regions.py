@@ -8,6 +8,7 @@ from eqcombine.egraph.unit import Class
 from eqcombine.extract.cost import Costs
 from eqcombine.extract.exact import Model, Old, Option, Solution
 from eqcombine.extract.lowering import Form, Forms
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
@@ -75,7 +76,7 @@ class Region:
             self._options += self._existing(cls, number)
             known = (form for form in offered.get(cls, ()) if self._key(form))
             for form in sorted(known, key=self._key):
-                stand_ins = self._operands(form, lambda arg: Value("", self._types[arg]))
+                stand_ins = self._operands(form, lambda arg: Value(ops.NONE, self._types[arg]))
                 cost = costs.cost(Term(form.op, form.type, stand_ins, form.imm))
                 operands = tuple(sorted({numbers[arg] for arg in self._variables(form)}))
                 self._options.append((Option(number, max(cost, 1), operands), form))
@@ -119,7 +120,7 @@ class Region:
                 for form in (() if is_free else self._forms.of(cls))
                 if is_movable(form)
                 and OPERATIONS[form.op].form != "none"
-                and form.op != "ptrtoint"  # It would blind LLVM's alias analysis.
+                and form.op != ops.PTRTOINT  # It would blind LLVM's alias analysis.
                 and self._variables(form)
                 and cls not in form.args
             ]

@@ -14,19 +14,31 @@ from eqcombine.extract.cost import without_form
 from eqcombine.extract.lowering import Form, Forms, field_of
 from eqcombine.extract.site import Bill, Site, depth, end_of
 from eqcombine.extract.terms import existing, folded
-from eqcombine.frontend.ir import Block, Instruction, Local
+from eqcombine.frontend import ops
+from eqcombine.frontend.ir import Block, Instruction, Local, ProposedPhi
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import I1, Type
-from eqcombine.frontend.values import FALSE, NO_FLAGS, TRUE, Constant, Flags, Symbol, Term, Value
+from eqcombine.frontend.values import (
+    FALSE,
+    NO_FLAGS,
+    TRUE,
+    Constant,
+    Flags,
+    Immediates,
+    Symbol,
+    Term,
+    Value,
+)
 
 _MAX_DEPTH = 7
 _MAX_JOINS = 3
 _MAX_FORMS = 48
 """Below the root, a class with more is only reused. Long runs of constants make such classes."""
-_CHOOSES = ("select", "zext", "sext", "xor")
+_CHOOSES = (ops.SELECT, ops.ZEXT, ops.SEXT, ops.XOR)
 
 Selectors = Mapping[Block, Sequence[tuple[Class, bool]]]
-"""For each join, `Knowledge.selectors` as classes."""
+"""For each join, `ValueNumbering.selectors` as classes."""
 
 
 class Plan(NamedTuple):
@@ -72,13 +84,13 @@ class Extractor:
         graph = self.forms.graph
         return any(
             all(arg in graph.constants or self.constant_in(arg) for arg in node.args)
-            for node in graph.nodes.get(cls, ())
+            for node in graph.enodes.get(cls, ())
         )
 
     def constant_in(self, cls: Class) -> Value | None:
         """A member that is a constant but no splat, and so a leaf to the e-graph."""
         if cls not in self._uneven:
-            self._uneven[cls] = next((v for v in self.members(cls) if v.op == "const"), None)
+            self._uneven[cls] = next((v for v in self.members(cls) if v.op == ops.CONST), None)
         return self._uneven[cls]
 
     def candidates(self, site: Site, cls: Class) -> list[Plan]:
@@ -113,7 +125,7 @@ class _Search:
         for value in self.extractor.members(cls):
             if (
                 value is not site.old
-                and value.op != "edge"
+                and value.op != ops.EDGE
                 and self.flow.available(value, place.anchor)
             ):
                 bill = site.keeping(value)
@@ -143,7 +155,7 @@ class _Search:
         joins = dict.fromkeys(self._joins(cls, place), I1) if cls in decides else {}
         for form in self.extractor.forms.of(cls):
             condition = form.args[0]
-            if form.op == "select" and condition in place.decided:
+            if form.op == ops.SELECT and condition in place.decided:
                 arm = form.args[1 if place.decided[condition] else 2]
                 if hops and (plan := self.best(arm, place, depth, hops - 1)):
                     yield plan
@@ -179,21 +191,21 @@ class _Search:
         if constant := folded(form.op, form.type, args, form.imm, self.flow.function.context):
             return Plan(0, constant, {})
         if not depth or (
-            form.op == "ptrtoint" and all(v.op != "ptrtoint" for v in self.site.dying)
+            form.op == ops.PTRTOINT and all(v.op != ops.PTRTOINT for v in self.site.dying)
         ):
             return None  # Exposing an address would blind LLVM's alias analysis.
         if OPERATIONS[form.op].commutes and _order(args[0]) > _order(args[1]):
             args.reverse()
         op, imm = form.op, form.imm
         if intrinsic := field_of(op, form.type, args[0].type):
-            call = self._term(place, intrinsic[0], intrinsic[1], args, None, NO_FLAGS)
+            call = self._term(place, intrinsic[0], intrinsic[1], args, (), NO_FLAGS)
             found = existing(call, self.flow, place.anchor)
             bill |= (
                 self.site.keeping(found)
                 if found
                 else {call: self.site.costs.score(call, place.weight)}
             )
-            op, args, imm = "extractvalue", [found or call], intrinsic[2:]
+            op, args, imm = ops.EXTRACTVALUE, [found or call], intrinsic[2:]
         old = self.site.old
         if op == old.op and imm == old.imm and form.type is old.type and _same(old, args):
             return None
@@ -208,7 +220,13 @@ class _Search:
         return Plan(0, constant, {}) if constant else None
 
     def _term(
-        self, place: _Place, op: str, type_: Type, args: list[Value], imm: Any, flags: Flags
+        self,
+        place: _Place,
+        op: Opcode,
+        type_: Type,
+        args: list[Value],
+        imm: Immediates,
+        flags: Flags,
     ) -> Term:
         key = op, type_, imm, *args
         if key not in place.terms:
@@ -235,9 +253,9 @@ class _Search:
             args.append(plan.value)
             bill |= plan.bill
         old = self.site.old
-        if not places or (old.op == "phi" and old.block is block and set(old.args) == set(args)):  # type: ignore[attr-defined]
+        if not places or (old.op == ops.PHI and old.block is block and set(old.args) == set(args)):  # type: ignore[attr-defined]
             return None
-        term = self._term(self.home, "phi", type_, args, block, NO_FLAGS)
+        term = self.home.terms.setdefault((ops.PHI, block, *args), ProposedPhi(type_, args, block))
         return self._priced(cls, term, bill, self.site.weight(block))
 
     def _edges(self, block: Block) -> list[_Place] | None:
@@ -263,8 +281,8 @@ def _same(old: Value, args: list[Value]) -> bool:
     return list(old.args) == args or (
         OPERATIONS[old.op].commutes
         and list(old.args) == args[::-1]
-        and args[0].op != "const"
-        and args[1].op != "const"
+        and args[0].op != ops.CONST
+        and args[1].op != ops.CONST
     )
 
 
@@ -285,7 +303,7 @@ def _compare(a: Plan, b: Plan) -> int:
 def _order(value: Value) -> tuple[Any, ...]:
     """A total order by structure, in which what exists comes first and constants last."""
     if isinstance(value, Term):
-        imm = value.imm.name if value.op == "phi" else value.imm or ()
+        imm = value.block.name if isinstance(value, ProposedPhi) else value.imm
         return 3, value.op, value.type.text, repr(imm), *map(_order, value.args)
     if isinstance(value, Instruction):
         return 1, value.block.name, value.position

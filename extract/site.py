@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from eqcombine.egraph.knowledge import block_of
+from eqcombine.egraph.value_numbering import block_of
 from eqcombine.extract.cost import Costs, Score, without_form
 from eqcombine.extract.live_ranges import extension, read_points
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.ir import Block, Instruction, Local
 from eqcombine.frontend.values import Term, Value
@@ -36,17 +37,21 @@ class Site:
         self.old: Value = user if index is None else user.args[index]
         self.anchor: Instruction | None = user
         """New instructions go just before this. None if the block can hold none."""
-        if user.op == "phi":
-            self.anchor = user.block.after_phis() if index is None else end_of(user.imm[index])
+        if user.op == ops.PHI:
+            self.anchor = user.block.after_phis() if index is None else end_of(user.incoming[index])
         self._kept: dict[Value, Bill] = {}
         self._bills: dict[Value, Bill] = {}
 
     @property
     def operands(self) -> list[int]:
         """The operands that change. A phi's entries for one block must agree."""
-        if self.index is None or self.user.op != "phi":
+        if self.index is None or self.user.op != ops.PHI:
             return [] if self.index is None else [self.index]
-        return [i for i, block in enumerate(self.user.imm) if block is self.user.imm[self.index]]
+        return [
+            i
+            for i, block in enumerate(self.user.incoming)
+            if block is self.user.incoming[self.index]
+        ]
 
     @property
     def source(self) -> Instruction:
@@ -76,7 +81,7 @@ class Site:
             ):
                 continue
             weight = self.weight(instruction.block)
-            is_phi = instruction.op == "phi"
+            is_phi = instruction.op == ops.PHI
             weight = weight if is_phi else min(weight, limit)
             bill[instruction] = self.costs.score(instruction, weight)
             for index, arg in enumerate(instruction.args):
@@ -86,7 +91,7 @@ class Site:
                     and len(arg.users) <= len(bill)
                     and all(u in bill for u in arg.users)
                 ):
-                    source = instruction.imm[index] if is_phi else None
+                    source = instruction.incoming[index] if is_phi else None
                     pending.append(
                         (arg, self.weight(source) if source in self.flow.rank else weight)
                     )
@@ -116,10 +121,10 @@ class Site:
         if not isinstance(value, Term):
             bill.update(self.keeping(value))
         elif value not in bill:
-            block = block_of(value) if value.op == "phi" else block
+            block = block_of(value) if value.op == ops.PHI else block
             bill[value] = self.costs.score(value, self.weight(block))
             for index, arg in enumerate(value.args):
-                place = self.flow.sources[block][index] if value.op == "phi" else block
+                place = self.flow.sources[block][index] if value.op == ops.PHI else block
                 self._charge(bill, arg, place)
 
     def gains(self, new: Value, bill: Bill) -> bool:
@@ -155,7 +160,7 @@ class Site:
         """Each part of a new value, with the instruction before which it is computed or read."""
         if not isinstance(value, Term):
             yield value, anchor
-        elif value.op == "phi":
+        elif value.op == ops.PHI:
             block = block_of(value)
             yield value, block.terminator
             for arg, source in zip(value.args, self.flow.sources[block], strict=True):
@@ -189,18 +194,18 @@ class Site:
             toll = growth * self.costs.simple * self.weight((self.anchor or self.user).block)
             return total < self.total and (not growth or before.cost - after.cost > toll)
         if self.index is not None and not self.dying:
-            return new.op == "const" and old.op != "const"
+            return new.op == ops.CONST and old.op != ops.CONST
         return (depth(new), total) < (depth(old), self.total)
 
 
 def end_of(block: Block) -> Instruction | None:
-    return None if block.terminator.op == "catchswitch" else block.terminator
+    return None if block.terminator.op == ops.CATCHSWITCH else block.terminator
 
 
 def depth(value: Value, horizon: int = _DEPTH_HORIZON) -> int:
     """The longest chain of pure instructions below it, as far as a horizon."""
     is_pure = value.pure if isinstance(value, Instruction) else isinstance(value, Term)
-    if not is_pure or value.op == "phi":
+    if not is_pure or value.op == ops.PHI:
         return 0
     below = 0
     for arg in value.args if horizon > 1 else ():

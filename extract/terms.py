@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.constants import spell_cells
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Instruction, Local
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.fold import fold
 from eqcombine.frontend.types import Kind, Type, integer, signed
-from eqcombine.frontend.values import Constant, Symbol, Term, Value, splat
+from eqcombine.frontend.values import Constant, Immediates, Symbol, Term, Value, splat
 
 _MAX_USERS = 32
 
@@ -40,19 +41,21 @@ def existing(term: Value, flow: Flow, site: Instruction) -> Instruction | None:
     operand = next((arg for arg in term.args if isinstance(arg, Local)), None)
     for user in islice(operand.users, _MAX_USERS) if operand else ():
         same = user.op == term.op and user.type is term.type and user.args == list(term.args)
-        if same and user.imm == term.imm and flow.available(user, site):
+        if same and user.op != ops.PHI and user.imm == term.imm and flow.available(user, site):
             return user
     return None
 
 
-def folded(op: str, type_: Type, args: Sequence[Value], imm: Any, context: Context) -> Value | None:
+def folded(
+    op: Opcode, type_: Type, args: Sequence[Value], imm: Immediates, context: Context
+) -> Value | None:
     """The e-graph's value of an operation on constants, or a global's address plus a constant."""
     if not isinstance(args[0], (Constant, Symbol)):
         return None
     constants = [arg for arg in args if isinstance(arg, Constant)]
     if len(constants) == len(args):
         return fold(op, type_, constants, imm, total=True, big_endian=context.layout.big_endian)
-    if op == "gep" and len(constants) == len(args) - 1:
+    if op == ops.GEP and len(constants) == len(args) - 1:
         return constant_address(args[0], constants, imm, frozenset(), context)
     return None
 
@@ -74,7 +77,7 @@ def constant_address(
     offset = sum(
         signed(i.imm[0], i.type.bits) * scale for i, scale in zip(indices, scales, strict=True)
     )
-    if base.op == "gep":
+    if base.op == ops.GEP:
         inner = [arg for arg in base.args[1:] if isinstance(arg, Constant)]
         if len(inner) != len(base.imm):
             return None

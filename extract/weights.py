@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from eqcombine.extract.conditions import MAX_NESTING, Conditions, Spellings, conjunction
 from eqcombine.extract.paths import arrival_counts, leaves_loop, run_together
+from eqcombine.frontend import ops
 from eqcombine.frontend.attributes import attachments, branch_weights
 from eqcombine.frontend.ir import Block, Instruction, current
 from eqcombine.frontend.values import Value
@@ -68,7 +69,7 @@ def is_unpredictable(instruction: Instruction) -> bool:
 
 
 class _Count(NamedTuple):
-    """The odds of a condition, given by its row, over the runs of one block."""
+    """The odds of a condition, given by its node, over the runs of one block."""
 
     condition: int
     odds: Odds
@@ -99,7 +100,7 @@ class Evidence:
         """For a select in a block or, with None, anywhere. None where there is no evidence."""
         if not self._counts:
             return None
-        return self._of(self._conditions.row(condition), block, MAX_NESTING)
+        return self._of(self._conditions.node(condition), block, MAX_NESTING)
 
     def unpredictable(self, selects: Sequence[Value], dying: Collection[Value]) -> set[Value]:
         """The new selects that take over a decision that is marked `!unpredictable`.
@@ -114,9 +115,9 @@ class Evidence:
         return marked
 
     def _decision(self, choice: Instruction) -> Instruction | None:
-        if choice.op == "phi" and self._flow.decider(choice.block):
+        if choice.op == ops.PHI and self._flow.decider(choice.block):
             choice = self._flow.parent[choice.block].terminator
-        elif choice.op != "select":
+        elif choice.op != ops.SELECT:
             return None
         return choice if attachments(choice).keys() & {"prof", "unpredictable"} else None
 
@@ -124,14 +125,14 @@ class Evidence:
         stated = branch_weights(decision, self._flow.function.context)
         if not stated or len(stated.counts) != 2:
             return
-        is_select = decision.op == "select"
+        is_select = decision.op == ops.SELECT
         counts = stated.counts if is_select else arrival_counts(self._flow, decision.block, block)
         if counts and any(counts):
             odds = Odds(Fraction(counts[0]) / sum(counts), stated.expected, (decision,))
             self._counts.append(_Count(self._tested_by(decision), odds, block))
 
     def _tested_by(self, decision: Value) -> int:
-        return self._conditions.row(current(decision.args[0]))
+        return self._conditions.node(current(decision.args[0]))
 
     @cached_property
     def _agree(self) -> Callable[[int, int], bool | None]:

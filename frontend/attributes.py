@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.module import function_symbol
@@ -71,16 +72,16 @@ def promises(value: Value, context: Context) -> Promises:
         return _NONE
     if not isinstance(value, Instruction):
         return _from_attributes(value.text[: -len(value.name)])
-    if value.op == "alloca":
+    if value.op == ops.ALLOCA:
         alignment = _ALIGN.search(QUOTED.sub("", value.text))
         return Promises(True, value.type.text == "ptr", int(alignment[1]) if alignment else 1)
-    if value.op == "load":
+    if value.op == ops.LOAD:
         return _from_metadata(attachments(value), context)
-    if value.op in ("call", "invoke") and value.imm:
-        declaration = context.definitions.get(value.imm, "")
-        words = value.text[len(value.name) + 2 : value.text.index(f"{value.imm}(")]
+    if value.op in (ops.CALL, ops.INVOKE) and value.callee:
+        declaration = context.definitions.get(value.callee, "")
+        words = value.text[len(value.name) + 2 : value.text.index(f"{value.callee}(")]
         if declaration.startswith(("declare", "define")) and f" {value.type.text} @" in declaration:
-            words += declaration[: function_symbol(declaration)[1] - len(value.imm)]
+            words += declaration[: function_symbol(declaration)[1] - len(value.callee)]
         promised = _from_attributes(words)
         if not promised.ranges and ", !range " in value.text:
             return replace(promised, ranges=metadata_promises(value, context).ranges)
@@ -90,10 +91,10 @@ def promises(value: Value, context: Context) -> Promises:
 
 def operand_promises(user: Instruction, index: int, header: str, context: Context) -> Promises:
     """What a call, or a `ret` in the function of this header, promises about an operand."""
-    if user.op == "ret":
+    if user.op == ops.RET:
         return _from_attributes(header[: header.index("@")])
     span = user.spans[index]
-    callee = user.imm or getattr(user.args[-1], "name", "")
+    callee = user.callee or getattr(user.args[-1], "name", "")
     if not (span and callee and f" {callee}(" in user.text):
         return _NONE
     text, start = user.text, user.text.index(f" {callee}(") + len(callee) + 1
@@ -101,7 +102,7 @@ def operand_promises(user: Instruction, index: int, header: str, context: Contex
     if index >= len(arguments) or arguments[index][1] != span[1]:
         return _NONE
     words, declaration = text[arguments[index][0] : span[0]], context.definitions.get(callee, "")
-    if user.imm and declaration.startswith(("declare", "define")):
+    if user.callee and declaration.startswith(("declare", "define")):
         start = function_symbol(declaration)[1]
         declared = items(declaration, start + 1, closing(declaration, start))[index : index + 1]
         words += "".join(f"{declaration[begin:end]} " for begin, end in declared)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 
-from eqcombine.frontend import types
+from eqcombine.frontend import ops, types
 from eqcombine.frontend.constants import read_cells
 from eqcombine.frontend.layout import Layout, UnsizedError, layout_of
 from eqcombine.frontend.syntax import NAME, closing, items
@@ -88,7 +88,7 @@ class Context:
             base, *indices = (self._typed_constant(operand) for operand in operands)
             with suppress(UnsizedError):
                 steps, symbol.imm = self.steps(self.type(source), indices)
-                symbol.op, symbol.args = "gep", (base, *steps)
+                symbol.op, symbol.args = ops.GEP, (base, *steps)
                 symbol.flags = gep_flags(gep[1])
         return symbol
 

@@ -5,17 +5,19 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.context import Context
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.syntax import Span
-from eqcombine.frontend.types import UNKNOWN
-from eqcombine.frontend.values import NO_FLAGS, Value
+from eqcombine.frontend.types import UNKNOWN, Type
+from eqcombine.frontend.values import NO_FLAGS, Term, Value
 
 _POSITION = attrgetter("position")
 _FEW_OPERANDS = 16
-_PADS = ("landingpad", "catchpad", "cleanuppad")
+_PADS = (ops.LANDINGPAD, ops.CATCHPAD, ops.CLEANUPPAD)
 
 _FLUSHES_DENORMALS = re.compile(r'"denormal-fp-math[^"]*"="(?!ieee(,ieee)?")|denormal_fpenv')
 
@@ -25,8 +27,8 @@ class Local(Value):
 
     __slots__ = ("name", "pinned", "text", "users")
 
-    def __init__(self, op: str, name: str, text: str) -> None:
-        self.op, self.type, self.imm, self.flags = op, UNKNOWN, None, NO_FLAGS
+    def __init__(self, op: Opcode, name: str, text: str) -> None:
+        self.op, self.type, self.imm, self.flags = op, UNKNOWN, (), NO_FLAGS
         self.args = ()
         self.name = name
         self.text = text
@@ -40,19 +42,18 @@ class Local(Value):
 
 
 class Instruction(Local):
-    """`op` is a row of the operation table, "phi", "opaque" (pure but not modelled), or else
+    """`op` is an operation of the table, "phi", "opaque" (pure but not modelled), or else
     LLVM's opcode. Loads, stores, calls and terminators list their constant operands too.
-
-    `imm` is a phi's incoming blocks, a switch's case values, or the `@name` that a call calls.
     """
 
     __slots__ = (
-        "_indices", "block", "dead", "edited", "position", "pure", "records", "spans", "successor",
+        "_indices", "block", "callee", "cases", "dead", "edited", "incoming", "position",
+        "pure", "records", "spans", "successor",
     )  # fmt: skip
     args: list[Value]
 
     def __init__(self, name: str, text: str, block: Block) -> None:
-        super().__init__("", name, text)
+        super().__init__(ops.NONE, name, text)
         self.block = block
         self.position = 0.0
         self.pure = False
@@ -61,6 +62,12 @@ class Instruction(Local):
         """Where `text` spells each operand."""
         self.records: tuple[str, ...] = ()
         """The debug records before it."""
+        self.incoming: Sequence[Block] = ()
+        """For a phi, the block that each operand comes from."""
+        self.cases: Sequence[Value] = ()
+        """For a switch, the constant that leads to each successor after the default."""
+        self.callee = ""
+        """For a direct call, the `@name` that it calls."""
         self.edited = False
         self.dead = False
         self.successor: Value | None = None
@@ -128,6 +135,16 @@ class Instruction(Local):
         return self.pure and not self.users and not self.dead
 
 
+class ProposedPhi(Term):
+    """A phi that is not yet in its block. It has one operand for each of `Flow.sources`."""
+
+    __slots__ = ("block",)
+
+    def __init__(self, type_: Type, args: Sequence[Value], block: Block) -> None:
+        super().__init__(ops.PHI, type_, args)
+        self.block = block
+
+
 class Block:
     """`instructions` keeps erased ones in their place; iterating over the block skips them."""
 
@@ -162,7 +179,7 @@ class Block:
     def phis(self) -> Iterator[Instruction]:
         for instruction in self.instructions:
             if not instruction.dead:
-                if instruction.op != "phi":
+                if instruction.op != ops.PHI:
                     return
                 yield instruction
 
@@ -171,9 +188,9 @@ class Block:
         first = next(
             each
             for each in self.instructions
-            if not each.dead and each.op != "phi" and each.op not in _PADS
+            if not each.dead and each.op != ops.PHI and each.op not in _PADS
         )
-        return None if first.op == "catchswitch" else first
+        return None if first.op == ops.CATCHSWITCH else first
 
     def before(self, instruction: Instruction) -> Instruction | None:
         index = bisect_left(self.instructions, instruction.position, key=_POSITION)

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from functools import cache
 from sys import intern
 
-from eqcombine.frontend import types
+from eqcombine.frontend import ops, types
 from eqcombine.frontend.context import Context, gep_flags
 from eqcombine.frontend.ir import Block, Function, Instruction, Local
 from eqcombine.frontend.layout import UnsizedError
 from eqcombine.frontend.module import function_symbol
 from eqcombine.frontend.operands import OperandReader, Operands, end_of, last_local
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.operations import FAST_MATH, INTRINSICS, OPERATIONS, models
 from eqcombine.frontend.syntax import NAME, Span, closing, items
 from eqcombine.frontend.types import Type
@@ -30,7 +31,7 @@ _INCOMING = re.compile(rf"\[ (.*), (%{NAME}) \]", re.DOTALL)
 _CASE = re.compile(r"^    i\d+ (\S+), label ", re.MULTILINE)
 _RESULT_PREFIX = re.compile(r"(?:noundef )?(?:range\(i\d+ (-?\d+), (-?\d+)\) )?")
 _INTRINSIC = re.compile(r"@llvm\.(.+?)(?:\.(?:nxv\d+|v\d+)?[if]\d+)+")
-_PURE_OPCODES = {"inttoptr", "addrspacecast", "ptrtoaddr"}
+_PURE_OPCODES = {ops.INTTOPTR, ops.ADDRSPACECAST, ops.PTRTOADDR}
 
 
 def read_function(text: str, context: Context) -> Function:
@@ -51,7 +52,7 @@ class _Reader:
         self.null_is_valid = " null_pointer_is_valid " in attributes
         self._read_arguments(header, parenthesis)
         for instruction, head in self._declare(lines):
-            instruction.op = intern(head[2])
+            instruction.op = Opcode(intern(head[2]))
             read = _READERS.get(head[2], _Reader._opaque)
             args, instruction.spans = read(self, instruction, head)
             instruction.attach(args)
@@ -61,7 +62,7 @@ class _Reader:
     def _read_arguments(self, header: str, parenthesis: int) -> None:
         for start, end in items(header, parenthesis + 1, closing(header, parenthesis)):
             if name := last_local(header, start, end):
-                argument = self.locals[name[0]] = Local("argument", name[0], header[start:end])
+                argument = self.locals[name[0]] = Local(ops.ARGUMENT, name[0], header[start:end])
                 argument.type = self.context.type_at(header, start)[0]
                 self.function.arguments.append(argument)
 
@@ -98,13 +99,13 @@ class _Reader:
                 self.blocks[name].predecessors.append(block)
 
     def _model(
-        self, new: Instruction, op: str, type_: Type, words: str, operands: Operands
+        self, new: Instruction, op: Opcode, type_: Type, words: str, operands: Operands
     ) -> Operands:
-        """Mark an instruction as pure, and as a row of the table if its types are modelled."""
-        new.type, new.pure, new.op = type_, True, "opaque"
+        """Mark an instruction as pure, and give it its opcode if its types are modelled."""
+        new.type, new.pure, new.op = type_, True, ops.OPAQUE
         types_ = tuple([arg.type for arg in operands[0]])
         if "!fpmath" not in new.text and models(op, type_, types_, self.function.ieee):
-            new.op, new.flags = intern(op), _flags(words)
+            new.op, new.flags = Opcode(intern(op)), _flags(words)
         return operands
 
     def _opaque(self, new: Instruction, head: re.Match[str]) -> Operands:
@@ -112,11 +113,11 @@ class _Reader:
 
     def _arithmetic(self, new: Instruction, head: re.Match[str]) -> Operands:
         operands = self.operands.same_typed(new.text, head.end())
-        return self._model(new, head[2], operands[0][0].type, head[3], operands)
+        return self._model(new, new.op, operands[0][0].type, head[3], operands)
 
     def _compare(self, new: Instruction, head: re.Match[str]) -> Operands:
         space = new.text.index(" ", head.end())
-        op = "f" * (head[2] == "fcmp") + new.text[head.end() : space]
+        op = Opcode("f" * (head[2] == "fcmp") + new.text[head.end() : space])
         operands = self.operands.same_typed(new.text, space + 1)
         return self._model(new, op, operands[0][0].type.with_element(types.I1), head[3], operands)
 
@@ -124,24 +125,24 @@ class _Reader:
         to = new.text.rindex(" to ")
         operands = self.operands.typed(new.text[:to], head.end())
         return self._model(
-            new, head[2], self.context.type_at(new.text, to + 4)[0], head[3], operands
+            new, new.op, self.context.type_at(new.text, to + 4)[0], head[3], operands
         )
 
     def _move(self, new: Instruction, head: re.Match[str]) -> Operands:
         """A select, or an instruction that moves the lanes of vectors."""
-        op = head[2]
+        op = new.op
         args, spans = self.operands.typed(new.text, head.end())
-        type_ = args[op == "select"].type
-        if op == "extractelement":
+        type_ = args[op == ops.SELECT].type
+        if op == ops.EXTRACTELEMENT:
             type_ = type_.element
-        elif op == "shufflevector":
+        elif op == ops.SHUFFLEVECTOR:
             type_ = args[2].type.with_element(type_.element)
             if not isinstance(args[2], Constant):
-                op = "opaque"
+                op = ops.OPAQUE
         return self._model(new, op, type_, head[3], (args, spans))
 
     def _member(self, new: Instruction, head: re.Match[str]) -> Operands:
-        count = 1 + (head[2] == "insertvalue")
+        count = 1 + (head[2] == ops.INSERTVALUE)
         operands = self.operands.typed(new.text, head.end(), count)
         indices = _INDICES.match(new.text, end_of(operands[1]))
         assert indices
@@ -149,7 +150,7 @@ class _Reader:
         type_ = operands[0][0].type
         for index in new.imm if count == 1 else ():
             type_ = type_.member(index)[0]
-        return self._model(new, head[2], type_, "", operands)
+        return self._model(new, new.op, type_, "", operands)
 
     def _gep(self, new: Instruction, head: re.Match[str]) -> Operands:
         source, end = self.context.type_at(new.text, head.end())
@@ -158,13 +159,13 @@ class _Reader:
         for index in args[1:]:
             type_ = index.type.with_element(type_.element) if index.type.lanes else type_
         if type_.lanes or (self.null_is_valid and "inbounds" in head[3]):
-            return self._model(new, "opaque", type_, "", (args, spans))
+            return self._model(new, ops.OPAQUE, type_, "", (args, spans))
         try:
             steps, new.imm = self.context.steps(source, args[1:])
         except UnsizedError:
-            return self._model(new, "opaque", type_, "", (args, spans))
-        self._model(new, "gep", type_, head[3], (args, spans))
-        if new.op == "opaque":
+            return self._model(new, ops.OPAQUE, type_, "", (args, spans))
+        self._model(new, ops.GEP, type_, head[3], (args, spans))
+        if new.op == ops.OPAQUE:
             return args, spans
         steps.insert(0, args[0])
         return steps, [
@@ -173,21 +174,22 @@ class _Reader:
 
     def _phi(self, new: Instruction, head: re.Match[str]) -> Operands:
         new.type, end = self.context.type_at(new.text, head.end())
-        new.pure, new.flags, new.imm = True, _flags(head[3]), []
+        new.pure, new.flags = True, _flags(head[3])
+        new.incoming = incoming = list[Block]()
         args: list[Value] = []
         spans: list[Span | None] = []
         for span in items(new.text, end + 1, len(new.text)):
             if match := _INCOMING.fullmatch(new.text, *span):
                 args.append(self.operands.value(new.type, match[1]))
                 spans.append(match.span(1))
-                new.imm.append(self.blocks[match[2]])
+                incoming.append(self.blocks[match[2]])
         return args, spans
 
     def _access(self, new: Instruction, head: re.Match[str]) -> Operands:
         """A load or a store. One that is volatile or atomic has that as a flag."""
         new.flags = _flags(head[3])
         start, count = head.end(), 2
-        if head[2] == "load":
+        if head[2] == ops.LOAD:
             new.type, end = self.context.type_at(new.text, start)
             start, count = end + 2, 1
         if "atomic" in new.flags:
@@ -200,9 +202,9 @@ class _Reader:
         if text.startswith(("label ", "void"), head.end()):
             return [], []
         operands = self.operands.typed(text, head.end(), 1)
-        if head[2] == "switch":
+        if head[2] == ops.SWITCH:
             type_ = operands[0][0].type
-            new.imm = tuple(self.context.constant(type_, case) for case in _CASE.findall(text))
+            new.cases = tuple(self.context.constant(type_, case) for case in _CASE.findall(text))
         return operands
 
     def _call(self, new: Instruction, head: re.Match[str]) -> Operands:
@@ -219,8 +221,8 @@ class _Reader:
         operands = arguments[0] + bundled, arguments[1] + bundle_spans
         if callee[1][0] == "%":
             return [*operands[0], self.locals[callee[1]]], [*operands[1], callee.span(1)]
-        new.imm = callee[1]
-        plain = head[2] == "call" and ' [ "' not in text[end:] and "musttail" not in head[0]
+        new.callee = callee[1]
+        plain = head[2] == ops.CALL and ' [ "' not in text[end:] and "musttail" not in head[0]
         if plain and callee[1].startswith("@llvm."):
             return self._intrinsic(new, head, callee, operands)
         return operands
@@ -228,13 +230,13 @@ class _Reader:
     def _intrinsic(
         self, new: Instruction, head: re.Match[str], callee: re.Match[str], operands: Operands
     ) -> Operands:
-        """A call that only computes becomes a row of the table, or else "opaque"."""
+        """A call that only computes becomes an operation of the table, or else "opaque"."""
         declared = self.context.attributes(self.context.definitions.get(callee[1], ""))
         if " speculatable " not in declared or " memory(none) " not in declared:
             return operands
         if " convergent " in declared or " presplitcoroutine " in self.function.attributes:
             return operands
-        new.op, new.pure = "opaque", True
+        new.op, new.pure = ops.OPAQUE, True
         name = _INTRINSIC.fullmatch(callee[1])
         operation = INTRINSICS.get(name[1]) if name else None
         prefix = _RESULT_PREFIX.match(new.text, head.end())
@@ -253,9 +255,9 @@ class _Reader:
             words += f"{operation.switch} " * args[1].imm[0]
             args, spans = args[:1], spans[:1]
         self._model(new, operation.name, type_, words, (args, spans))
-        if new.op == "opaque":
+        if new.op == ops.OPAQUE:
             return operands
-        new.imm = None
+        new.callee = ""
         if prefix[1]:
             new.flags |= {f"range({prefix[1]},{prefix[2]})"}
         return args, spans
@@ -282,11 +284,13 @@ _READERS: dict[str, _Read] = {
     **{name: _FORMS[each.form] for name, each in OPERATIONS.items() if each.form in _FORMS},
     **dict.fromkeys(_PURE_OPCODES, _Reader._cast),
     **dict.fromkeys(["icmp", "fcmp"], _Reader._compare),
-    **dict.fromkeys(["select", "extractelement", "insertelement", "shufflevector"], _Reader._move),
-    **dict.fromkeys(["extractvalue", "insertvalue"], _Reader._member),
-    **dict.fromkeys(["load", "store"], _Reader._access),
-    **dict.fromkeys(["br", "switch", "ret", "resume"], _Reader._leave),
-    **dict.fromkeys(["call", "invoke"], _Reader._call),
+    **dict.fromkeys(
+        [ops.SELECT, ops.EXTRACTELEMENT, ops.INSERTELEMENT, ops.SHUFFLEVECTOR], _Reader._move
+    ),
+    **dict.fromkeys([ops.EXTRACTVALUE, ops.INSERTVALUE], _Reader._member),
+    **dict.fromkeys([ops.LOAD, ops.STORE], _Reader._access),
+    **dict.fromkeys([ops.BR, ops.SWITCH, ops.RET, ops.RESUME], _Reader._leave),
+    **dict.fromkeys([ops.CALL, ops.INVOKE], _Reader._call),
     "getelementptr": _Reader._gep,
-    "phi": _Reader._phi,
+    ops.PHI: _Reader._phi,
 }

@@ -4,6 +4,7 @@ A debugger works on a stack of address-sized integers, and reads whole registers
 bits of an entry mean anything, and an operation that reads the others first extends its operands.
 """
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction, current
 from eqcombine.frontend.types import I1, Kind, signed
 from eqcombine.frontend.values import Constant, Term, Value, splat
@@ -14,9 +15,16 @@ Expression = list[str | Value]
 _MAX_VISITS = 48
 """How many values one expression may look at."""
 
-_WRAPPING = {"add": "plus", "sub": "minus", "mul": "mul", "and": "and", "or": "or", "xor": "xor"}
+_WRAPPING = {
+    ops.ADD: "plus",
+    ops.SUB: "minus",
+    ops.MUL: ops.MUL,
+    ops.AND: ops.AND,
+    ops.OR: ops.OR,
+    ops.XOR: ops.XOR,
+}
 _ORDERS = {f"{sign}{order}" for sign in "su" for order in ("lt", "le", "gt", "ge")}
-_EXTREMES = {"smin": "slt", "smax": "sgt", "umin": "ult", "umax": "ugt"}
+_EXTREMES = {ops.SMIN: ops.SLT, ops.SMAX: ops.SGT, ops.UMIN: ops.ULT, ops.UMAX: ops.UGT}
 
 
 class UnsalvageableError(Exception):
@@ -95,43 +103,43 @@ class _Salvager:
 
     def _computed(self, value: Value) -> Expression:
         op, args, bits = value.op, value.args, value.type.bits
-        if op == "gep":
+        if op == ops.GEP:
             return self._address(value)
-        if op == "select":
+        if op == ops.SELECT:
             return self._select(*args)
         if op in _EXTREMES:
             return self._select(Term(_EXTREMES[op], I1, args), *args)
-        if op == "abs":
+        if op == ops.ABS:
             zero = splat(value.type, 0)
-            negated = Term("sub", value.type, (zero, args[0]))
-            return self._select(Term("slt", I1, (args[0], zero)), negated, args[0])
-        if op == "trunc":
+            negated = Term(ops.SUB, value.type, (zero, args[0]))
+            return self._select(Term(ops.SLT, I1, (args[0], zero)), negated, args[0])
+        if op == ops.TRUNC:
             return self.low_bits(args[0])
-        if op == "sext":
+        if op == ops.SEXT:
             return self._signed(args[0])
-        if op in ("zext", "ptrtoint") or _is_inttoptr(value):
+        if op in (ops.ZEXT, ops.PTRTOINT) or _is_inttoptr(value):
             return self.unsigned(args[0])
-        if op == "add" and (number := _number(args[1])) is not None:
+        if op == ops.ADD and (number := _number(args[1])) is not None:
             return [*self.low_bits(args[0]), *_plus(signed(number, bits))]
-        if op == "srem":
-            multiple = Term("mul", value.type, (Term("sdiv", value.type, args), args[1]))
-            return self._computed(Term("sub", value.type, (args[0], multiple)))
+        if op == ops.SREM:
+            multiple = Term(ops.MUL, value.type, (Term(ops.SDIV, value.type, args), args[1]))
+            return self._computed(Term(ops.SUB, value.type, (args[0], multiple)))
         return self._binary(value)
 
     def _binary(self, value: Value) -> Expression:
         op = value.op
         if op in _WRAPPING:
             name, left, right = _WRAPPING[op], self.low_bits, self.low_bits
-        elif op == "shl":
+        elif op == ops.SHL:
             name, left, right = op, self.low_bits, self.unsigned
-        elif op == "ashr":
+        elif op == ops.ASHR:
             name, left, right = "shra", self._signed, self.unsigned
-        elif op in ("lshr", "eq", "ne"):
+        elif op in (ops.LSHR, ops.EQ, ops.NE):
             name, left, right = op.removeprefix("l"), self.unsigned, self.unsigned
-        elif op == "sdiv":
+        elif op == ops.SDIV:
             name, left, right = "div", self._signed, self._signed
-        elif op in ("udiv", "urem") and value.type.bits < self._stack_bits:
-            name, left, right = "div" if op == "udiv" else "mod", self.unsigned, self.unsigned
+        elif op in (ops.UDIV, ops.UREM) and value.type.bits < self._stack_bits:
+            name, left, right = "div" if op == ops.UDIV else "mod", self.unsigned, self.unsigned
         elif op in _ORDERS:
             name = op[1:]
             left = right = self._signed if op[0] == "s" else self._biased

@@ -4,29 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 from weakref import WeakValueDictionary
 
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.types import I1, Type
 
 Flags = frozenset[str]
 NO_FLAGS: Flags = frozenset()
+Immediates = tuple[int, ...]
+"""The numbers that are part of an operation: the cells of a constant, the bytes that each index of
+a GEP counts, or the indices of an `extractvalue` or `insertvalue`."""
 
 POISON, UNDEF = -1, -2
 """Cells of a constant. Every other cell is an unsigned bit pattern."""
 
 
 class Value:
-    """An operation of the table on `args`, or a leaf. `imm` holds what is not an operand."""
+    """An operation of the table on `args`, or a leaf."""
 
     __slots__ = ("args", "flags", "imm", "op", "type")
 
     def __init__(
         self,
-        op: str,
+        op: Opcode,
         type_: Type,
         args: Sequence[Value] = (),
-        imm: Any = None,
+        imm: Immediates = (),
         flags: Flags = NO_FLAGS,
     ) -> None:
         self.op = op
@@ -49,10 +53,9 @@ class Constant(Value):
     """Interned, so `is` compares. `imm` has one cell for each of `type.cells`."""
 
     __slots__ = ("__weakref__", "splat")
-    imm: tuple[int, ...]
 
     def __init__(self, type_: Type, cells: tuple[int, ...]) -> None:
-        super().__init__("const", type_, (), cells)
+        super().__init__(ops.CONST, type_, (), cells)
         self.splat = common_cell(cells) if not type_.fields else None
 
     def __repr__(self) -> str:
@@ -60,7 +63,7 @@ class Constant(Value):
 
 
 class Symbol(Value):
-    """A global, or a constant that is only text to us, which is its `imm`.
+    """A global, or a constant that is only text to us.
 
     The address of a global plus a constant has `op` "gep" and the operands of one.
     """
@@ -68,7 +71,7 @@ class Symbol(Value):
     __slots__ = ("text",)
 
     def __init__(self, type_: Type, text: str) -> None:
-        super().__init__("symbol", type_, (), text)
+        super().__init__(ops.SYMBOL, type_)
         self.text = text
 
     def __repr__(self) -> str:

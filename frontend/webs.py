@@ -1,5 +1,6 @@
 """Webs of phis and selects that only pass one value round."""
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.values import Value
 
@@ -15,8 +16,8 @@ def only_input(phi: Instruction) -> Value | None:
     """
     web, entering = [phi], dict[Value, None]()
     for member in web:
-        for arg in member.args[member.op == "select" :]:
-            if not (isinstance(arg, Instruction) and arg.op in ("phi", "select")):
+        for arg in member.args[member.op == ops.SELECT :]:
+            if not (isinstance(arg, Instruction) and arg.op in (ops.PHI, ops.SELECT)):
                 entering[arg] = None
             elif arg not in web and len(web) < _MAX_WEB:
                 web.append(arg)
@@ -24,7 +25,7 @@ def only_input(phi: Instruction) -> Value | None:
                 return None
         if len(entering) > _MAX_ENTERING:
             return None
-    defined = [each for each in entering if not (each.op == "const" and max(each.imm) < 0)]
-    if len(defined) == 1 and defined[0].op == "const" and min(defined[0].imm) >= 0:
+    defined = [each for each in entering if not (each.op == ops.CONST and max(each.imm) < 0)]
+    if len(defined) == 1 and defined[0].op == ops.CONST and min(defined[0].imm) >= 0:
         return defined[0]
     return next(iter(entering)) if len(entering) == 1 else None

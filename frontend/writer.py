@@ -3,6 +3,7 @@
 import re
 from itertools import count
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.constants import spell_cells
 from eqcombine.frontend.ir import Function, Instruction, Local
 from eqcombine.frontend.records import Records
@@ -69,7 +70,7 @@ def spell_instruction(instruction: Instruction) -> str:
         parts += [text[end:start], spell(arg)]
         end = stop
     text = "".join(parts) + text[end:]
-    modelled = instruction.op in OPERATIONS or instruction.op == "phi"
+    modelled = instruction.op in OPERATIONS or instruction.op == ops.PHI
     return _with_flags(text, instruction) if modelled else text
 
 
@@ -79,7 +80,7 @@ def _with_flags(text: str, instruction: Instruction) -> str:
     assert old
     ranged = any(flag.startswith("range") for flag in instruction.flags)
     rest = text[old.end() :]
-    switch = instruction.op != "phi" and OPERATIONS[instruction.op].switch
+    switch = instruction.op != ops.PHI and OPERATIONS[instruction.op].switch
     if switch and switch not in instruction.flags:
         rest = re.sub(r"(, i1 (?:noundef )?)true\)", r"\1false)", rest)
     return f"{old[1]}{spell_flags(instruction.flags)}{old[2] or ''}{old[3] if ranged else ''}{rest}"
@@ -96,10 +97,10 @@ def spell_operation(value: Value, operands: list[str]) -> str:
     """The right-hand side of an instruction, given the spelling of its operands."""
     op, type_, flags = value.op, value.type.text, spell_flags(value.flags)
     typed = [f"{arg.type.text} {text}" for arg, text in zip(value.args, operands, strict=True)]
-    if op == "phi":
-        pairs = zip(operands, value.imm, strict=True)
+    if isinstance(value, Instruction) and op == ops.PHI:
+        pairs = zip(operands, value.incoming, strict=True)
         return f"phi {flags}{type_} " + ", ".join(f"[ {v}, {block.name} ]" for v, block in pairs)
-    if op == "gep":
+    if op == ops.GEP:
         return f"getelementptr {flags}{_source_type(value.imm)}, {', '.join(typed)}"
     operation = OPERATIONS[op]
     if operation.form == "cast":
@@ -116,7 +117,7 @@ def spell_operation(value: Value, operands: list[str]) -> str:
         types = [*(value.type.fields or [value.type]), *(arg.type for arg in value.args)]
         suffix = "".join(f".{_mangled(types[index])}" for index in operation.overloads)
         return f"call {flags}{type_} @llvm.{operation.intrinsic}{suffix}({', '.join(typed)})"
-    return f"{op} {flags}{', '.join([*typed, *map(str, value.imm or ())])}"
+    return f"{op} {flags}{', '.join([*typed, *map(str, value.imm)])}"
 
 
 def _source_type(scales: tuple[int, ...]) -> str:

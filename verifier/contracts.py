@@ -53,7 +53,7 @@ class Contract:
     def check_call(self, call: Instruction) -> None:
         """Raises `Unsure` unless the call can be observed, and its callee may do anything."""
         declaration = _declaration(call, self._context)
-        if not declaration.startswith(("declare", "define")) or call.imm.startswith("@llvm."):
+        if not declaration.startswith(("declare", "define")) or call.callee.startswith("@llvm."):
             raise Unsure
         own, declared = (keywords(text, self._context) for text in (call.text, declaration))
         stated_twice = own & declared & {"align", "range", "nofpclass"}
@@ -62,7 +62,7 @@ class Contract:
             or (own ^ declared) & _CONVENTIONS
             or stated_twice
             or self._words & _LIMITING_CALLS
-            or ("norecurse" in self._words and call.imm == self._name)
+            or ("norecurse" in self._words and call.callee == self._name)
         ):
             raise Unsure
 
@@ -72,4 +72,4 @@ def may_return(call: Instruction, context: Context) -> bool:
 
 
 def _declaration(call: Instruction, context: Context) -> str:
-    return context.definitions.get(call.imm, "") if call.imm else ""
+    return context.definitions.get(call.callee, "") if call.callee else ""

@@ -1,12 +1,13 @@
 """What must hold because the old function got somewhere without undefined behaviour.
 
-A row speaks of the latest run of each instruction. Walk backwards from a place: from a join to the
+A node speaks of the latest run of each instruction. Walk backwards from a place: from a join to the
 predecessor that it last came from, and from a loop header to its dominator. No block on that walk
 has run since, so its facts still hold. A guard says whether a block is on the walk.
 """
 
 from typing import Literal, NamedTuple
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.ir import Block
 from eqcombine.frontend.types import I1, integer
@@ -15,9 +16,9 @@ from eqcombine.verifier.graph import Graph
 FactKind = Literal["holds", "defined", "ran"]
 
 REACH = {"holds": 3, "ran": 2, "defined": 1}
-"""A fact is about the rows this far below it."""
+"""A fact is about the nodes this far below it."""
 
-MAX_FACT_ROWS = 100
+MAX_FACT_NODES = 100
 
 _MAX_GUARD_BLOCKS = 60
 _ARM_BLOCKS = 6
@@ -31,10 +32,10 @@ class Place(NamedTuple):
 
 
 class Fact(NamedTuple):
-    """A row that "holds" is true and neither undef nor poison."""
+    """A node that "holds" is true and neither undef nor poison."""
 
     kind: FactKind
-    row: int
+    node: int
     place: Place
 
 
@@ -52,21 +53,21 @@ class Facts:
             if block in flow.headers:
                 self._headers.setdefault(flow.parent[block], []).append(block)
 
-    def add(self, kind: FactKind, row: int, place: Place) -> None:
-        graph, fact = self._graph, Fact(kind, row, place)
-        if row == graph.true or (kind == "defined" and not graph.defects[row]):
+    def add(self, kind: FactKind, node: int, place: Place) -> None:
+        graph, fact = self._graph, Fact(kind, node, place)
+        if node == graph.true or (kind == "defined" and not graph.defects[node]):
             return
         if kind == "holds":
             self._conditions.setdefault(place, []).append(fact)
-        depths = {row: REACH[kind]}
-        reached = [row]
+        depths = {node: REACH[kind]}
+        reached = [node]
         for index in reached:
-            if graph.rows[index].op != "const":
+            if graph.nodes[index].op != ops.CONST:
                 self.about.setdefault(index, []).append(fact)
             depth = depths[index] - (not graph.is_wiring(index))
-            if depth < 0 or len(reached) >= MAX_FACT_ROWS:
+            if depth < 0 or len(reached) >= MAX_FACT_NODES:
                 continue
-            for arg in graph.rows[index].args:
+            for arg in graph.nodes[index].args:
                 if arg not in depths:
                     depths[arg] = depth
                     reached.append(arg)
@@ -99,14 +100,14 @@ class Facts:
 
     def merged(self, block: Block, values: list[int]) -> int:
         """A phi of a block that is no loop header, given the value from each of its sources."""
-        graph, row = self._graph, values[-1]
+        graph, node = self._graph, values[-1]
         for source, value in zip(self._flow.sources[block][-2::-1], values[-2::-1], strict=True):
-            if value != row:
-                if row not in values:
-                    graph.glue.add(row)
-                args = self.came_from(block, source), value, row
-                row = graph.add("select", graph.rows[value].type, args)
-        return row
+            if value != node:
+                if node not in values:
+                    graph.glue.add(node)
+                args = self.came_from(block, source), value, node
+                node = graph.add(ops.SELECT, graph.nodes[value].type, args)
+        return node
 
     def came_from(self, block: Block, source: Block) -> int:
         """For a block that is no loop header. Exactly one source is true, whatever the selector."""
@@ -114,11 +115,11 @@ class Facts:
         if len(sources) == 1:
             return graph.true
         selector, position = self._selectors[block], sources.index(source)
-        number = graph.const(graph.rows[selector].type, position)
-        return graph.joint("uge" if source is sources[-1] else "eq", I1, selector, number)
+        number = graph.const(graph.nodes[selector].type, position)
+        return graph.joint(ops.UGE if source is sources[-1] else ops.EQ, I1, selector, number)
 
     def guard(self, fact: Fact, here: Place) -> int:
-        """A row under which the fact holds at `here`: false if in doubt."""
+        """A node under which the fact holds at `here`: false if in doubt."""
         block, target = fact.place
         if fact.place == here:
             return self._graph.true

@@ -8,8 +8,10 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.ir import Block, Instruction, Local
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.dag import ILL_DEFINED
 from eqcombine.frontend.types import Kind, Type, integer
 from eqcombine.frontend.values import Flags, Value
@@ -26,17 +28,17 @@ from eqcombine.verifier.slices import LEVELS
 
 
 class Relation(NamedTuple):
-    """`op` of a new phi and maybe a constant; without a phi, just the row `operand`."""
+    """`op` of a new phi and maybe a constant; without a phi, just the node `operand`."""
 
     phi: Instruction | None
-    op: str = ""
+    op: Opcode = ops.NONE
     operand: tuple[int, ...] = ()
 
-    def row(self, graph: Graph, type_: Type, *value: int) -> int:
+    def node(self, graph: Graph, type_: Type, *value: int) -> int:
         args = value + self.operand
         if not self.op:
             return args[0]
-        return graph.operation(Value(self.op, type_, (), (1,) if self.op == "gep" else None), args)
+        return graph.operation(Value(self.op, type_, (), (1,) if self.op == ops.GEP else ()), args)
 
 
 class Induction:
@@ -65,20 +67,20 @@ class Induction:
         flow, graph, blocks = self._flow, self._graph, self._new.blocks
         entries = [each for each in flow.sources[header] if flow.rank[each] < flow.rank[header]]
         olds, news = list(header.phis()), list(blocks[header].phis())
-        firsts = {phi: self._new.row(incoming(phi, blocks[entries[0]])) for phi in news}
+        firsts = {phi: self._new.node(incoming(phi, blocks[entries[0]])) for phi in news}
         unknowns = {phi: graph.unknown(phi.type, self._defects[phi]) for phi in news}
         self.partners |= self._pairing.phis(olds, news)
         for phi in olds:
-            options = self._guesses(phi, self._old.row(incoming(phi, entries[0])), firsts)
+            options = self._guesses(phi, self._old.node(incoming(phi, entries[0])), firsts)
             relation = next(islice(options, self._rejected[phi], None), None)
             if relation is None:
                 self._old.phi(phi, graph.unknown(phi.type, ILL_DEFINED))
                 continue
             self._relations[phi] = relation
             value = [unknowns[relation.phi]] if relation.phi else []
-            self._old.phi(phi, relation.row(graph, phi.type, *value))
+            self._old.phi(phi, relation.node(graph, phi.type, *value))
         for phi in news:
-            self._new.rows[phi] = graph.flagged(unknowns[phi], phi.flags)
+            self._new.nodes[phi] = graph.flagged(unknowns[phi], phi.flags)
         for source in entries:
             self.step(source, header)
 
@@ -88,11 +90,11 @@ class Induction:
         """For an old phi that starts as `first`, given how each new one starts."""
         graph, signatures, type_ = self._graph, self._prover.signatures, old.type
         partner = self.partners.get(old)
-        adds = None if type_.lanes else {Kind.INT: "add", Kind.POINTER: "gep"}.get(type_.kind)
+        adds = None if type_.lanes else {Kind.INT: ops.ADD, Kind.POINTER: ops.GEP}.get(type_.kind)
         if partner:
             yield Relation(partner)
-        if (only := only_input(old)) and only.op == "const":
-            yield Relation(None, "", (self._old.row(only),))
+        if (only := only_input(old)) and only.op == ops.CONST:
+            yield Relation(None, ops.NONE, (self._old.node(only),))
         for phi in sorted(firsts, key=lambda each: each is not partner):
             if phi.type is not type_:
                 continue
@@ -103,16 +105,16 @@ class Induction:
                 yield Relation(phi, adds, (graph.const(integer(type_.bits), distance),))
         rank, header = self._flow.rank, self._flow.rank[old.block]
         outer = [
-            self._old.row(value)
+            self._old.node(value)
             for value in old.args
             if not isinstance(value, Instruction) or rank.get(value.block, header) < header
         ]
-        for row in sorted(dict.fromkeys(outer), key=lambda row: len(graph.defects[row]))[:2]:
-            yield Relation(None, "", (row,))
+        for node in sorted(dict.fromkeys(outer), key=lambda node: len(graph.defects[node]))[:2]:
+            yield Relation(None, ops.NONE, (node,))
         for phi, start in firsts.items():
             for op in _casts(phi.type, type_):
                 cast = Relation(phi, op)
-                if signatures.of(cast.row(graph, type_, start)) == signatures.of(first):
+                if signatures.of(cast.node(graph, type_, start)) == signatures.of(first):
                     yield cast
 
     def step(self, source: Block, header: Block) -> None:
@@ -126,10 +128,10 @@ class Induction:
         ]
 
     def _holds(self, phi: Instruction, relation: Relation, here: Place) -> bool:
-        old, levels = self._old.row(incoming(phi, here.block)), len(LEVELS) - 1
+        old, levels = self._old.node(incoming(phi, here.block)), len(LEVELS) - 1
 
         def follows(*value: int, level: int) -> bool:
-            new = relation.row(self._graph, phi.type, *value)
+            new = relation.node(self._graph, phi.type, *value)
             return self._prover.refines(old, new, here, level)
 
         if relation.phi is None:
@@ -137,11 +139,11 @@ class Induction:
         value = incoming(relation.phi, self._new.blocks[here.block])
         if phi in self.partners:  # The likeliest guess deserves the last level too.
             levels += 1
-        return self._new.shows(value, lambda row, level: follows(row, level=level), levels)
+        return self._new.shows(value, lambda node, level: follows(node, level=level), levels)
 
 
-def _casts(source: Type, target: Type) -> tuple[str, ...]:
+def _casts(source: Type, target: Type) -> tuple[Opcode, ...]:
     integers = source.kind is target.kind is Kind.INT and source.lanes == target.lanes
     if not integers or source.bits == target.bits:
         return ()
-    return ("trunc",) if target.bits < source.bits else ("zext", "sext")
+    return (ops.TRUNC,) if target.bits < source.bits else (ops.ZEXT, ops.SEXT)

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Block, Function, Instruction, Local
-from eqcombine.frontend.values import Value
+from eqcombine.frontend.values import Symbol, Value
 from eqcombine.verifier.text import template
 
 Footprint = Counter[Hashable]
@@ -32,7 +33,7 @@ class Pairing:
         reached: list[Instruction] = [value]
         for each in reached:
             for user in each.users if len(reached) < _MAX_USERS else ():
-                if not user.pure or user.op == "phi":
+                if not user.pure or user.op == ops.PHI:
                     footprint[self._numbers[user.block], user.op, user.args.index(each)] += 1
                 elif user not in reached:
                     reached.append(user)
@@ -40,8 +41,8 @@ class Pairing:
 
     def _surroundings(self, phi: Instruction) -> Footprint:
         footprint = self._effects(phi)
-        for source, value in zip(phi.imm, phi.args, strict=True):
-            for depth, values in enumerate(([value], () if value.op == "phi" else value.args)):
+        for source, value in zip(phi.incoming, phi.args, strict=True):
+            for depth, values in enumerate(([value], () if value.op == ops.PHI else value.args)):
                 for each in values:
                     home = self._numbers[each.block] if isinstance(each, Instruction) else None
                     footprint[
@@ -52,9 +53,11 @@ class Pairing:
 
 def _identity(value: Value, phi: Instruction) -> Hashable:
     """What both functions can say of a phi's input: which leaf it is, or whether it is the phi."""
-    if value.op in ("const", "symbol"):
+    if isinstance(value, Symbol):
+        return repr(value.text)
+    if value.op == ops.CONST:
         return repr(value.imm)
-    return value.name if isinstance(value, Local) and value.op == "argument" else value is phi
+    return value.name if isinstance(value, Local) and value.op == ops.ARGUMENT else value is phi
 
 
 def _aligned(

@@ -1,10 +1,11 @@
-"""Proving that one row refines another at a place, with the least claim that will do."""
+"""Proving that one node refines another at a place, with the least query that will do."""
 
 from collections import Counter
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.ir import Block
-from eqcombine.frontend.semantics.dag import Row
+from eqcombine.frontend.semantics.dag import Node
 from eqcombine.frontend.semantics.prove import prove
 from eqcombine.frontend.types import I1
 from eqcombine.frontend.values import POISON
@@ -18,11 +19,11 @@ _MAX_DESCENT = 40
 
 class Prover:
     """The old function makes each choice (a freeze, a NaN) once. The first proof that reads an
-    undecided row may pick its value, and every other proof must hold whatever that is."""
+    undecided node may pick its value, and every other proof must hold whatever that is."""
 
     def __init__(self, graph: Graph, flow: Flow, wasted: Counter[int]) -> None:
         self._wasted = wasted
-        """For each level, how many claims were left undecided, over all walks."""
+        """For each level, how many queries were left undecided, over all walks."""
         self.graph, self._flow = graph, flow
         self._big_endian = flow.function.context.layout.big_endian
         self.facts = Facts(graph, flow)
@@ -38,10 +39,10 @@ class Prover:
     def refines(self, old: int, new: int, here: Place, level: int, descent: int = 0) -> bool:
         if old == new or any(self._covers(each, here) for each in self._proved.get((old, new), ())):
             return True
-        before, after = self.graph.rows[old], self.graph.rows[new]
+        before, after = self.graph.nodes[old], self.graph.nodes[new]
         if before.type is not after.type or (old, new, level, here) in self._failed:
             return False
-        if _is_poison(before):
+        if _is_poison(before, self.graph):
             return True
         if self._alike(old, new, here, level, descent) or self._solve(old, new, (), here, level):
             self._proved.setdefault((old, new), []).append(here)
@@ -49,27 +50,31 @@ class Prover:
         self._failed.add((old, new, level, here))
         return False
 
-    def is_defined(self, here: Place, row: int, level: int) -> bool:
+    def is_defined(self, here: Place, node: int, level: int) -> bool:
         """Whether it is neither poison nor undef, which is when it is sure to equal itself."""
-        type_, graph = self.graph.rows[row].type, self.graph
-        if not graph.defects[row] or self.is_fact("defined", row, here):
+        type_, graph = self.graph.nodes[node].type, self.graph
+        if not graph.defects[node] or self.is_fact("defined", node, here):
             return True
         if type_.fields or not type_.cells:
             return False
         truth = type_.with_element(I1)
-        return self.refines(graph.const(truth, 1), graph.joint("eq", truth, row, row), here, level)
+        return self.refines(
+            graph.const(truth, 1), graph.joint(ops.EQ, truth, node, node), here, level
+        )
 
-    def may_run(self, row: int, here: Place, level: int) -> bool:
+    def may_run(self, node: int, here: Place, level: int) -> bool:
         """Whether a division cannot trap."""
         true = self.graph.true
-        if self.is_fact("ran", row, here):
+        if self.is_fact("ran", node, here):
             return True
-        return self.graph.rows[row].op != "opaque" and self._solve(true, true, (row,), here, level)
+        return self.graph.nodes[node].op != ops.OPAQUE and self._solve(
+            true, true, (node,), here, level
+        )
 
-    def is_fact(self, kind: FactKind, row: int, here: Place) -> bool:
+    def is_fact(self, kind: FactKind, node: int, here: Place) -> bool:
         return any(
-            (fact.kind, fact.row) == (kind, row) and self.facts.surely_holds(fact, here)
-            for fact in self.facts.about.get(row, ())
+            (fact.kind, fact.node) == (kind, node) and self.facts.surely_holds(fact, here)
+            for fact in self.facts.about.get(node, ())
         )
 
     def _covers(self, earlier: Place, here: Place) -> bool:
@@ -79,8 +84,8 @@ class Prover:
 
     def _alike(self, old: int, new: int, here: Place, level: int, descent: int) -> bool:
         """The same operation, with no more flags, on operands that refine."""
-        rows, undecided = self.graph.rows, self.undecided[here.block]
-        before, after = rows[old], rows[new]
+        nodes, undecided = self.graph.nodes, self.undecided[here.block]
+        before, after = nodes[old], nodes[new]
         same = before.op == after.op and len(before.args) == len(after.args) > 0
         if not same or not after.flags <= before.flags or descent > _MAX_DESCENT:
             return False
@@ -93,7 +98,7 @@ class Prover:
             args = args[::-1]
         pairs = [pair for pair in zip(before.args, args, strict=True) if pair[0] != pair[1]]
         signature = self.signatures.of
-        if before.op != "opaque" and sum(signature(a) != signature(b) for a, b in pairs) > 1:
+        if before.op != ops.OPAQUE and sum(signature(a) != signature(b) for a, b in pairs) > 1:
             return False
         if not all(self.refines(a, b, here, level, descent + 1) for a, b in pairs):
             return False
@@ -103,20 +108,20 @@ class Prover:
         return True
 
     def _solve(self, old: int, new: int, runs: tuple[int, ...], here: Place, level: int) -> bool:
-        if not self.graph.rows[old].type.cells or self._wasted[level] >= LEVELS[level].patience:
+        if not self.graph.nodes[old].type.cells or self._wasted[level] >= LEVELS[level].patience:
             return False
         undecided = self.undecided[here.block]
         piece = Slice(self.graph, self.facts, here, LEVELS[level], undecided)
-        claim = piece.claim(old, new, runs, self._big_endian)
-        verdict = prove(claim, LEVELS[level].work)
+        query = piece.query(old, new, runs, self._big_endian)
+        verdict = prove(query, LEVELS[level].work)
         self._wasted[level] += not (verdict.proved or verdict.refuted)
         if verdict.proved:
             undecided.difference_update(piece.decides)
         return verdict.proved
 
 
-def _is_poison(row: Row) -> bool:
+def _is_poison(node: Node, graph: Graph) -> bool:
     """As cells, or as text if its type is not modelled."""
-    if row.op == "const":
-        return set(row.imm) == {POISON}
-    return row.op == "var" and row.imm[0] == "poison"
+    if node.op == ops.CONST:
+        return set(node.imm) == {POISON}
+    return node.op == ops.VAR and node.imm[0] == graph.number("poison")

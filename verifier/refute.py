@@ -3,8 +3,9 @@
 from collections import deque
 from contextlib import suppress
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Function
-from eqcombine.frontend.semantics.dag import Claim, Row, cone
+from eqcombine.frontend.semantics.dag import Node, Query, cone
 from eqcombine.frontend.semantics.prove import STEADY, prove, without_undef
 from eqcombine.frontend.semantics.verdict import given, spell
 from eqcombine.frontend.types import I1, Type, struct
@@ -14,12 +15,12 @@ from eqcombine.verifier.runs import Event, Run
 from eqcombine.verifier.world import Unsure, World
 
 _MAX_PATHS = 48
-_MAX_CLAIMS = 96
+_MAX_QUERIES = 96
 _MAX_UNDECIDED = 3
 _MAX_WEIGHT = 40_000
 """Roughly, in adders of one bit. The solver builds its circuit before it counts any work."""
-_PRODUCTS = ("mul", "udiv", "sdiv", "urem", "srem", "fmul", "fdiv", "fma", "sqrt")
-_MAX_ROWS_WITH_UNDEF = 50
+_PRODUCTS = (ops.MUL, ops.UDIV, ops.SDIV, ops.UREM, ops.SREM, ops.FMUL, ops.FDIV, ops.FMA, ops.SQRT)
+_MAX_NODES_WITH_UNDEF = 50
 
 
 def refute_function(src: Function, tgt: Function) -> str:
@@ -27,9 +28,9 @@ def refute_function(src: Function, tgt: Function) -> str:
     if _allocas(src) != _allocas(tgt):
         return ""
     scripts: deque[list[int]] = deque([[]])
-    asked: dict[Claim, bool] = {}  # whether each was left undecided
+    asked: dict[Query, bool] = {}  # whether each was left undecided
     for _ in range(_MAX_PATHS):
-        if not scripts or len(asked) > _MAX_CLAIMS or sum(asked.values()) > _MAX_UNDECIDED:
+        if not scripts or len(asked) > _MAX_QUERIES or sum(asked.values()) > _MAX_UNDECIDED:
             break
         script = scripts.popleft()
         world = World(Graph(src.context.layout.pointer_bits[0]), src.context, list(script))
@@ -48,15 +49,15 @@ def refute_function(src: Function, tgt: Function) -> str:
 
 
 def _allocas(function: Function) -> int:
-    return sum(each.op == "alloca" for each in function.instructions())
+    return sum(each.op == ops.ALLOCA for each in function.instructions())
 
 
 def _compare(
-    world: World, old: Run, new: Run, before: Event, after: Event, asked: dict[Claim, bool]
+    world: World, old: Run, new: Run, before: Event, after: Event, asked: dict[Query, bool]
 ) -> str:
     graph = world.graph
     olds, news = list(before.values), list(after.values)
-    types = [[graph.rows[each].type for each in side] for side in (olds, news)]
+    types = [[graph.nodes[each].type for each in side] for side in (olds, news)]
     alike = before.action == after.action and types[0] == types[1]
     if not alike:
         olds, news = [], []
@@ -67,7 +68,7 @@ def _compare(
                 news += access.pointer, new.content(access)
     if any(world.allocas_of(a) != world.allocas_of(b) for a, b in zip(olds, news, strict=True)):
         raise Unsure  # Another pairing of the two functions' allocas might make them equal.
-    parts = (I1, *(graph.rows[each].type for each in olds))
+    parts = (I1, *(graph.nodes[each].type for each in olds))
     type_ = struct(parts)
     if not type_.cells:
         raise Unsure
@@ -77,15 +78,15 @@ def _compare(
     )
     if roots[0] == roots[1]:
         return ""
-    rows = [graph.rows[index] for index in cone(graph.rows, *roots, *world.assumed)]
-    if any(row.op == "opaque" for row in rows) or _weight(rows) > _MAX_WEIGHT:
+    nodes = [graph.nodes[index] for index in cone(graph.nodes, *roots, *world.assumed)]
+    if any(node.op == ops.OPAQUE for node in nodes) or _weight(nodes) > _MAX_WEIGHT:
         raise Unsure
     big_endian = world.context.layout.big_endian
-    claim = Claim(tuple(graph.rows), *roots, tuple(world.assumed), big_endian=big_endian)
-    verdict = prove(without_undef(claim), STEADY)
-    if verdict.proved and len(graph.rows) <= _MAX_ROWS_WITH_UNDEF:
-        verdict = prove(claim, STEADY)
-    asked[claim] = not (verdict.proved or verdict.refuted)
+    query = Query(tuple(graph.nodes), *roots, tuple(world.assumed), big_endian=big_endian)
+    verdict = prove(without_undef(query), STEADY)
+    if verdict.proved and len(graph.nodes) <= _MAX_NODES_WITH_UNDEF:
+        verdict = prove(query, STEADY)
+    asked[query] = not (verdict.proved or verdict.refuted)
     example = verdict.counterexample
     if not example:
         return ""
@@ -96,22 +97,22 @@ def _compare(
         second = _words(after, parts, example.new)
         if first == second:
             second += ", with a pointer into another object"
-    return f"{given(claim, example, world.names)}the source {first} but the target {second}"
+    return f"{given(query, example, world.names)}the source {first} but the target {second}"
 
 
-def _weight(rows: list[Row]) -> int:
+def _weight(nodes: list[Node]) -> int:
     return sum(
-        len(row.type.cells) * row.type.bits * (row.type.bits if row.op in _PRODUCTS else 1)
-        for row in rows
+        len(node.type.cells) * node.type.bits * (node.type.bits if node.op in _PRODUCTS else 1)
+        for node in nodes
     )
 
 
 def _outcome(graph: Graph, type_: Type, sound: int, values: list[int]) -> int:
-    """All the values as one row, which is poison after undefined behaviour."""
-    packed = poison = graph.add("const", type_, (), (POISON,) * len(type_.cells))
+    """All the values as one node, which is poison after undefined behaviour."""
+    packed = poison = graph.add(ops.CONST, type_, (), (POISON,) * len(type_.cells))
     for position, value in enumerate(values):
-        packed = graph.add("insertvalue", type_, (packed, value), (position,))
-    return graph.add("select", type_, (sound, packed, poison))
+        packed = graph.add(ops.INSERTVALUE, type_, (packed, value), (position,))
+    return graph.add(ops.SELECT, type_, (sound, packed, poison))
 
 
 def _words(event: Event, parts: tuple[Type, ...], cells: tuple[int, ...]) -> str:

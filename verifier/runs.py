@@ -1,13 +1,15 @@
-"""Running a function along one path, on rows, in the search for a counterexample."""
+"""Running a function along one path, on nodes, in the search for a counterexample."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.memory.effects import stored_size
 from eqcombine.frontend.analysis.memory.initializers import variable
 from eqcombine.frontend.attributes import Promises, attachments, metadata_promises, promises
 from eqcombine.frontend.ir import Block, Function, Instruction
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.fold import fold
 from eqcombine.frontend.types import I1, UNKNOWN, Kind, integer
 from eqcombine.frontend.values import POISON, UNDEF, Flags, Symbol, Value, constant
@@ -20,9 +22,9 @@ from eqcombine.verifier.world import Access, Unsure, World
 
 _MAX_STEPS = 400
 _UNDERSTOOD = HARMLESS | {"tbaa", "range", "nonnull", "align", "noundef", "llvm.loop"}
-_USES_OF_ALLOCAS = {"read", "write", "store", "call", "ret", "eq", "ne"}
+_USES_OF_ALLOCAS = {"read", "write", ops.STORE, ops.CALL, ops.RET, ops.EQ, ops.NE}
 """Any other use might show an address, which the source is free to choose."""
-_ACCESSES = {("load", 0): "read", ("store", 1): "write"}
+_ACCESSES = {(ops.LOAD, 0): "read", (ops.STORE, 1): "write"}
 _DEREFERENCEABLE = re.compile(r" dereferenceable\((\d+)\)")
 _ALIGN = re.compile(r", align (\d+)")
 _INBOUNDS: Flags = frozenset({"inbounds", "nusw"})
@@ -36,7 +38,7 @@ class Event(NamedTuple):
 
 
 class Run(Side):
-    """`sound` is a row that is true while there has been no undefined behaviour.
+    """`sound` is a node that is true while there has been no undefined behaviour.
 
     The old run counts leaving the path as undefined behaviour, which excuses the new one, since
     it may be a choice of its own. The new run's path is assumed of the inputs.
@@ -54,14 +56,14 @@ class Run(Side):
         """For the pointers that may not be used in every way, the ways that they may."""
         self._tags: dict[Access, str] = {}
 
-    def row(self, value: Value) -> int:
-        if isinstance(value, Symbol) and value not in self.rows:
-            self.rows[value] = self._symbol(value)
-        return super().row(value)
+    def node(self, value: Value) -> int:
+        if isinstance(value, Symbol) and value not in self.nodes:
+            self.nodes[value] = self._symbol(value)
+        return super().node(value)
 
     def _symbol(self, symbol: Symbol) -> int:
         if symbol.args:
-            return self._graph.operation(symbol, [self.row(arg) for arg in symbol.args])
+            return self._graph.operation(symbol, [self.node(arg) for arg in symbol.args])
         found, context = variable(symbol, self.context), self.context
         if not found or found.constant or not promises(symbol, context).nonnull:
             raise Unsure
@@ -71,46 +73,46 @@ class Run(Side):
 
     def _require(self, condition: int) -> None:
         graph = self._graph
-        lanes = graph.rows[condition].type.lanes
+        lanes = graph.nodes[condition].type.lanes
         if lanes:
             word = integer(lanes)
-            packed = graph.add("bitcast", word, (condition,))
-            condition = graph.add("eq", I1, (packed, graph.const(word, -1)))
-        self.sound = graph.add("select", I1, (self.sound, condition, graph.false))
+            packed = graph.add(ops.BITCAST, word, (condition,))
+            condition = graph.add(ops.EQ, I1, (packed, graph.const(word, -1)))
+        self.sound = graph.add(ops.SELECT, I1, (self.sound, condition, graph.false))
 
-    def _compare(self, op: str, row: int, other: int) -> int:
-        return self._graph.add(op, self._graph.rows[row].type.with_element(I1), (row, other))
+    def _compare(self, op: Opcode, node: int, other: int) -> int:
+        return self._graph.add(op, self._graph.nodes[node].type.with_element(I1), (node, other))
 
-    def _keep(self, row: int, stated: Promises) -> int:
-        row = self.promised(row, stated)
-        if stated.noundef and self._graph.defects[row]:
-            if self._graph.rows[row].type.fields:
+    def _keep(self, node: int, stated: Promises) -> int:
+        node = self.promised(node, stated)
+        if stated.noundef and self._graph.defects[node]:
+            if self._graph.nodes[node].type.fields:
                 raise Unsure
-            self._require(self._compare("eq", row, row))
-        return row
+            self._require(self._compare(ops.EQ, node, node))
+        return node
 
     def _reach(self, pointer: int, size: int) -> None:
         """Requires that so many bytes from a pointer on are in its object."""
-        graph, type_ = self._graph, self._graph.rows[pointer].type
+        graph, type_ = self._graph, self._graph.nodes[pointer].type
         if type_.kind is not Kind.POINTER or not size or self.null_is_valid:
             raise Unsure
         step = graph.const(integer(type_.bits), size)
-        self._keep(graph.add("gep", type_, (pointer, step), (1,), _INBOUNDS), Promises(True))
+        self._keep(graph.add(ops.GEP, type_, (pointer, step), (1,), _INBOUNDS), Promises(True))
 
     def events(self) -> Iterator[Event]:
         self._receive_arguments()
         block, steps = self.function.blocks[0], 0
         while (steps := steps + len(block.instructions)) < _MAX_STEPS:
-            *body, terminator = (each for each in block if each.op != "phi")
+            *body, terminator = (each for each in block if each.op != ops.PHI)
             for instruction in body:
                 yield from self._step(instruction)
             args = self._operands(terminator)
-            if terminator.op == "ret":
+            if terminator.op == ops.RET:
                 yield Event("returns", tuple(args))
                 return
-            if terminator.op not in ("br", "switch", "unreachable"):
+            if terminator.op not in (ops.BR, ops.SWITCH, ops.UNREACHABLE):
                 raise Unsure
-            target = None if terminator.op == "unreachable" else self._branch(terminator, args)
+            target = None if terminator.op == ops.UNREACHABLE else self._branch(terminator, args)
             if target is None:
                 yield Event("")
                 return
@@ -119,34 +121,34 @@ class Run(Side):
 
     def _receive_arguments(self) -> None:
         for number, argument in enumerate(self.function.arguments):
-            row = self._world.input(number, argument.name, argument.type)
-            self.rows[argument] = self._keep(row, self.result(argument))
-            self._arguments.add(row)
+            node = self._world.input(number, argument.name, argument.type)
+            self.nodes[argument] = self._keep(node, self.result(argument))
+            self._arguments.add(node)
             if (uses := self._contract.uses(argument)) is not None:
-                self._uses[row] = uses
+                self._uses[node] = uses
             if " noalias " in argument.text:
-                self._world.private.add(row)
+                self._world.private.add(node)
             for size in _DEREFERENCEABLE.findall(argument.text):
-                self._reach(row, int(size))
+                self._reach(node, int(size))
 
     def _cross(self, source: Block, target: Block) -> None:
         """All the phis read their inputs before any of them changes."""
-        arriving = {phi: self.row(incoming(phi, source)) for phi in target.phis()}
-        for phi, row in arriving.items():
+        arriving = {phi: self.node(incoming(phi, source)) for phi in target.phis()}
+        for phi, node in arriving.items():
             if not attachments(phi).keys() <= HARMLESS:
                 raise Unsure
-            self.rows[phi] = self._graph.flagged(row, phi.flags)
+            self.nodes[phi] = self._graph.flagged(node, phi.flags)
 
     def _operands(self, instruction: Instruction) -> list[int]:
         if not attachments(instruction).keys() <= _UNDERSTOOD or "atomic" in instruction.flags:
             raise Unsure
         for index, arg in enumerate(instruction.args):
-            if instruction.op not in ("gep", "select") and arg.type.kind is Kind.POINTER:
+            if instruction.op not in (ops.GEP, ops.SELECT) and arg.type.kind is Kind.POINTER:
                 self._check_use(
-                    self.row(arg), _ACCESSES.get((instruction.op, index), instruction.op)
+                    self.node(arg), _ACCESSES.get((instruction.op, index), instruction.op)
                 )
         return [
-            self._keep(self.row(arg), self.operand(instruction, index))
+            self._keep(self.node(arg), self.operand(instruction, index))
             for index, arg in enumerate(instruction.args)
         ]
 
@@ -165,8 +167,12 @@ class Run(Side):
         understood = is_understood(instruction, self.context)
         if instruction.pure and not understood:
             raise Unsure
-        if instruction.op == "call":
-            if instruction.imm == "@llvm.assume" and understood and ' [ "' not in instruction.text:
+        if instruction.op == ops.CALL:
+            if (
+                instruction.callee == "@llvm.assume"
+                and understood
+                and ' [ "' not in instruction.text
+            ):
                 self._require(args[0])
                 return
             yield self._call(instruction, args)
@@ -174,15 +180,15 @@ class Run(Side):
                 raise Unsure
         result = self._result(instruction, args)
         if result is not None:
-            self.rows[instruction] = self._keep(result, self.result(instruction))
+            self.nodes[instruction] = self._keep(result, self.result(instruction))
 
     def _branch(self, terminator: Instruction, args: list[int]) -> Block | None:
         graph, targets = self._graph, terminator.block.successors
         if not args:
             return targets[0]
-        condition = graph.rows[args[0]]
-        cases = (1,) if terminator.op == "br" else tuple(each.splat for each in terminator.imm)
-        if condition.op != "const":
+        condition = graph.nodes[args[0]]
+        cases = (1,) if terminator.op == ops.BR else tuple(each.imm[0] for each in terminator.cases)
+        if condition.op != ops.CONST:
             way = self._world.decide((args[0], terminator.op, cases), len(targets))
             goes = graph.goes(terminator, args[0], [i == way for i in range(len(targets))])
             if self._is_old:
@@ -193,62 +199,62 @@ class Run(Side):
         value: int = condition.imm[0]
         if value in (POISON, UNDEF):
             return None
-        if terminator.op == "br":
+        if terminator.op == ops.BR:
             return targets[1 - value]
         return targets[cases.index(value) + 1 if value in cases else 0]
 
     def _call(self, call: Instruction, args: list[int]) -> Event:
         self._contract.check_call(call)
         self._calls += 1
-        return Event(f"calls {call.imm}", tuple(args))
+        return Event(f"calls {call.callee}", tuple(args))
 
     def _result(self, instruction: Instruction, args: list[int]) -> int | None:
         world, op, type_ = self._world, instruction.op, instruction.type
-        if op == "call":
-            name = f"the result of call {self._calls} ({instruction.imm})"
+        if op == ops.CALL:
+            name = f"the result of call {self._calls} ({instruction.callee})"
             if type_ is UNKNOWN:
                 return None
             result = world.input((self._calls, type_), name, type_)
             return self._keep(result, metadata_promises(instruction, self.context))
-        if op in ("load", "store") and not instruction.flags:
+        if op in (ops.LOAD, ops.STORE) and not instruction.flags:
             return self._access(instruction, args)
-        if op == "alloca" and type_ is not UNKNOWN:
+        if op == ops.ALLOCA and type_ is not UNKNOWN:
             self._allocas += 1
             text = template(instruction)
             allocated, end = self.context.type_at(text, len("alloca "))
             size = stored_size(allocated, self.context) if _ALIGN.fullmatch(text, end) else 0
-            row = world.object(("alloca", self._allocas, size), type_, size or 0)
-            world.allocas.add(row)
-            self._uses[row] = _USES_OF_ALLOCAS
-            return row
-        if not instruction.pure or op == "opaque":
+            node = world.object((ops.ALLOCA, self._allocas, size), type_, size or 0)
+            world.allocas.add(node)
+            self._uses[node] = _USES_OF_ALLOCAS
+            return node
+        if not instruction.pure or op == ops.OPAQUE:
             raise Unsure
         if may_trap(instruction):
             self._divide(op, *args)
         return self._folded(instruction, args)
 
     def _folded(self, pure: Instruction, args: list[int]) -> int:
-        rows = [self._graph.rows[arg] for arg in args]
-        plain = all(row.op == "const" and UNDEF not in row.imm for row in rows)
+        nodes = [self._graph.nodes[arg] for arg in args]
+        plain = all(node.op == ops.CONST and UNDEF not in node.imm for node in nodes)
         if plain and not chooses(pure.op, pure.flags) and ", !" not in pure.text:
-            values = [constant(row.type, row.imm) for row in rows]
+            values = [constant(node.type, node.imm) for node in nodes]
             big_endian = self.context.layout.big_endian
             result = fold(pure.op, pure.type, values, pure.imm, pure.flags, big_endian=big_endian)
             if result:
                 return self._graph.constant(result, self.context)
         return self.compute(pure, args)
 
-    def _divide(self, op: str, dividend: int, divisor: int) -> None:
-        graph, type_ = self._graph, self._graph.rows[divisor].type
-        self._require(self._compare("ne", divisor, graph.const(type_, 0)))
+    def _divide(self, op: Opcode, dividend: int, divisor: int) -> None:
+        graph, type_ = self._graph, self._graph.nodes[divisor].type
+        self._require(self._compare(ops.NE, divisor, graph.const(type_, 0)))
         if op[0] == "s":
             truth = type_.with_element(I1)
-            negates = self._compare("eq", divisor, graph.const(type_, -1))
-            fits = self._compare("ne", dividend, graph.const(type_, 1 << type_.bits - 1))
-            self._require(graph.add("select", truth, (negates, fits, graph.const(truth, 1))))
+            negates = self._compare(ops.EQ, divisor, graph.const(type_, -1))
+            fits = self._compare(ops.NE, dividend, graph.const(type_, 1 << type_.bits - 1))
+            self._require(graph.add(ops.SELECT, truth, (negates, fits, graph.const(truth, 1))))
 
     def _access(self, instruction: Instruction, args: list[int]) -> int | None:
-        is_store = instruction.op == "store"
+        is_store = instruction.op == ops.STORE
         type_ = instruction.args[0].type if is_store else instruction.type
         alignment = _ALIGN.search(instruction.text)
         if not type_.cells or type_.fields or type_.kind is Kind.OTHER or not alignment:
@@ -270,6 +276,6 @@ class Run(Side):
             if other is access:
                 value = stored
             elif other.type is access.type:
-                same = self._graph.add("eq", I1, (access.pointer, other.pointer))
-                value = self._graph.add("select", access.type, (same, stored, value))
+                same = self._graph.add(ops.EQ, I1, (access.pointer, other.pointer))
+                value = self._graph.add(ops.SELECT, access.type, (same, stored, value))
         return value

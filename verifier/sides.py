@@ -1,7 +1,8 @@
-"""What every reading of a function as rows has in common: the old, the new, and a single run."""
+"""What every reading of a function as nodes has in common: the old, the new, and a single run."""
 
 import re
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.attributes import (
     Promises,
     attachments,
@@ -19,7 +20,7 @@ from eqcombine.verifier.understood import HARMLESS, PRECONDITIONS, PROMISES
 
 _DIVIDES = re.compile(r" = [su](div|rem) ")
 _DEFINED = Promises(noundef=True)
-_DEMANDED = {"load": 0, "store": 1, "br": 0, "switch": 0}
+_DEMANDED = {ops.LOAD: 0, ops.STORE: 1, ops.BR: 0, ops.SWITCH: 0}
 """The operand that must be neither undef nor poison."""
 
 
@@ -28,32 +29,32 @@ class Side:
 
     def __init__(self, function: Function, graph: Graph) -> None:
         self.function, self.context, self._graph = function, function.context, graph
-        self.rows: dict[Value, int] = {}
+        self.nodes: dict[Value, int] = {}
         self.null_is_valid = " null_pointer_is_valid " in function.attributes
 
-    def row(self, value: Value) -> int:
-        if value not in self.rows:
-            self.rows[value] = self._graph.constant(value, self.context)
-        return self.rows[value]
+    def node(self, value: Value) -> int:
+        if value not in self.nodes:
+            self.nodes[value] = self._graph.constant(value, self.context)
+        return self.nodes[value]
 
-    def promised(self, row: int, stated: Promises) -> int:
-        flags = promise_flags(stated, self._graph.rows[row].type, self.null_is_valid)
-        return self._graph.flagged(row, flags)
+    def promised(self, node: int, stated: Promises) -> int:
+        flags = promise_flags(stated, self._graph.nodes[node].type, self.null_is_valid)
+        return self._graph.flagged(node, flags)
 
     def compute(self, pure: Instruction, args: list[int]) -> int:
-        row = self._graph.instruction(pure, args, self.context)
+        node = self._graph.instruction(pure, args, self.context)
         if ", !" not in pure.text:
-            return row
-        return self.promised(self.annotated(pure, row), metadata_promises(pure, self.context))
+            return node
+        return self.promised(self.annotated(pure, node), metadata_promises(pure, self.context))
 
-    def annotated(self, instruction: Instruction, row: int) -> int:
-        """The row under all the metadata that may bear on it and that `promised` leaves out."""
-        for kind, node in attachments(instruction).items():
+    def annotated(self, instruction: Instruction, node: int) -> int:
+        """The node under all the metadata that may bear on it and that `promised` leaves out."""
+        for kind, metadata in attachments(instruction).items():
             if kind in HARMLESS or kind in PRECONDITIONS or self._models(kind, instruction.type):
                 continue
             wrap = self._graph.guarded if kind in PROMISES else self._graph.altered
-            row = wrap(row, f"!{kind} {spelled_out(node, self.context)}")
-        return row
+            node = wrap(node, f"!{kind} {spelled_out(metadata, self.context)}")
+        return node
 
     def _models(self, metadata: str, type_: Type) -> bool:
         if type_.kind is Kind.OTHER:
@@ -71,8 +72,8 @@ class Side:
 
     def operand(self, user: Instruction, index: int) -> Promises:
         """What an instruction promises of an operand."""
-        if user.op in ("call", "invoke", "ret"):
-            if user.imm == "@llvm.assume" and not index:
+        if user.op in (ops.CALL, ops.INVOKE, ops.RET):
+            if user.callee == "@llvm.assume" and not index:
                 return _DEFINED
             return operand_promises(user, index, self.function.header, self.context)
         if user.pure and "noundef" in user.text and index < len(user.spans):
@@ -83,11 +84,11 @@ class Side:
 
 
 def may_trap(pure: Instruction) -> bool:
-    if pure.op == "opaque":
+    if pure.op == ops.OPAQUE:
         return bool(_DIVIDES.search(pure.text)) or "noundef" in pure.text
     return pure.op in OPERATIONS and OPERATIONS[pure.op].trap is not None
 
 
 def incoming(phi: Instruction, source: Block) -> Value:
-    value: Value = phi.args[phi.imm.index(source)]
+    value: Value = phi.args[phi.incoming.index(source)]
     return value

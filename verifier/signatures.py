@@ -1,9 +1,10 @@
-"""The total value of a row on a few samples. It suggests what to prove, and proves nothing."""
+"""The total value of a node on a few samples. It suggests what to prove, and proves nothing."""
 
 from typing import cast
 
 import numpy as np
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.arrays import Samples
 from eqcombine.frontend.semantics.cells import Cell, Cells
 from eqcombine.frontend.semantics.evaluate import Evaluator
@@ -23,7 +24,7 @@ class Signatures:
         self._keys: dict[int, tuple[int, ...]] = {}
 
     def of(self, index: int) -> tuple[int, ...]:
-        """Equal for rows that are equal on every input."""
+        """Equal for nodes that are equal on every input."""
         if index not in self._keys:
             arrays = (cast(Samples, cell.bits).array for cell in self._value(index))
             samples = (n for each in arrays for n in np.broadcast_to(each, _SAMPLES).tolist())
@@ -32,30 +33,30 @@ class Signatures:
 
     def distance(self, a: int, b: int) -> int | None:
         """`a - b`, if that is the same in every sample."""
-        mask = self._graph.rows[a].type.mask
+        mask = self._graph.nodes[a].type.mask
         differences = {x - y & mask for x, y in zip(self.of(a), self.of(b), strict=True)}
         return differences.pop() if len(differences) == 1 else None
 
     def _value(self, root: int) -> Cells:
-        rows, values, pending = self._graph.rows, self._values, [root]
+        nodes, values, pending = self._graph.nodes, self._values, [root]
         while pending:
             index = pending[-1]
-            row = rows[index]
+            node = nodes[index]
             if index in values:
                 pending.pop()
-            elif row.op in ("var", "opaque") or not row.type.cells:
+            elif node.op in (ops.VAR, ops.OPAQUE) or not node.type.cells:
                 values[index] = self._drawn(index)
-            elif missing := [arg for arg in row.args if arg not in values]:
+            elif missing := [arg for arg in node.args if arg not in values]:
                 pending += missing
             else:
-                args, operands = [values[a] for a in row.args], [rows[a] for a in row.args]
-                values[index] = self._evaluator.row(row._replace(flags=NO_FLAGS), args, operands)
+                args, operands = [values[a] for a in node.args], [nodes[a] for a in node.args]
+                values[index] = self._evaluator.node(node._replace(flags=NO_FLAGS), args, operands)
         return values[root]
 
     def _drawn(self, index: int) -> Cells:
-        """Each row and lane gets its own stretch of one of the streams of inputs."""
+        """Each node and lane gets its own stretch of one of the streams of inputs."""
         cells = []
-        for lane, scalar in enumerate(self._graph.rows[index].type.cells):
+        for lane, scalar in enumerate(self._graph.nodes[index].type.cells):
             stream, start = (index + 13 * lane) % 61, index // 61 % 26 * 8
             drawn = inputs(scalar, stream, None).array[start : start + _SAMPLES]
             bits = Samples(drawn, scalar.bits)

@@ -7,6 +7,7 @@ can be given the results that the new one got, so a call or a load is one unknow
 from collections import Counter
 from dataclasses import dataclass, field
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow, taken
 from eqcombine.frontend.analysis.memory import is_plain_load
 from eqcombine.frontend.analysis.memory.effects import action
@@ -83,7 +84,7 @@ def _drop_dead_edges(src: Function, blocks: dict[Block, Block]) -> None:
     for block in live:
         new = blocks[block]
         olds, news = block.successors, [homes[each] for each in new.successors]
-        if olds != news and not (new.terminator.op == "br" and olds == news[::-1]):
+        if olds != news and not (new.terminator.op == ops.BR and olds == news[::-1]):
             raise _Stuck(f"block {new.name} has other successors")
         block.successors = [homes[each] for each in taken(new)]
         for successor in block.successors:
@@ -119,7 +120,7 @@ class _Walk:
         src, entry = self._flow.function, self._flow.order[0]
         for old, new in zip(src.arguments, self._task.tgt.arguments, strict=True):
             self._old.unknown(old, entry)
-            self._new.rows[new] = self._old.rows[old]
+            self._new.nodes[new] = self._old.nodes[old]
         for block in self._flow.order:
             self._block(block)
             if len(self._gaps) > _MAX_GAPS:
@@ -142,14 +143,14 @@ class _Walk:
     def _block(self, block: Block) -> None:
         sides, header = (block, self._task.blocks[block]), block in self._flow.headers
         self._prover.facts.enter(block)
-        allocas = [[each for each in side if each.op == "alloca"] for side in sides]
+        allocas = [[each for each in side if each.op == ops.ALLOCA] for side in sides]
         if len(allocas[0]) != len(allocas[1]):
             partners = Pairing(self._flow.function, self._task.tgt).allocas(*allocas)
             self._old.removed.update(each for each in allocas[0] if each not in partners)
         self._check_phi_metadata(*sides)
         if header:
             self._loops.enter(block)
-        olds, news = ((e for e in side if not (header and e.op == "phi")) for side in sides)
+        olds, news = ((e for e in side if not (header and e.op == ops.PHI)) for side in sides)
         pures: list[Instruction] = []
         stretch: list[Instruction] = []
         for old in olds:
@@ -165,7 +166,7 @@ class _Walk:
         self._leave(block)
 
     def _check_phi_metadata(self, old: Block, new: Block) -> None:
-        """LLVM gives metadata on a phi no meaning that a row could hold, so none may be new."""
+        """LLVM gives metadata on a phi no meaning that a node could hold, so none may be new."""
         for phi in new.phis():
             if not attachments(phi).keys() <= HARMLESS:
                 kept = any(self._task.texts.promises_no_more(each, phi) for each in old.phis())
@@ -204,30 +205,30 @@ class _Walk:
         if old.name:
             old.type = new.type if old.type is UNKNOWN else old.type
             self._old.unknown(old, old.block)
-            self._new.rows[new] = self._old.rows[old]
+            self._new.nodes[new] = self._old.nodes[old]
 
     def _operand(self, effect: Instruction, index: int, value: Value) -> bool:
         task, block, side = self._task, effect.block, self._old
-        old, here = side.row(effect.args[index]), Place(block)
-        if effect.op == "br" and task.swaps_ways(block):
-            old = self._graph.joint("not", I1, old)
-        if old == self._new.row(value):
+        old, here = side.node(effect.args[index]), Place(block)
+        if effect.op == ops.BR and task.swaps_ways(block):
+            old = self._graph.joint(ops.NOT, I1, old)
+        if old == self._new.node(value):
             return True
         stated, refines = side.operand(effect, index), self._prover.refines
         return self._new.shows(
             value,
-            lambda row, level: (
-                refines(old, row, here, level)
-                or refines(side.promised(old, stated), side.promised(row, stated), here, level)
+            lambda node, level: (
+                refines(old, node, here, level)
+                or refines(side.promised(old, stated), side.promised(node, stated), here, level)
             ),
         )
 
     def _leave(self, block: Block) -> None:
         flow, terminator = self._flow, block.terminator
         for target in dict.fromkeys(block.successors):
-            if terminator.op in ("br", "switch") and terminator.args:
+            if terminator.op in (ops.BR, ops.SWITCH) and terminator.args:
                 ways = [each is target for each in self._task.ways[block]]
-                goes = self._graph.goes(terminator, self._old.row(terminator.args[0]), ways)
+                goes = self._graph.goes(terminator, self._old.node(terminator.args[0]), ways)
                 self._prover.facts.leave(block, target, goes)
             if flow.rank[target] <= flow.rank[block]:
                 self._loops.step(block, target)

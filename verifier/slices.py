@@ -1,16 +1,17 @@
-"""Cutting a small claim out of the graph. A row at the cut becomes a variable, which stands for
-more values than the row has: so a proof of the claim carries over, and a counterexample does not.
+"""Cutting a small query out of the graph. A node at the cut becomes a variable, which stands for
+more values than the node has: so a proof of the query carries over, and a counterexample does not.
 """
 
 import heapq
 from collections.abc import Container
 from typing import NamedTuple
 
-from eqcombine.frontend.semantics.dag import Claim, Dag, Row, input_flags
+from eqcombine.frontend import ops
+from eqcombine.frontend.semantics.dag import Dag, Node, Query, input_flags
 from eqcombine.frontend.semantics.operations import OPERATIONS, REWRITES
 from eqcombine.frontend.semantics.prove import QUICK, STEADY, THOROUGH
 from eqcombine.frontend.values import NO_FLAGS, Flags
-from eqcombine.verifier.facts import MAX_FACT_ROWS, REACH, Fact, Facts, Place
+from eqcombine.verifier.facts import MAX_FACT_NODES, REACH, Fact, Facts, Place
 from eqcombine.verifier.graph import Graph
 
 _OLD, _NEW, _BOTH = 1, 2, 3
@@ -22,13 +23,13 @@ class Level(NamedTuple):
     """How deep to follow what only one side computes."""
     shared: int
     """And how deep what both do."""
-    rows: int
+    nodes: int
     rounds: int
-    """How often to gather the facts about the rows so far, which brings in more rows."""
+    """How often to gather the facts about the nodes so far, which brings in more nodes."""
     facts: int
     work: int
     patience: int
-    """After so many undecided claims in one function, the level is not tried again."""
+    """After so many undecided queries in one function, the level is not tried again."""
 
 
 LEVELS = (
@@ -40,7 +41,7 @@ LEVELS = (
 
 
 class Slice:
-    """`undecided` holds the rows of the old function whose choices are still its to make."""
+    """`undecided` holds the nodes of the old function whose choices are still its to make."""
 
     def __init__(
         self, graph: Graph, facts: Facts, here: Place, level: Level, undecided: Container[int]
@@ -48,12 +49,12 @@ class Slice:
         self._graph, self._facts, self._here, self._level = graph, facts, here, level
         self._undecided = undecided
         self._open: dict[int, bool] = {}
-        """Each row of the slice, and whether its operands are in it too."""
+        """Each node of the slice, and whether its operands are in it too."""
         self._assumed: dict[Fact, int] = {}
         self.decides: list[int] = []
-        """The undecided rows whose choices a proof of the claim makes."""
+        """The undecided nodes whose choices a proof of the query makes."""
 
-    def claim(self, old: int, new: int, runs: tuple[int, ...], big_endian: bool) -> Claim:
+    def query(self, old: int, new: int, runs: tuple[int, ...], big_endian: bool) -> Query:
         self._grow(old, (new, *runs))
         seen = 0
         for _ in range(self._level.rounds):
@@ -61,41 +62,43 @@ class Slice:
             self._gather(fresh)
         graph, dag, place, fixed = self._graph, Dag(), {}, []
         for index in sorted(self._open):
-            row = graph.rows[index]
+            node = graph.nodes[index]
             if not self._open[index]:
                 defects = NO_FLAGS if self._is_defined(index) else graph.defects[index]
                 if index in graph.inputs:
-                    defects = input_flags(row.type, defects)
-                place[index] = dag.add("var", row.type, (), (len(dag.rows), None), defects)
+                    defects = input_flags(node.type, defects)
+                place[index] = dag.variable(node.type, len(dag.nodes), flags=defects)
                 continue
             choice = graph.is_choice(index)
-            args = tuple(place[arg] for arg in row.args)
+            args = tuple(place[arg] for arg in node.args)
             place[index] = dag.add(
-                row.op, row.type, args, len(dag.rows) if choice else row.imm, row.flags
+                node.op, node.type, args, (len(dag.nodes),) if choice else node.imm, node.flags
             )
             if choice and index in self._undecided and not self._is_hidden_in_a_cut(index):
                 self.decides.append(index)
             elif choice:
-                fixed.append(place[index])  # The old code cannot pick for a row that has `ran`.
+                fixed.append(place[index])  # The old code cannot pick for a node that has `ran`.
         assumed: dict[str, list[int]] = {"holds": [], "defined": [], "ran": fixed}
         for (kind, index, _), guard in self._assumed.items():
             at = place[index]
             if guard != graph.true:
-                type_ = graph.rows[index].type
-                at = dag.add("select", type_, (place[guard], at, dag.const(type_, kind == "holds")))
+                type_ = graph.nodes[index].type
+                at = dag.add(
+                    ops.SELECT, type_, (place[guard], at, dag.const(type_, kind == "holds"))
+                )
             assumed[kind].append(at)
         holds, defined, ran = map(tuple, assumed.values())
         divisions = tuple(place[each] for each in runs)
         roots = place[old], place[new]
-        return Claim(tuple(dag.rows), *roots, holds, holds + defined, ran, divisions, big_endian)
+        return Query(tuple(dag.nodes), *roots, holds, holds + defined, ran, divisions, big_endian)
 
     def _is_hidden_in_a_cut(self, choice: int) -> bool:
         """Then picking its value to suit the variables would be circular."""
-        rows = self._graph.rows
+        nodes = self._graph.nodes
         pending = [index for index, opened in self._open.items() if not opened and index > choice]
         seen = set(pending)
         while pending and choice not in seen:
-            fresh = {arg for arg in rows[pending.pop()].args if arg >= choice} - seen
+            fresh = {arg for arg in nodes[pending.pop()].args if arg >= choice} - seen
             seen |= fresh
             pending += fresh
         return choice in seen
@@ -105,19 +108,19 @@ class Slice:
         return any(
             self._facts.surely_holds(fact, self._here)
             for fact in about
-            if fact.kind != "ran" and index in (fact.row, _bare(self._graph, fact.row))
+            if fact.kind != "ran" and index in (fact.node, _bare(self._graph, fact.node))
         )
 
     def _can_open(self, index: int, sides: int) -> bool:
-        row = self._graph.rows[index]
-        if row.op in ("var", "opaque") or not row.type.cells:
+        node = self._graph.nodes[index]
+        if node.op in (ops.VAR, ops.OPAQUE) or not node.type.cells:
             return False
         # The table gives one of the values that these flags allow, so only a choice may use it.
         mine = sides == _NEW or (sides == _OLD and index in self._undecided)
-        return mine or not row.flags & REWRITES
+        return mine or not node.flags & REWRITES
 
     def _grow(self, old: int, news: tuple[int, ...]) -> None:
-        """Later rows first, so that each row knows which sides read it."""
+        """Later nodes first, so that each node knows which sides read it."""
         level, graph = self._level, self._graph
         marks = dict.fromkeys(news, (_NEW, level.own))
         marks[old] = (_BOTH if old in marks else _OLD, level.own)
@@ -126,82 +129,84 @@ class Slice:
         while pending:
             index = -heapq.heappop(pending)
             sides, depth = marks[index]
-            row = graph.rows[index]
+            node = graph.nodes[index]
             if sides == _BOTH and index not in news[1:]:
                 depth = min(depth, level.shared)
             depth -= index not in graph.glue
-            room = depth >= 0 and len(marks) < level.rows
-            self._open[index] = row.op == "const" or (room and self._can_open(index, sides))
-            for arg in row.args if self._open[index] else ():
+            room = depth >= 0 and len(marks) < level.nodes
+            self._open[index] = node.op == ops.CONST or (room and self._can_open(index, sides))
+            for arg in node.args if self._open[index] else ():
                 if arg not in marks:
                     heapq.heappush(pending, -arg)
                 others, deepest = marks.get(arg, (0, 0))
                 marks[arg] = sides | others, max(depth, deepest)
-        replaced = [graph.rows[index] for index, (sides, _) in marks.items() if sides == _OLD]
+        replaced = [graph.nodes[index] for index, (sides, _) in marks.items() if sides == _OLD]
         for index, (sides, _) in marks.items():
-            row = graph.rows[index]
-            if sides == _NEW and row.flags & REWRITES:
-                root = graph.rows[old] if index == news[0] else None
-                self._open[index] &= row.flags & REWRITES <= _licence(row, replaced, root)
+            node = graph.nodes[index]
+            if sides == _NEW and node.flags & REWRITES:
+                root = graph.nodes[old] if index == news[0] else None
+                self._open[index] &= node.flags & REWRITES <= _licence(node, replaced, root)
 
     def _gather(self, indices: list[int]) -> None:
-        """The facts about these rows: conditions first, and of those the latest."""
+        """The facts about these nodes: conditions first, and of those the latest."""
         graph, level, found = self._graph, self._level, {}
         for index in indices:
             for fact in self._facts.about.get(index, ())[-_CANDIDATES:]:
-                direct = fact.kind == "holds" or _bare(graph, fact.row) == index
-                if fact in self._assumed or not (direct or fact.row == index or level.rounds > 1):
+                direct = fact.kind == "holds" or _bare(graph, fact.node) == index
+                if fact in self._assumed or not (direct or fact.node == index or level.rounds > 1):
                     continue
                 guard = self._facts.guard(fact, self._here)
                 if self._is_usable(fact, guard, index):
                     found[fact] = guard
-        distinct = {(fact.kind, fact.row, guard): fact for fact, guard in found.items()}
-        ranked = sorted(distinct.values(), key=lambda f: (self._weight(f), -f.row))
+        distinct = {(fact.kind, fact.node, guard): fact for fact, guard in found.items()}
+        ranked = sorted(distinct.values(), key=lambda f: (self._weight(f), -f.node))
         for fact in ranked[: level.facts]:
-            if graph.rows[fact.row].type.cells:
+            if graph.nodes[fact.node].type.cells:
                 self._assumed[fact] = found[fact]
-                self._include(fact.row, REACH[fact.kind])
+                self._include(fact.node, REACH[fact.kind])
                 self._include(found[fact], 0)
 
     def _is_usable(self, fact: Fact, guard: int, about: int) -> bool:
         """That a variable is defined needs no fact, since its flags say so."""
         graph = self._graph
         if guard == graph.true:
-            return not (fact.kind == "defined" and fact.row == about and not self._open[about])
-        return guard != graph.false and fact.kind != "ran" and bool(graph.rows[fact.row].type.cells)
+            return not (fact.kind == "defined" and fact.node == about and not self._open[about])
+        return (
+            guard != graph.false and fact.kind != "ran" and bool(graph.nodes[fact.node].type.cells)
+        )
 
     def _weight(self, fact: Fact) -> int:
-        return 0 if fact.kind == "holds" or fact.row in self._graph.glue else 1
+        return 0 if fact.kind == "holds" or fact.node in self._graph.glue else 1
 
     def _include(self, root: int, reach: int) -> None:
         graph, pending = self._graph, [(root, reach)]
         for index, depth in pending:
             if index not in self._open or (not self._open[index] and index in graph.glue):
-                row = graph.rows[index]
-                small = len(pending) < MAX_FACT_ROWS
+                node = graph.nodes[index]
+                small = len(pending) < MAX_FACT_NODES
                 depth -= not (index in graph.glue or (small and graph.is_wiring(index)))
-                self._open[index] = row.op == "const" or (
+                self._open[index] = node.op == ops.CONST or (
                     depth >= 0 and self._can_open(index, _BOTH)
                 )
-                pending += [(arg, depth) for arg in row.args if self._open[index]]
+                pending += [(arg, depth) for arg in node.args if self._open[index]]
 
 
-def _licence(new: Row, replaced: list[Row], root: Row | None) -> Flags:
-    """The flags for other roundings that a new row inherits, and so may have at no cost.
+def _licence(new: Node, replaced: list[Node], root: Node | None) -> Flags:
+    """The flags for other roundings that a new node inherits, and so may have at no cost.
 
-    They are those that the replaced rows of its operation share. Without any such, they are the
+    They are those that the replaced nodes of its operation share. Without any such, they are the
     flags of the `root` whose place it takes, or else those that all replaced arithmetic shares.
     """
     peers = (
-        [row for row in replaced if row.op == new.op]
+        [node for node in replaced if node.op == new.op]
         or ([root] if root and root.flags & REWRITES else [])
-        or [row for row in replaced if row.op in OPERATIONS and OPERATIONS[row.op].arithmetic]
-        or [row for row in replaced if row.flags & REWRITES]
+        or [node for node in replaced if node.op in OPERATIONS and OPERATIONS[node.op].arithmetic]
+        or [node for node in replaced if node.flags & REWRITES]
     )
-    return REWRITES.intersection(*(row.flags for row in peers)) if peers else NO_FLAGS
+    return REWRITES.intersection(*(node.flags for node in peers)) if peers else NO_FLAGS
 
 
 def _bare(graph: Graph, index: int) -> int:
     """A value without its promises."""
-    row = graph.rows[index]
-    return row.args[0] if row.op == "bitcast" and row.flags else index
+    node = graph.nodes[index]
+    return node.args[0] if node.op == ops.BITCAST and node.flags else index

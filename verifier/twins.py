@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.verifier.facts import Place
 from eqcombine.verifier.new import New
@@ -46,7 +47,7 @@ class Twins:
         self, new: Instruction, olds: list[Instruction], effort: int
     ) -> list[Instruction]:
         def unlikeness(old: Instruction) -> tuple[int, bool, bool]:
-            pairs = zip(map(self._old.row, old.args), map(self._new.row, new.args), strict=False)
+            pairs = zip(map(self._old.node, old.args), map(self._new.node, new.args), strict=False)
             signature = self._prover.signatures.of
             distance = sum(signature(a) != signature(b) for a, b in pairs) if effort else 0
             return distance, old in self._old.forwarded, old in self._taken
@@ -55,20 +56,20 @@ class Twins:
         return sorted(untried, key=unlikeness)[: _MAX_TRIES if effort else None]
 
     def _fits(self, old: Instruction, new: Instruction, here: Place, effort: int) -> bool:
-        """With no effort, only equal rows will do."""
-        pairs = [(self._old.row(a), b) for a, b in zip(old.args, new.args, strict=True)]
-        differing = [(row, value) for row, value in pairs if row != self._new.row(value)]
+        """With no effort, only equal nodes will do."""
+        pairs = [(self._old.node(a), b) for a, b in zip(old.args, new.args, strict=True)]
+        differing = [(node, value) for node, value in pairs if node != self._new.node(value)]
         return (
             (effort > 0 or not differing)
             and self._texts.operands(old, new, self._new.function) is not None
             and self._texts.promises_no_more(old, new)
-            and all(self._new.refines(row, value, here, effort) for row, value in differing)
+            and all(self._new.refines(node, value, here, effort) for node, value in differing)
         )
 
     def is_safe(self, new: Instruction, stretch: Sequence[Instruction], here: Place) -> bool:
-        """For a pure instruction. Equal values do not make equal traps, so its row is no help."""
+        """For a pure instruction. Equal values do not make equal traps, so its node is no help."""
         side, prover = self._new, self._prover
-        if new.op != "phi" and not is_understood(new, side.context):
+        if new.op != ops.PHI and not is_understood(new, side.context):
             return self.find(new, stretch, here) is not None
         if may_trap(new):
             return (

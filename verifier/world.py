@@ -8,6 +8,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.memory.effects import stored_size
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.semantics.dag import ILL_DEFINED, cone, input_flags
@@ -63,7 +64,7 @@ class World:
                 raise Unsure
             low = anything(type_.bits)._replace(smin=0) if type_.kind is Kind.POINTER else None
             self.inputs[key] = self.graph.add(
-                "var", type_, (), (len(self.inputs), low), input_flags(type_, ILL_DEFINED)
+                ops.VAR, type_, (), (len(self.inputs),), input_flags(type_, ILL_DEFINED), low
             )
             self.names[self.inputs[key]] = name
         return self.inputs[key]
@@ -74,7 +75,7 @@ class World:
             raise Unsure
         if key not in self.inputs:
             first = (1 << type_.bits - 1) + 2 * room * (len(self.inputs) + 1)
-            self.inputs[key] = self.graph.add("object", type_, (), (first, first + size))
+            self.inputs[key] = self.graph.add(ops.OBJECT, type_, (), (first, first + size))
             self.private.add(self.inputs[key])
         return self.inputs[key]
 
@@ -88,11 +89,11 @@ class World:
         graph = self.graph
         bases = graph.bases(pointer)
         local = self.allocas_of(pointer)
-        unsettled = any(map(graph.is_choice, cone(graph.rows, pointer)))
+        unsettled = any(map(graph.is_choice, cone(graph.nodes, pointer)))
         if len(self.accesses) > _MAX_ACCESSES or unsettled or (local and len(bases) > 1):
             raise Unsure
         if local:
-            initial = graph.add("const", type_, (), (UNDEF,) * len(type_.cells))
+            initial = graph.add(ops.CONST, type_, (), (UNDEF,) * len(type_.cells))
         else:
             number = len(self.accesses) + 1
             initial = self.input(("cell", number), f"what access {number} first finds", type_)
@@ -102,9 +103,9 @@ class World:
             strangers = theirs != bases and self.private.intersection(bases + theirs)
             apart = graph.both(self._starts_outside(mine, other), self._starts_outside(other, mine))
             if other.type is type_ and other.tag == tag and not strangers:
-                same = graph.add("eq", I1, (pointer, other.pointer))
+                same = graph.add(ops.EQ, I1, (pointer, other.pointer))
                 apart = graph.either(apart, same)
-                initial = graph.add("select", type_, (same, other.initial, initial))
+                initial = graph.add(ops.SELECT, type_, (same, other.initial, initial))
             self.assumed.append(apart)
         self.accesses.append(mine._replace(initial=initial))
         return self.accesses[-1]
@@ -112,7 +113,7 @@ class World:
     def _starts_outside(self, a: Access, b: Access) -> int:
         """Whether `b` does not start inside `a`."""
         graph = self.graph
-        word = integer(graph.rows[a.pointer].type.bits)
-        ends = tuple(graph.add("ptrtoint", word, (each.pointer,)) for each in (b, a))
+        word = integer(graph.nodes[a.pointer].type.bits)
+        ends = tuple(graph.add(ops.PTRTOINT, word, (each.pointer,)) for each in (b, a))
         size = graph.const(word, stored_size(a.type, self.context) or 0)
-        return graph.add("uge", I1, (graph.add("sub", word, ends), size))
+        return graph.add(ops.UGE, I1, (graph.add(ops.SUB, word, ends), size))

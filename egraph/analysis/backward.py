@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from eqcombine.egraph.analysis.transfer import bounded, meet, nonzero, transfer
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.known import Known, anything, exactly
 from eqcombine.frontend.semantics.operations import SHIFTS
 from eqcombine.frontend.values import Flags
@@ -49,14 +51,14 @@ def _and(result: Known, a: Known, b: Known) -> Operands:
 
 
 def _complement(known: Known) -> Known:
-    return transfer("not", known.width, (known,))
+    return transfer(ops.NOT, known.width, (known,))
 
 
 def _or(result: Known, a: Known, b: Known) -> Operands:
     return tuple(map(_complement, _and(*map(_complement, (result, a, b)))))
 
 
-def _undone(op: str, *args: Known) -> Known:
+def _undone(op: Opcode, *args: Known) -> Known:
     return transfer(op, args[0].width, args)
 
 
@@ -96,34 +98,34 @@ def _ctpop(result: Known, a: Known) -> Operands:
     return (bounded(a.width, 0, 0, unsigned, None, result.umax < 2),)
 
 
-_RULES: dict[str, Callable[..., Operands]] = {
-    "not": lambda r, a: (_complement(r),),
-    "eq": _eq,
-    "ult": lambda r, a, b: _less(False, r, a, b),
-    "slt": lambda r, a, b: _less(True, r, a, b),
-    "and": _and,
-    "or": _or,
-    "xor": lambda r, a, b: (_undone("xor", r, b), _undone("xor", r, a)),
-    "add": lambda r, a, b: (_undone("sub", r, b), _undone("sub", r, a)),
-    "sub": lambda r, a, b: (_undone("add", r, b), _undone("sub", a, r)),
-    "shl": lambda r, a, b: _shift(True, r, a, b),
-    "lshr": lambda r, a, b: _shift(False, r, a, b),
-    "zext": lambda r, a: (transfer("trunc", a.width, (r,)),),
-    "sext": lambda r, a: (transfer("trunc", a.width, (r,)),),
-    "trunc": lambda r, a: (bounded(a.width, r.zeros, r.ones, (r.umin, 1 << a.width)),),
-    "ptrtoint": lambda r, a: (r if r.width == a.width else a,),
-    "abs": _abs,
-    "ctpop": _ctpop,
-    "select": _select,
-    "umin": lambda *known: _bound(False, False, *known),
-    "umax": lambda *known: _bound(False, True, *known),
-    "smin": lambda *known: _bound(True, False, *known),
-    "smax": lambda *known: _bound(True, True, *known),
+_RULES: dict[Opcode, Callable[..., Operands]] = {
+    ops.NOT: lambda r, a: (_complement(r),),
+    ops.EQ: _eq,
+    ops.ULT: lambda r, a, b: _less(False, r, a, b),
+    ops.SLT: lambda r, a, b: _less(True, r, a, b),
+    ops.AND: _and,
+    ops.OR: _or,
+    ops.XOR: lambda r, a, b: (_undone(ops.XOR, r, b), _undone(ops.XOR, r, a)),
+    ops.ADD: lambda r, a, b: (_undone(ops.SUB, r, b), _undone(ops.SUB, r, a)),
+    ops.SUB: lambda r, a, b: (_undone(ops.ADD, r, b), _undone(ops.SUB, a, r)),
+    ops.SHL: lambda r, a, b: _shift(True, r, a, b),
+    ops.LSHR: lambda r, a, b: _shift(False, r, a, b),
+    ops.ZEXT: lambda r, a: (transfer(ops.TRUNC, a.width, (r,)),),
+    ops.SEXT: lambda r, a: (transfer(ops.TRUNC, a.width, (r,)),),
+    ops.TRUNC: lambda r, a: (bounded(a.width, r.zeros, r.ones, (r.umin, 1 << a.width)),),
+    ops.PTRTOINT: lambda r, a: (r if r.width == a.width else a,),
+    ops.ABS: _abs,
+    ops.CTPOP: _ctpop,
+    ops.SELECT: _select,
+    ops.UMIN: lambda *known: _bound(False, False, *known),
+    ops.UMAX: lambda *known: _bound(False, True, *known),
+    ops.SMIN: lambda *known: _bound(True, False, *known),
+    ops.SMAX: lambda *known: _bound(True, True, *known),
 }
 
 
 @lru_cache(maxsize=1 << 14)
-def operands_given(op: str, result: Known, args: Operands) -> Operands:
+def operands_given(op: Opcode, result: Known, args: Operands) -> Operands:
     """The operands, sharpened by what is known of the result."""
     if (
         op not in _RULES
@@ -139,7 +141,7 @@ def _shifted_without_loss(flags: Flags, a: Known, amount: Known) -> Operands:
     width, top = a.width, anything(a.width)
     least, most = min(amount.umin, width - 1), width - 1 if "defined" in flags else top.umax
     if "exact" in flags and a.umin:
-        most = min(most, transfer("cttz", width, (a,)).umax)
+        most = min(most, transfer(ops.CTTZ, width, (a,)).umax)
     if "nuw" in flags and a.umin:
         most = min(most, width - a.umin.bit_length())
     value = bounded(
@@ -152,20 +154,20 @@ def _shifted_without_loss(flags: Flags, a: Known, amount: Known) -> Operands:
     return value, bounded(width, unsigned=(0, most))
 
 
-def _without_wrapping(op: str, flags: Flags, a: Known, b: Known) -> Operands:
+def _without_wrapping(op: Opcode, flags: Flags, a: Known, b: Known) -> Operands:
     """The operands for which some value of the other keeps the exact result in range."""
     width, top = a.width, anything(a.width)
     results = [top, top]
     for flag, least, most in (("nuw", 0, top.umax), ("nsw", top.smin, top.smax)):
         for side, other in enumerate((b, a)) if flag in flags else ():
             low, high = (other.umin, other.umax) if flag == "nuw" else (other.smin, other.smax)
-            if op == "add":
+            if op == ops.ADD:
                 span = least - high, most - low
-            elif op == "sub":
+            elif op == ops.SUB:
                 span = (low - most, high - least) if side else (least + low, most + high)
-            elif op == "mul" and low > 0:
+            elif op == ops.MUL and low > 0:
                 span = -(-least // low), most // low
-            elif op == "mul" and high < 0:
+            elif op == ops.MUL and high < 0:
                 span = -(most // -high), least // high
             else:
                 continue
@@ -175,7 +177,7 @@ def _without_wrapping(op: str, flags: Flags, a: Known, b: Known) -> Operands:
 
 
 @lru_cache(maxsize=1 << 12)
-def operands_under(op: str, flags: Flags, width: int, args: Operands) -> Operands:
+def operands_under(op: Opcode, flags: Flags, width: int, args: Operands) -> Operands:
     """The operands, sharpened by flags that hold. `width` is the result's."""
     a, b = args[0], args[-1]
     size, top = a.width, anything(width)
@@ -184,7 +186,7 @@ def operands_under(op: str, flags: Flags, width: int, args: Operands) -> Operand
         first = bounded(size, 1 << size - 1)
     elif "notzero" in flags:
         first = nonzero(size)
-    elif op == "trunc":
+    elif op == ops.TRUNC:
         first = bounded(
             size,
             0,
@@ -192,13 +194,13 @@ def operands_under(op: str, flags: Flags, width: int, args: Operands) -> Operand
             (0, top.umax) if "nuw" in flags else None,
             (top.smin, top.smax) if "nsw" in flags else None,
         )
-    elif op in ("add", "sub", "mul"):
+    elif op in (ops.ADD, ops.SUB, ops.MUL):
         first, last = _without_wrapping(op, flags, a, b)
-    elif op in ("udiv", "urem", "sdiv", "srem") and "defined" in flags:
+    elif op in (ops.UDIV, ops.UREM, ops.SDIV, ops.SREM) and "defined" in flags:
         last = nonzero(size)
     elif op in SHIFTS and flags:
         first, last = _shifted_without_loss(flags, a, b)
-    elif op == "or" and "disjoint" in flags:
+    elif op == ops.OR and "disjoint" in flags:
         first, last = bounded(size, b.ones), bounded(size, a.ones)
     elif "samesign" in flags:
         sign = 1 << size - 1

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from functools import reduce
 from operator import or_
 
-from eqcombine.egraph.knowledge import Knowledge
+from eqcombine.egraph.value_numbering import ValueNumbering
+from eqcombine.frontend import ops
 from eqcombine.frontend.attributes import FLOAT_CLASSES, promises
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.algebra import MANTISSA_BITS
 from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
 from eqcombine.frontend.values import POISON, UNDEF, Constant, Value
@@ -15,7 +17,7 @@ ALL, NAN, INFINITE, NORMAL, SUBNORMAL, ZERO = (
 )
 SIGNALLING = FLOAT_CLASSES["snan"]
 NEGATIVE, POSITIVE = 0b00_0011_1100, 0b11_1100_0000
-ROUNDINGS = ("floor", "ceil", "ftrunc", "round", "rint", "nearbyint", "roundeven")
+ROUNDINGS = (ops.FLOOR, ops.CEIL, ops.FTRUNC, ops.ROUND, ops.RINT, ops.NEARBYINT, ops.ROUNDEVEN)
 
 _DEPTH = 4
 
@@ -30,7 +32,10 @@ def class_of(bits: int, width: int) -> int:
 
 
 def classes(
-    value: Value, knowledge: Knowledge, may_be_undef: Callable[[Value], bool], depth: int = _DEPTH
+    value: Value,
+    numbering: ValueNumbering,
+    may_be_undef: Callable[[Value], bool],
+    depth: int = _DEPTH,
 ) -> int:
     """Two reads of a value that may be undef can differ, so their product is no square."""
     if isinstance(value, Constant):
@@ -38,27 +43,27 @@ def classes(
         return reduce(or_, (ALL if c == UNDEF else class_of(c, value.type.bits) for c in cells), 0)
     op, args, flags = value.op, value.args, value.flags
     allowed = ALL & ~(NAN * ("nnan" in flags) | INFINITE * ("ninf" in flags))
-    if op not in OPERATIONS and op != "phi":
-        return allowed & ~promises(value, knowledge.flow.function.context).never
+    if op not in OPERATIONS and op != ops.PHI:
+        return allowed & ~promises(value, numbering.flow.function.context).never
     if not depth or flags & LOOSE:
         return allowed
-    if op in ("sitofp", "uitofp"):
-        known = knowledge.known(args[0])
-        low, high = (known.smin, known.smax) if op == "sitofp" else (known.umin, known.umax)
+    if op in (ops.SITOFP, ops.UITOFP):
+        known = numbering.known(args[0])
+        low, high = (known.smin, known.smax) if op == ops.SITOFP else (known.umin, known.umax)
         return allowed & _converted(low, high, value.type.bits)
-    if op in ("select", "phi"):
-        inputs = (classes(v, knowledge, may_be_undef, depth // 2) for v in args[op == "select" :])
+    if op in (ops.SELECT, ops.PHI):
+        inputs = (classes(v, numbering, may_be_undef, depth // 2) for v in args[op == ops.SELECT :])
         return allowed & reduce(or_, inputs, 0)
     if op not in _TRANSFER:
         return allowed
-    operands = [classes(arg, knowledge, may_be_undef, depth - 1) & allowed for arg in args]
+    operands = [classes(arg, numbering, may_be_undef, depth - 1) & allowed for arg in args]
     square = len(args) > 1 and args[0] is args[1] and not may_be_undef(args[0])
     return allowed & transfer(op, operands, square)
 
 
-def transfer(op: str, operands: list[int], square: bool = False) -> int:
+def transfer(op: Opcode, operands: list[int], square: bool = False) -> int:
     """`square` says that the first two operands are one value."""
-    if square and op in ("fmul", "fma"):
+    if square and op in (ops.FMUL, ops.FMA):
         operands = [_fabs(operands[0])] * 2 + operands[2:]
     may_signal = any(each & SIGNALLING for each in operands)
     return _TRANSFER[op](*operands) & (ALL if may_signal else ~SIGNALLING)
@@ -141,19 +146,19 @@ def _extreme_number(a: int, b: int) -> int:
     return (a | b) & ~NAN | _nan(a & NAN and b & NAN) | _nan((a | b) & SIGNALLING) & ~SIGNALLING
 
 
-_TRANSFER: dict[str, Callable[..., int]] = {
-    "fneg": _fneg,
-    "fabs": _fabs,
-    "copysign": _copysign,
-    "fadd": _fadd,
-    "fsub": lambda a, b: _fadd(a, _fneg(b)),
-    "fmul": _fmul,
-    "fdiv": _fdiv,
-    "fma": _fma,
-    "sqrt": _sqrt,
-    "fpext": lambda a: a & ~SUBNORMAL | _signs(a & SUBNORMAL) & NORMAL | _nan(a & NAN),
-    "fptrunc": lambda a: _signs(a) | _nan(a & NAN),
+_TRANSFER: dict[Opcode, Callable[..., int]] = {
+    ops.FNEG: _fneg,
+    ops.FABS: _fabs,
+    ops.COPYSIGN: _copysign,
+    ops.FADD: _fadd,
+    ops.FSUB: lambda a, b: _fadd(a, _fneg(b)),
+    ops.FMUL: _fmul,
+    ops.FDIV: _fdiv,
+    ops.FMA: _fma,
+    ops.SQRT: _sqrt,
+    ops.FPEXT: lambda a: a & ~SUBNORMAL | _signs(a & SUBNORMAL) & NORMAL | _nan(a & NAN),
+    ops.FPTRUNC: lambda a: _signs(a) | _nan(a & NAN),
     **dict.fromkeys(ROUNDINGS, _rounded),
-    **dict.fromkeys(("minimum", "maximum"), _extreme),
-    **dict.fromkeys(("minnum", "maxnum"), _extreme_number),
+    **dict.fromkeys((ops.MINIMUM, ops.MAXIMUM), _extreme),
+    **dict.fromkeys((ops.MINNUM, ops.MAXNUM), _extreme_number),
 }

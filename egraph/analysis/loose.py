@@ -3,7 +3,8 @@
 The only user of such an instruction may take it to have its plain value.
 """
 
-from eqcombine.egraph.knowledge import Knowledge
+from eqcombine.egraph.value_numbering import ValueNumbering
+from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import Kind
@@ -12,41 +13,41 @@ from eqcombine.frontend.values import Value
 _DEPTH = 2
 
 
-def tightened(instruction: Instruction, knowledge: Knowledge) -> int | None:
-    """Its row if the operands that it alone reads had no flags; None if that is no different."""
+def tightened(instruction: Instruction, numbering: ValueNumbering) -> int | None:
+    """Its node if the operands that it alone reads had no flags; None if that is no different."""
     args = instruction.args
     if not args or not _is_floating(args[-1]) or not _is_lane_wise(instruction):
         return None
-    dag, own = knowledge.dag, knowledge.row(instruction)
-    rows = tuple([_plain(arg, knowledge, _DEPTH) for arg in args])
-    if rows == tuple(map(knowledge.row, args)):
+    dag, own = numbering.dag, numbering.node(instruction)
+    nodes = tuple([_plain(arg, numbering, _DEPTH) for arg in args])
+    if nodes == tuple(map(numbering.node, args)):
         return None
-    plain = dag.lower(instruction.op, instruction.type, rows, instruction.imm)
-    _, _, _, leaf, flags = dag.rows[own]
-    return dag.add(*dag.rows[plain][:3], leaf, flags) if flags else plain
+    plain = dag.lower(instruction.op, instruction.type, nodes, instruction.imm)
+    _, _, _, leaf, flags, _ = dag.nodes[own]
+    return dag.add(*dag.nodes[plain][:3], leaf, flags) if flags else plain
 
 
 def _is_floating(value: Value) -> bool:
-    return value.type.kind is Kind.FLOAT or value.op == "frexp"
+    return value.type.kind is Kind.FLOAT or value.op == ops.FREXP
 
 
 def _is_lane_wise(value: Value) -> bool:
-    if value.op == "extractvalue":
-        return value.args[0].op == "frexp"
+    if value.op == ops.EXTRACTVALUE:
+        return value.args[0].op == ops.FREXP
     return value.op in OPERATIONS and bool(OPERATIONS[value.op].signature)
 
 
-def _plain(value: Value, knowledge: Knowledge, depth: int) -> int:
-    dag = knowledge.dag
+def _plain(value: Value, numbering: ValueNumbering, depth: int) -> int:
+    dag = numbering.dag
     if not (depth and _is_floating(value) and isinstance(value, Instruction)):
-        return knowledge.row(value)
-    if len(value.users) != 1 or not knowledge.parts(value):
-        return knowledge.row(value)
-    if value.op == "phi":
-        return knowledge.choice(
-            value, knowledge.row, lambda *args: dag.lower("select", value.type, args)
+        return numbering.node(value)
+    if len(value.users) != 1 or not numbering.parts(value):
+        return numbering.node(value)
+    if value.op == ops.PHI:
+        return numbering.choice(
+            value, numbering.node, lambda *args: dag.lower(ops.SELECT, value.type, args)
         )
-    if not (_is_lane_wise(value) or value.op == "frexp"):
-        return knowledge.row(value)
-    rows = tuple([_plain(arg, knowledge, depth - 1) for arg in value.args])
-    return dag.lower(value.op, value.type, rows, value.imm)
+    if not (_is_lane_wise(value) or value.op == ops.FREXP):
+        return numbering.node(value)
+    nodes = tuple([_plain(arg, numbering, depth - 1) for arg in value.args])
+    return dag.lower(value.op, value.type, nodes, value.imm)

@@ -6,6 +6,8 @@ Operands count as independent, so an answer holds for whichever values undef tak
 from collections.abc import Callable
 from functools import lru_cache, reduce
 
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.known import Known, anything, exactly
 from eqcombine.frontend.semantics.operations import SHIFTS
 from eqcombine.frontend.types import signed
@@ -85,20 +87,20 @@ def trailing_zeros(a: Known) -> int:
     return (~a.zeros & a.zeros + 1).bit_length() - 1
 
 
-def _ranges(op: str, a: Known, b: Known) -> tuple[tuple[int, int], tuple[int, int]]:
+def _ranges(op: Opcode, a: Known, b: Known) -> tuple[tuple[int, int], tuple[int, int]]:
     """The unsigned and the signed range of the exact result, before it wraps."""
-    if op == "add":
+    if op == ops.ADD:
         return (a.umin + b.umin, a.umax + b.umax), (a.smin + b.smin, a.smax + b.smax)
-    if op == "sub":
+    if op == ops.SUB:
         return (a.umin - b.umax, a.umax - b.umin), (a.smin - b.smax, a.smax - b.smin)
     factors, unsigned = (b.smin, b.smax), (b.umin, b.umax)
-    if op == "shl":
+    if op == ops.SHL:
         factors = unsigned = 1 << min(b.umin, a.width), 1 << min(b.umax, a.width)
     corners = [x * y for x in (a.smin, a.smax) for y in factors]
     return (a.umin * unsigned[0], a.umax * unsigned[1]), (min(corners), max(corners))
 
 
-def _arithmetic(op: str, bits: Known, flags: Flags, a: Known, b: Known) -> Known:
+def _arithmetic(op: Opcode, bits: Known, flags: Flags, a: Known, b: Known) -> Known:
     width = a.width
     unsigned, signs = _ranges(op, a, b)
     result = meet(bits, meet(wrapping(width, *unsigned), wrapping(width, *signs)))
@@ -106,9 +108,9 @@ def _arithmetic(op: str, bits: Known, flags: Flags, a: Known, b: Known) -> Known
         result = meet(result, bounded(width, unsigned=unsigned))
     if "nsw" in flags:
         result = meet(result, bounded(width, signs=signs))
-    if op == "mul" and flags >= {"nuw", "nsw"} and max(a.smin, b.smin) > 1:
+    if op == ops.MUL and flags >= {"nuw", "nsw"} and max(a.smin, b.smin) > 1:
         result = meet(result, bounded(width, 1 << width - 1))
-    if op in ("mul", "shl") and flags & {"nuw", "nsw"} and a.umin and (op == "shl" or b.umin):
+    if op in (ops.MUL, ops.SHL) and flags & {"nuw", "nsw"} and a.umin and (op == ops.SHL or b.umin):
         result = meet(result, nonzero(width))
     return result
 
@@ -137,14 +139,14 @@ def _product_bits(a: Known, b: Known) -> Known:
     return bounded(a.width, zeros | (low & ~product), low & product, single=a.single and b.single)
 
 
-def _shifted(op: str, a: Known, amount: Known) -> Known:
+def _shifted(op: Opcode, a: Known, amount: Known) -> Known:
     """The join over the amounts that are possible."""
     width = a.width
 
     def by(count: int) -> Known:
-        if op == "shl":
+        if op == ops.SHL:
             return bounded(width, ~(~a.zeros << count), a.ones << count, single=a.single)
-        if op == "lshr":
+        if op == ops.LSHR:
             zeros = ~((~a.zeros & (1 << width) - 1) >> count)
             return bounded(
                 width, zeros, a.ones >> count, (a.umin >> count, a.umax >> count), None, a.single
@@ -258,14 +260,14 @@ def _eq(a: Known, b: Known) -> Known:
     return _truth(a.value is not None and a.value == b.value, apart)
 
 
-def _overflows(op: str, by_sign: bool, a: Known, b: Known) -> Known:
+def _overflows(op: Opcode, by_sign: bool, a: Known, b: Known) -> Known:
     low, high = _ranges(op, a, b)[by_sign]
     top = anything(a.width)
     least, most = (top.smin, top.smax) if by_sign else (0, top.umax)
     return _truth(high < least or low > most, least <= low and high <= most)
 
 
-def _saturated(op: str, by_sign: bool, a: Known, b: Known) -> Known:
+def _saturated(op: Opcode, by_sign: bool, a: Known, b: Known) -> Known:
     top = anything(a.width)
     least, most = (top.smin, top.smax) if by_sign else (0, top.umax)
     low, high = (min(max(end, least), most) for end in _ranges(op, a, b)[by_sign])
@@ -298,66 +300,66 @@ def _cttz(a: Known) -> Known:
 
 
 def _ptradd(flags: Flags, a: Known, b: Known) -> Known:
-    result = _arithmetic("add", _sum_bits(a, b, 0), flags, a, b)
+    result = _arithmetic(ops.ADD, _sum_bits(a, b, 0), flags, a, b)
     return meet(result, nonzero(a.width)) if "inbounds" in flags and a.umin else result
 
 
-def _signs(op: str) -> dict[str, Callable[..., Known]]:
+def _signs(op: Opcode) -> dict[Opcode, Callable[..., Known]]:
     """The overflow test and the saturating form of an operation, unsigned and signed."""
     return {
-        name: lambda w, f, a, b, rule=rule, s=sign == "s": rule(op, s, a, b)
+        Opcode(name): lambda w, f, a, b, rule=rule, s=sign == "s": rule(op, s, a, b)
         for sign in "us"
         for name, rule in ((f"{sign}{op}o", _overflows), (f"{sign}{op}_sat", _saturated))
     }
 
 
-_RULES: dict[str, Callable[..., Known]] = {
-    "add": lambda w, f, a, b: _arithmetic("add", _sum_bits(a, b, 0), f, a, b),
-    "sub": lambda w, f, a, b: _arithmetic("sub", _sum_bits(a, _not(b), 1), f, a, b),
-    "mul": lambda w, f, a, b: _arithmetic("mul", _product_bits(a, b), f, a, b),
-    "shl": lambda w, f, a, b: _arithmetic("shl", _shifted("shl", a, b), f, a, b),
-    "lshr": lambda w, f, a, b: _exactly_divided(_shifted("lshr", a, b), f, a),
-    "ashr": lambda w, f, a, b: _exactly_divided(_shifted("ashr", a, b), f, a),
-    "udiv": lambda w, f, a, b: _exactly_divided(_udiv(a, b), f, a),
-    "urem": lambda w, f, a, b: _urem(a, b),
-    "sdiv": lambda w, f, a, b: _sdiv(a, b),
-    "srem": lambda w, f, a, b: _srem(a, b),
-    "and": lambda w, f, a, b: _and(a, b),
-    "or": lambda w, f, a, b: _not(_and(_not(a), _not(b))),
-    "xor": lambda w, f, a, b: _xor(a, b),
-    "not": lambda w, f, a: _not(a),
-    "zext": lambda w, f, a: _resized(w, a, False),
-    "sext": lambda w, f, a: _resized(w, a, True),
-    "trunc": lambda w, f, a: _resized(w, a, False),
-    "ptrtoint": lambda w, f, a: _resized(w, a, False),
-    "ptradd": lambda w, f, a, b: _ptradd(f, a, b),
-    "splat": lambda w, f, a: a,
-    "select": lambda w, f, c, a, b: join(a, b) if c.value is None else (b, a)[c.value],
-    "eq": lambda w, f, a, b: _eq(a, b),
-    "ult": lambda w, f, a, b: _truth(a.umax < b.umin, a.umin >= b.umax),
-    "slt": lambda w, f, a, b: _truth(a.smax < b.smin, a.smin >= b.smax),
-    "umin": lambda w, f, a, b: _extreme(min, False, a, b),
-    "umax": lambda w, f, a, b: _extreme(max, False, a, b),
-    "smin": lambda w, f, a, b: _extreme(min, True, a, b),
-    "smax": lambda w, f, a, b: _extreme(max, True, a, b),
-    "abs": lambda w, f, a: _abs(a, f),
-    "ctpop": lambda w, f, a: _ctpop(a),
-    "ctlz": lambda w, f, a: _count(a, w - a.umax.bit_length(), w - a.umin.bit_length()),
-    "cttz": lambda w, f, a: _cttz(a),
-    "bswap": lambda w, f, a: _reversed(a, 8),
-    "bitreverse": lambda w, f, a: _reversed(a, 1),
-    "fshl": lambda w, f, a, b, c: _funnel(True, a, b, c),
-    "fshr": lambda w, f, a, b, c: _funnel(False, a, b, c),
-    "ucmp": lambda w, f, a, b: wrapping(w, -(a.umin < b.umax), a.umax > b.umin),
-    "scmp": lambda w, f, a, b: wrapping(w, -(a.smin < b.smax), a.smax > b.smin),
-    **_signs("add"),
-    **_signs("sub"),
-    **_signs("mul"),
+_RULES: dict[Opcode, Callable[..., Known]] = {
+    ops.ADD: lambda w, f, a, b: _arithmetic(ops.ADD, _sum_bits(a, b, 0), f, a, b),
+    ops.SUB: lambda w, f, a, b: _arithmetic(ops.SUB, _sum_bits(a, _not(b), 1), f, a, b),
+    ops.MUL: lambda w, f, a, b: _arithmetic(ops.MUL, _product_bits(a, b), f, a, b),
+    ops.SHL: lambda w, f, a, b: _arithmetic(ops.SHL, _shifted(ops.SHL, a, b), f, a, b),
+    ops.LSHR: lambda w, f, a, b: _exactly_divided(_shifted(ops.LSHR, a, b), f, a),
+    ops.ASHR: lambda w, f, a, b: _exactly_divided(_shifted(ops.ASHR, a, b), f, a),
+    ops.UDIV: lambda w, f, a, b: _exactly_divided(_udiv(a, b), f, a),
+    ops.UREM: lambda w, f, a, b: _urem(a, b),
+    ops.SDIV: lambda w, f, a, b: _sdiv(a, b),
+    ops.SREM: lambda w, f, a, b: _srem(a, b),
+    ops.AND: lambda w, f, a, b: _and(a, b),
+    ops.OR: lambda w, f, a, b: _not(_and(_not(a), _not(b))),
+    ops.XOR: lambda w, f, a, b: _xor(a, b),
+    ops.NOT: lambda w, f, a: _not(a),
+    ops.ZEXT: lambda w, f, a: _resized(w, a, False),
+    ops.SEXT: lambda w, f, a: _resized(w, a, True),
+    ops.TRUNC: lambda w, f, a: _resized(w, a, False),
+    ops.PTRTOINT: lambda w, f, a: _resized(w, a, False),
+    ops.PTRADD: lambda w, f, a, b: _ptradd(f, a, b),
+    ops.SPLAT: lambda w, f, a: a,
+    ops.SELECT: lambda w, f, c, a, b: join(a, b) if c.value is None else (b, a)[c.value],
+    ops.EQ: lambda w, f, a, b: _eq(a, b),
+    ops.ULT: lambda w, f, a, b: _truth(a.umax < b.umin, a.umin >= b.umax),
+    ops.SLT: lambda w, f, a, b: _truth(a.smax < b.smin, a.smin >= b.smax),
+    ops.UMIN: lambda w, f, a, b: _extreme(min, False, a, b),
+    ops.UMAX: lambda w, f, a, b: _extreme(max, False, a, b),
+    ops.SMIN: lambda w, f, a, b: _extreme(min, True, a, b),
+    ops.SMAX: lambda w, f, a, b: _extreme(max, True, a, b),
+    ops.ABS: lambda w, f, a: _abs(a, f),
+    ops.CTPOP: lambda w, f, a: _ctpop(a),
+    ops.CTLZ: lambda w, f, a: _count(a, w - a.umax.bit_length(), w - a.umin.bit_length()),
+    ops.CTTZ: lambda w, f, a: _cttz(a),
+    ops.BSWAP: lambda w, f, a: _reversed(a, 8),
+    ops.BITREVERSE: lambda w, f, a: _reversed(a, 1),
+    ops.FSHL: lambda w, f, a, b, c: _funnel(True, a, b, c),
+    ops.FSHR: lambda w, f, a, b, c: _funnel(False, a, b, c),
+    ops.UCMP: lambda w, f, a, b: wrapping(w, -(a.umin < b.umax), a.umax > b.umin),
+    ops.SCMP: lambda w, f, a, b: wrapping(w, -(a.smin < b.smax), a.smax > b.smin),
+    **_signs(ops.ADD),
+    **_signs(ops.SUB),
+    **_signs(ops.MUL),
 }
 
 
 @lru_cache(maxsize=1 << 15)
-def transfer(op: str, width: int, args: tuple[Known, ...], flags: Flags = NO_FLAGS) -> Known:
+def transfer(op: Opcode, width: int, args: tuple[Known, ...], flags: Flags = NO_FLAGS) -> Known:
     """`flags` are those that are known to hold."""
     rule = _RULES.get(op)
     if rule is None or any(arg.empty for arg in args):
@@ -367,30 +369,30 @@ def transfer(op: str, width: int, args: tuple[Known, ...], flags: Flags = NO_FLA
 
 
 @lru_cache(maxsize=1 << 14)
-def proved_flags(op: str, width: int, args: tuple[Known, ...]) -> Flags:
+def proved_flags(op: Opcode, width: int, args: tuple[Known, ...]) -> Flags:
     """The flags that no values of such operands can violate."""
     a, b = args[0], args[-1]
     holds: dict[str, bool] = {}
-    if op in ("add", "sub", "mul", "shl"):
-        in_range = op != "shl" or b.umax < width
+    if op in (ops.ADD, ops.SUB, ops.MUL, ops.SHL):
+        in_range = op != ops.SHL or b.umax < width
         holds["nuw"] = in_range and _overflows(op, False, a, b).value == 0
         holds["nsw"] = in_range and _overflows(op, True, a, b).value == 0
     if op in SHIFTS:
         holds["defined"] = b.umax < width
-    if op in ("lshr", "ashr"):
+    if op in (ops.LSHR, ops.ASHR):
         holds["exact"] = b.umax <= min(trailing_zeros(a), width - 1)
-    elif op in ("udiv", "urem", "sdiv", "srem"):
+    elif op in (ops.UDIV, ops.UREM, ops.SDIV, ops.SREM):
         overflows = op[0] == "s" and 1 << width - 1 in a and (1 << width) - 1 in b
         holds["defined"] = b.umin > 0 and not overflows
-    elif op == "or":
+    elif op == ops.OR:
         holds["disjoint"] = a.zeros | b.zeros == (1 << width) - 1
-    elif op in ("zext", "uitofp"):
+    elif op in (ops.ZEXT, ops.UITOFP):
         holds["nneg"] = a.smin >= 0
-    elif op == "trunc":
+    elif op == ops.TRUNC:
         top = anything(width)
         holds = {"nuw": a.umax <= top.umax, "nsw": top.smin <= a.smin and a.smax <= top.smax}
-    elif op == "abs":
+    elif op == ops.ABS:
         holds["notmin"] = 1 << width - 1 not in a
-    elif op in ("ctlz", "cttz"):
+    elif op in (ops.CTLZ, ops.CTTZ):
         holds["notzero"] = a.umin > 0
     return frozenset(flag for flag, true in holds.items() if true)

@@ -5,6 +5,8 @@ import struct
 from collections.abc import Callable
 
 from eqcombine.egraph.language.patterns import Pattern
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.algebra import Word
 from eqcombine.frontend.semantics.operations import OPERATIONS
 
@@ -23,14 +25,14 @@ def computed(
 ) -> Word:
     """`like` gives some word of a part's type, and `given` a matched constant or an analysis."""
     op, word = pattern.op, like(pattern)
-    if op == "literal":
+    if op == ops.LITERAL:
         return _literal(pattern.imm, word)
-    if op == "width":
+    if op == ops.WIDTH:
         return like(pattern.args[0]).size().resize(word)
-    if op == "constant" or (op == "query" and not pattern.args[0].constant):
+    if op == ops.CONSTANT or (op == ops.QUERY and not pattern.args[0].constant):
         return given(pattern)
     args = [computed(arg, like, given) for arg in pattern.args]
-    if op == "query":
+    if op == ops.QUERY:
         (value,) = args
         if pattern.imm == "single":
             return (value & (value - value.const(1))).is_zero()
@@ -40,7 +42,7 @@ def computed(
     return operation.value(*args, word) if operation.sized_by_result else operation.value(*args)
 
 
-def flag_holds(op: str, flag: str, args: list[Word], result: Word) -> Word:
+def flag_holds(op: Opcode, flag: str, args: list[Word], result: Word) -> Word:
     """Whether an integer flag is true of these operands, and the operation defined."""
     operation = OPERATIONS[op]
     holds = result.const(1, 1)

@@ -6,12 +6,13 @@ from dataclasses import replace
 from eqcombine.egraph.language.patterns import DEFINED, Pattern, allows
 from eqcombine.egraph.language.rule import Rule, directed
 from eqcombine.egraph.language.statements import Statement
+from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import Kind
 from eqcombine.frontend.values import NO_FLAGS
 
 _LARGEST_UNIFORM_NUMBER = 8
-_CONVERSIONS = frozenset({"sitofp", "uitofp", "fptosi", "fptoui"})
+_CONVERSIONS = frozenset({ops.SITOFP, ops.UITOFP, ops.FPTOSI, ops.FPTOUI})
 
 
 def runnable(statement: Statement, growth: bool) -> Iterator[Rule]:
@@ -54,5 +55,5 @@ def _is_uniform(rule: Rule) -> bool:
     parts = rule.parts()
     if any(isinstance(p.imm, int) and abs(p.imm) > _LARGEST_UNIFORM_NUMBER for p in parts):
         return False
-    ops = {part.op for part in parts if part.args}
-    return ops.isdisjoint(_CONVERSIONS) or len(ops - {"select"}) == 1
+    opcodes = {part.op for part in parts if part.args}
+    return opcodes.isdisjoint(_CONVERSIONS) or len(opcodes - {ops.SELECT}) == 1

@@ -1,4 +1,4 @@
-"""What a rule claims, once its types are chosen."""
+"""What a rule asserts, once its types are chosen."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,20 +9,21 @@ from eqcombine.egraph.language.computed import float_bits
 from eqcombine.egraph.language.firing import is_partial
 from eqcombine.egraph.language.patterns import DEFINED, Pattern, Sort
 from eqcombine.egraph.language.rule import Rule
-from eqcombine.frontend.semantics.dag import Claim, Dag, Row
+from eqcombine.frontend import ops
+from eqcombine.frontend.semantics.dag import Dag, Query
 from eqcombine.frontend.semantics.operations import FAST_MATH
 from eqcombine.frontend.types import I1, Type
 from eqcombine.frontend.values import NO_FLAGS
 
-_BOUNDS = {"umin": "ule", "umax": "uge", "smin": "sle", "smax": "sge"}
+_BOUNDS = {"umin": ops.ULE, "umax": ops.UGE, "smin": ops.SLE, "smax": ops.SGE}
 """How each bound compares with the value."""
 
 
 @dataclass(frozen=True, slots=True)
 class Obligation:
-    claim: Claim
+    query: Query
     names: dict[int, str]
-    """The name of each variable row."""
+    """The name of each variable node."""
     case: dict[str, bool]
     """The conditions that it takes as given."""
 
@@ -34,8 +35,8 @@ def obligations(
 
     With `hide_poison`, an operation gives some unknown number where it would be poison.
     """
-    conditions = [part.args[0] for part in rule.parts() if part.op == "select"]
-    names = list(dict.fromkeys(str(each.imm) for each in conditions if each.op == "var"))[:2]
+    conditions = [part.args[0] for part in rule.parts() if part.op == ops.SELECT]
+    names = list(dict.fromkeys(str(each.imm) for each in conditions if each.op == ops.VAR))[:2]
     for truths in product((False, True), repeat=len(names)):
         yield _Builder(
             rule, typing, dict(zip(names, truths, strict=True)), hide_poison
@@ -55,8 +56,8 @@ class _Builder:
 
     def obligation(self) -> Obligation:
         rule, dag = self.rule, self.dag
-        old, new = self._row(rule.left), self._row(rule.right)
-        self.facts += [self._row(guard) for guard in rule.guards]
+        old, new = self._node(rule.left), self._node(rule.right)
+        self.facts += [self._node(guard) for guard in rule.guards]
         for part, flags in rule.required.items():
             self.facts += [
                 self._holds(part, flag)
@@ -69,36 +70,37 @@ class _Builder:
             for flag in sorted(flags - FAST_MATH)
         ]
         if granted:  # Where a flag that it grants fails, make the two sides differ.
-            type_ = dag.rows[old].type
-            holds = reduce(lambda a, b: dag.add("and", I1, (a, b)), granted)
-            new = dag.add("select", type_, (holds, new, self._variable("anything", type_)))
-        claim = Claim(tuple(dag.rows), old, new, tuple(dict.fromkeys(self.facts)))
-        return Obligation(claim, self.names, self.case)
+            type_ = dag.nodes[old].type
+            holds = reduce(lambda a, b: dag.add(ops.AND, I1, (a, b)), granted)
+            new = dag.add(ops.SELECT, type_, (holds, new, self._variable("anything", type_)))
+        query = Query(tuple(dag.nodes), old, new, tuple(dict.fromkeys(self.facts)))
+        return Obligation(query, self.names, self.case)
 
     def _variable(self, name: str, type_: Type) -> int:
         if name not in self.variables:
-            self.variables[name] = self.dag.add("var", type_, (), (len(self.variables), None))
+            self.variables[name] = self.dag.variable(type_, len(self.variables))
             self.names[self.variables[name]] = name
         return self.variables[name]
 
     def _holds(self, part: Pattern, flag: str) -> int:
-        flagged = Row(part.op, self.typing[part.sort], flags=frozenset([flag]) - {DEFINED})
-        return self.dag.add("holds", I1, tuple(map(self._row, part.args)), flagged)
+        args = tuple(map(self._node, part.args))
+        plain = self.dag.add(part.op, self.typing[part.sort], args)
+        return self.dag.add(ops.HOLDS, I1, (plain, *args), flags=frozenset([flag]) - {DEFINED})
 
-    def _row(self, pattern: Pattern) -> int:
+    def _node(self, pattern: Pattern) -> int:
         dag, op, type_ = self.dag, pattern.op, self.typing[pattern.sort]
         if op == "var" and pattern.imm in self.case:
             return dag.const(type_, self.case[str(pattern.imm)])
-        if op == "select" and pattern not in self.rule.required:
+        if op == ops.SELECT and pattern not in self.rule.required:
             condition, if_true, if_false = pattern.args
             if condition.imm in self.case:
-                return self._row(if_true if self.case[str(condition.imm)] else if_false)
-        if op in ("var", "constant"):
+                return self._node(if_true if self.case[str(condition.imm)] else if_false)
+        if op in (ops.VAR, ops.CONSTANT):
             return self._variable(str(pattern.imm), type_)
-        if op == "width":
+        if op == ops.WIDTH:
             return dag.const(type_, self.typing[pattern.args[0].sort].bits)
-        if op == "query":
-            return self._answer(self._row(pattern.args[0]), str(pattern.imm), type_)
+        if op == ops.QUERY:
+            return self._answer(self._node(pattern.args[0]), str(pattern.imm), type_)
         if isinstance(pattern.imm, float):
             return dag.const(type_, float_bits(pattern.imm, type_.bits))
         if isinstance(pattern.imm, int):
@@ -106,27 +108,27 @@ class _Builder:
         if pattern.imm == "SMIN":
             return dag.const(type_, 1 << type_.bits - 1)
         stated = self.rule.required.get(pattern, NO_FLAGS) if self.rule.one_way else NO_FLAGS
-        row = dag.add(op, type_, tuple(map(self._row, pattern.args)), None, stated & FAST_MATH)
+        node = dag.add(op, type_, tuple(map(self._node, pattern.args)), (), stated & FAST_MATH)
         if self.hide_poison and is_partial(pattern):
-            unknown = self._variable(f"undefined {row}", type_)
-            return dag.add("select", type_, (self._holds(pattern, DEFINED), row, unknown))
-        return row
+            unknown = self._variable(f"undefined {node}", type_)
+            return dag.add(ops.SELECT, type_, (self._holds(pattern, DEFINED), node, unknown))
+        return node
 
     def _answer(self, subject: int, field: str, type_: Type) -> int:
         """An analysis may answer anything that is true of the value."""
-        dag, number = self.dag, self.dag.rows[subject].type
+        dag, number = self.dag, self.dag.nodes[subject].type
         answer = self._variable(f"{field}({self.names.get(subject, subject)})", type_)
 
         def none_in_common(a: int, b: int) -> int:
-            return dag.add("eq", I1, (dag.add("and", number, (a, b)), dag.const(number, 0)))
+            return dag.add(ops.EQ, I1, (dag.add(ops.AND, number, (a, b)), dag.const(number, 0)))
 
         if field == "zeros":
             fact = none_in_common(subject, answer)
         elif field == "ones":
-            fact = none_in_common(dag.add("not", number, (subject,)), answer)
+            fact = none_in_common(dag.add(ops.NOT, number, (subject,)), answer)
         elif field == "single":
-            less_one = dag.add("add", number, (subject, dag.const(number, -1)))
-            fact = dag.add("ule", I1, (answer, none_in_common(subject, less_one)))
+            less_one = dag.add(ops.ADD, number, (subject, dag.const(number, -1)))
+            fact = dag.add(ops.ULE, I1, (answer, none_in_common(subject, less_one)))
         else:
             fact = dag.add(_BOUNDS[field], I1, (answer, subject))
         self.facts.append(fact)

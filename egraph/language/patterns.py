@@ -7,6 +7,8 @@ import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.operations import FAST_MATH, KINDS, OPERATIONS
 from eqcombine.frontend.types import Kind
 
@@ -19,14 +21,15 @@ QUERIES = {
 DEFINED = "defined"
 """The flag that every shift and division has: it is neither oversized nor a trap."""
 
-WIDENS = {"zext": 1, "sext": 1, "fpext": 1, "trunc": -1, "fptrunc": -1, "bitcast": 0}
+WIDENS = {ops.ZEXT: 1, ops.SEXT: 1, ops.FPEXT: 1, ops.TRUNC: -1, ops.FPTRUNC: -1, ops.BITCAST: 0}
 """The sign of the change in width that each cast makes."""
 
-_OPERATORS: dict[type[ast.AST], str] = {
-    ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "udiv", ast.Mod: "urem",
-    ast.LShift: "shl", ast.RShift: "lshr", ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor",
-    ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "ult", ast.LtE: "ule", ast.Gt: "ugt", ast.GtE: "uge",
-    ast.And: "and", ast.Or: "or", ast.Invert: "not", ast.Not: "not",
+_OPERATORS: dict[type[ast.AST], Opcode] = {
+    ast.Add: ops.ADD, ast.Sub: ops.SUB, ast.Mult: ops.MUL, ast.Div: ops.UDIV, ast.Mod: ops.UREM,
+    ast.LShift: ops.SHL, ast.RShift: ops.LSHR, ast.BitAnd: ops.AND, ast.BitOr: ops.OR,
+    ast.BitXor: ops.XOR, ast.Eq: ops.EQ, ast.NotEq: ops.NE, ast.Lt: ops.ULT, ast.LtE: ops.ULE,
+    ast.Gt: ops.UGT, ast.GtE: ops.UGE, ast.And: ops.AND, ast.Or: ops.OR, ast.Invert: ops.NOT,
+    ast.Not: ops.NOT,
 }  # fmt: skip
 _LITERALS: dict[str, int | float | str] = {"inf": math.inf, "nan": math.nan, "SMIN": "SMIN"}
 _ANNOTATIONS = {"int": Kind.INT, "bool": Kind.INT, "float": Kind.FLOAT, "ptr": Kind.POINTER}
@@ -60,7 +63,7 @@ class Pattern:
     """An operation of the table, or: "var", "constant" (`imm` is the name), "literal" (`imm` is a
     number or "SMIN"), "width" or "query" (of its one operand)."""
 
-    op: str
+    op: Opcode
     args: tuple[Pattern, ...]
     imm: int | float | str | None
     variable: Sort
@@ -74,7 +77,7 @@ class Pattern:
     @property
     def is_node(self) -> bool:
         """Whether it stands for a node of the e-graph."""
-        return not self.constant and self.op != "var"
+        return not self.constant and self.op != ops.VAR
 
     def walk(self) -> Iterator[Pattern]:
         """Itself and its parts, operands first."""
@@ -106,24 +109,24 @@ class PatternReader:
         match node:
             case ast.Constant(bool()) | ast.Name("true" | "false"):
                 truth = ast.unparse(node).lower() == "true"
-                return Pattern("literal", (), int(truth), Sort(Kind.INT, 1), True)
+                return Pattern(ops.LITERAL, (), int(truth), Sort(Kind.INT, 1), True)
             case ast.Constant(int(number) | float(number)):
                 return _literal(number)
             case ast.Name("SMAX"):
-                return self.operation("not", [_literal("SMIN")])
+                return self.operation(ops.NOT, [_literal("SMIN")])
             case ast.Name(name) if name in _LITERALS:
                 return _literal(_LITERALS[name])
             case ast.Name(name):
                 constant = name[0].isupper() or name in self.constants
-                leaf = Pattern("constant" if constant else "var", (), name, Sort(), constant)
+                leaf = Pattern(ops.CONSTANT if constant else ops.VAR, (), name, Sort(), constant)
                 return self._shared.setdefault(name, leaf)
             case ast.UnaryOp(ast.USub(), operand):
                 inner = self.read(operand)
-                if inner.op == "literal" and isinstance(inner.imm, int | float):
+                if inner.op == ops.LITERAL and isinstance(inner.imm, int | float):
                     return _literal(-inner.imm)
-                return self.operation("sub", [_literal(0), inner])
+                return self.operation(ops.SUB, [_literal(0), inner])
             case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
-                return self.operation("not", [self.read(operand)])
+                return self.operation(ops.NOT, [self.read(operand)])
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if (
                 type(op) in _OPERATORS
             ):
@@ -138,28 +141,28 @@ class PatternReader:
         raise PatternError(f"`{ast.unparse(node)}` is not part of the rule language")
 
     def _call(self, name: str, args: list[Pattern]) -> Pattern:
-        if name in OPERATIONS and OPERATIONS[name].signature:
-            return self.operation(name, args)
+        if name in OPERATIONS and OPERATIONS[Opcode(name)].signature:
+            return self.operation(Opcode(name), args)
         if name not in {"width", *QUERIES, *_ANNOTATIONS, *_FLAGS}:
             raise PatternError(f"there is no operation `{name}`")
         if len(args) != 1:
             raise PatternError(f"`{name}` takes one operand")
         (arg,) = args
         if name == "width":
-            return Pattern("width", (arg,), None, Sort(Kind.INT), True)
+            return Pattern(ops.WIDTH, (arg,), None, Sort(Kind.INT), True)
         if name in QUERIES:
             sort = Sort(Kind.INT, 1) if name == "single" else arg.variable
-            return Pattern("query", (arg,), QUERIES[name], sort, True)
+            return Pattern(ops.QUERY, (arg,), QUERIES[name], sort, True)
         if name in _ANNOTATIONS:
             arg.variable.unify(Sort(_ANNOTATIONS[name], int(name == "bool")))
             return arg
-        target = arg.args[0] if arg.op == "not" and arg.args else arg
+        target = arg.args[0] if arg.op == ops.NOT and arg.args else arg
         if not target.args or target.op not in OPERATIONS or not allows(target.op, name):
             raise PatternError(f"`{name}` is not a flag of that operation")
         self.flags[target] = self.flags.get(target, frozenset()) | {name}
         return arg
 
-    def operation(self, op: str, args: list[Pattern]) -> Pattern:
+    def operation(self, op: Opcode, args: list[Pattern]) -> Pattern:
         """A cast may name, as one more operand, something that has the type to cast to."""
         operation = OPERATIONS[op]
         letters, result = operation.signature.split(">")
@@ -169,13 +172,13 @@ class PatternReader:
         if operation.alias:
             base, swapped, negated = operation.alias
             compare = self.operation(base, args[::-1] if swapped else args)
-            return self.operation("not", [compare]) if negated else compare
+            return self.operation(ops.NOT, [compare]) if negated else compare
         if operation.commutes and args[0].constant and not args[1].constant:
             args = args[::-1]
         sorts = {
             letter: Sort(KINDS.get(letter), int(letter == "b")) for letter in (*letters, result)
         }
-        if op == "is_fpclass":
+        if op == ops.IS_FPCLASS:
             sorts["j"].width = 32
         for letter, arg in zip(letters, args, strict=True):
             sorts[letter].unify(arg.variable)
@@ -205,19 +208,19 @@ def _key(pattern: Pattern) -> object:
 
 def _literal(value: int | float | str) -> Pattern:
     kind = Kind.FLOAT if isinstance(value, float) else Kind.INT
-    return Pattern("literal", (), value, Sort(kind), True)
+    return Pattern(ops.LITERAL, (), value, Sort(kind), True)
 
 
-def exists_at(op: str, result: int, operand: int) -> bool:
+def exists_at(op: Opcode, result: int, operand: int) -> bool:
     """Whether LLVM has an operation with a result and a last operand of these widths."""
-    if op in WIDENS or op == "ptradd":
+    if op in WIDENS or op == ops.PTRADD:
         return (result > operand) - (result < operand) == WIDENS.get(op, 0)
-    if op == "bswap":
+    if op == ops.BSWAP:
         return result % 16 == 0
-    return result > 1 or op not in ("ucmp", "scmp")
+    return result > 1 or op not in (ops.UCMP, ops.SCMP)
 
 
-def allows(op: str, flag: str) -> bool:
+def allows(op: Opcode, flag: str) -> bool:
     operation = OPERATIONS[op]
     if flag == DEFINED:
         return bool(operation.poison or operation.trap)

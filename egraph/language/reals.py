@@ -7,27 +7,29 @@ from decimal import Decimal, DecimalException, localcontext
 
 from eqcombine.egraph.language.patterns import Pattern
 from eqcombine.egraph.language.rule import Rule
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 
 _POINTS, _DIGITS, _AGREEING_DIGITS = 200, 120, 80
-_MEANINGS: dict[str, Callable[..., Decimal]] = {
-    "fadd": operator.add,
-    "fsub": operator.sub,
-    "fmul": operator.mul,
-    "fdiv": operator.truediv,
-    "fneg": operator.neg,
-    "fabs": operator.abs,
-    "fma": Decimal.fma,
-    "sqrt": Decimal.sqrt,
+_MEANINGS: dict[Opcode, Callable[..., Decimal]] = {
+    ops.FADD: operator.add,
+    ops.FSUB: operator.sub,
+    ops.FMUL: operator.mul,
+    ops.FDIV: operator.truediv,
+    ops.FNEG: operator.neg,
+    ops.FABS: operator.abs,
+    ops.FMA: Decimal.fma,
+    ops.SQRT: Decimal.sqrt,
 }
 
 
 def require_identity(rule: Rule) -> None:
     """Raise unless both sides agree. Only `nnan` lets it give a value where there was none."""
     parts, error = rule.parts(), rule.statement.error
-    known = {"var", "constant", "literal", *_MEANINGS}
+    known = {ops.VAR, ops.CONSTANT, ops.LITERAL, *_MEANINGS}
     if rule.guards or any(part.op not in known for part in parts):
         raise error(f"an approximate rule has no guard, and only {', '.join(_MEANINGS)}")
-    names = list(dict.fromkeys(str(p.imm) for p in parts if p.op in ("var", "constant")))
+    names = list(dict.fromkeys(str(p.imm) for p in parts if p.op in (ops.VAR, ops.CONSTANT)))
     may_drop_nan = "nnan" in rule.required.get(rule.left, ())
     source, compared = random.Random(0), 0
     with localcontext(prec=_DIGITS):
@@ -47,7 +49,7 @@ def require_identity(rule: Rule) -> None:
 
 
 def _value(pattern: Pattern, point: dict[str, Decimal]) -> Decimal | None:
-    if pattern.op == "literal":
+    if pattern.op == ops.LITERAL:
         number = Decimal(str(pattern.imm))
         return number if number.is_finite() else None
     if not pattern.args:

@@ -24,17 +24,21 @@ from eqcombine.egraph.language.patterns import (
     operation_of,
 )
 from eqcombine.egraph.language.statements import Statement
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.operations import OPERATIONS, REWRITES
 from eqcombine.frontend.types import Kind
 
 _TRIVIAL = {
-    **dict.fromkeys(["and", "or", "umin", "umax"], "{0} + 1 <= 1"),
-    **dict.fromkeys(["udiv", "urem", "sdiv", "srem"], "{0} <= 1"),
-    **dict.fromkeys(["shl", "lshr", "ashr", "ult"], "{0} == 0"),
-    "mul": "{0} + 1 <= 1 or {0} == 1",
+    **dict.fromkeys([ops.AND, ops.OR, ops.UMIN, ops.UMAX], "{0} + 1 <= 1"),
+    **dict.fromkeys([ops.UDIV, ops.UREM, ops.SDIV, ops.SREM], "{0} <= 1"),
+    **dict.fromkeys([ops.SHL, ops.LSHR, ops.ASHR, ops.ULT], "{0} == 0"),
+    ops.MUL: "{0} + 1 <= 1 or {0} == 1",
 }
 """When a constant operand makes an operation trivial. `C + 1 <= 1` is 0 or -1."""
-_SUMS = ("add", "sub", "xor", "ptradd", "uadd_sat", "usub_sat", "sadd_sat", "ssub_sat")
+_SUMS = (
+    ops.ADD, ops.SUB, ops.XOR, ops.PTRADD, ops.UADD_SAT, ops.USUB_SAT, ops.SADD_SAT, ops.SSUB_SAT,
+)  # fmt: skip
 APPROXIMATE = "approx-"
 """How the name of a rule begins if it rounds differently, as fast-math flags may allow."""
 
@@ -122,7 +126,7 @@ def _bounded(
         _, *inner = (node for node in ast.walk(right) if isinstance(node, _OPERATIONS))
         new = [node for node in inner if variables(node) and ast.unparse(node) not in old]
         choices.append([variant for node in new for variant in _folds(node, rule)])
-    asked = [p.args[0].imm for p in rule.parts() if p.op == "query" and p.args[0].op == "var"]
+    asked = [p.args[0].imm for p in rule.parts() if p.op == ops.QUERY and p.args[0].op == ops.VAR]
     choices += [[[], _constant(name)] for name in dict.fromkeys(asked)]
     for product in itertools.product(*choices):
         yield [atom for variant in product for atom in variant]
@@ -136,11 +140,11 @@ def _folds(node: ast.expr, rule: Rule) -> list[list[ast.expr]]:
     """
     names, op = variables(node), operation_of(node)
     variants = [[parse_guard(f"exists({ast.unparse(node)})")]]
-    if op == "select":
+    if op == ops.SELECT:
         return [*variants, _constant(*names[1:])]
     variants.append(_constant(*names))
     grows = size(rule.right, rule.left) > size(rule.left)
-    test = _TRIVIAL.get(op, "{0} == 0" if op in _SUMS and not grows else "")
+    test = _TRIVIAL.get(Opcode(op), "{0} == 0" if op in _SUMS and not grows else "")
     own = [arg.imm for arg in rule.left.args if rule.left.op == op]
     for name in names if len(names) == 2 and test else ():
         if name not in own:
@@ -156,7 +160,7 @@ def size(pattern: Pattern, given: Pattern | None = None) -> int:
     """Its operations, but for those in `given`. Negating a compare is free."""
     nodes = {part for part in pattern.walk() if part.is_node} - set(given.walk() if given else ())
     compares = [n for n in nodes if n.op in OPERATIONS and OPERATIONS[n.op].form == "compare"]
-    return sum(node.op != "not" or node.args[0] not in compares for node in nodes)
+    return sum(node.op != ops.NOT or node.args[0] not in compares for node in nodes)
 
 
 def _typed(
@@ -200,9 +204,9 @@ def _check(rule: Rule) -> None:
     nodes = [p for root in (rule.left, *rule.guards, *rule.existing) for p in matched(root)]
     bound = {*nodes, *(arg for node in nodes for arg in node.args)}
     for part in rule.parts():
-        if part.op in ("var", "constant") and part not in bound:
+        if part.op in (ops.VAR, ops.CONSTANT) and part not in bound:
             raise PatternError(f"`{part.imm}` is not an operand on its {side} side")
-        if part.op == "query" and not (part.args[0] in bound or part.args[0].constant):
+        if part.op == ops.QUERY and not (part.args[0] in bound or part.args[0].constant):
             raise PatternError("it asks the analyses about a term that it does not match")
     sorts = {part.sort for part in bound}
     for part in matched(rule.right):

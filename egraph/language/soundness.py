@@ -12,6 +12,7 @@ from eqcombine.egraph.language.rule import Rule, directed
 from eqcombine.egraph.language.statements import RuleError, Statement, read_rules
 from eqcombine.egraph.language.typings import SIMULATED_WIDTHS, free_sorts, typing_with, typings
 from eqcombine.egraph.saturation.compiler import compile_rule
+from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.prove import QUICK, STEADY, THOROUGH, prove, satisfiable
 from eqcombine.frontend.semantics.simulate import survives
 from eqcombine.frontend.semantics.verdict import Verdict, explain
@@ -71,14 +72,14 @@ def is_proved_at(rule: Rule, chosen: Sequence[Type]) -> bool:
     """
     if any(type_.kind is Kind.OTHER for type_ in chosen):
         # Such values can only be selected, so an integer stands for them, unless it is measured.
-        if any(part.op == "width" for part in rule.parts()):
+        if any(part.op == ops.WIDTH for part in rule.parts()):
             return False
         chosen = [I64 if type_.kind is Kind.OTHER else type_ for type_ in chosen]
     typing = typing_with(rule, chosen)
     # Only floats leave a one-way rule a choice: a NaN's bits, and what fast-math flags allow.
     total = not (rule.one_way and any(type_.kind is Kind.FLOAT for type_ in typing.values()))
-    claims = (owed.claim for owed in obligations(rule, typing, hide_poison=not total))
-    return all(c.old == c.new or prove(c, THOROUGH, total=total).proved for c in claims)
+    queries = (owed.query for owed in obligations(rule, typing, hide_poison=not total))
+    return all(c.old == c.new or prove(c, THOROUGH, total=total).proved for c in queries)
 
 
 def _prove(rule: Rule, proof: Proof) -> None:
@@ -101,7 +102,7 @@ def _prove(rule: Rule, proof: Proof) -> None:
         if all(proved):
             proof.proved.add(label)
             established = established or any(
-                satisfiable(c.claim.rows, c.claim.facts) for c in cases
+                satisfiable(c.query.nodes, c.query.facts) for c in cases
             )
         else:
             proof.simulated.add(label)
@@ -112,19 +113,19 @@ def _prove(rule: Rule, proof: Proof) -> None:
 
 def _holds(rule: Rule, owed: Obligation, work: int, label: str) -> bool:
     """True if proved, False if only simulated, and an error if false."""
-    claim, total = owed.claim, not rule.one_way
-    if claim.old == claim.new and work:
+    query, total = owed.query, not rule.one_way
+    if query.old == query.new and work:
         return True
-    verdict = prove(claim, work, total=total) if work else Verdict()
-    if not (verdict.proved or verdict.refuted or survives(claim, total)):
-        verdict = prove(claim, THOROUGH, total=total)
+    verdict = prove(query, work, total=total) if work else Verdict()
+    if not (verdict.proved or verdict.refuted or survives(query, total)):
+        verdict = prove(query, THOROUGH, total=total)
         if not verdict.refuted:
             raise rule.statement.error(f"simulation refutes it at {label}")
     if verdict.counterexample:
         given = "".join(
             f"{name} is {str(truth).lower()}, and " for name, truth in owed.case.items()
         )
-        sentence = explain(claim, verdict.counterexample, owed.names)
+        sentence = explain(query, verdict.counterexample, owed.names)
         sentence = sentence.replace("old code", "pattern").replace("new code", "result")
         raise rule.statement.error(f"it is false at {label}: {given}{sentence}")
     return verdict.proved

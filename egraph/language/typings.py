@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from eqcombine.egraph.language.patterns import Pattern, Sort, exists_at
 from eqcombine.egraph.language.rule import Rule, matched
-from eqcombine.frontend import types
+from eqcombine.frontend import ops, types
 from eqcombine.frontend.types import Kind, Type
 
 Typing = dict[Sort, Type]
@@ -31,7 +31,7 @@ _SMALLEST = _SPREAD = 20
 def typings(rule: Rule) -> Iterator[Typing]:
     """Types for its sorts at which LLVM has all its nodes, smallest first."""
     nodes, bound, parts = _nodes(rule), _bound(rule), rule.parts()
-    widths = [part for part in parts if part.op == "width" and part.sort in bound]
+    widths = [part for part in parts if part.op == ops.WIDTH and part.sort in bound]
     sorts = list(dict.fromkeys(part.sort for part in parts))
     free = free_sorts(rule)
 
@@ -88,5 +88,5 @@ def _fixed(sort: Sort) -> Type:
 
 def _exists(node: Pattern, typing: Typing) -> bool:
     result, operand = typing[node.sort], typing[node.args[-1].sort]
-    casts_pointer = node.op == "bitcast" and Kind.POINTER in (result.kind, operand.kind)
+    casts_pointer = node.op == ops.BITCAST and Kind.POINTER in (result.kind, operand.kind)
     return exists_at(node.op, result.bits, operand.bits) and not casts_pointer

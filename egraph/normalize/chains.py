@@ -5,30 +5,32 @@ from functools import reduce
 from itertools import product
 
 from eqcombine.egraph.canonical import COMPARES, Canonical
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.operations import SHIFTS
 
-_CHAINED = frozenset({"and", "or", "xor", "umin", "umax", "smin", "smax"})
+_CHAINED = frozenset({ops.AND, ops.OR, ops.XOR, ops.UMIN, ops.UMAX, ops.SMIN, ops.SMAX})
 _MAX_TERMS = 32
 _MAX_COMPARED = 6
 """Longer chains are not searched for parts that exist already, or for terms that may combine."""
 
 
-def equal_chains(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
-    """Pairs of equal rows, of which the second may be new."""
-    chains: dict[tuple[str, int], frozenset[int]] = {}
-    first: dict[tuple[str, frozenset[int]], int] = {}
-    for row in rows:
-        op, _, args, _, _ = dag.rows[row]
-        if op == "select":
-            op, args = _as_logic(dag, row)
+def equal_chains(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, int]]:
+    """Pairs of equal nodes, of which the second may be new."""
+    chains: dict[tuple[Opcode, int], frozenset[int]] = {}
+    first: dict[tuple[Opcode, frozenset[int]], int] = {}
+    for node in nodes:
+        op, _, args = dag.nodes[node][:3]
+        if op == ops.SELECT:
+            op, args = _as_logic(dag, node)
         if op not in _CHAINED:
             continue
         left, right = (chains.get((op, arg)) or frozenset([arg]) for arg in args)
-        terms = left ^ right if op == "xor" else left | right
+        terms = left ^ right if op == ops.XOR else left | right
         if len(terms) > _MAX_TERMS:
             continue
-        chains[op, row] = terms
-        groups = [[first.setdefault((op, terms), row)]] if terms else []
+        chains[op, node] = terms
+        groups = [[first.setdefault((op, terms), node)]] if terms else []
         if len(terms) < len(left) + len(right):
             groups.append(sorted(terms))
         if 2 < len(terms) <= _MAX_COMPARED:
@@ -37,20 +39,20 @@ def equal_chains(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
                     groups.append([part, term])
             for a, b in _related(dag, left & terms, right & terms - left):
                 groups.append([a, b, *sorted(terms - {a, b})])
-        if groups != [[row]]:
-            others = (_joined(dag, op, row, group) for group in groups)
-            yield from ((row, other) for other in others if other != row)
+        if groups != [[node]]:
+            others = (_joined(dag, op, node, group) for group in groups)
+            yield from ((node, other) for other in others if other != node)
 
 
-def _as_logic(dag: Canonical, row: int) -> tuple[str, tuple[int, ...]]:
-    _, type_, (condition, a, b), _, _ = dag.rows[row]
+def _as_logic(dag: Canonical, node: int) -> tuple[Opcode, tuple[int, ...]]:
+    _, type_, (condition, a, b) = dag.nodes[node][:3]
     if type_.is_bool and dag.values.get(a) == 1:
-        return "or", (condition, b)
-    return ("and", (condition, a)) if type_.is_bool and dag.values.get(b) == 0 else ("", ())
+        return ops.OR, (condition, b)
+    return (ops.AND, (condition, a)) if type_.is_bool and dag.values.get(b) == 0 else (ops.NONE, ())
 
 
-def _joined(dag: Canonical, op: str, like: int, terms: list[int]) -> int:
-    type_ = dag.rows[like].type
+def _joined(dag: Canonical, op: Opcode, like: int, terms: list[int]) -> int:
+    type_ = dag.nodes[like].type
     return reduce(lambda a, b: dag.node(op, type_, a, b), terms) if terms else dag.const(type_, 0)
 
 
@@ -60,11 +62,11 @@ def _related(dag: Canonical, left: frozenset[int], right: frozenset[int]) -> lis
     return [(a, b) for a, b in product(sorted(left), sorted(right)) if traits[a] & traits[b]][-2:]
 
 
-def _traits(dag: Canonical, row: int) -> set[Hashable]:
-    op, _, args, _, _ = dag.rows[row]
-    if op == "not":
-        is_free = dag.rows[args[0]].op in COMPARES
-        return _traits(dag, args[0]) | (set() if is_free else {"const"})
+def _traits(dag: Canonical, node: int) -> set[Hashable]:
+    op, _, args = dag.nodes[node][:3]
+    if op == ops.NOT:
+        is_free = dag.nodes[args[0]].op in COMPARES
+        return _traits(dag, args[0]) | (set() if is_free else {ops.CONST})
     if op in COMPARES:
         compared = (_without_constant(dag, arg) for arg in args)
         return {each for each in compared if each not in dag.values}
@@ -72,9 +74,9 @@ def _traits(dag: Canonical, row: int) -> set[Hashable]:
         return {(op, args[1])}
     if op in _CHAINED:
         return {(op, arg) for arg in args}
-    return {op} if op in ("const", "bswap", "bitreverse") else set()
+    return {op} if op in (ops.CONST, ops.BSWAP, ops.BITREVERSE) else set()
 
 
-def _without_constant(dag: Canonical, row: int) -> int:
-    op, _, args, _, _ = dag.rows[row]
-    return args[0] if op in ("add", "and") and args[1] in dag.values else row
+def _without_constant(dag: Canonical, node: int) -> int:
+    op, _, args = dag.nodes[node][:3]
+    return args[0] if op in (ops.ADD, ops.AND) and args[1] in dag.values else node

@@ -10,22 +10,23 @@ from itertools import combinations
 from eqcombine.egraph.canonical import COMPARES, Canonical
 from eqcombine.egraph.normalize.case_tables import equal_orderings
 from eqcombine.egraph.normalize.predicates import equal_predicates
+from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.dag import cone
 
 _MAX_PARTS, _MAX_PAIRS, _REACH = 6, 3, 3
 
 Literal = tuple[int, bool]
-"""A row, and the value that it must have."""
+"""A node, and the value that it must have."""
 
 
-def equal_conjunctions(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
+def equal_conjunctions(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, int]]:
     pairs = []
-    for row in rows:
-        op, type_, _, _, _ = dag.rows[row]
-        if op not in ("and", "or", "select") or not type_.is_bool:
+    for node in nodes:
+        op, type_ = dag.nodes[node][:2]
+        if op not in (ops.AND, ops.OR, ops.SELECT) or not type_.is_bool:
             continue
         for holds in (True, False):
-            sides = [_parts(dag, side, _MAX_PARTS) for side in _split(dag, (row, holds))]
+            sides = [_parts(dag, side, _MAX_PARTS) for side in _split(dag, (node, holds))]
             parts = [part for side in sides for part in side]
             if not 2 <= len(parts) <= _MAX_PARTS or (holds and len(parts) == 2):
                 continue
@@ -38,45 +39,45 @@ def equal_conjunctions(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, i
                 both = _joined(dag, list(pair), True)
                 rest = [part for part in parts if part not in pair]
                 pairs += [both] * (len(parts) > 2)
-                yield row, _joined(dag, [(both, True), *rest], holds)
+                yield node, _joined(dag, [(both, True), *rest], holds)
     if pairs:
         yield from equal_predicates(dag, pairs)
-        yield from equal_orderings(dag, cone(dag.rows, *pairs))
+        yield from equal_orderings(dag, cone(dag.nodes, *pairs))
 
 
 def _split(dag: Canonical, literal: Literal) -> list[Literal]:
     """The two literals of which this one is the conjunction, if it is one."""
-    row, holds = literal
-    op, _, args, _, _ = dag.rows[row]
-    if op == ("and" if holds else "or"):
+    node, holds = literal
+    op, _, args = dag.nodes[node][:3]
+    if op == (ops.AND if holds else ops.OR):
         return [(arg, holds) for arg in args]
-    for chosen, arm, other in ((True, 1, 2), (False, 2, 1)) if op == "select" else ():
+    for chosen, arm, other in ((True, 1, 2), (False, 2, 1)) if op == ops.SELECT else ():
         if dag.values.get(args[other]) == (not holds):
             return [(args[0], chosen), (args[arm], holds)]
     return []
 
 
 def _parts(dag: Canonical, literal: Literal, depth: int) -> list[Literal]:
-    row, plain = dag.literal(literal[0])
-    literal = row, plain == literal[1]
+    node, plain = dag.literal(literal[0])
+    literal = node, plain == literal[1]
     sides = _split(dag, literal) if depth else []
     return [part for side in sides for part in _parts(dag, side, depth - 2)] or [literal]
 
 
-def _read(dag: Canonical, row: int) -> set[int]:
+def _read(dag: Canonical, node: int) -> set[int]:
     """The variables that a compare reads, their nearest operands, and a zero that it tests for."""
-    op, _, args, _, _ = dag.rows[row]
+    op, _, args = dag.nodes[node][:3]
     if op not in COMPARES:
         return set()
-    found, level = {arg for arg in args if dag.values.get(arg) == 0}, [row]
+    found, level = {arg for arg in args if dag.values.get(arg) == 0}, [node]
     for _ in range(_REACH):
-        level = [arg for each in level for arg in dag.rows[each].args if arg not in dag.values]
+        level = [arg for each in level for arg in dag.nodes[each].args if arg not in dag.values]
         found.update(level)
     return found
 
 
 def _joined(dag: Canonical, parts: list[Literal], holds: bool) -> int:
-    """The row that is `holds` just where all the literals hold."""
-    type_ = dag.rows[parts[0][0]].type
-    operands = [row if value == holds else dag.node("not", type_, row) for row, value in parts]
-    return reduce(lambda a, b: dag.node("and" if holds else "or", type_, a, b), operands)
+    """The node that is `holds` just where all the literals hold."""
+    type_ = dag.nodes[parts[0][0]].type
+    operands = [node if value == holds else dag.node(ops.NOT, type_, node) for node, value in parts]
+    return reduce(lambda a, b: dag.node(ops.AND if holds else ops.OR, type_, a, b), operands)

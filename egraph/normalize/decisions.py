@@ -19,21 +19,22 @@ from eqcombine.egraph.normalize.orders import (
     Column,
     columns_of,
     mask_of,
-    ordered_rows,
+    ordered_nodes,
 )
-from eqcombine.frontend.semantics.dag import Dag, Row, cone
+from eqcombine.frontend import ops
+from eqcombine.frontend.semantics.dag import Dag, Node, cone
 from eqcombine.frontend.types import I1, Kind, Type
 
 _MAX_SIZE, _MAX_VARIABLES, _MAX_CONDITIONS, _MAX_FORMS, _MAX_FACTS = 18, 5, 12, 3, 3
 _NEW, _OLD = 10, 9
 """The price of an operation. One that exists may have other users."""
 
-_THREE_WAY = {"ucmp": "ult", "scmp": "slt"}
-_EXTENSIONS = {"zext": 1, "sext": -1}
-_OPS = {*COMPARES, *EXTREMES, *LOGIC, *_THREE_WAY, *_EXTENSIONS, "select"}
+_THREE_WAY = {ops.UCMP: ops.ULT, ops.SCMP: ops.SLT}
+_EXTENSIONS = {ops.ZEXT: 1, ops.SEXT: -1}
+_OPS = {*COMPARES, *EXTREMES, *LOGIC, *_THREE_WAY, *_EXTENSIONS, ops.SELECT}
 
 Tree = int | tuple[Any, ...]
-"""A row of the shape, or an operation, its type and its operands."""
+"""A node of the shape, or an operation, its type and its operands."""
 
 
 class _Reach(NamedTuple):
@@ -41,46 +42,46 @@ class _Reach(NamedTuple):
     size: int
 
 
-def equal_decisions(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
+def equal_decisions(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, int]]:
     reach: dict[int, _Reach] = {}
     repeating, facts = set(), []
-    for row in rows:
-        op, _, args, _, flags = dag.rows[row]
-        if op in _OPS and not flags and _decides(dag, row):
+    for node in nodes:
+        op, _, args, _, flags, _ = dag.nodes[node]
+        if op in _OPS and not flags and _decides(dag, node):
             parts = [
                 reach.get(arg) or _Reach(frozenset([arg]), 0)
-                for arg in _range_test(dag, row)[:1] or args
+                for arg in _range_test(dag, node)[:1] or args
                 if arg not in dag.values
             ]
             variables = frozenset[int]().union(*(part.variables for part in parts))
             size = 1 + sum(part.size for part in parts)
             if size <= _MAX_SIZE and 0 < len(variables) <= _MAX_VARIABLES:
-                reach[row] = _Reach(variables, size)
-                if op in COMPARES and dag.known[row].value is not None:
-                    facts.append(row)
+                reach[node] = _Reach(variables, size)
+                if op in COMPARES and dag.known[node].value is not None:
+                    facts.append(node)
                 elif len(variables) < sum(len(part.variables) for part in parts):
-                    repeating.add(row)
-    for row, (variables, _) in reach.items():
+                    repeating.add(node)
+    for node, (variables, _) in reach.items():
         given = [each for each in facts[-_MAX_FACTS:] if len(reach[each].variables & variables) > 1]
-        if (given or row in repeating) and row not in facts:
-            yield from ((row, each) for each in _forms(dag, row, given, reach))
+        if (given or node in repeating) and node not in facts:
+            yield from ((node, each) for each in _forms(dag, node, given, reach))
 
 
-def _decides(dag: Canonical, row: int) -> bool:
-    op, type_, args, _, _ = dag.rows[row]
-    operand = dag.rows[args[0]].type
+def _decides(dag: Canonical, node: int) -> bool:
+    op, type_, args = dag.nodes[node][:3]
+    operand = dag.nodes[args[0]].type
     if op in LOGIC or op in _EXTENSIONS:
         return operand.is_bool
-    return op == "select" or (
+    return op == ops.SELECT or (
         operand.kind is Kind.INT and not operand.is_bool and type_.cells != ()
     )
 
 
-def _range_test(dag: Canonical, row: int) -> tuple[int, ...]:
+def _range_test(dag: Canonical, node: int) -> tuple[int, ...]:
     """For `x + C < D`: x, and the first values inside and past the range that it is tested for."""
-    op, _, args, _, _ = dag.rows[row]
-    tested = dag.rows[args[0]]
-    if op != "ult" or tested.op != "add" or not dag.values.keys() >= {tested.args[1], args[1]}:
+    op, _, args = dag.nodes[node][:3]
+    tested = dag.nodes[args[0]]
+    if op != ops.ULT or tested.op != ops.ADD or not dag.values.keys() >= {tested.args[1], args[1]}:
         return ()
     first = -dag.values[tested.args[1]]
     return tested.args[0], first & tested.type.mask, first + dag.values[args[1]] & tested.type.mask
@@ -92,48 +93,48 @@ def _forms(dag: Canonical, root: int, facts: list[int], reach: Mapping[int, _Rea
     places: dict[int, int] = {}
 
     def constant(type_: Type, value: int) -> int:
-        return shape.add("const", type_, (), value & type_.mask)
+        return shape.add(ops.CONST, type_, (), (value & type_.mask,))
 
-    def copy(row: int) -> int:
-        if row not in places:
-            op, type_, args, _, _ = dag.rows[row]
-            if row in dag.values:
-                places[row] = constant(type_, dag.values[row])
-            elif row not in reach:
-                places[row] = shape.add("var", type_, (), len(places))
+    def copy(node: int) -> int:
+        if node not in places:
+            op, type_, args = dag.nodes[node][:3]
+            if node in dag.values:
+                places[node] = constant(type_, dag.values[node])
+            elif node not in reach:
+                places[node] = shape.variable(type_, len(places))
             elif op in _EXTENSIONS:
                 arms = constant(type_, _EXTENSIONS[op]), constant(type_, 0)
-                places[row] = shape.add("select", type_, (copy(args[0]), *arms))
-            elif test := _range_test(dag, row):
-                x, bounds = copy(test[0]), (constant(dag.rows[test[0]].type, c) for c in test[1:])
-                below, within = (shape.add("ult", type_, (x, bound)) for bound in bounds)
-                both = shape.add("not", type_, (below,)), within
-                places[row] = shape.add("and" if test[1] <= test[2] else "or", type_, both)
+                places[node] = shape.add(ops.SELECT, type_, (copy(args[0]), *arms))
+            elif test := _range_test(dag, node):
+                x, bounds = copy(test[0]), (constant(dag.nodes[test[0]].type, c) for c in test[1:])
+                below, within = (shape.add(ops.ULT, type_, (x, bound)) for bound in bounds)
+                both = shape.add(ops.NOT, type_, (below,)), within
+                places[node] = shape.add(ops.AND if test[1] <= test[2] else ops.OR, type_, both)
             elif op in _THREE_WAY:
                 (a, b), result = map(copy, args), constant(type_, 0)
                 for pair, value in ((a, b), -1), ((b, a), 1):
                     less = shape.add(_THREE_WAY[op], type_.with_element(I1), pair)
-                    result = shape.add("select", type_, (less, constant(type_, value), result))
-                places[row] = result
+                    result = shape.add(ops.SELECT, type_, (less, constant(type_, value), result))
+                places[node] = result
             else:
-                places[row] = shape.add(op, type_, tuple(map(copy, args)))
-        return places[row]
+                places[node] = shape.add(op, type_, tuple(map(copy, args)))
+        return places[node]
 
     def build(tree: Tree) -> int:
         if isinstance(tree, int):
-            op, type_, args, value, _ = shape.rows[tree]
+            op, type_, args, imm = shape.nodes[tree][:4]
             if tree in origins:
                 return origins[tree]
-            return dag.const(type_, value) if op == "const" else build((op, type_, *args))
+            return dag.const(type_, imm[0]) if op == ops.CONST else build((op, type_, *args))
         op, type_, *operands = tree
-        if op == "const":
+        if op == ops.CONST:
             return dag.const(type_, operands[0])
         return dag.lower(op, type_, tuple(map(build, operands)))
 
     top = copy(root)
     given = tuple((copy(fact), bool(dag.known[fact].value)) for fact in facts)
-    origins = {place: row for row, place in places.items()}
-    return [row for row in map(build, _cheaper(tuple(shape.rows), top, given)) if row != root]
+    origins = {place: node for node, place in places.items()}
+    return [node for node in map(build, _cheaper(tuple(shape.nodes), top, given)) if node != root]
 
 
 class _Option(NamedTuple):
@@ -144,14 +145,14 @@ class _Option(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 12)
-def _cheaper(rows: tuple[Row, ...], root: int, facts: tuple[tuple[int, bool], ...]) -> list[Tree]:
-    columns = columns_of(rows)
+def _cheaper(nodes: tuple[Node, ...], root: int, facts: tuple[tuple[int, bool], ...]) -> list[Tree]:
+    columns = columns_of(nodes)
     if columns is None:
         return []
     care = (1 << len(columns[root])) - 1
     for fact, holds in facts:
         care &= mask_of(columns[fact] == holds)
-    search = _Search(rows, root, columns)
+    search = _Search(nodes, root, columns)
     found = sorted(search.options(care, search.price(root) + _NEW - _OLD, 2), key=_price)
     return [each.tree for each in found if each.price == found[0].price and care][:_MAX_FORMS]
 
@@ -161,16 +162,16 @@ def _price(option: _Option) -> int:
 
 
 class _Search:
-    def __init__(self, rows: tuple[Row, ...], root: int, columns: list[Column]) -> None:
-        self.rows, self.columns, self.type = rows, columns, rows[root].type
+    def __init__(self, nodes: tuple[Node, ...], root: int, columns: list[Column]) -> None:
+        self.nodes, self.columns, self.type = nodes, columns, nodes[root].type
         self.truth = self.type.with_element(I1)
-        self.inner = cone(rows, root)[:-1]
-        ordered = ordered_rows(rows)
-        types = {rows[index].type for index in ordered}
+        self.inner = cone(nodes, root)[:-1]
+        ordered = ordered_nodes(nodes)
+        types = {nodes[index].type for index in ordered}
         self.comparable = [
             index
-            for index, (op, type_, _, _, _) in enumerate(rows)
-            if (op == "var" and index in ordered) or (op == "const" and type_ in types)
+            for index, (op, type_, _, _, _, _) in enumerate(nodes)
+            if (op == ops.VAR and index in ordered) or (op == ops.CONST and type_ in types)
         ]
         conditions = _distinct(self._conditions())
         self.conditions = conditions[:_MAX_CONDITIONS]
@@ -184,44 +185,48 @@ class _Search:
             )
 
     def price(self, index: int) -> int:
-        rows = self.rows
-        ops = (rows[each] for each in cone(rows, index))
+        nodes = self.nodes
+        opcodes = (nodes[each] for each in cone(nodes, index))
         return _OLD * sum(
-            bool(args) and (op != "not" or rows[args[0]].op not in COMPARES)
-            for op, _, args, _, _ in ops
+            bool(args) and (op != ops.NOT or nodes[args[0]].op not in COMPARES)
+            for op, _, args, _, _, _ in opcodes
         )
 
     def _pairs(self) -> Iterator[tuple[int, int]]:
-        rows = self.rows
+        nodes = self.nodes
         for a, b in combinations(self.comparable, 2):
-            if rows[a].type is rows[b].type and "var" in (rows[a].op, rows[b].op):
-                yield (a, b) if rows[a].op == "var" else (b, a)
+            if nodes[a].type is nodes[b].type and ops.VAR in (nodes[a].op, nodes[b].op):
+                yield (a, b) if nodes[a].op == ops.VAR else (b, a)
 
     def _conditions(self) -> Iterator[_Option]:
         columns = self.columns
         for index in self.inner:
-            if self.rows[index].type.is_bool and self.rows[index].op not in ("const", "not"):
+            if self.nodes[index].type.is_bool and self.nodes[index].op not in (ops.CONST, ops.NOT):
                 yield _Option(self.price(index), index, mask_of(columns[index]))
         for pair in self._pairs():
             for op, holds in COMPARES.items():
-                for a, b in [pair] if op == "eq" else permutations(pair):
+                for a, b in [pair] if op == ops.EQ else permutations(pair):
                     yield _Option(
                         _NEW, (op, self.truth, a, b), mask_of(holds(columns[a], columns[b]))
                     )
 
     def _truth_values(self, conditions: list[_Option], wanted: int) -> Iterator[_Option]:
-        yield _Option(0, ("const", self.type, 1), wanted)
-        yield _Option(0, ("const", self.type, 0), ~wanted)
+        yield _Option(0, (ops.CONST, self.type, 1), wanted)
+        yield _Option(0, (ops.CONST, self.type, 0), ~wanted)
         for price, tree, cases in conditions:
-            is_compare = not isinstance(tree, int) or self.rows[tree].op in COMPARES
+            is_compare = not isinstance(tree, int) or self.nodes[tree].op in COMPARES
             yield _Option(price, tree, ~(cases ^ wanted))
-            yield _Option(price + _NEW * (not is_compare), ("not", self.type, tree), cases ^ wanted)
+            yield _Option(
+                price + _NEW * (not is_compare), (ops.NOT, self.type, tree), cases ^ wanted
+            )
 
     def _values(self) -> Iterator[tuple[int, Tree, Column]]:
-        rows, columns, type_ = self.rows, self.columns, self.type
-        yield from ((self.price(i), i, columns[i]) for i in self.inner if rows[i].type is type_)
-        constants = {rows[i].imm: columns[i] for i in self.inner if rows[i][:2] == ("const", type_)}
-        bounds = [index for index in self.comparable if rows[index].type is type_]
+        nodes, columns, type_ = self.nodes, self.columns, self.type
+        yield from ((self.price(i), i, columns[i]) for i in self.inner if nodes[i].type is type_)
+        constants = {
+            nodes[i].imm[0]: columns[i] for i in self.inner if nodes[i][:2] == (ops.CONST, type_)
+        }
+        bounds = [index for index in self.comparable if nodes[index].type is type_]
         for a, b in self._pairs():
             for op, extreme in EXTREMES.items() if a in bounds else ():
                 column = extreme(columns[a], columns[b])
@@ -257,11 +262,11 @@ class _Search:
                 self.options(care & ~cases, left - a.price, depth - 1), key=_price, default=None
             )
             if a and b:
-                tree: Tree = "select", self.type, condition, a.tree, b.tree
+                tree: Tree = ops.SELECT, self.type, condition, a.tree, b.tree
                 yield _Option(price + _NEW + a.price + b.price, tree, care)
             for value in self.values if self.type.is_bool else ():
                 if value.price < left and care & value.cases == care & ~cases:
-                    tree = "xor", self.type, condition, value.tree
+                    tree = ops.XOR, self.type, condition, value.tree
                     yield _Option(price + _NEW + value.price, tree, care)
 
 

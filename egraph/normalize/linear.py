@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from eqcombine.egraph.canonical import Canonical
+from eqcombine.frontend import ops
 from eqcombine.frontend.types import Kind, Type, integer, signed
 
 _MAX_TERMS = 128
@@ -12,7 +13,7 @@ _MAX_COMPARED = 6
 """Longer sums are not searched for parts that exist already."""
 
 Terms = frozenset[tuple[int, int]]
-"""Rows and their coefficients, none of them zero. A pointer's sum has one pointer among them."""
+"""Nodes and their coefficients, none of them zero. A pointer's sum has one pointer among them."""
 
 
 class Sum(NamedTuple):
@@ -22,123 +23,129 @@ class Sum(NamedTuple):
     """How many it takes as it is written."""
 
 
-def equal_sums(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
-    """Pairs of equal rows, of which the second may be new."""
-    sums = _Sums(dag, Counter(arg for row in rows for arg in dag.rows[row].args))
-    for row in rows:
-        yield from ((row, other) for other in sums.visit(row) if other != row)
-    for row in rows:
-        if dag.rows[row].op == "eq":
-            yield from ((row, other) for other in sums.equation(row) if other != row)
+def equal_sums(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, int]]:
+    """Pairs of equal nodes, of which the second may be new."""
+    sums = _Sums(dag, Counter(arg for node in nodes for arg in dag.nodes[node].args))
+    for node in nodes:
+        yield from ((node, other) for other in sums.visit(node) if other != node)
+    for node in nodes:
+        if dag.nodes[node].op == ops.EQ:
+            yield from ((node, other) for other in sums.equation(node) if other != node)
 
 
 class _Sums:
     def __init__(self, dag: Canonical, uses: Counter[int]) -> None:
         self.dag, self.uses = dag, uses
         self.sums: dict[int, Sum] = {}
-        self.rows: dict[Terms, list[int]] = {}
-        """The rows that have each sum, give or take a constant."""
+        self.nodes: dict[Terms, list[int]] = {}
+        """The nodes that have each sum, give or take a constant."""
         self.choices: dict[object, tuple[int, int]] = {}
 
-    def of(self, row: int) -> Sum:
-        if row in self.sums:
-            return self.sums[row]
-        if row in self.dag.values and self.dag.rows[row].type.kind is Kind.INT:
-            return Sum(frozenset(), self.dag.values[row])
-        return Sum(frozenset([(row, 1)]), 0)
+    def of(self, node: int) -> Sum:
+        if node in self.sums:
+            return self.sums[node]
+        if node in self.dag.values and self.dag.nodes[node].type.kind is Kind.INT:
+            return Sum(frozenset(), self.dag.values[node])
+        return Sum(frozenset([(node, 1)]), 0)
 
-    def visit(self, row: int) -> Iterator[int]:
-        total = self._read(row)
+    def visit(self, node: int) -> Iterator[int]:
+        total = self._read(node)
         if total is None or len(total.terms) > _MAX_TERMS:
             return
-        self.sums[row] = total
-        type_ = self.dag.rows[row].type
+        self.sums[node] = total
+        type_ = self.dag.nodes[node].type
         needed = _operations(total, type_)
-        if self.uses[row] > 1 and total.operations > 2:  # Its users cannot each save all of it.
-            self.sums[row] = total._replace(operations=2)
+        if self.uses[node] > 1 and total.operations > 2:  # Its users cannot each save all of it.
+            self.sums[node] = total._replace(operations=2)
         if needed < total.operations:
             yield self._build(type_, total)
         if needed > bool(total.constant):
             yield from self._reusing(type_, total)
-            self.rows.setdefault(total.terms, []).append(row)
+            self.nodes.setdefault(total.terms, []).append(node)
 
-    def _read(self, row: int) -> Sum | None:
+    def _read(self, node: int) -> Sum | None:
         dag = self.dag
-        op, type_, args, _, _ = dag.rows[row]
+        op, type_, args = dag.nodes[node][:3]
         if not args or type_.kind not in (Kind.INT, Kind.POINTER) or type_.bits == 1:
             return None
-        if op == "or" and dag.known[args[0]].zeros | dag.known[args[1]].zeros == type_.mask:
-            op = "add"
-        if op in ("add", "ptradd", "sub"):
-            return _combined(type_, self.of(args[0]), self.of(args[1]), -1 if op == "sub" else 1)
-        if op == "not":
+        if op == ops.OR and dag.known[args[0]].zeros | dag.known[args[1]].zeros == type_.mask:
+            op = ops.ADD
+        if op in (ops.ADD, ops.PTRADD, ops.SUB):
+            return _combined(type_, self.of(args[0]), self.of(args[1]), -1 if op == ops.SUB else 1)
+        if op == ops.NOT:
             return _combined(type_, Sum(frozenset(), -1), self.of(args[0]), -1)
-        if op in ("mul", "shl") and args[1] in dag.values:
+        if op in (ops.MUL, ops.SHL) and args[1] in dag.values:
             factor = (
-                dag.values[args[1]] if op == "mul" else 1 << min(dag.values[args[1]], type_.bits)
+                dag.values[args[1]] if op == ops.MUL else 1 << min(dag.values[args[1]], type_.bits)
             )
             return _combined(type_, Sum(frozenset(), 0), self.of(args[0]), factor)
-        if op in ("mul", "shl"):
-            return self._product(row)
-        if op == "xor" and args[1] in dag.values:
+        if op in (ops.MUL, ops.SHL):
+            return self._product(node)
+        if op == ops.XOR and args[1] in dag.values:
             return self._flipped(type_, args[0], dag.values[args[1]])
-        if op == "ptrtoint" and args[0] in self.sums and type_.bits == dag.rows[args[0]].type.bits:
+        if (
+            op == ops.PTRTOINT
+            and args[0] in self.sums
+            and type_.bits == dag.nodes[args[0]].type.bits
+        ):
             terms, constant, operations = self.sums[args[0]]
             as_numbers = [(dag.address(t) if self._is_pointer(t) else t, c) for t, c in terms]
             rest = Sum(frozenset(as_numbers), constant, operations)
             if len({term for term, _ in as_numbers}) == len(terms):
                 return rest
-        return self._choice(row) if op == "select" else None
+        return self._choice(node) if op == ops.SELECT else None
 
-    def _product(self, row: int) -> Sum | None:
+    def _product(self, node: int) -> Sum | None:
         """The constant factors of its operands, and their signs, come out of a product."""
-        op, type_, args, _, _ = self.dag.rows[row]
+        op, type_, args = self.dag.nodes[node][:3]
         factors, scale, operations = list(args), 1, 0
-        for position in range(2 if op == "mul" else 1):
+        for position in range(2 if op == ops.MUL else 1):
             part = self.sums.get(args[position])
             if part and len(part.terms) == 1 and not part.constant:
                 ((factors[position], coefficient),) = part.terms
                 scale, operations = scale * coefficient, operations + part.operations
         if not operations:
-            return self._multiplied_out(row) if op == "mul" else None
+            return self._multiplied_out(node) if op == ops.MUL else None
         plain = Sum(frozenset([(self.dag.node(op, type_, *factors), 1)]), 0, operations - 1)
         return _combined(type_, Sum(frozenset(), 0), plain, scale)
 
-    def _multiplied_out(self, row: int) -> Sum | None:
+    def _multiplied_out(self, node: int) -> Sum | None:
         """`(x + k) * y`, since `k * y` may cancel, or `x * y` exist already."""
-        _, type_, args, _, _ = self.dag.rows[row]
+        _, type_, args = self.dag.nodes[node][:3]
         for shifted, other in (args, args[::-1]):
-            op, _, inner, _, _ = self.dag.rows[shifted]
-            if op == "add" and inner[1] in self.dag.values and other not in self.sums:
-                plain = self.dag.node("mul", type_, inner[0], other)
-                product = Sum(frozenset([(plain, 1)]), 0, int(plain < row))
+            op, _, inner = self.dag.nodes[shifted][:3]
+            if op == ops.ADD and inner[1] in self.dag.values and other not in self.sums:
+                plain = self.dag.node(ops.MUL, type_, inner[0], other)
+                product = Sum(frozenset([(plain, 1)]), 0, int(plain < node))
                 return _combined(type_, product, self.of(other), self.dag.values[inner[1]])
         return None
 
-    def _flipped(self, type_: Type, row: int, mask: int) -> Sum | None:
+    def _flipped(self, type_: Type, node: int, mask: int) -> Sum | None:
         """To flip all the bits that are not known is to subtract from a constant."""
-        known = self.dag.known[row]
+        known = self.dag.known[node]
         if mask == 1 << type_.bits - 1:
-            return _combined(type_, Sum(frozenset(), mask), self.of(row), 1)
+            return _combined(type_, Sum(frozenset(), mask), self.of(node), 1)
         if known.zeros | known.ones | mask != type_.mask:
             return None
-        return _combined(type_, Sum(frozenset(), mask + 2 * (known.ones & ~mask)), self.of(row), -1)
+        return _combined(
+            type_, Sum(frozenset(), mask + 2 * (known.ones & ~mask)), self.of(node), -1
+        )
 
-    def _is_pointer(self, row: int) -> bool:
-        return self.dag.rows[row].type.kind is Kind.POINTER
+    def _is_pointer(self, node: int) -> bool:
+        return self.dag.nodes[node].type.kind is Kind.POINTER
 
-    def _choice(self, row: int) -> Sum | None:
+    def _choice(self, node: int) -> Sum | None:
         """Two selects, or phis, differ by a constant if each arm does."""
-        _, type_, (condition, *arms), _, _ = self.dag.rows[row]
+        _, type_, (condition, *arms) = self.dag.nodes[node][:3]
         a, b = map(self.of, arms)
         key = condition, type_, a.terms, b.terms, a.constant - b.constant & type_.mask
-        first, offset = self.choices.setdefault(key, (row, a.constant))
-        if first == row:
+        first, offset = self.choices.setdefault(key, (node, a.constant))
+        if first == node:
             return None
         return Sum(frozenset([(first, 1)]), a.constant - offset & type_.mask, 2)
 
     def _near(self, terms: Terms) -> list[int]:
-        found = self.rows.get(terms, [])
+        found = self.nodes.get(terms, [])
         return found if len(found) < 4 else [found[0], *found[-2:]]
 
     def _reusing(self, type_: Type, total: Sum) -> Iterator[int]:
@@ -151,17 +158,17 @@ class _Sums:
             parts += [(terms - {term}, 1) for term in sorted(terms)]
         for part, sign in parts:
             for other in self._near(part):
-                if self.dag.rows[other].type is type_:
+                if self.dag.nodes[other].type is type_:
                     rest = _combined(type_, total, self.sums[other], -sign)
                     yield self._build(
                         type_, rest._replace(terms=rest.terms | {(other, sign & type_.mask)})
                     )
 
-    def equation(self, row: int) -> Iterator[int]:
+    def equation(self, node: int) -> Iterator[int]:
         """`a == b` by what is left of `a - b`."""
         dag = self.dag
-        _, truth, (a, b), _, _ = dag.rows[row]
-        type_, left, right = dag.rows[a].type, self.of(a), self.of(b)
+        _, truth, (a, b) = dag.nodes[node][:3]
+        type_, left, right = dag.nodes[a].type, self.of(a), self.of(b)
         if not left.terms or (not right.terms and len(left.terms) != 2) or type_.bits == 1:
             return
         terms, constant, _ = _combined(type_, left, right, -1)
@@ -171,7 +178,7 @@ class _Sums:
         for part, sign in ((terms, 1), (_negated(terms, type_), -1)):
             for other in self._near(part):
                 target = dag.const(type_, self.sums[other].constant - sign * constant)
-                yield dag.node("eq", truth, other, target)
+                yield dag.node(ops.EQ, truth, other, target)
         if (
             len(terms) < len(left.terms) + len(right.terms)
             or not constant
@@ -183,7 +190,7 @@ class _Sums:
                 Sum(plus, constant * bool((plus and minus) or not plus)),
                 Sum(_negated(minus, type_), -constant * (not minus)),
             )
-            yield dag.node("eq", truth, *(self._build(type_, side) for side in sides))
+            yield dag.node(ops.EQ, truth, *(self._build(type_, side) for side in sides))
 
     def _build(self, type_: Type, total: Sum) -> int:
         dag = self.dag
@@ -196,15 +203,15 @@ class _Sums:
         positive = [(t, c) for t, c in terms if not _subtracts(c, type_)]
 
         def scaled(term: int, factor: int) -> int:
-            return term if factor == 1 else dag.node("mul", type_, term, dag.const(type_, factor))
+            return term if factor == 1 else dag.node(ops.MUL, type_, term, dag.const(type_, factor))
 
         constant = dag.const(type_, total.constant)
         result = scaled(*positive[0]) if positive else constant
-        for op, group in (("add", positive[1:]), ("sub", negative)):
+        for op, group in ((ops.ADD, positive[1:]), (ops.SUB, negative)):
             for term in group:
                 result = dag.node(op, type_, result, scaled(*term))
         return (
-            dag.node("add", type_, result, constant)
+            dag.node(ops.ADD, type_, result, constant)
             if positive and dag.values[constant]
             else result
         )

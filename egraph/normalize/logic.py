@@ -8,14 +8,16 @@ from operator import and_, or_, xor
 from typing import Any
 
 from eqcombine.egraph.canonical import Canonical
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 
-BINARY: dict[str, Callable[[int, int], int]] = {"and": and_, "or": or_, "xor": xor}
-MEANINGS: dict[str, Callable[..., int]] = {
+BINARY: dict[Opcode, Callable[[int, int], int]] = {ops.AND: and_, ops.OR: or_, ops.XOR: xor}
+MEANINGS: dict[Opcode, Callable[..., int]] = {
     **BINARY,
-    "not": lambda a: ~a,
-    "select": lambda c, a, b: c & a | ~c & b,
-    "false": lambda: 0,
-    "true": lambda: -1,
+    ops.NOT: lambda a: ~a,
+    ops.SELECT: lambda c, a, b: c & a | ~c & b,
+    Opcode("false"): lambda: 0,
+    Opcode("true"): lambda: -1,
 }
 _MAX_INNER, _MAX_LEAVES, _MAX_OFFERS = 12, 7, 3
 _LONGEST = {0: 0, 1: 1, 2: 2, 3: 6, 4: 4}
@@ -27,57 +29,57 @@ Gates = tuple[tuple[Any, ...], ...]
 """A circuit: each gate reads the places of leaves and earlier gates, and the last is the result."""
 
 
-def equal_logic(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
-    """Pairs of equal rows, of which the second may be new."""
+def equal_logic(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, int]]:
+    """Pairs of equal nodes, of which the second may be new."""
     gates: set[int] = set()
-    for row in rows:
-        op, type_, args, _, _ = dag.rows[row]
-        if op in MEANINGS and (op != "select" or type_.is_bool):
-            gates.add(row)
-            if not gates.isdisjoint(args) and (inner := _reconverging(dag, row, gates)):
-                yield from ((row, other) for other in _rebuilt(dag, inner) if other != row)
+    for node in nodes:
+        op, type_, args = dag.nodes[node][:3]
+        if op in MEANINGS and (op != ops.SELECT or type_.is_bool):
+            gates.add(node)
+            if not gates.isdisjoint(args) and (inner := _reconverging(dag, node, gates)):
+                yield from ((node, other) for other in _rebuilt(dag, inner) if other != node)
 
 
 def _reconverging(dag: Canonical, root: int, gates: set[int]) -> list[int]:
     """The gates near a root that lead to a value that is read twice, and their negations."""
-    rows, near = dag.rows, [root]
-    for row in near:
-        fresh = (arg for arg in dict.fromkeys(rows[row].args) if arg in gates and arg not in near)
+    nodes, near = dag.nodes, [root]
+    for node in near:
+        fresh = (arg for arg in dict.fromkeys(nodes[node].args) if arg in gates and arg not in near)
         near += list(fresh)[: _MAX_INNER - len(near)]
-    reads = [arg for row in near for arg in rows[row].args if arg not in dag.values]
+    reads = [arg for node in near for arg in nodes[node].args if arg not in dag.values]
     if len(set(reads)) == len(reads):
         return []
     repeated = {arg for arg, count in Counter(reads).items() if count > 1}
     inner = []
-    for row in sorted(near):
-        if not repeated.isdisjoint(rows[row].args):
-            repeated.add(row)
-            inner.append(row)
-        elif rows[row].op == "not":
-            inner.append(row)
+    for node in sorted(near):
+        if not repeated.isdisjoint(nodes[node].args):
+            repeated.add(node)
+            inner.append(node)
+        elif nodes[node].op == ops.NOT:
+            inner.append(node)
     return inner
 
 
 def _rebuilt(dag: Canonical, inner: list[int]) -> Iterator[int]:
-    rows, type_ = dag.rows, dag.rows[inner[-1]].type
-    operands = dict.fromkeys(arg for row in inner for arg in rows[row].args if arg not in inner)
+    nodes, type_ = dag.nodes, dag.nodes[inner[-1]].type
+    operands = dict.fromkeys(arg for node in inner for arg in nodes[node].args if arg not in inner)
     leaves: list[int] = []
     derived: dict[int, tuple[Any, ...]] = {}
     constants: dict[int, int] = {}
-    for row in operands:
-        value = dag.values.get(row)
+    for node in operands:
+        value = dag.values.get(node)
         if value in (0, type_.mask):
-            derived[row] = ("true" if value else "false",)
+            derived[node] = ("true" if value else "false",)
         elif value is not None and value ^ type_.mask in constants:
-            derived[row] = "not", constants[value ^ type_.mask]
+            derived[node] = ops.NOT, constants[value ^ type_.mask]
         else:
             if value is not None:
                 constants[value] = len(leaves)
-            leaves.append(row)
+            leaves.append(node)
     if len(leaves) > _MAX_LEAVES:
         return
     order = [*leaves, *derived, *inner]
-    gates = (*derived.values(), *((rows[r].op, *map(order.index, rows[r].args)) for r in inner))
+    gates = (*derived.values(), *((nodes[r].op, *map(order.index, nodes[r].args)) for r in inner))
 
     def build(form: Form) -> int:
         if isinstance(form, int):
@@ -158,7 +160,7 @@ def _shortest(count: int) -> dict[int, list[Form]]:
                         level.setdefault(table, []).append((op, first[0], second[0]))
         for table, forms in levels[size].items():
             if table ^ full not in found:
-                level.setdefault(table ^ full, []).append(("not", forms[0]))
+                level.setdefault(table ^ full, []).append((ops.NOT, forms[0]))
         levels.append(level)
         found |= level
     return found
@@ -167,18 +169,18 @@ def _shortest(count: int) -> dict[int, list[Form]]:
 def _from_gates(tables: list[int], wanted: int, full: int) -> list[list[Form]]:
     """The forms that take no operation, one and two, given every other gate."""
     first = {table: tables.index(table) for table in tables}
-    steps: list[tuple[int, Form]] = [(table ^ full, ("not", at)) for table, at in first.items()]
+    steps: list[tuple[int, Form]] = [(table ^ full, (ops.NOT, at)) for table, at in first.items()]
     steps += [
         (meaning(a, b), (op, first[a], first[b]))
         for a, b in combinations(first, 2)
         for op, meaning in BINARY.items()
     ]
-    twice: list[Form] = [("not", form) for table, form in steps if table ^ full == wanted]
+    twice: list[Form] = [(ops.NOT, form) for table, form in steps if table ^ full == wanted]
     twice += [
         (op, first[a], form)
         for op, meaning in BINARY.items()
         for a in first
-        if op == "xor" or meaning(a, wanted) == wanted
+        if op == ops.XOR or meaning(a, wanted) == wanted
         for table, form in steps
         if meaning(a, table) == wanted and wanted not in (a, table)
     ]

@@ -12,7 +12,9 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
-from eqcombine.frontend.semantics.dag import Row
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
+from eqcombine.frontend.semantics.dag import Node
 from eqcombine.frontend.types import Kind, Type
 
 Column = NDArray[np.int16]
@@ -26,22 +28,22 @@ def _slt(a: Column, b: Column) -> NDArray[np.bool_]:
     return a ^ _NEGATIVE < b ^ _NEGATIVE
 
 
-COMPARES: dict[str, Callable[[Column, Column], NDArray[np.bool_]]] = {
-    "eq": np.equal,
-    "ult": np.less,
-    "slt": _slt,
+COMPARES: dict[Opcode, Callable[[Column, Column], NDArray[np.bool_]]] = {
+    ops.EQ: np.equal,
+    ops.ULT: np.less,
+    ops.SLT: _slt,
 }
-EXTREMES: dict[str, Callable[[Column, Column], Column]] = {
-    "umin": np.minimum,
-    "umax": np.maximum,
-    "smin": lambda a, b: np.where(_slt(a, b), a, b),
-    "smax": lambda a, b: np.where(_slt(a, b), b, a),
+EXTREMES: dict[Opcode, Callable[[Column, Column], Column]] = {
+    ops.UMIN: np.minimum,
+    ops.UMAX: np.maximum,
+    ops.SMIN: lambda a, b: np.where(_slt(a, b), a, b),
+    ops.SMAX: lambda a, b: np.where(_slt(a, b), b, a),
 }
-LOGIC: dict[str, Callable[..., Column]] = {
-    "and": np.bitwise_and,
-    "or": np.bitwise_or,
-    "xor": np.bitwise_xor,
-    "not": lambda a: a ^ 1,
+LOGIC: dict[Opcode, Callable[..., Column]] = {
+    ops.AND: np.bitwise_and,
+    ops.OR: np.bitwise_or,
+    ops.XOR: np.bitwise_xor,
+    ops.NOT: lambda a: a ^ 1,
 }
 
 
@@ -50,42 +52,42 @@ def mask_of(truth: NDArray[np.bool_] | Column) -> int:
     return int.from_bytes(np.packbits(truth, bitorder="little").tobytes(), "little")
 
 
-def ordered_rows(rows: Sequence[Row]) -> set[int]:
-    """The rows whose order matters. Any other leaf is only chosen, so only its name counts."""
+def ordered_nodes(nodes: Sequence[Node]) -> set[int]:
+    """The nodes whose order matters. Any other leaf is only chosen, so only its name counts."""
     ordered: set[int] = set()
-    for index in reversed(range(len(rows))):
-        op, _, args, _, _ = rows[index]
+    for index in reversed(range(len(nodes))):
+        op, _, args = nodes[index][:3]
         if op in COMPARES or op in EXTREMES:
             ordered.update(args)
-        elif op == "select" and index in ordered:
+        elif op == ops.SELECT and index in ordered:
             ordered.update(args[1:])
     return ordered
 
 
-def columns_of(rows: Sequence[Row]) -> list[Column] | None:
-    """Each row in every case, or None if they are too many. A constant's `imm` is its value."""
-    ordered = ordered_rows(rows)
+def columns_of(nodes: Sequence[Node]) -> list[Column] | None:
+    """Each node in every case, or None if they are too many."""
+    ordered = ordered_nodes(nodes)
     codes = {
         type_: _codes(
             type_,
-            {row.imm for row in rows if row.type is type_ and row.op == "const"},
-            sum(rows[index].op == "var" and rows[index].type is type_ for index in ordered),
+            {node.imm[0] for node in nodes if node.type is type_ and node.op == ops.CONST},
+            sum(nodes[index].op == ops.VAR and nodes[index].type is type_ for index in ordered),
         )
-        for type_ in {rows[index].type for index in ordered}
+        for type_ in {nodes[index].type for index in ordered}
     }
     ranges: dict[int, list[int]] = {}
-    for index, (op, type_, _, value, _) in enumerate(rows):
-        if type_.is_bool and op in ("var", "const"):
-            ranges[index] = [0, 1] if op == "var" else [value]
-        elif op == "const" and type_ in codes:
-            ranges[index] = [codes[type_][value]]
-        elif op in ("var", "const"):
+    for index, (op, type_, _, imm, _, _) in enumerate(nodes):
+        if type_.is_bool and op in (ops.VAR, ops.CONST):
+            ranges[index] = [0, 1] if op == ops.VAR else [imm[0]]
+        elif op == ops.CONST and type_ in codes:
+            ranges[index] = [codes[type_][imm[0]]]
+        elif op in (ops.VAR, ops.CONST):
             ranges[index] = [*codes[type_].values()] if index in ordered else [_UNORDERED + index]
     cases, stride = prod(map(len, ranges.values())), 1
     if cases > _MAX_CASES:
         return None
     numbers, columns = np.arange(cases), []
-    for index, (op, _, args, _, _) in enumerate(rows):
+    for index, (op, _, args, _, _, _) in enumerate(nodes):
         if index in ranges:
             choices = np.array(ranges[index], np.int16)
             columns.append(choices[numbers // stride % len(choices)])

@@ -19,43 +19,45 @@ from eqcombine.egraph.normalize.value_sets import (
     is_subset,
     spanning,
 )
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.known import Known, anything
 from eqcombine.frontend.types import Kind
 
 _DEPTH, _MAX_VIEWS = 7, 6
-_OVERFLOWS = frozenset({"uaddo", "saddo", "ssubo", "umulo", "smulo"})
-_LOGIC = frozenset({"and", "or", "xor", "select"})
-_MOVES_BITS = frozenset({"trunc", "lshr", "ashr", "shl", "and", "or", "xor", "not"})
-_EXTREMES = {"umin": "ult", "umax": "ult", "smin": "slt", "smax": "slt"}
+_OVERFLOWS = frozenset({ops.UADDO, ops.SADDO, ops.SSUBO, ops.UMULO, ops.SMULO})
+_LOGIC = frozenset({ops.AND, ops.OR, ops.XOR, ops.SELECT})
+_MOVES_BITS = frozenset({ops.TRUNC, ops.LSHR, ops.ASHR, ops.SHL, ops.AND, ops.OR, ops.XOR, ops.NOT})
+_EXTREMES = {ops.UMIN: ops.ULT, ops.UMAX: ops.ULT, ops.SMIN: ops.SLT, ops.SMAX: ops.SLT}
 _TRUE = Intervals(1, ((1, 1),))
 
 Views = dict[int, ValueSet] | bool
-"""One condition, as a test of each of several rows, nearest first; or its constant value."""
+"""One condition, as a test of each of several nodes, nearest first; or its constant value."""
 
 
-def equal_predicates(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
+def equal_predicates(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, int]]:
     predicates = _Predicates(dag)
-    for row in rows:
-        if dag.rows[row].op in COMPARES and dag.known[row].value is not None:
-            predicates.learn(row)
-    for row in rows:
-        op, type_, args, _, flags = dag.rows[row]
+    for node in nodes:
+        if dag.nodes[node].op in COMPARES and dag.known[node].value is not None:
+            predicates.learn(node)
+    for node in nodes:
+        op, type_, args, _, flags, _ = dag.nodes[node]
         if flags or type_.kind is not Kind.INT:
             continue
         if op in COMPARES:
-            if predicates.facts or dag.rows[args[0]].op != "var":
-                yield from predicates.tests(row, 0 if args[1] in dag.values else 2)
+            if predicates.facts or dag.nodes[args[0]].op != ops.VAR:
+                yield from predicates.tests(node, 0 if args[1] in dag.values else 2)
         elif op in _OVERFLOWS:
-            yield from predicates.tests(row, 1)
-        elif op in _LOGIC and (op == "select" or args[1] not in dag.values):
-            if _is_truth(dag.known[row]):
-                yield from predicates.tests(row, 2)
+            yield from predicates.tests(node, 1)
+        elif op in _LOGIC and (op == ops.SELECT or args[1] not in dag.values):
+            if _is_truth(dag.known[node]):
+                yield from predicates.tests(node, 2)
         elif op in _EXTREMES and predicates.facts and args[1] in dag.values:
-            yield from predicates.extreme(row)
+            yield from predicates.extreme(node)
 
 
 def passing_values(dag: Canonical, condition: int) -> dict[int, ValueSet]:
-    """For each row that decides a condition alone, the values for which it holds."""
+    """For each node that decides a condition alone, the values for which it holds."""
     views = _Predicates(dag).views(condition, _TRUE, _DEPTH)
     return {} if isinstance(views, bool) else views
 
@@ -66,122 +68,122 @@ def _is_truth(known: Known) -> bool:
 
 
 def _negated(views: Views) -> Views:
-    return not views if isinstance(views, bool) else {row: ~each for row, each in views.items()}
+    return not views if isinstance(views, bool) else {node: ~each for node, each in views.items()}
 
 
 class _Predicates:
     def __init__(self, dag: Canonical) -> None:
         self.dag = dag
         self.facts: dict[int, list[ValueSet]] = {}
-        """Sets that rows are known to be in, which ranges and bits may be unable to say."""
+        """Sets that nodes are known to be in, which ranges and bits may be unable to say."""
         self._views: dict[tuple[int, ValueSet], Views] = {}
 
-    def learn(self, row: int) -> None:
-        values: ValueSet | None = _TRUE if self.dag.known[row].value else ~_TRUE
+    def learn(self, node: int) -> None:
+        values: ValueSet | None = _TRUE if self.dag.known[node].value else ~_TRUE
         for _ in range(_DEPTH):
-            if values is None or not (found := self._step(row)):
+            if values is None or not (found := self._step(node)):
                 return
-            row, step = found
+            node, step = found
             blind = step._replace(
                 operand=anything(step.operand.width), result=anything(step.result.width)
             )
             if decided(values, blind.result) is None and (values := preimage(blind, values)):
-                self.facts.setdefault(row, []).append(values)
+                self.facts.setdefault(node, []).append(values)
             else:
                 return
 
-    def tests(self, row: int, spare: int) -> Iterator[tuple[int, int]]:
-        """Tests that take fewer operations than lie between the row and what they test."""
+    def tests(self, node: int, spare: int) -> Iterator[tuple[int, int]]:
+        """Tests that take fewer operations than lie between the node and what they test."""
         dag = self.dag
-        type_, known = dag.rows[row].type, dag.known[row]
+        type_, known = dag.nodes[node].type, dag.known[node]
         if known.value is not None:
             return
-        views = self._nonzero(row, _DEPTH)
+        views = self._nonzero(node, _DEPTH)
         if isinstance(views, bool):
-            yield row, dag.const(type_, known.umax * views)
+            yield node, dag.const(type_, known.umax * views)
             return
         for distance, (subject, values) in enumerate(views.items()):
             test = distance and distance + spare > 1 and shortest_test(values, dag.known[subject])
             if test and test.operations < distance + spare:
                 truth = test.of(dag, subject)
                 if type_.bits > 1:
-                    truth = dag.node("zext" if known.umax == 1 else "sext", type_, truth)
-                if truth != row:
-                    yield row, truth
+                    truth = dag.node(ops.ZEXT if known.umax == 1 else ops.SEXT, type_, truth)
+                if truth != node:
+                    yield node, truth
 
-    def extreme(self, row: int) -> Iterator[tuple[int, int]]:
+    def extreme(self, node: int) -> Iterator[tuple[int, int]]:
         """A minimum or maximum that the facts decide."""
-        op, type_, (value, bound), _, _ = self.dag.rows[row]
+        op, type_, (value, bound) = self.dag.nodes[node][:3]
         least = -1 << type_.bits - 1 if op[0] == "s" else 0
         limit = self.dag.known[bound].smin if least else self.dag.values[bound]
         for end in (limit - 1, limit):
             below = self.views(value, spanning(type_.bits, [(least, end)]), _DEPTH)
             if isinstance(below, bool):
-                yield row, value if below == op.endswith("min") else bound
+                yield node, value if below == op.endswith("min") else bound
 
-    def views(self, row: int, values: ValueSet, depth: int) -> Views:
-        found = self._views.get((row, values))
+    def views(self, node: int, values: ValueSet, depth: int) -> Views:
+        found = self._views.get((node, values))
         if found is None:
-            found = self._decided(row, values)
+            found = self._decided(node, values)
             if found is None:
-                found = self._below(row, values, depth - 1) if depth else {}
+                found = self._below(node, values, depth - 1) if depth else {}
             if not isinstance(found, bool):
-                found = {row: values, **dict(islice(found.items(), _MAX_VIEWS))}
-            self._views[row, values] = found
+                found = {node: values, **dict(islice(found.items(), _MAX_VIEWS))}
+            self._views[node, values] = found
         return found
 
-    def _nonzero(self, row: int, depth: int) -> Views:
-        known = self.dag.known[row]
-        return self.views(row, Intervals(known.width, ((1, (1 << known.width) - 1),)), depth)
+    def _nonzero(self, node: int, depth: int) -> Views:
+        known = self.dag.known[node]
+        return self.views(node, Intervals(known.width, ((1, (1 << known.width) - 1),)), depth)
 
-    def _decided(self, row: int, values: ValueSet) -> bool | None:
-        known = self.dag.known[row]
-        for fact in self.facts.get(row, ()):
+    def _decided(self, node: int, values: ValueSet) -> bool | None:
+        known = self.dag.known[node]
+        for fact in self.facts.get(node, ()):
             for verdict, side in ((True, values), (False, ~values)):
                 if is_subset(fact, side, known):
                     return verdict
         return decided(values, known)
 
-    def _step(self, row: int) -> tuple[int, Step] | None:
-        """The row's one variable operand."""
-        op, _, args, _, _ = self.dag.rows[row]
+    def _step(self, node: int) -> tuple[int, Step] | None:
+        """The node's one variable operand."""
+        op, _, args = self.dag.nodes[node][:3]
         if op not in INVERTIBLE:
             return None
         known = self.dag.known
         if len(args) == 1:
-            return args[0], Step(op, 0, 0, known[args[0]], known[row])
+            return args[0], Step(op, 0, 0, known[args[0]], known[node])
         for position in (0, 1):
             if (constant := known[args[1 - position]].value) is not None:
                 operand = args[position]
-                return operand, Step(op, position, constant, known[operand], known[row])
+                return operand, Step(op, position, constant, known[operand], known[node])
         return None
 
-    def _below(self, row: int, values: ValueSet, depth: int) -> Views:
-        op, _, args, _, flags = self.dag.rows[row]
+    def _below(self, node: int, values: ValueSet, depth: int) -> Views:
+        op, _, args, _, flags, _ = self.dag.nodes[node]
         known = self.dag.known
         if flags or not args:
             return {}
-        if op == "select":
+        if op == ops.SELECT:
             return self._chosen(args, values, depth)
-        if found := self._step(row):
+        if found := self._step(node):
             pulled = preimage(found[1], values)
             return self.views(found[0], pulled, depth) if pulled else {}
-        if op not in _LOGIC and op != "eq":
+        if op not in _LOGIC and op != ops.EQ:
             return {}
         a, b = args
         if _is_truth(known[a]) and _is_truth(known[b]) and known[a].umax == known[b].umax:
             views = self._logic(op, self._nonzero(a, depth), self._nonzero(b, depth))
         else:
-            views = self._same_bits(a, b, depth) if op == "eq" else {}
+            views = self._same_bits(a, b, depth) if op == ops.EQ else {}
         return _negated(views) if values.has(0) else views
 
-    def _logic(self, op: str, a: Views, b: Views) -> Views:
-        if op == "and":
+    def _logic(self, op: Opcode, a: Views, b: Views) -> Views:
+        if op == ops.AND:
             return self._both(a, b)
-        if op == "or":
+        if op == ops.OR:
             return self._either(a, b)
         same = self._either(self._both(a, b), self._both(_negated(a), _negated(b)))
-        return same if op == "eq" else _negated(same)
+        return same if op == ops.EQ else _negated(same)
 
     def _chosen(self, args: tuple[int, ...], values: ValueSet, depth: int) -> Views:
         condition = self.views(args[0], _TRUE, depth)
@@ -197,21 +199,21 @@ class _Predicates:
     def _same_bits(self, a: int, b: int, depth: int) -> Views:
         """Equal parts of two values are zeros in their `xor`."""
         dag = self.dag
-        start, mask = a, dag.rows[a].type.mask
+        start, mask = a, dag.nodes[a].type.mask
         for _ in range(depth):
-            left, right = dag.rows[a], dag.rows[b]
+            left, right = dag.nodes[a], dag.nodes[b]
             if left.op != right.op or left.op not in _MOVES_BITS or left.args[1:] != right.args[1:]:
                 break
-            source = dag.rows[left.args[0]].type
+            source = dag.nodes[left.args[0]].type
             constant = dag.values.get(left.args[1]) if left.args[1:] else 0
-            if constant is None or source is not dag.rows[right.args[0]].type:
+            if constant is None or source is not dag.nodes[right.args[0]].type:
                 break
             mask = _source_bits(left.op, mask, constant, source.bits)
             a, b = left.args[0], right.args[0]
         if a == start:
             return {}
-        type_ = dag.rows[a].type
-        return self.views(dag.node("xor", type_, a, b), Masked(type_.bits, mask, 0), 0)
+        type_ = dag.nodes[a].type
+        return self.views(dag.node(ops.XOR, type_, a, b), Masked(type_.bits, mask, 0), 0)
 
     def _both(self, a: Views, b: Views) -> Views:
         if isinstance(a, bool):
@@ -219,20 +221,22 @@ class _Predicates:
         if isinstance(b, bool):
             return b and a
         views = {}
-        for row in a:
-            if row in b and (common := intersection(a[row], b[row], self.dag.known[row])):
-                if (verdict := self._decided(row, common)) is not None:
+        for node in a:
+            if node in b and (common := intersection(a[node], b[node], self.dag.known[node])):
+                if (verdict := self._decided(node, common)) is not None:
                     return verdict
-                views[row] = common
+                views[node] = common
         return views
 
     def _either(self, a: Views, b: Views) -> Views:
         return _negated(self._both(_negated(a), _negated(b)))
 
 
-def _source_bits(op: str, mask: int, constant: int, width: int) -> int:
+def _source_bits(op: Opcode, mask: int, constant: int, width: int) -> int:
     """The bits of the operand that these bits of the result are copies of."""
     top, count = (1 << width) - 1, min(constant, width)
-    if op in ("lshr", "ashr"):
-        return mask << count & top | (op == "ashr" and mask << count > top) << width - 1
-    return {"shl": mask >> count, "and": mask & constant, "or": mask & ~constant}.get(op, mask)
+    if op in (ops.LSHR, ops.ASHR):
+        return mask << count & top | (op == ops.ASHR and mask << count > top) << width - 1
+    return {ops.SHL: mask >> count, ops.AND: mask & constant, ops.OR: mask & ~constant}.get(
+        op, mask
+    )

@@ -14,6 +14,8 @@ from eqcombine.egraph.normalize.value_sets import (
     possible,
     spanning,
 )
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.semantics.operations import SHIFTS
 
@@ -24,7 +26,7 @@ _MAX_AMOUNTS = 128
 class Step(NamedTuple):
     """An operation whose operand at `position` varies. Any other is `constant`."""
 
-    op: str
+    op: Opcode
     position: int
     constant: int
     operand: Known
@@ -42,46 +44,48 @@ def _three_way(a: int, b: int, _: int) -> int:
 _Exact = Callable[[int, int, int], int]
 """From two operands and their width to a whole number that wraps to the result."""
 
-_UNSIGNED: dict[str, _Exact] = {
-    "zext": lambda a, b, w: a,
-    "ctlz": lambda a, b, w: w - a.bit_length(),
-    "lshr": lambda a, b, w: a >> min(b, w),
-    "udiv": lambda a, b, w: a // b if b else (1 << w) - 1,
-    "and": lambda a, b, w: a & b,
-    "or": lambda a, b, w: a | b,
-    "umin": lambda a, b, w: min(a, b),
-    "umax": lambda a, b, w: max(a, b),
-    "uadd_sat": lambda a, b, w: min(a + b, (1 << w) - 1),
-    "usub_sat": lambda a, b, w: max(a - b, 0),
-    "uaddo": lambda a, b, w: (a + b) >> w,
-    "umulo": lambda a, b, w: a * b >> w > 0,
-    "ult": lambda a, b, w: a < b,
-    "ucmp": _three_way,
+_UNSIGNED: dict[Opcode, _Exact] = {
+    ops.ZEXT: lambda a, b, w: a,
+    ops.CTLZ: lambda a, b, w: w - a.bit_length(),
+    ops.LSHR: lambda a, b, w: a >> min(b, w),
+    ops.UDIV: lambda a, b, w: a // b if b else (1 << w) - 1,
+    ops.AND: lambda a, b, w: a & b,
+    ops.OR: lambda a, b, w: a | b,
+    ops.UMIN: lambda a, b, w: min(a, b),
+    ops.UMAX: lambda a, b, w: max(a, b),
+    ops.UADD_SAT: lambda a, b, w: min(a + b, (1 << w) - 1),
+    ops.USUB_SAT: lambda a, b, w: max(a - b, 0),
+    ops.UADDO: lambda a, b, w: (a + b) >> w,
+    ops.UMULO: lambda a, b, w: a * b >> w > 0,
+    ops.ULT: lambda a, b, w: a < b,
+    ops.UCMP: _three_way,
 }
-_SIGNED: dict[str, _Exact] = {
-    "sext": lambda a, b, w: a,
-    "trunc": lambda a, b, w: a,
-    "not": lambda a, b, w: ~a,
-    "abs": lambda a, b, w: abs(a),
-    "xor": lambda a, b, w: a ^ b,
-    "sub": lambda a, b, w: a - b,
-    "mul": lambda a, b, w: a * b,
-    "shl": lambda a, b, w: a << min(b % (1 << w), w),
-    "ashr": lambda a, b, w: a >> min(b % (1 << w), w),
-    "sdiv": lambda a, b, w: abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1),
-    "smin": lambda a, b, w: min(a, b),
-    "smax": lambda a, b, w: max(a, b),
-    "sadd_sat": lambda a, b, w: _clamp(a + b, w),
-    "ssub_sat": lambda a, b, w: _clamp(a - b, w),
-    "saddo": lambda a, b, w: _clamp(a + b, w) != a + b,
-    "ssubo": lambda a, b, w: _clamp(a - b, w) != a - b,
-    "smulo": lambda a, b, w: _clamp(a * b, w) != a * b,
-    "slt": lambda a, b, w: a < b,
-    "scmp": _three_way,
+_SIGNED: dict[Opcode, _Exact] = {
+    ops.SEXT: lambda a, b, w: a,
+    ops.TRUNC: lambda a, b, w: a,
+    ops.NOT: lambda a, b, w: ~a,
+    ops.ABS: lambda a, b, w: abs(a),
+    ops.XOR: lambda a, b, w: a ^ b,
+    ops.SUB: lambda a, b, w: a - b,
+    ops.MUL: lambda a, b, w: a * b,
+    ops.SHL: lambda a, b, w: a << min(b % (1 << w), w),
+    ops.ASHR: lambda a, b, w: a >> min(b % (1 << w), w),
+    ops.SDIV: lambda a, b, w: abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1),
+    ops.SMIN: lambda a, b, w: min(a, b),
+    ops.SMAX: lambda a, b, w: max(a, b),
+    ops.SADD_SAT: lambda a, b, w: _clamp(a + b, w),
+    ops.SSUB_SAT: lambda a, b, w: _clamp(a - b, w),
+    ops.SADDO: lambda a, b, w: _clamp(a + b, w) != a + b,
+    ops.SSUBO: lambda a, b, w: _clamp(a - b, w) != a - b,
+    ops.SMULO: lambda a, b, w: _clamp(a * b, w) != a * b,
+    ops.SLT: lambda a, b, w: a < b,
+    ops.SCMP: _three_way,
 }
 """Each is monotone in either operand while that keeps its sign, if `_is_monotone` agrees."""
 
-INVERTIBLE = frozenset({*_UNSIGNED, *_SIGNED, "add", "eq", "ctpop", "cttz", "bswap", "bitreverse"})
+INVERTIBLE = frozenset(
+    {*_UNSIGNED, *_SIGNED, ops.ADD, ops.EQ, ops.CTPOP, ops.CTTZ, ops.BSWAP, ops.BITREVERSE}
+)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -124,12 +128,12 @@ def _amounts(step: Step, values: ValueSet) -> Intervals | None:
 def _is_monotone(step: Step) -> bool:
     op, position, constant, operand, _ = step
     rest = (1 << operand.width - 1) - 1
-    if op in ("and", "or"):
-        lost = (~constant if op == "and" else constant) & rest
+    if op in (ops.AND, ops.OR):
+        lost = (~constant if op == ops.AND else constant) & rest
         return not lost & lost + 1
-    if op == "xor":
+    if op == ops.XOR:
         return constant & rest in (0, rest)
-    if op == "sdiv":
+    if op == ops.SDIV:
         return not position and constant != 0
     return op in _SIGNED or op in _UNSIGNED
 
@@ -137,13 +141,13 @@ def _is_monotone(step: Step) -> bool:
 def _of_intervals(step: Step, values: Intervals) -> ValueSet | None:
     op, position, constant, operand, result = step
     width, half = operand.width, 1 << operand.width - 1
-    if op == "add":
+    if op == ops.ADD:
         return values.moved(-constant)
-    if op == "eq" or (op in ("ult", "slt") and not position):
-        least = {"eq": constant, "ult": 0, "slt": half}[op]
-        holds = spanning(width, [(least, least + (constant - least) % (2 * half) - (op != "eq"))])
+    if op == ops.EQ or (op in (ops.ULT, ops.SLT) and not position):
+        least = {ops.EQ: constant, ops.ULT: 0, ops.SLT: half}[op]
+        holds = spanning(width, [(least, least + (constant - least) % (2 * half) - (op != ops.EQ))])
         return holds if values.has(1) else ~holds
-    if op in ("ctpop", "cttz"):
+    if op in (ops.CTPOP, ops.CTTZ):
         return _of_count(step, values)
     if not _is_monotone(step):
         return None
@@ -186,7 +190,7 @@ def _of_count(step: Step, values: Intervals) -> ValueSet | None:
     top = (1 << width) - 1
     for equal, side in ((True, values), (False, ~values)):
         match possible(side, step.result).spans:
-            case [(low, high)] if step.op == "ctpop":
+            case [(low, high)] if step.op == ops.CTPOP:
                 if high == 0 or low == width:
                     return Masked(width, top, top * bool(high), equal)
             case [(low, _)] if low > width:
@@ -203,10 +207,10 @@ def _of_pattern(step: Step, mask: int, bits: int) -> tuple[int, int] | None:
     op, _, constant, operand, result = step
     width, fixed = operand.width, result.zeros | result.ones
     top, count = (1 << width) - 1, min(constant, width)
-    if op in ("add", "sub", "mul"):
+    if op in (ops.ADD, ops.SUB, ops.MUL):
         return _of_low_bits(step, mask, bits)
-    if op in ("ashr", "sext"):
-        shift = count if op == "ashr" else 0
+    if op in (ops.ASHR, ops.SEXT):
+        shift = count if op == ops.ASHR else 0
         copies = mask & -1 << max(width - 1 - shift, 0)
         if bits & copies not in (0, copies):
             return 0, 1
@@ -214,21 +218,21 @@ def _of_pattern(step: Step, mask: int, bits: int) -> tuple[int, int] | None:
         return (mask & ~copies) << shift | sign, (bits & ~copies) << shift | sign * bool(
             bits & copies
         )
-    if op in ("bswap", "bitreverse"):
-        unit = 8 if op == "bswap" else 1
+    if op in (ops.BSWAP, ops.BITREVERSE):
+        unit = 8 if op == ops.BSWAP else 1
         return _reversed(mask, width, unit), _reversed(bits, width, unit)
     mask, bits = mask & ~fixed, bits & ~fixed
     match op:
-        case "and" | "or":
-            kept = constant if op == "and" else ~constant
-            return mask & kept, (bits if op == "and" else bits ^ mask & constant)
-        case "xor" | "not":
-            return mask, bits ^ mask & (constant if op == "xor" else top)
-        case "zext" | "trunc":
+        case ops.AND | ops.OR:
+            kept = constant if op == ops.AND else ~constant
+            return mask & kept, (bits if op == ops.AND else bits ^ mask & constant)
+        case ops.XOR | ops.NOT:
+            return mask, bits ^ mask & (constant if op == ops.XOR else top)
+        case ops.ZEXT | ops.TRUNC:
             return mask & top, bits
-        case "lshr":
+        case ops.LSHR:
             return mask << count & top, bits << count
-        case "shl" if not bits & (1 << count) - 1:
+        case ops.SHL if not bits & (1 << count) - 1:
             return mask >> count, bits >> count
     return None
 
@@ -245,13 +249,13 @@ def _of_low_bits(step: Step, mask: int, bits: int) -> tuple[int, int] | None:
     if mask | fixed == below:
         mask, bits = below, bits | result.ones & below
     lowest = mask & -mask
-    if mask + lowest & mask or (op == "sub" and not position):
+    if mask + lowest & mask or (op == ops.SUB and not position):
         return None
-    if op == "add":
+    if op == ops.ADD:
         return None if constant & lowest - 1 else (mask, bits - constant & mask)
-    if lowest != 1 or (op == "mul" and not constant & mask):
+    if lowest != 1 or (op == ops.MUL and not constant & mask):
         return None
-    if op == "sub":
+    if op == ops.SUB:
         return mask, constant - bits & mask
     power = constant & -constant
     if bits % power:

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.types import MAX_WIDTH
 
 Bits = tuple[int, ...]
 """Lowest first. Each is 0, 1, or names one bit of one source; the lowest bit of a name flips it."""
-Step = tuple[str, int]
+Step = tuple[Opcode, int]
 """An operation, and its constant operand or else the width of its result."""
 Route = tuple[Step, ...]
 
@@ -40,24 +42,24 @@ def own_bits(source: int, known: Known) -> Bits:
     return tuple([known.ones >> at & 1 if fixed >> at & 1 else n for at, n in enumerate(names)])
 
 
-def moved(bits: Bits, op: str, number: int) -> Bits:
+def moved(bits: Bits, op: Opcode, number: int) -> Bits:
     width = len(bits)
-    fill = bits[-1:] if op in ("ashr", "sext") else (0,)
-    if op in ("zext", "sext", "trunc"):
+    fill = bits[-1:] if op in (ops.ASHR, ops.SEXT) else (0,)
+    if op in (ops.ZEXT, ops.SEXT, ops.TRUNC):
         return bits[:number] + fill * (number - width)
-    if op in ("lshr", "ashr"):
+    if op in (ops.LSHR, ops.ASHR):
         return bits[number:] + fill * number
-    if op in ("shl", "fshl"):
-        return (fill * number if op == "shl" else bits[-number:]) + bits[: width - number]
-    if op == "bitreverse":
+    if op in (ops.SHL, ops.FSHL):
+        return (fill * number if op == ops.SHL else bits[-number:]) + bits[: width - number]
+    if op == ops.BITREVERSE:
         return bits[::-1]
     return tuple(bit for low in range(width - 8, -1, -8) for bit in bits[low : low + 8])
 
 
-def combined(op: str, left: Bits, right: Bits) -> Bits | None:
+def combined(op: Opcode, left: Bits, right: Bits) -> Bits | None:
     """None if some bit depends on two."""
     result = []
-    neutral, is_xor = op == "and", op == "xor"
+    neutral, is_xor = op == ops.AND, op == ops.XOR
     for a, b in zip(left, right, strict=True):
         if a < 2 or b < 2 or a ^ b < 2:
             if is_xor:
@@ -118,7 +120,7 @@ def _route(wanted: Bits, source: Bits) -> Route | None:
 
 def _rotates(route: Route) -> bool:
     """A rotate reads its operand twice, which takes a `freeze` if that may be undef."""
-    return any(op == "fshl" for op, _ in route)
+    return any(op == ops.FSHL for op, _ in route)
 
 
 def _followed(bits: Bits, route: Route) -> Bits:
@@ -127,12 +129,12 @@ def _followed(bits: Bits, route: Route) -> Bits:
     return bits
 
 
-def _resize(have: int, width: int, extension: str = "zext") -> Route:
-    return () if have == width else ((extension if have < width else "trunc", width),)
+def _resize(have: int, width: int, extension: Opcode = ops.ZEXT) -> Route:
+    return () if have == width else ((extension if have < width else ops.TRUNC, width),)
 
 
-def _shift(distance: int, right: str) -> Route:
-    return () if not distance else (("shl", distance) if distance > 0 else (right, -distance),)
+def _shift(distance: int, right: Opcode) -> Route:
+    return () if not distance else ((ops.SHL, distance) if distance > 0 else (right, -distance),)
 
 
 def _starts(wanted: Bits, source: Bits) -> Iterator[Route]:
@@ -140,12 +142,12 @@ def _starts(wanted: Bits, source: Bits) -> Iterator[Route]:
     yield ()
     have, width = len(source), len(wanted)
     top = max(_place_of(bit) for bit in wanted if bit > 1) + 1
-    for op, unit in (("bswap", 16), ("bitreverse", 1)):
+    for op, unit in ((ops.BSWAP, 16), (ops.BITREVERSE, 1)):
         sizes = [size for size in (have, width, top) if size >= top and not size % unit]
         for size in dict.fromkeys(sizes):
             yield (*_resize(have, size), (op, size))
     if top < have:
-        yield _shift(have - top, "") if top > width or have == width else _resize(have, top)
+        yield _shift(have - top, ops.NONE) if top > width or have == width else _resize(have, top)
 
 
 def _alignments(wanted: Bits, bits: Bits) -> Iterator[Route]:
@@ -158,10 +160,10 @@ def _alignments(wanted: Bits, bits: Bits) -> Iterator[Route]:
     distances = [distance, 0, 1 - have] if lowest == bits[-1] else [distance]
     for each in dict.fromkeys(distances):
         for right, extension in (
-            ("lshr", "zext"),
-            ("ashr", "sext"),
-            ("lshr", "sext"),
-            ("ashr", "zext"),
+            (ops.LSHR, ops.ZEXT),
+            (ops.ASHR, ops.SEXT),
+            (ops.LSHR, ops.SEXT),
+            (ops.ASHR, ops.ZEXT),
         ):
             shift, resize = _shift(each, right), _resize(have, width, extension)
             if abs(each) < have:
@@ -169,7 +171,7 @@ def _alignments(wanted: Bits, bits: Bits) -> Iterator[Route]:
             if abs(each) < width and resize:
                 yield resize + shift
     if distance % have:
-        yield (("fshl", distance % have), *_resize(have, width))
+        yield ((ops.FSHL, distance % have), *_resize(have, width))
 
 
 def _masks(wanted: Bits, bits: Bits) -> Route | None:
@@ -187,11 +189,11 @@ def _masks(wanted: Bits, bits: Bits) -> Route | None:
             cleared |= (not want) << at
             raised |= want << at
     if flipped and cleared | raised == wrong_constants:
-        return (("xor", flipped | wrong_constants),)
+        return ((ops.XOR, flipped | wrong_constants),)
     if not flipped and cleared and raised and cleared | raised == wrong_constants:
-        return (("xor", wrong_constants),)
+        return ((ops.XOR, wrong_constants),)
     if cleared:
-        clear = "and", sum(bool(want) << at for at, want in enumerate(wanted)) & ~raised
+        clear = ops.AND, sum(bool(want) << at for at, want in enumerate(wanted)) & ~raised
         rest = flipped | raised
-        return (clear, ("xor" if flipped else "or", rest)) if rest else (clear,)
-    return tuple(step for step in (("or", raised), ("xor", flipped)) if step[1])
+        return (clear, (ops.XOR if flipped else ops.OR, rest)) if rest else (clear,)
+    return tuple(step for step in ((ops.OR, raised), (ops.XOR, flipped)) if step[1])

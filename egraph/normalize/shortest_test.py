@@ -12,6 +12,8 @@ from eqcombine.egraph.normalize.value_sets import (
     as_masked,
     possible,
 )
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.types import I1
 
@@ -19,7 +21,7 @@ from eqcombine.frontend.types import I1
 class Test(NamedTuple):
     """`compare((x & ~dropped) + offset, bound)` is `holds`."""
 
-    compare: str
+    compare: Opcode
     bound: int
     holds: bool
     offset: int = 0
@@ -29,18 +31,20 @@ class Test(NamedTuple):
     def operations(self) -> int:
         return 1 + bool(self.offset) + bool(self.dropped)
 
-    def of(self, dag: Canonical, row: int) -> int:
-        type_ = dag.rows[row].type
+    def of(self, dag: Canonical, node: int) -> int:
+        type_ = dag.nodes[node].type
         holds = self.holds
         if type_.bits == 1:
             holds = holds == bool(self.bound)
         else:
             if self.dropped:
-                row = dag.node("and", type_, row, dag.const(type_, ~self.dropped))
+                node = dag.node(ops.AND, type_, node, dag.const(type_, ~self.dropped))
             if self.offset:
-                row = dag.node("add", type_, row, dag.const(type_, self.offset))
-            row = dag.node(self.compare, type_.with_element(I1), row, dag.const(type_, self.bound))
-        return row if holds else dag.node("not", dag.rows[row].type, row)
+                node = dag.node(ops.ADD, type_, node, dag.const(type_, self.offset))
+            node = dag.node(
+                self.compare, type_.with_element(I1), node, dag.const(type_, self.bound)
+            )
+        return node if holds else dag.node(ops.NOT, dag.nodes[node].type, node)
 
 
 @lru_cache(maxsize=1 << 13)
@@ -60,15 +64,15 @@ def shortest_test(values: ValueSet, known: Known) -> Test | None:
 
 def _point(inside: Intervals, _: Intervals, holds: bool) -> Test | None:
     low = inside.spans[0][0]
-    return Test("eq", low, holds) if low == inside.spans[-1][1] else None
+    return Test(ops.EQ, low, holds) if low == inside.spans[-1][1] else None
 
 
 def _threshold(inside: Intervals, outside: Intervals, holds: bool) -> Test | None:
     half = 1 << inside.width - 1
-    for compare, shift in (("ult", 0), ("slt", half)):
+    for compare, shift in ((ops.ULT, 0), (ops.SLT, half)):
         last, first = inside.moved(shift).spans[-1][1], outside.moved(shift).spans[0][0]
         if last < half <= first:
-            return Test("slt", 0, holds == bool(shift))
+            return Test(ops.SLT, 0, holds == bool(shift))
         if last < first:
             return Test(compare, first ^ shift, holds)
     return None
@@ -81,7 +85,7 @@ def _range(inside: Intervals, outside: Intervals, holds: bool) -> Test | None:
         for low, _ in mine.spans:
             last = mine.moved(-low).spans[-1][1]
             if last < others.moved(-low).spans[0][0]:
-                ranges.append(Test("ult", last + 1, sense, -low))
+                ranges.append(Test(ops.ULT, last + 1, sense, -low))
     return min(ranges, default=None)
 
 
@@ -90,7 +94,7 @@ def _twins(inside: Intervals, _: Intervals, holds: bool) -> Test | None:
     match inside.spans:
         case [(a, b), (c, d)] if a ^ c == b ^ d == c - a == d - b > b - a:
             if (c - a).bit_count() == 1:
-                return Test("ult", b - a + 1, holds, -a, c - a)
+                return Test(ops.ULT, b - a + 1, holds, -a, c - a)
     return None
 
 
@@ -98,4 +102,4 @@ def _bits(pattern: Masked) -> Test:
     width, mask, bits, equal = pattern
     if mask.bit_count() == 1 and bits:
         bits, equal = 0, not equal
-    return Test("eq", bits, equal, 0, (1 << width) - 1 & ~mask)
+    return Test(ops.EQ, bits, equal, 0, (1 << width) - 1 & ~mask)

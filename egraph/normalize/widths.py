@@ -5,96 +5,105 @@ from typing import NamedTuple
 
 from eqcombine.egraph.canonical import COMPARES, Canonical
 from eqcombine.egraph.normalize.demanded import demand
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.semantics.operations import SHIFTS
 from eqcombine.frontend.types import Type
 
 _MAX_DEPTH = 6
-_EXTENSIONS = ("zext", "sext")
-_CASTS = (*_EXTENSIONS, "trunc")
-_UPWARD = frozenset({"add", "sub", "mul", "and", "or", "xor", "not", "select"})
+_EXTENSIONS = (ops.ZEXT, ops.SEXT)
+_CASTS = (*_EXTENSIONS, ops.TRUNC)
+_UPWARD = frozenset({ops.ADD, ops.SUB, ops.MUL, ops.AND, ops.OR, ops.XOR, ops.NOT, ops.SELECT})
 """No bit of their result depends on a higher bit of an operand."""
-_BY_VALUE = {"udiv": False, "urem": False, "umin": False, "umax": False, "smin": True, "smax": True}
+_BY_VALUE = {
+    ops.UDIV: False,
+    ops.UREM: False,
+    ops.UMIN: False,
+    ops.UMAX: False,
+    ops.SMIN: True,
+    ops.SMAX: True,
+}
 """These work in any type that holds their operands; whether as signed numbers."""
 _RETYPED = _UPWARD | {*SHIFTS, *_BY_VALUE}
 
 
 class _Plan(NamedTuple):
-    """A row in the new type, not yet made: an operation on plans and on rows as they are."""
+    """A node in the new type, not yet made: an operation on plans and on nodes as they are."""
 
     casts: int
     """How many more it takes than the old expression."""
-    op: str
+    op: Opcode
     parts: tuple["_Plan | int", ...]
 
 
-def equal_in_other_widths(dag: Canonical, rows: list[int]) -> Iterator[tuple[int, int]]:
-    """Pairs of equal rows, of which the second may be new."""
-    table = dag.rows
-    for row in rows:
-        op, _, args, _, _ = table[row]
+def equal_in_other_widths(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, int]]:
+    """Pairs of equal nodes, of which the second may be new."""
+    table = dag.nodes
+    for node in nodes:
+        op, _, args = table[node][:3]
         other = None
         if op in _CASTS:
             if table[args[0]].op in _RETYPED:
-                other = _without_cast(dag, row)
+                other = _without_cast(dag, node)
         elif op in _RETYPED and table[args[-1]].op in _EXTENSIONS:
-            other = _extended_last(dag, row)
+            other = _extended_last(dag, node)
         elif op in COMPARES:
-            other = _compared_narrower(dag, row)
-        if other is not None and other != row:
-            yield row, other
+            other = _compared_narrower(dag, node)
+        if other is not None and other != node:
+            yield node, other
 
 
-def cast(dag: Canonical, row: int, type_: Type, extension: str = "zext") -> int:
-    width = dag.rows[row].type.bits
+def cast(dag: Canonical, node: int, type_: Type, extension: Opcode = ops.ZEXT) -> int:
+    width = dag.nodes[node].type.bits
     if width == type_.bits:
-        return row
-    if dag.rows[row].op == "const" and extension == "zext":
-        return dag.constant(type_, tuple(cell & type_.mask for cell in dag.rows[row].imm))
-    return dag.node(extension if width < type_.bits else "trunc", type_, row)
+        return node
+    if dag.nodes[node].op == ops.CONST and extension == ops.ZEXT:
+        return dag.constant(type_, tuple(cell & type_.mask for cell in dag.nodes[node].imm))
+    return dag.node(extension if width < type_.bits else ops.TRUNC, type_, node)
 
 
-def _without_cast(dag: Canonical, row: int) -> int | None:
-    op, type_, (operand,), _, _ = dag.rows[row]
-    narrow, known = dag.rows[operand].type, dag.known[operand]
-    if op == "trunc":
+def _without_cast(dag: Canonical, node: int) -> int | None:
+    op, type_, (operand,) = dag.nodes[node][:3]
+    narrow, known = dag.nodes[operand].type, dag.known[operand]
+    if op == ops.TRUNC:
         plan = _planned(dag, operand, type_, type_.mask, _MAX_DEPTH)
         return _made(dag, plan, type_) if plan.casts < 1 else None
-    by_mask = op == "zext" or known.smin >= 0
+    by_mask = op == ops.ZEXT or known.smin >= 0
     wanted = narrow.mask & ~known.zeros if by_mask else narrow.mask
     plan = _planned(dag, operand, type_, wanted, _MAX_DEPTH)
     if plan.casts >= 0 or narrow.is_bool:
         return None
     wide = _made(dag, plan, type_)
     if by_mask:
-        return dag.node("and", type_, wide, dag.const(type_, wanted))
+        return dag.node(ops.AND, type_, wide, dag.const(type_, wanted))
     if _fits(dag.known[wide], narrow.bits, True):
         return wide
     spare = dag.const(type_, type_.bits - narrow.bits)
-    return dag.node("ashr", type_, dag.node("shl", type_, wide, spare), spare)
+    return dag.node(ops.ASHR, type_, dag.node(ops.SHL, type_, wide, spare), spare)
 
 
-def _extended_last(dag: Canonical, row: int) -> int | None:
+def _extended_last(dag: Canonical, node: int) -> int | None:
     """An operation on extended values, whose result would fit in their own type."""
-    _, type_, args, _, _ = dag.rows[row]
-    narrow = dag.rows[dag.rows[args[-1]].args[0]].type
+    _, type_, args = dag.nodes[node][:3]
+    narrow = dag.nodes[dag.nodes[args[-1]].args[0]].type
     for extension in _EXTENSIONS:
-        if _fits(dag.known[row], narrow.bits, extension == "sext") and not narrow.is_bool:
-            plan = _planned(dag, row, narrow, narrow.mask, 2)
+        if _fits(dag.known[node], narrow.bits, extension == ops.SEXT) and not narrow.is_bool:
+            plan = _planned(dag, node, narrow, narrow.mask, 2)
             return dag.node(extension, type_, _made(dag, plan, narrow)) if plan.casts < -1 else None
     return None
 
 
-def _compared_narrower(dag: Canonical, row: int) -> int | None:
+def _compared_narrower(dag: Canonical, node: int) -> int | None:
     """An extended value against an expression that fits in its own type."""
-    op, truth, args, _, _ = dag.rows[row]
+    op, truth, args = dag.nodes[node][:3]
     for extended, other in (args, args[::-1]):
-        extension, _, source, _, _ = dag.rows[extended]
-        if extension in _EXTENSIONS and dag.rows[other].op in _RETYPED:
-            narrow, by_sign = dag.rows[source[0]].type, extension == "sext"
+        extension, _, source = dag.nodes[extended][:3]
+        if extension in _EXTENSIONS and dag.nodes[other].op in _RETYPED:
+            narrow, by_sign = dag.nodes[source[0]].type, extension == ops.SEXT
             if _fits(dag.known[other], narrow.bits, by_sign):
                 plans = (_planned(dag, arg, narrow, narrow.mask, _MAX_DEPTH) for arg in args)
-                op = "ult" if op == "slt" and not by_sign else op
+                op = ops.ULT if op == ops.SLT and not by_sign else op
                 return dag.node(op, truth, *(_made(dag, plan, narrow) for plan in plans))
     return None
 
@@ -105,13 +114,13 @@ def _fits(known: Known, width: int, by_sign: bool) -> bool:
     return known.umax.bit_length() <= width
 
 
-def _planned(dag: Canonical, row: int, type_: Type, wanted: int, depth: int) -> _Plan:
+def _planned(dag: Canonical, node: int, type_: Type, wanted: int, depth: int) -> _Plan:
     """The wanted bits lie within both widths; the others may come out as anything."""
-    op, _, args, _, flags = dag.rows[row]
+    op, _, args, _, flags, _ = dag.nodes[node]
     if op in _CASTS:
-        vanishes = dag.rows[args[0]].type is type_
-        return _Plan(-vanishes, "sext" if op == "sext" else "zext", args)
-    plain = _Plan(op != "const", "zext", (row,))
+        vanishes = dag.nodes[args[0]].type is type_
+        return _Plan(-vanishes, ops.SEXT if op == ops.SEXT else ops.ZEXT, args)
+    plain = _Plan(op != ops.CONST, ops.ZEXT, (node,))
     if not depth or flags or op not in _RETYPED:
         return plain
     operands = [dag.known[arg] for arg in args]
@@ -121,10 +130,10 @@ def _planned(dag: Canonical, row: int, type_: Type, wanted: int, depth: int) -> 
     op, demands = found
     parts: list[_Plan | int] = []
     for place, (arg, needed) in enumerate(zip(args, demands, strict=True)):
-        if op == "select" and not place:
+        if op == ops.SELECT and not place:
             parts.append(arg)
-        elif needed > dag.rows[arg].type.mask:
-            parts.append(_Plan(dag.rows[arg].op != "const", "zext", (arg,)))
+        elif needed > dag.nodes[arg].type.mask:
+            parts.append(_Plan(dag.nodes[arg].op != ops.CONST, ops.ZEXT, (arg,)))
         else:
             parts.append(_planned(dag, arg, type_, needed, depth - 1))
     casts = sum(part.casts for part in parts if isinstance(part, _Plan))
@@ -132,28 +141,28 @@ def _planned(dag: Canonical, row: int, type_: Type, wanted: int, depth: int) -> 
 
 
 def _demands(
-    op: str, operands: list[Known], width: int, wanted: int
-) -> tuple[str, list[int]] | None:
+    op: Opcode, operands: list[Known], width: int, wanted: int
+) -> tuple[Opcode, list[int]] | None:
     """The operation at the new width, and which bits of each operand it needs to be the same."""
     first, last, every = operands[0], operands[-1], (1 << width) - 1
     if op in _UPWARD:
         # What is known of one operand's unwanted bits may not hold at the new width.
-        return op, [wanted if op in ("and", "or", "xor") else (1 << wanted.bit_length()) - 1] * len(
-            operands
-        )
+        return op, [
+            wanted if op in (ops.AND, ops.OR, ops.XOR) else (1 << wanted.bit_length()) - 1
+        ] * len(operands)
     if op in _BY_VALUE:
         fit = width < first.width and all(_fits(each, width, _BY_VALUE[op]) for each in operands)
         return (op, [every, every]) if fit else None
     if last.umax >= min(width, first.width):
         return None
     needed = demand(op, wanted, operands, 0)
-    if op == "shl" or wanted.bit_length() + last.umax <= min(width, first.width):
-        return "shl" if op == "shl" else "lshr", [needed & every, every]
+    if op == ops.SHL or wanted.bit_length() + last.umax <= min(width, first.width):
+        return ops.SHL if op == ops.SHL else ops.LSHR, [needed & every, every]
     if width < first.width:
         if _fits(first, width, False):
-            return "lshr", [every, every]
-        if _fits(first, width, True) and (op == "ashr" or width + last.umax <= first.width):
-            return "ashr", [every, every]
+            return ops.LSHR, [every, every]
+        if _fits(first, width, True) and (op == ops.ASHR or width + last.umax <= first.width):
+            return ops.ASHR, [every, every]
     return None
 
 

@@ -8,8 +8,9 @@ from eqcombine.egraph.outlines import Outline, indexed
 from eqcombine.egraph.saturation.compiler import compile_folding, compile_rule
 from eqcombine.egraph.saturation.program import Compiled, RuleFiles
 from eqcombine.egraph.saturation.schema import SIGNATURES, arity, operation_pieces
+from eqcombine.frontend import ops
 
-_NEVER_FOLDED = ("splat", "select", "ptradd")
+_NEVER_FOLDED = (ops.SPLAT, ops.SELECT, ops.PTRADD)
 
 
 def assemble(extra: RuleFiles, light: bool) -> Compiled:
@@ -34,9 +35,9 @@ def assemble(extra: RuleFiles, light: bool) -> Compiled:
 
 def _outline(pattern: Pattern, rule: Rule) -> Outline:
     if pattern.constant:
-        return "const", pattern.imm if isinstance(pattern.imm, int) else None, ()
+        return ops.CONST, pattern.imm if isinstance(pattern.imm, int) else None, ()
     if not pattern.is_node:
-        return "var", pattern.imm, ()
+        return ops.VAR, pattern.imm, ()
     parts = tuple(_outline(arg, rule) for arg in pattern.args)
     return pattern.op, rule.required.get(pattern, frozenset()), parts
 

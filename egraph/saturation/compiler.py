@@ -22,6 +22,8 @@ from eqcombine.egraph.saturation.schema import (
     type_number,
 )
 from eqcombine.egraph.saturation.symbolic import Script, Symbolic, UnsupportedError
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.algebra import Word
 from eqcombine.frontend.semantics.operations import FAST_MATH, KINDS, OPERATIONS
 from eqcombine.frontend.types import Kind
@@ -35,7 +37,7 @@ def compile_rule(rule: Rule, number: int, name: str, key: str = "") -> list[Piec
     return _Compiler(rule).pieces(number, name, key)
 
 
-def compile_folding(op: str, arity: int) -> list[Piece]:
+def compile_folding(op: Opcode, arity: int) -> list[Piece]:
     """The rule that folds an operation on constants, if egglog can compute it."""
     (statement,) = read_rules("", f"fold: {op}_({', '.join('abc'[:arity])}) => 0")
     reader = PatternReader("abc")
@@ -77,7 +79,7 @@ class _Compiler:
         for wanted in rule.existing:
             self._match(wanted)
         for guard in rule.guards:
-            negated = guard.op == "not"
+            negated = guard.op == ops.NOT
             if guard.is_node:
                 self._match(guard.args[0] if negated else guard, "0" if negated else "1")
             elif not guard.constant:
@@ -126,7 +128,7 @@ class _Compiler:
         """Whether the matched node can go, as it can if it is just an operand or a constant."""
         rule = self.rule
         plain = not (rule.guards or rule.existing or rule.required or rule.one_way)
-        asks = any(part.op == "query" for part in rule.parts())
+        asks = any(part.op == ops.QUERY for part in rule.parts())
         trivial = plain and not asks and not rule.right.is_node and len(matched(rule.left)) <= 1
         return trivial or rule.final
 
@@ -138,7 +140,7 @@ class _Compiler:
     def _view(self, node: Pattern, truth: str = "") -> tuple[View, list[str]]:
         """The view that a node is read from, and its columns in this rule."""
         if node not in self.views:
-            zero = [arg.op == "literal" and repr(arg.imm) in ("0", "0.0") for arg in node.args]
+            zero = [arg.op == ops.LITERAL and repr(arg.imm) in ("0", "0.0") for arg in node.args]
             marks = "".join(
                 "0" if z else "K" if a.constant else "v"
                 for a, z in zip(node.args, zero, strict=True)
@@ -148,7 +150,7 @@ class _Compiler:
                 columns.append(f"t{sum(map(len, self.types.values()))}")
                 self.types.setdefault(sort, []).append(columns[-1])
             operands = [arg for arg, mark in zip(node.args, marks, strict=True) if mark != "0"]
-            self.pending += [arg for arg in operands if arg.constant and arg.op != "constant"]
+            self.pending += [arg for arg in operands if arg.constant and arg.op != ops.CONSTANT]
             flag = min(self.rule.required.get(node, ()), default="")
             self.views[node] = (
                 View(node.op, flag, marks, truth),
@@ -191,7 +193,7 @@ class _Compiler:
             for arg in node.args:
                 if arg.constant:
                     self.query.append(f"(= {self._name(arg)} (Value c{self._name(arg)}))")
-                    self.pending += [arg] * (arg.op != "constant" and arg not in self.pending)
+                    self.pending += [arg] * (arg.op != ops.CONSTANT and arg not in self.pending)
 
     def _columns(self, node: Pattern) -> list[str]:
         types = self.views[node][1][: len(node.letters())]
@@ -245,7 +247,7 @@ class _Compiler:
                 self._require(f"value-eq {call('&', first, (1 << WIDTH_BITS) - 1)} {sort.width}")
         for part in self.rule.parts():
             if (
-                part.op == "width"
+                part.op == ops.WIDTH
                 and part.sort is not part.args[0].sort
                 and part.sort in self.types
             ):
@@ -277,11 +279,11 @@ class _Compiler:
         if node.op in WIDENS:
             test = ("value-eq", ">", "<")[WIDENS[node.op]]
             self._require(f"{test} {width} {self._width(node.args[0].sort)}")
-        elif node.op == "ptradd":
+        elif node.op == ops.PTRADD:
             self._require(f"value-eq {width} {self._width(node.args[1].sort)}")
-        elif node.op == "bswap":
+        elif node.op == ops.BSWAP:
             self._require(f"value-eq {self.script.call('&', width, 15)} 0")
-        elif node.op in ("ucmp", "scmp"):
+        elif node.op in (ops.UCMP, ops.SCMP):
             self._require(f"> {width} 1")
 
     def _check_constants(self) -> None:
@@ -301,7 +303,7 @@ class _Compiler:
         return Symbolic(self.script, "", self._width(pattern.sort))
 
     def _given(self, pattern: Pattern) -> Symbolic:
-        text = self._name(pattern) if pattern.op == "constant" else self._answer(pattern)
+        text = self._name(pattern) if pattern.op == ops.CONSTANT else self._answer(pattern)
         return Symbolic(self.script, text, self._width(pattern.sort))
 
     def _answer(self, query: Pattern) -> str:
@@ -325,7 +327,7 @@ class _Compiler:
     def _build(self, pattern: Pattern, actions: list[str]) -> str:
         """The expression for a class on the right side."""
         flags = self.rule.granted.get(pattern, frozenset())
-        if pattern.op == "var" or (pattern in self.views and not pattern.constant and not flags):
+        if pattern.op == ops.VAR or (pattern in self.views and not pattern.constant and not flags):
             return self._name(pattern)
         if pattern.constant:
             try:

@@ -19,8 +19,9 @@ from eqcombine.egraph.saturation.schema import (
     type_letters,
     type_number,
 )
-from eqcombine.egraph.unit import Class, Node, Saturated, Unit
-from eqcombine.frontend import types
+from eqcombine.egraph.unit import Class, ENode, Saturated, Unit
+from eqcombine.frontend import ops, types
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.known import Known, anything
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import Kind, Type
@@ -39,14 +40,14 @@ Tables = dict[str, list[str]]
 
 
 class Batch:
-    """Numbers the rows and types of several units. No type is shared, so no class ever is."""
+    """Numbers the nodes and types of several units. No type is shared, so no class ever is."""
 
     def __init__(self, first_group: int) -> None:
         self._first_group = first_group
         self._units: list[Unit] = []
         self._groups: list[tuple[int, Type]] = []
         self._other_types: list[list[Type]] = []
-        self._rows: list[tuple[int, int]] = []
+        self._nodes: list[tuple[int, int]] = []
 
     def add(self, units: Sequence[Unit]) -> Tables:
         tables: Tables = defaultdict(list)
@@ -79,11 +80,11 @@ class Batch:
 
     def _load(self, owner: int, unit: Unit, tables: Tables) -> None:
         dag, number = unit.dag, self._numbering(owner)
-        rows, known = dag.rows, dag.known
-        ids = {row: str(i) for i, row in enumerate(unit.loaded, len(self._rows))}
-        self._rows += [(owner, row) for row in unit.loaded]
+        nodes, known = dag.nodes, dag.known
+        ids = {node: str(i) for i, node in enumerate(unit.loaded, len(self._nodes))}
+        self._nodes += [(owner, node) for node in unit.loaded]
         for index, name in ids.items():
-            op, type_, args, _, loose = rows[index]
+            op, type_, args, _, loose, _ = nodes[index]
             facts = known[index]
             value = dag.values.get(index)
             if value is None and facts.umin == facts.umax and type_.kind is Kind.INT:
@@ -92,12 +93,12 @@ class Batch:
                 tables["Const"].append(f"{name}\t{number(type_)}\t{value:d}")
             elif type_.kind is Kind.INT and facts != anything(facts.width):
                 tables["Known"].append(f"{name}\t{_columns(facts)}")
-            elif op not in _TYPE_PLACES or op in ("bitcast", "select"):
+            elif op not in _TYPE_PLACES or op in (ops.BITCAST, ops.SELECT):
                 tables["Same"].append(f"{name}\t{name}")
             places = _TYPE_PLACES.get(op)
-            if places is None or (op == "bitcast" and type_.lanes != rows[args[0]].type.lanes):
+            if places is None or (op == ops.BITCAST and type_.lanes != nodes[args[0]].type.lanes):
                 continue
-            numbers = [number(rows[(*args, index)[place]].type) for place in places]
+            numbers = [number(nodes[(*args, index)[place]].type) for place in places]
             if numbers[0] < 0:
                 continue
             columns = "\t".join(
@@ -154,7 +155,7 @@ class Batch:
 
         for row in functions["Row"].rows:
             if (index := number(row.inputs[0])) >= 0:
-                owner, loaded = self._rows[index]
+                owner, loaded = self._nodes[index]
                 results[owner].classes[loaded] = row.output
                 owners[row.output] = results[owner]
         for row in functions["Const"].rows:
@@ -163,7 +164,8 @@ class Batch:
             result.contradictory |= row.output in result.constants
             result.constants[row.output] = splat(type_, egraph.value_to_bigint(value))
         for name, function in functions.items():
-            op, _, flag = name.partition(".")
+            head, _, flag = name.partition(".")
+            op = Opcode(head)
             if flag == "op" and op in SIGNATURES:
                 self._read_nodes(op, function.rows, typed, owners)
             elif op in SIGNATURES and flag.isalpha():
@@ -188,7 +190,7 @@ class Batch:
 
     def _read_nodes(
         self,
-        op: str,
+        op: Opcode,
         rows: list[bindings.FrozenRow],
         typed: Callable[[Any], tuple[Saturated, Type, Type]],
         owners: dict[Class, Saturated],
@@ -203,10 +205,10 @@ class Batch:
             found, cls = typed(columns[column]), row.output
             result = owners[cls] = found[0]
             result.size += 1
-            if row.subsumed and op != "select":  # A select may still be wanted as a phi.
+            if row.subsumed and op != ops.SELECT:  # A select may still be wanted as a phi.
                 continue
-            node = tuple.__new__(Node, (op, found[which], tuple(columns[start:])))
-            result.nodes.setdefault(cls, []).append(node)
+            enode = tuple.__new__(ENode, (op, found[which], tuple(columns[start:])))
+            result.enodes.setdefault(cls, []).append(enode)
 
 
 @lru_cache(maxsize=1 << 12)

@@ -15,13 +15,13 @@ from eqcombine.egraph.unit import Saturated, Unit
 _SIMPLIFY = "(run commute) (run final) (run commute) (saturate (run fold))"
 _JOIN = "(run view) (run edge)"
 
-_BATCH_ROWS = 60_000
+_BATCH_NODES = 60_000
 _MAX_LEFTOVERS = 60_000
-_SPARE_TUPLES, _TUPLES_A_ROW = 60_000, 40
+_SPARE_TUPLES, _TUPLES_A_NODE = 60_000, 40
 """The ceiling on all of egglog's tables together. A stage cannot be interrupted, so a run must end
 well before one could take all the memory."""
 _SPARE_NODES, _SPEED_UP = 4000, 4
-"""An iteration of a batch may add this many nodes, and so many times what the last one added."""
+"""An iteration of a batch may add this many e-nodes, and so many times what the last one added."""
 
 _IDLE = threading.local()
 """The engine of the last run, for the next. egglog's objects may not pass between threads."""
@@ -31,11 +31,11 @@ _IDLE = threading.local()
 class Budget:
     iterations: int
     growth: int
-    """A unit may reach this many nodes for each row that it was loaded with."""
+    """A unit may reach this many e-nodes for each node that it was loaded with."""
     spare: int = 400
     """And this many more."""
     work: int = 1 << 40
-    """A unit gets as many iterations as its rows go into this. Real code is mostly in large units,
+    """A unit gets as many iterations as its nodes go into this. Real code is mostly in large units,
     where the normal forms and the first iteration find nearly all that there is."""
     least: int = 1
 
@@ -55,11 +55,11 @@ class Saturator:
     def saturate(self, units: Sequence[Unit]) -> list[Saturated]:
         """Each result is the one that its unit would get alone."""
         results: dict[Unit, Saturated] = {}
-        distinct, start, rows = list(dict.fromkeys(units)), 0, 0
+        distinct, start, nodes = list(dict.fromkeys(units)), 0, 0
         for end, unit in enumerate(distinct, 1):
-            rows += len(unit.loaded)
-            if rows >= _BATCH_ROWS or end == len(distinct):
-                batch, start, rows = distinct[start:end], end, 0
+            nodes += len(unit.loaded)
+            if nodes >= _BATCH_NODES or end == len(distinct):
+                batch, start, nodes = distinct[start:end], end, 0
                 results.update(zip(batch, self._together(batch), strict=True))
         return [results[unit] for unit in units]
 
@@ -91,7 +91,7 @@ class Saturator:
         if engine is None or engine.program is not self.program or not engine.clear(self.folder):
             engine = Engine(self.program, self.folder)
         batch = Batch(engine.groups)
-        ceiling = _SPARE_TUPLES + _TUPLES_A_ROW * sum(len(unit.loaded) for unit in units)
+        ceiling = _SPARE_TUPLES + _TUPLES_A_NODE * sum(len(unit.loaded) for unit in units)
         grows, fits = False, True
         size = step = 0
         for left in range(self.budget.iterations, 0, -1):

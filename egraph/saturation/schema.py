@@ -18,6 +18,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from eqcombine.egraph.language.patterns import DEFINED, QUERIES, allows
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.operations import FAST_MATH, OPERATIONS
 from eqcombine.frontend.types import Kind
 
@@ -26,17 +28,17 @@ WIDTH_BITS, TYPE_BITS = 11, 13
 
 SIGNATURES = {
     **{n: each.signature for n, each in OPERATIONS.items() if each.signature and not each.alias},
-    "splat": "t>u",
+    ops.SPLAT: "t>u",
 }
 """The operations that the e-graph has."""
 
 STAGES = (
-    "load",
+    ops.LOAD,
     "commute",
     "final",
     "fold",
     "view",
-    "edge",
+    ops.EDGE,
     "ask",
     "rewrite",
     "age",
@@ -110,28 +112,28 @@ def kind_and_width(number: int) -> tuple[Kind, int]:
     return Kind(number >> WIDTH_BITS & 3), number & (1 << WIDTH_BITS) - 1
 
 
-def type_letters(op: str) -> list[str]:
+def type_letters(op: Opcode) -> list[str]:
     """A node begins with one type for each of these letters of its signature."""
     return list(dict.fromkeys(letter for letter in SIGNATURES[op] if letter not in ">b"))
 
 
-def arity(op: str) -> int:
+def arity(op: Opcode) -> int:
     return len(SIGNATURES[op]) - 2
 
 
-def table(op: str, flag: str = "") -> str:
+def table(op: Opcode, flag: str = "") -> str:
     """An operation's nodes, or those of which a flag holds."""
     return f"{op}.{flag or 'op'}"
 
 
-def term(op: str, columns: list[str]) -> str:
+def term(op: Opcode, columns: list[str]) -> str:
     return f"({table(op)} 0 {' '.join(columns)})"
 
 
 def atom(name: str, result: str, columns: list[str]) -> str:
     """The query for a row. Operations are constructors; all other tables list the class first."""
     if name.endswith(".op") and name[:-3] in SIGNATURES:
-        return f"(= {result} {term(name[:-3], columns)})"
+        return f"(= {result} {term(Opcode(name[:-3]), columns)})"
     names: list[str] = []
     tests = ""
     for column in (result, *columns):
@@ -147,18 +149,18 @@ def insertion(name: str, *columns: str) -> str:
 def operation_pieces() -> Iterator[Piece]:
     for op in SIGNATURES:
         flags = [*OPERATIONS[op].flags, *sorted(FAST_MATH), DEFINED]
-        for flag in ["", *(flag for flag in flags if op != "splat" and allows(op, flag))]:
+        for flag in ["", *(flag for flag in flags if op != ops.SPLAT and allows(op, flag))]:
             yield from _head(op, flag)
-    query = atom(table("not"), "r", ["t", "x"]) + "(= k (Value r))"
-    negation = f"(rule ({query}) ((union x {term('not', ['t', 'r'])})) :ruleset fold)"
-    yield Piece("known negation", negation, (table("not"),), stage="fold")
-    equal = View("eq", "", "vv", "1")
+    query = atom(table(ops.NOT), "r", ["t", "x"]) + "(= k (Value r))"
+    negation = f"(rule ({query}) ((union x {term(ops.NOT, ['t', 'r'])})) :ruleset fold)"
+    yield Piece("known negation", negation, (table(ops.NOT),), stage="fold")
+    equal = View(ops.EQ, "", "vv", "1")
     yield from equal.pieces()
     rule = f"(rule (({equal.head} r t x y)) ((union x y)) :ruleset rewrite)"
     yield Piece("equal operands", rule, (equal.name,), stage="rewrite")
 
 
-def _head(op: str, flag: str) -> Iterator[Piece]:
+def _head(op: Opcode, flag: str) -> Iterator[Piece]:
     name = table(op, flag)
     types = [f"t{letter}" for letter in type_letters(op)]
     args = [f"a{index}" for index in range(arity(op))]
@@ -186,7 +188,7 @@ def _head(op: str, flag: str) -> Iterator[Piece]:
     yield Piece(f"in.{name}", text, uses=(name,))
 
 
-def _idle(op: str, types: list[str], args: list[str]) -> Piece:
+def _idle(op: Opcode, types: list[str], args: list[str]) -> Piece:
     """A node that equals a constant, or its own operand, would only feed rules with junk."""
     node, drop = atom(table(op), "r", types + args), f"((subsume {term(op, types + args)}))"
     tests = ["(= k (Value r))", *(f"(value-eq r {arg})" for arg in args)]
@@ -228,7 +230,7 @@ class View(Named):
     """`marks` has a letter an operand: v for a class, K for a constant's value, 0 for zero, which
     has no column. `truth` keeps only the nodes that are known to be "0" or "1"."""
 
-    op: str
+    op: Opcode
     flag: str
     marks: str
     truth: str = ""

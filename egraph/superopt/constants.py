@@ -6,6 +6,8 @@ import numpy as np
 
 from eqcombine.egraph.superopt.bank import Bank
 from eqcombine.egraph.superopt.problem import Expr, number
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.arrays import Array, Samples
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import I1, Kind, integer
@@ -53,19 +55,19 @@ def _logical_shift(a: Samples, target: Samples) -> Array:
     return (before.const(int(target.array[column])).ctlz() - before.ctlz()).array
 
 
-_RIGHT: dict[str, _Guess] = {
-    "add": lambda a, target: target.array[0] - a.array[:, 0],
-    "xor": lambda a, target: target.array[0] ^ a.array[:, 0],
-    "and": lambda _, target: np.bitwise_or.reduce(target.array, keepdims=True),
-    "or": lambda _, target: np.bitwise_and.reduce(target.array, keepdims=True),
-    "shl": _left_shift,
-    "lshr": _logical_shift,
-    "ashr": _right_shift,
-    "mul": _factor,
-    "umin": _extreme(np.max, False),
-    "umax": _extreme(np.min, False),
-    "smin": _extreme(np.max, True),
-    "smax": _extreme(np.min, True),
+_RIGHT: dict[Opcode, _Guess] = {
+    ops.ADD: lambda a, target: target.array[0] - a.array[:, 0],
+    ops.XOR: lambda a, target: target.array[0] ^ a.array[:, 0],
+    ops.AND: lambda _, target: np.bitwise_or.reduce(target.array, keepdims=True),
+    ops.OR: lambda _, target: np.bitwise_and.reduce(target.array, keepdims=True),
+    ops.SHL: _left_shift,
+    ops.LSHR: _logical_shift,
+    ops.ASHR: _right_shift,
+    ops.MUL: _factor,
+    ops.UMIN: _extreme(np.max, False),
+    ops.UMAX: _extreme(np.min, False),
+    ops.SMIN: _extreme(np.max, True),
+    ops.SMAX: _extreme(np.min, True),
 }
 """The only right operand that is worth trying for each operation."""
 
@@ -78,11 +80,14 @@ def arithmetic(bank: Bank, target: Array) -> Solved:
         offsets = target - bank.bits & mask
         index = type_.with_element(integer(type_.bits))
         for line in _steady(offsets):
-            yield line, Expr("gep", type_, (bank.term(line), number(index, offsets[line, 0])), (1,))
+            yield (
+                line,
+                Expr(ops.GEP, type_, (bank.term(line), number(index, offsets[line, 0])), (1,)),
+            )
         return
     sums = target + bank.bits & mask
     for line in _steady(sums):
-        yield line, Expr("sub", type_, (number(type_, sums[line, 0]), bank.term(line)))
+        yield line, Expr(ops.SUB, type_, (number(type_, sums[line, 0]), bank.term(line)))
     for op, guess in _RIGHT.items():
         found = guess(a, wanted) & mask
         value = OPERATIONS[op].value
@@ -99,14 +104,16 @@ def comparisons(bank: Bank, target: Array, twice: bool) -> Solved:
     if not (sides[0].size and sides[1].size):
         return
 
-    def compare(op: str, line: int, bound: int, inner: str = "", by: int = 0) -> tuple[int, Expr]:
+    def compare(
+        op: Opcode, line: int, bound: int, inner: Opcode = ops.NONE, by: int = 0
+    ) -> tuple[int, Expr]:
         term = (
             Expr(inner, type_, (bank.term(line), number(type_, by))) if inner else bank.term(line)
         )
         return line, Expr(op, flag, (term, number(type_, bound)))
 
     is_pointer = type_.kind is Kind.POINTER
-    for (inside, outside), equal in ((sides, "eq"), (sides[::-1], "ne")):
+    for (inside, outside), equal in ((sides, ops.EQ), (sides[::-1], ops.NE)):
         first = inside[:, :1]
         for line in ((inside == first).all(1) & (outside != first).all(1)).nonzero()[0].tolist():
             if not (is_pointer and first[line, 0]):
@@ -117,19 +124,19 @@ def comparisons(bank: Bank, target: Array, twice: bool) -> Solved:
             low, high = (inside ^ bias).max(1), (outside ^ bias).min(1)
             for line in (low < high).nonzero()[0].tolist():
                 for last in dict.fromkeys((int(low[line]), int(high[line]) - 1)):
-                    op, bound = (f"{sign}lt", last + 1) if equal == "eq" else (f"{sign}gt", last)
-                    yield compare(op, line, bound ^ bias)
+                    op, bound = (f"{sign}lt", last + 1) if equal == ops.EQ else (f"{sign}gt", last)
+                    yield compare(Opcode(op), line, bound ^ bias)
             if twice:
                 least = (inside ^ bias).min(1)
                 apart = ((outside ^ bias) - least[:, None] > (low - least)[:, None]).all(1)
                 for line in apart.nonzero()[0].tolist():
                     start, span = int(least[line]) ^ bias, int(low[line] - least[line])
-                    op, bound = ("ult", span + 1) if equal == "eq" else ("ugt", span)
-                    yield compare(op, line, bound, "add", -start)
+                    op, bound = (ops.ULT, span + 1) if equal == ops.EQ else (ops.UGT, span)
+                    yield compare(op, line, bound, ops.ADD, -start)
         if twice:
             fixed = ~np.bitwise_or.reduce(inside ^ first, 1)
             for line in ((outside ^ first) & fixed[:, None]).all(1).nonzero()[0].tolist():
-                yield compare(equal, line, first[line, 0] & fixed[line], "and", fixed[line])
+                yield compare(equal, line, first[line, 0] & fixed[line], ops.AND, fixed[line])
 
 
 def lines_equal(bits: Array, target: Array) -> list[int]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from eqcombine.egraph.superopt.lanes import lane_moves
-from eqcombine.egraph.superopt.problem import Expr, Problem, claim_of
+from eqcombine.egraph.superopt.problem import Expr, Problem, query_of
 from eqcombine.egraph.superopt.search import Search
 from eqcombine.egraph.superopt.trials import Trials
 from eqcombine.frontend.semantics.prove import effort_for, prove
@@ -32,11 +32,11 @@ class Answer(NamedTuple):
 
 @lru_cache(maxsize=1 << 15)
 def discover(problem: Problem) -> Answer:
-    trials, spent, proofs = Trials(problem.claim), [0], 0
+    trials, spent, proofs = Trials(problem.query), [0], 0
     for term in _guesses(problem, trials, spent):
         while (facts := trials.support(term)) is not None:
-            claim, places = pruned(claim_of(problem.claim, term, facts))
-            verdict = prove(claim, effort_for(claim))
+            query, places = pruned(query_of(problem.query, term, facts))
+            verdict = prove(query, effort_for(query))
             proofs += 1
             work = sum(spent) + proofs * _PROOF_WORK
             if verdict.proved:
@@ -44,8 +44,8 @@ def discover(problem: Problem) -> Answer:
             if not verdict.counterexample or proofs == _MAX_PROOFS:
                 return Answer(work + _UNDECIDED_WORK * (not verdict.refuted))
             inputs = verdict.counterexample.inputs
-            trials.learn({row: inputs[new] for row, new in places.items() if new in inputs})
-            if len(facts) == len(problem.claim.facts):
+            trials.learn({node: inputs[new] for node, new in places.items() if new in inputs})
+            if len(facts) == len(problem.query.facts):
                 break
     return Answer(sum(spent) + proofs * _PROOF_WORK)
 

@@ -1,10 +1,13 @@
 """What discovery is asked, and the terms that it answers with."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from eqcombine.frontend.semantics.dag import Claim, Dag, cone
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
+from eqcombine.frontend.semantics.dag import Dag, Query, cone
 from eqcombine.frontend.types import Type
+from eqcombine.frontend.values import Immediates
 
 MAX_DYING = 12
 """How many of the instructions that would die have a bit in a mask."""
@@ -13,10 +16,10 @@ MAX_DYING = 12
 class Problem(NamedTuple):
     """All that an answer depends on, and so its own cache key."""
 
-    claim: Claim
-    """Its `old` row is the value to replace. No variable is poison or undef."""
+    query: Query
+    """Its `old` node is the value to replace. No variable is poison or undef."""
     members: tuple[tuple[int, int], ...]
-    """The rows that a term may read, each with the mask of the dying instructions that it keeps."""
+    """The nodes that a term may read, each with a mask of the dying instructions that it keeps."""
     dying: tuple[int, ...]
     """The price of each instruction that goes unless the term keeps it."""
     price: "Callable[[Expr], int]"
@@ -26,35 +29,35 @@ class Problem(NamedTuple):
 
 
 class Expr(NamedTuple):
-    """An operation on terms, a "const" with its cells, or a "member" with its row as `imm`."""
+    """An operation on terms, a "const" with its cells, or a "member" with its node in `imm`."""
 
-    op: str
+    op: Opcode
     type: Type
     args: tuple["Expr", ...] = ()
-    imm: Any = None
+    imm: Immediates = ()
 
 
 def number(type_: Type, value: int) -> Expr:
-    return Expr("const", type_, (), (int(value) & type_.mask,) * len(type_.cells))
+    return Expr(ops.CONST, type_, (), (int(value) & type_.mask,) * len(type_.cells))
 
 
-def claim_of(claim: Claim, term: Expr, facts: Sequence[int]) -> Claim:
-    """That the term refines the old row, once the rows that it reads have lost their flags.
+def query_of(query: Query, term: Expr, facts: Sequence[int]) -> Query:
+    """That the term refines the old node, once the nodes that it reads have lost their flags.
 
-    `facts` are positions among the claim's.
+    `facts` are positions among the query's.
     """
-    dag = Dag(claim.rows)
+    dag = Dag(query.nodes)
     plain: list[int] = []
-    for op, type_, args, imm, _ in claim.rows:
-        plain.append(dag.add(op, type_, tuple([plain[arg] for arg in args]), imm))
+    for op, type_, args, imm, _, known in query.nodes:
+        plain.append(dag.add(op, type_, tuple([plain[arg] for arg in args]), imm, known=known))
 
     def add(term: Expr) -> int:
-        if term.op == "member":
-            return plain[term.imm]  # type: ignore[no-any-return]
+        if term.op == ops.MEMBER:
+            return plain[term.imm[0]]
         return dag.add(term.op, term.type, tuple(map(add, term.args)), term.imm)
 
-    new, kept = add(term), tuple(claim.facts[position] for position in facts)
-    defined = tuple(row for fact in kept if (row := claim.rows[fact].args[0]) in claim.defined)
-    read = cone(claim.rows, claim.old, *kept)
-    ran = tuple(row for row in claim.ran if row in read)
-    return claim._replace(rows=tuple(dag.rows), new=new, facts=kept, defined=defined, ran=ran)
+    new, kept = add(term), tuple(query.facts[position] for position in facts)
+    defined = tuple(node for fact in kept if (node := query.nodes[fact].args[0]) in query.defined)
+    read = cone(query.nodes, query.old, *kept)
+    ran = tuple(node for node in query.ran if node in read)
+    return query._replace(nodes=tuple(dag.nodes), new=new, facts=kept, defined=defined, ran=ran)

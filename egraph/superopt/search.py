@@ -15,6 +15,7 @@ from eqcombine.egraph.superopt.constants import arithmetic, comparisons, lines_e
 from eqcombine.egraph.superopt.problem import Expr, Problem, number
 from eqcombine.egraph.superopt.steps import INVERSES, SELECTIVE, Step, steps
 from eqcombine.egraph.superopt.trials import Trials
+from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.arrays import Array, Samples
 from eqcombine.frontend.types import I1, I8, I32, Kind, Type
 
@@ -25,7 +26,7 @@ _MAX_MATCHES = 6
 _MAX_PAIRS = 1 << 13
 _MAX_SPLITS = 3
 
-_FREE, _SIMPLE = Step("trunc", I8, (I32,)), Step("add", I32, (I32, I32))
+_FREE, _SIMPLE = Step(ops.TRUNC, I8, (I32,)), Step(ops.ADD, I32, (I32, I32))
 
 Banks = dict[Type, Bank]
 
@@ -34,18 +35,18 @@ class Search:
     """One window on one choice of samples."""
 
     def __init__(self, problem: Problem, trials: Trials) -> None:
-        self._problem, rows = problem, problem.claim.rows
+        self._problem, nodes = problem, problem.query.nodes
         self._least, self._simple = map(problem.price, (_FREE.example, _SIMPLE.example))
-        self._type = rows[problem.claim.old].type
+        self._type = nodes[problem.query.old].type
         columns = trials.columns(_COLUMNS)
-        self._target = trials.bits(problem.claim.old)[columns]
+        self._target = trials.bits(problem.query.old)[columns]
         self._budget = sum(problem.dying)
         found: dict[Type, list[tuple[Expr, Array, int]]] = {}
-        for row, keeps in problem.members:
-            type_ = rows[row].type
+        for node, keeps in problem.members:
+            type_ = nodes[node].type
             if type_.lanes == self._type.lanes and 0 < type_.bits <= 64:
-                member = Expr("member", type_, (), row)
-                found.setdefault(type_, []).append((member, trials.bits(row)[columns], keeps))
+                member = Expr(ops.MEMBER, type_, (), (node,))
+                found.setdefault(type_, []).append((member, trials.bits(node)[columns], keeps))
         self._members = {type_: listed(type_, terms) for type_, terms in found.items()}
 
     def terms(self, operations: int, others: Iterable[Expr] = ()) -> list[Expr]:
@@ -62,9 +63,9 @@ class Search:
         parts = [term]
         for part in parts:
             parts += [arg for arg in part.args if arg not in parts]
-            if part.op == "member":
-                keeps |= masks[part.imm]
-            elif part.op != "const":
+            if part.op == ops.MEMBER:
+                keeps |= masks[part.imm[0]]
+            elif part.op != ops.CONST:
                 spent += self._problem.price(part)
         return spent + sum(p for bit, p in enumerate(self._problem.dying) if keeps >> bit & 1)
 
@@ -83,15 +84,15 @@ class Search:
     @cached_property
     def _steps(self) -> list[Step]:
         types = dict.fromkeys([*self._members, self._type, self._type.with_element(I1)])
-        return steps(tuple(types), self._problem.claim.rows)
+        return steps(tuple(types), self._problem.query.nodes)
 
     def _constants(self, type_: Type) -> Bank:
         """Those that an inner operation may read: the window's own, and the plainest."""
         values = [0] if type_.kind is not Kind.INT else [1, -1, 0]
-        for row in self._problem.claim.rows:
-            alike = row.type is type_ or row.type.kind is type_.kind is Kind.INT
-            if row.op == "const" and alike and row.imm[0] > 0:
-                values.append(row.imm[0])
+        for node in self._problem.query.nodes:
+            alike = node.type is type_ or node.type.kind is type_.kind is Kind.INT
+            if node.op == ops.CONST and alike and node.imm[0] > 0:
+                values.append(node.imm[0])
         values += [-value for value in values if type_.kind is Kind.INT]
         chosen = list(dict.fromkeys(value & type_.mask for value in values))[:_MAX_CONSTANTS]
         lines = np.array(chosen, np.uint64)[:, None].repeat(len(self._target), 1)
@@ -304,7 +305,7 @@ def _inverted(step: Step, left: Bank, right: Bank, target: Array) -> tuple[Array
 
 def _select(condition: Expr, a: Expr, b: Expr) -> Expr:
     if a.type.is_bool and b == number(b.type, 0):
-        return Expr("and", a.type, (condition, a))
+        return Expr(ops.AND, a.type, (condition, a))
     if a.type.is_bool and a == number(a.type, 1):
-        return Expr("or", a.type, (condition, b))
-    return Expr("select", a.type, (condition, a, b))
+        return Expr(ops.OR, a.type, (condition, b))
+    return Expr(ops.SELECT, a.type, (condition, a, b))

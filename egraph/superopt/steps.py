@@ -6,8 +6,10 @@ from itertools import permutations
 from typing import NamedTuple, cast
 
 from eqcombine.egraph.superopt.problem import Expr
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.arrays import Array, Samples
-from eqcombine.frontend.semantics.dag import Row
+from eqcombine.frontend.semantics.dag import Node
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import I1, Kind, Type
 
@@ -23,20 +25,20 @@ _IF_RELATED = {
 }
 """Operations that are tried in a window that has one of some others, as its own always are."""
 
-_UNTRIED = frozenset({"ptrtoint", "sitofp", "uitofp", "fptosi", "fptoui"})
+_UNTRIED = frozenset({ops.PTRTOINT, ops.SITOFP, ops.UITOFP, ops.FPTOSI, ops.FPTOUI})
 """One would expose an address, and the others are simulated a sample at a time."""
 
-INVERSES: dict[str, Callable[[Samples, Samples], Samples]] = {
-    "add": lambda result, left: result - left,
-    "sub": lambda result, left: left - result,
-    "xor": lambda result, left: result ^ left,
+INVERSES: dict[Opcode, Callable[[Samples, Samples], Samples]] = {
+    ops.ADD: lambda result, left: result - left,
+    ops.SUB: lambda result, left: left - result,
+    ops.XOR: lambda result, left: result ^ left,
 }
-SELECTIVE = frozenset({"and", "or", "umin", "umax", "smin", "smax"})
+SELECTIVE = frozenset({ops.AND, ops.OR, ops.UMIN, ops.UMAX, ops.SMIN, ops.SMAX})
 """Those for which `op(a, b) = t` needs `op(a, t) = t`."""
 
 
 class Step(NamedTuple):
-    op: str
+    op: Opcode
     type: Type
     operands: tuple[Type, ...]
     scale: int = 0
@@ -58,24 +60,24 @@ class Step(NamedTuple):
 
     @property
     def example(self) -> Expr:
-        return self.term(*(Expr("member", type_) for type_ in self.operands))
+        return self.term(*(Expr(ops.MEMBER, type_) for type_ in self.operands))
 
     def term(self, *operands: Expr) -> Expr:
-        return Expr(self.op, self.type, operands, (self.scale,) if self.scale else None)
+        return Expr(self.op, self.type, operands, (self.scale,) if self.scale else ())
 
 
-def steps(types: tuple[Type, ...], rows: Sequence[Row]) -> list[Step]:
+def steps(types: tuple[Type, ...], nodes: Sequence[Node]) -> list[Step]:
     """No step divides, since that could trap."""
-    scales = {1}.union(*(row.imm for row in rows if row.op == "gep"))
-    found, present = list(_usual(types, tuple(sorted(scales)[:4]))), {row.op for row in rows}
+    scales = {1}.union(*(node.imm for node in nodes if node.op == ops.GEP))
+    found, present = list(_usual(types, tuple(sorted(scales)[:4]))), {node.op for node in nodes}
     for type_ in types:
         for op, related in () if type_.is_bool else _IF_RELATED.get(type_.kind, {}).items():
             if not present.isdisjoint(related.split()):
-                found.append(_step(op, type_))
-    for op, type_, args, _, _ in rows:
+                found.append(_step(Opcode(op), type_))
+    for op, type_, args, _, _, _ in nodes:
         own = OPERATIONS.get(op)
         if own and own.value and own.form != "compare" and not own.trap and op not in _UNTRIED:
-            operands = tuple([rows[arg].type for arg in args])
+            operands = tuple([nodes[arg].type for arg in args])
             if len(args) < 3 and all(each in types for each in (type_, *operands)):
                 found.append(Step(op, type_, operands))
     return list(dict.fromkeys(found))
@@ -84,22 +86,22 @@ def steps(types: tuple[Type, ...], rows: Sequence[Row]) -> list[Step]:
 @lru_cache(maxsize=1 << 10)
 def _usual(types: tuple[Type, ...], scales: tuple[int, ...]) -> tuple[Step, ...]:
     found = [
-        _step(op, type_)
+        _step(Opcode(op), type_)
         for type_ in types
         for op in _ON_ONE_TYPE.get("bool" if type_.is_bool else type_.kind, "").split()
     ]
     for source, to in permutations(types, 2):
         kinds, same_size = (source.kind, to.kind), source.bits == to.bits
         if kinds == (Kind.INT, Kind.INT):
-            casts = ("trunc",) if to.bits < source.bits else ("zext", "sext")
+            casts = (ops.TRUNC,) if to.bits < source.bits else (ops.ZEXT, ops.SEXT)
             found += [Step(op, to, (source,)) for op in casts]
         elif kinds == (Kind.INT, Kind.POINTER) and same_size and not to.lanes:
-            found += [Step("gep", to, (to, source), scale) for scale in scales if scale > 0]
+            found += [Step(ops.GEP, to, (to, source), scale) for scale in scales if scale > 0]
         elif set(kinds) == {Kind.INT, Kind.FLOAT} and same_size:
-            found.append(Step("bitcast", to, (source,)))
+            found.append(Step(ops.BITCAST, to, (source,)))
     return tuple(found)
 
 
-def _step(op: str, type_: Type) -> Step:
+def _step(op: Opcode, type_: Type) -> Step:
     operands, result = OPERATIONS[op].signature.split(">")
     return Step(op, type_.with_element(I1) if result == "b" else type_, (type_,) * len(operands))

@@ -9,10 +9,11 @@ import numpy as np
 
 from eqcombine.egraph.superopt.problem import Expr
 from eqcombine.egraph.superopt.steering import Steering
+from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.algebra import Word
 from eqcombine.frontend.semantics.arrays import Array, Samples
 from eqcombine.frontend.semantics.cells import Cell, Cells, either
-from eqcombine.frontend.semantics.dag import Claim, Row, cone
+from eqcombine.frontend.semantics.dag import Node, Query, cone
 from eqcombine.frontend.semantics.evaluate import Evaluator
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.semantics.operations import OPERATIONS
@@ -28,31 +29,33 @@ _ONE = Samples.of([1], 1)
 
 
 class Trials:
-    def __init__(self, claim: Claim) -> None:
-        self.claim, rows = claim, claim.rows
-        self._evaluator = Evaluator(_ONE, claim.big_endian)
-        self._any_nan = any(row.op in OPERATIONS and OPERATIONS[row.op].arithmetic for row in rows)
-        hints = tuple(sorted({c for r in rows if r.op == "const" for c in r.imm if c > 1})[:8])
+    def __init__(self, query: Query) -> None:
+        self.query, nodes = query, query.nodes
+        self._evaluator = Evaluator(_ONE, query.big_endian)
+        self._any_nan = any(
+            node.op in OPERATIONS and OPERATIONS[node.op].arithmetic for node in nodes
+        )
+        hints = tuple(sorted({c for r in nodes if r.op == ops.CONST for c in r.imm if c > 1})[:8])
         self._inputs = {
             index: [
-                _drawn(scalar, (row.imm[0] + 13 * lane) % 61, row.imm[1], hints)
-                for lane, scalar in enumerate(row.type.cells)
+                _drawn(scalar, (node.imm[0] + 13 * lane) % 61, node.known, hints)
+                for lane, scalar in enumerate(node.type.cells)
             ]
-            for index, row in enumerate(rows)
-            if row.op == "var"
+            for index, node in enumerate(nodes)
+            if node.op == ops.VAR
         }
         self.size = SAMPLES
         self.telling: list[int] = []
         """The samples that have refuted some term."""
         self._aim()
         self._run()
-        if claim.facts and np.count_nonzero(self.met) < _ENOUGH:
+        if query.facts and np.count_nonzero(self.met) < _ENOUGH:
             self._meet_facts()
             self._run()
 
-    def bits(self, row: int) -> Array:
-        """The total values of a row, lane after lane."""
-        return self._joined([cell.bits for cell in self.values[row]])
+    def bits(self, node: int) -> Array:
+        """The total values of a node, lane after lane."""
+        return self._joined([cell.bits for cell in self.values[node]])
 
     def _joined(self, words: Sequence[Word]) -> Array:
         arrays = [cast(Samples, word).array for word in words]
@@ -61,20 +64,20 @@ class Trials:
 
     def _aim(self) -> None:
         """Give each compare a share of the samples in which it flips, by the least step."""
-        rows = self.claim.rows
+        nodes = self.query.nodes
         compares = [
             index
-            for index, row in enumerate(rows)
-            if row.type.is_bool and row.op in OPERATIONS and OPERATIONS[row.op].form == "compare"
+            for index, node in enumerate(nodes)
+            if node.type.is_bool and node.op in OPERATIONS and OPERATIONS[node.op].form == "compare"
         ][:_MAX_AIMS]
-        if not compares and not self.claim.facts:
+        if not compares and not self.query.facts:
             return
         values: dict[int, Cells] = {}
-        for index in cone(rows, *compares, *self.claim.facts):
-            values[index] = self._evaluate(index, rows[index]._replace(flags=frozenset()), values)
+        for index in cone(nodes, *compares, *self.query.facts):
+            values[index] = self._evaluate(index, nodes[index]._replace(flags=frozenset()), values)
         first = {index: cells[0].bits for index, cells in values.items()}
-        steering = Steering(rows, first)
-        for turn, fact in enumerate(self.claim.facts):  # A few stay false, to show if it is needed.
+        steering = Steering(nodes, first)
+        for turn, fact in enumerate(self.query.facts):  # A few stay false, to show if it is needed.
             steering.steer(fact, _ONE, ~first[fact] & ~_share(-1 - turn))
         for turn, index in enumerate(compares):
             steering.steer(index, ~first[index], _share(turn))
@@ -82,61 +85,63 @@ class Trials:
 
     def _meet_facts(self) -> None:
         first = {index: cells[0].bits for index, cells in self.values.items()}
-        steering = Steering(self.claim.rows, first)
-        for fact in self.claim.facts:
+        steering = Steering(self.query.nodes, first)
+        for fact in self.query.facts:
             steering.steer(fact, _ONE, ~first[fact])
         self._adopt(steering)
 
     def _adopt(self, steering: Steering) -> None:
         for index, bits in steering.inputs.items():
-            known, (before,) = self.claim.rows[index].imm[1], self._inputs[index]
+            known, (before,) = self.query.nodes[index].known, self._inputs[index]
             self._inputs[index] = [known.holds(bits).choose(bits, before) if known else bits]
 
-    def _evaluate(self, index: int, row: Row, values: Mapping[int, Cells]) -> Cells:
-        if row.op == "var":
-            tag = _ONE.const(index, row.type.bits or 1)  # Each pointer has an object of its own.
-            origin = (tag, tag) if row.type.kind is Kind.POINTER else None
+    def _evaluate(self, index: int, node: Node, values: Mapping[int, Cells]) -> Cells:
+        if node.op == ops.VAR:
+            tag = _ONE.const(index, node.type.bits or 1)  # Each pointer has an object of its own.
+            origin = (tag, tag) if node.type.kind is Kind.POINTER else None
             return [Cell(bits, None, origin) for bits in self._inputs[index]]
-        if "inbounds" in row.flags:
-            row = row._replace(flags=row.flags - {"inbounds"})
-        rows = self.claim.rows
-        return self._evaluator.row(row, [values[a] for a in row.args], [rows[a] for a in row.args])
+        if "inbounds" in node.flags:
+            node = node._replace(flags=node.flags - {"inbounds"})
+        nodes = self.query.nodes
+        return self._evaluator.node(
+            node, [values[a] for a in node.args], [nodes[a] for a in node.args]
+        )
 
     def _run(self) -> None:
-        claim = self.claim
+        query = self.query
         self.values: dict[int, Cells] = {}
         excluded: list[Word | None] = [~_ONE]
-        for index, row in enumerate(claim.rows):
-            cells = self.values[index] = self._evaluate(index, row, self.values)
-            if row.op == "var" and row.imm[1]:
-                excluded += [~row.imm[1].holds(cell.bits) for cell in cells]
-            elif index in claim.ran:
+        for index, node in enumerate(query.nodes):
+            cells = self.values[index] = self._evaluate(index, node, self.values)
+            if node.op == ops.VAR and node.known:
+                excluded += [~node.known.holds(cell.bits) for cell in cells]
+            elif index in query.ran:
                 excluded.append(self._evaluator.trap)
         unmet = cast(Word, either(*excluded))
-        lanes = [unmet | cell.poison if cell.poison else unmet for cell in self.values[claim.old]]
+        lanes = [unmet | cell.poison if cell.poison else unmet for cell in self.values[query.old]]
         self._sound: Array = self._joined(lanes) == 0
-        self._facts = [self._holds(fact, len(lanes)) for fact in claim.facts]
+        self._facts = [self._holds(fact, len(lanes)) for fact in query.facts]
         self.met: Array = reduce(np.logical_and, self._facts, self._sound)
         """The samples, lane after lane, in which the facts hold and the old value is not poison."""
 
     def _holds(self, fact: int, lanes: int) -> Array:
         (cell,) = self.values[fact]
-        is_defined = self.claim.rows[fact].args[0] in self.claim.defined
+        is_defined = self.query.nodes[fact].args[0] in self.query.defined
         holds = cell.bits & ~cell.poison if cell.poison and is_defined else cell.bits
         return self._joined([holds] * lanes).astype(bool)
 
     def columns(self, limit: int) -> Array:
         """Some of `met`: those that refuted a term, then each way of the conditions in turn."""
-        claim, usable = self.claim, self.met
-        type_ = claim.rows[claim.old].type
+        query, usable = self.query, self.met
+        type_ = query.nodes[query.old].type
         if type_.kind is Kind.FLOAT and self._any_nan:
-            usable = usable & (Samples(self.bits(claim.old), type_.bits).is_nan().array == 0)
+            usable = usable & (Samples(self.bits(query.old), type_.bits).is_nan().array == 0)
         chosen: Array = usable.nonzero()[0]
         if len(chosen) <= limit:
             return chosen
         ways = np.zeros(len(usable), np.uint64)
-        for index, row in enumerate(claim.rows):
-            if row.type.is_bool and row.type.lanes == type_.lanes:
+        for index, node in enumerate(query.nodes):
+            if node.type.is_bool and node.type.lanes == type_.lanes:
                 ways = ways + ways + self.bits(index)
         order = ways[chosen].argsort(kind="stable")
         ordered = ways[chosen[order]]
@@ -149,7 +154,7 @@ class Trials:
     def support(self, term: Expr) -> list[int] | None:
         """The positions of a few facts under which a term gives the old value in every sample."""
         wrong = []
-        for old, new in zip(self.values[self.claim.old], self._cells(term), strict=True):
+        for old, new in zip(self.values[self.query.old], self._cells(term), strict=True):
             differs = old.bits.ne(new.bits)
             if term.type.kind is Kind.FLOAT and self._any_nan:
                 differs &= ~(old.bits.is_nan() & new.bits.is_nan())
@@ -168,11 +173,11 @@ class Trials:
         return sorted(needed)
 
     def _cells(self, term: Expr) -> Cells:
-        if term.op == "member":
-            return [cell._replace(poison=None) for cell in self.values[term.imm]]
-        operands = [Row(arg.op, arg.type, (), arg.imm) for arg in term.args]
+        if term.op == ops.MEMBER:
+            return [cell._replace(poison=None) for cell in self.values[term.imm[0]]]
+        operands = [Node(arg.op, arg.type, (), arg.imm) for arg in term.args]
         args = [self._cells(arg) for arg in term.args]
-        return self._evaluator.row(Row(term.op, term.type, (), term.imm), args, operands)
+        return self._evaluator.node(Node(term.op, term.type, (), term.imm), args, operands)
 
     def learn(self, example: Mapping[int, Numbers]) -> None:
         for turn, (index, words) in enumerate(self._inputs.items()):

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from eqcombine.extract.conditions import Conditions
 from eqcombine.extract.weights import Evidence
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.attributes import branch_weights
 from eqcombine.frontend.ir import Block, Function, Instruction, Local
@@ -51,27 +52,27 @@ def _shares(block: Block, function: Function) -> list[Fraction]:
 def _of_selects(before: Flow, after: Function) -> Iterator[str]:
     """A select is as it was if the input had one with its condition and odds. Any other is held to
     the odds that the input gives for its condition."""
-    knowledge, old = Conditions(before), before.function
+    numbering, old = Conditions(before), before.function
     twins = dict(_leaves(old))
-    knowledge.rows |= {new: knowledge.row(twins[k]) for k, new in _leaves(after) if k in twins}
+    numbering.nodes |= {new: numbering.node(twins[k]) for k, new in _leaves(after) if k in twins}
     reachable = [each for block in before.order for each in block]
-    evidence = Evidence(knowledge, reachable)
+    evidence = Evidence(numbering, reachable)
 
-    def claim(select: Instruction, function: Function) -> tuple[int, Fraction | None]:
-        row, plain = knowledge.dag.literal(knowledge.row(select.args[0]))
+    def query(select: Instruction, function: Function) -> tuple[int, Fraction | None]:
+        node, plain = numbering.dag.literal(numbering.node(select.args[0]))
         stated = branch_weights(select, function.context)
         if not stated or len(stated.counts) != 2:
-            return row, None
-        return row, Fraction(stated.counts[not plain], sum(stated.counts))
+            return node, None
+        return node, Fraction(stated.counts[not plain], sum(stated.counts))
 
     places = zip(after.blocks, old.blocks, strict=True) if _edges(old) == _edges(after) else ()
     homes = {new: block for new, block in places if block in before.rank}
-    kept = {claim(each, old) for each in reachable if each.op == "select"}
-    for select in (each for block in Flow(after).order for each in block if each.op == "select"):
-        row, chance = claim(select, after)
+    kept = {query(each, old) for each in reachable if each.op == ops.SELECT}
+    for select in (each for block in Flow(after).order for each in block if each.op == ops.SELECT):
+        node, chance = query(select, after)
         home = homes.get(select.block)
-        if (row, chance) not in kept and (odds := evidence.odds(select.args[0], home)):
-            odds = odds if knowledge.row(select.args[0]) == row else ~odds
+        if (node, chance) not in kept and (odds := evidence.odds(select.args[0], home)):
+            odds = odds if numbering.node(select.args[0]) == node else ~odds
             if chance is None:
                 yield "lost"
             elif abs(chance - odds.true) > _TOLERANCE:

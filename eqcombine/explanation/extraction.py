@@ -1,12 +1,13 @@
-"""A saturated e-graph as a drawing, with the nodes that the function now uses marked."""
+"""A saturated e-graph as a drawing, with the e-nodes that the function now uses marked."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from eqcombine.egraph.saturation.schema import SIGNATURES
-from eqcombine.egraph.unit import Class, Node, Saturated
+from eqcombine.egraph.unit import Class, ENode, Saturated
 from eqcombine.explanation.drawing import Drawing, DrawnClass, DrawnNode
+from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
-from eqcombine.frontend.semantics.dag import Row, cone
+from eqcombine.frontend.semantics.dag import Node, cone
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.values import Value
 from eqcombine.optimizer.editor import Editor
@@ -15,29 +16,29 @@ from eqcombine.optimizer.editor import Editor
 def drawn(
     graph: Saturated, editor: Editor, loaded: Mapping[Value, int], name: Callable[[Value], str]
 ) -> Drawing:
-    """`loaded` has the row of each value as it was before extraction."""
+    """`loaded` has the node of each value as it was before extraction."""
     used, extracted = _extracted(graph, editor)
     names: dict[Class, list[str]] = {}
-    for value, row in loaded.items():
-        if row in graph.classes and graph.constants.get(graph.classes[row]) is not value:
-            names.setdefault(graph.classes[row], []).append(name(value))
-    leaves = _leaves(graph, editor.knowledge.dag.rows, loaded, used, name)
+    for value, node in loaded.items():
+        if node in graph.classes and graph.constants.get(graph.classes[node]) is not value:
+            names.setdefault(graph.classes[node], []).append(name(value))
+    leaves = _leaves(graph, editor.numbering.dag.nodes, loaded, used, name)
     numbers, classes = _numbers(graph, leaves), []
     for cls in numbers:
-        nodes = [
-            DrawnNode(node.op, _operands(node, numbers), _key(node) in extracted)
-            for node in _numbered(graph.nodes.get(cls, ()), numbers)
+        enodes = [
+            DrawnNode(enode.op, _operands(enode, numbers), _key(enode) in extracted)
+            for enode in _numbered(graph.enodes.get(cls, ()), numbers)
         ]
         own = leaves.get(cls, [])
         label = " ".join(n for n in names.get(cls, ()) if all(n != leaf.label for leaf in own))
-        nodes.sort(key=lambda node: (node.label, node.operands))
-        classes.append(DrawnClass(label, (*own, *nodes)))
+        enodes.sort(key=lambda enode: (enode.label, enode.operands))
+        classes.append(DrawnClass(label, (*own, *enodes)))
     return tuple(classes)
 
 
 def _leaves(
     graph: Saturated,
-    rows: Sequence[Row],
+    nodes: Sequence[Node],
     loaded: Mapping[Value, int],
     used: set[Class],
     name: Callable[[Value], str],
@@ -47,27 +48,27 @@ def _leaves(
         cls: [DrawnNode(f"{value.type} {name(value)}", (), cls in used)]
         for cls, value in sorted(graph.constants.items(), key=lambda pair: repr(pair[1]))
     }
-    spelled = {row: value for value, row in loaded.items()}
-    for row, cls in sorted(graph.classes.items()):
-        is_node = rows[row].op in SIGNATURES and not rows[row].flags and graph.nodes.get(cls)
+    spelled = {node: value for value, node in loaded.items()}
+    for node, cls in sorted(graph.classes.items()):
+        is_node = nodes[node].op in SIGNATURES and not nodes[node].flags and graph.enodes.get(cls)
         if not is_node and cls not in graph.constants:
-            label = name(spelled[row]) if row in spelled else rows[row].op
+            label = name(spelled[node]) if node in spelled else nodes[node].op
             leaves.setdefault(cls, []).append(DrawnNode(label, (), cls in used))
     return leaves
 
 
-def _numbered(nodes: Iterable[Node], numbers: Mapping[Class, int]) -> list[Node]:
-    return [node for node in nodes if all(arg in numbers for arg in node.args)]
+def _numbered(enodes: Iterable[ENode], numbers: Mapping[Class, int]) -> list[ENode]:
+    return [enode for enode in enodes if all(arg in numbers for arg in enode.args)]
 
 
-def _operands(node: Node, numbers: Mapping[Class, int]) -> tuple[int, ...]:
-    operands = [numbers[arg] for arg in node.args]
-    return tuple(sorted(operands) if OPERATIONS[node.op].commutes else operands)
+def _operands(enode: ENode, numbers: Mapping[Class, int]) -> tuple[int, ...]:
+    operands = [numbers[arg] for arg in enode.args]
+    return tuple(sorted(operands) if OPERATIONS[enode.op].commutes else operands)
 
 
-def _key(node: Node) -> Node:
-    commutes = node.op in OPERATIONS and OPERATIONS[node.op].commutes
-    return node._replace(args=(frozenset(node.args),)) if commutes else node
+def _key(enode: ENode) -> ENode:
+    commutes = enode.op in OPERATIONS and OPERATIONS[enode.op].commutes
+    return enode._replace(args=(frozenset(enode.args),)) if commutes else enode
 
 
 def _numbers(graph: Saturated, leaves: Iterable[Class]) -> dict[Class, int]:
@@ -78,36 +79,36 @@ def _numbers(graph: Saturated, leaves: Iterable[Class]) -> dict[Class, int]:
         for cls in ready:
             numbers[cls] = len(numbers)
         keys = {
-            cls: min((node.op, node.type.text, _operands(node, numbers)) for node in drawable)
-            for cls, nodes in graph.nodes.items()
-            if cls not in numbers and (drawable := _numbered(nodes, numbers))
+            cls: min((enode.op, enode.type.text, _operands(enode, numbers)) for enode in drawable)
+            for cls, enodes in graph.enodes.items()
+            if cls not in numbers and (drawable := _numbered(enodes, numbers))
         }
         ready = sorted(keys, key=keys.__getitem__)
     return numbers
 
 
-def _extracted(graph: Saturated, editor: Editor) -> tuple[set[Class], set[Node]]:
-    """The classes whose leaves the function reads, and the nodes that it computes."""
-    knowledge, dag = editor.knowledge, editor.knowledge.dag
+def _extracted(graph: Saturated, editor: Editor) -> tuple[set[Class], set[ENode]]:
+    """The classes whose leaves the function reads, and the e-nodes that it computes."""
+    numbering, dag = editor.numbering, editor.numbering.dag
     live: list[Instruction] = [each for block in editor.flow.order for each in block]
     values = [value for each in live for value in ([each] if each.pure else each.args)]
-    homes = {_key(node): cls for cls, nodes in graph.nodes.items() for node in nodes}
+    homes = {_key(enode): cls for cls, enodes in graph.enodes.items() for enode in enodes}
     constants = {(value.type, value.imm): cls for cls, value in graph.constants.items()}
     classes: dict[int, Class] = {}
-    leaves, nodes = set(), set()
-    for row in cone(dag.rows, *map(knowledge.row, values)):
-        op, type_, args, imm, _ = dag.rows[row]
-        if op == "select" and type_.is_bool:  # An `and` or an `or` may be written so, for poison.
+    leaves, enodes = set(), set()
+    for node in cone(dag.nodes, *map(numbering.node, values)):
+        op, type_, args, imm = dag.nodes[node][:4]
+        if op == ops.SELECT and type_.is_bool:  # An `and` or an `or` may be written so, for poison.
             if dag.values.get(args[2]) == 0:
-                op, args = "and", args[:2]
+                op, args = ops.AND, args[:2]
             elif dag.values.get(args[1]) == 1:
-                op, args = "or", args[::2]
-        key = _key(Node(op, type_, tuple(classes.get(arg) for arg in args)))
+                op, args = ops.OR, args[::2]
+        key = _key(ENode(op, type_, tuple(classes.get(arg) for arg in args)))
         if key in homes:
-            classes[row] = homes[key]
-            nodes.add(key)
+            classes[node] = homes[key]
+            enodes.add(key)
         else:
-            classes[row] = constants.get((type_, imm)) if op == "const" else None
-            classes[row] = graph.classes.get(row, classes[row])
-            leaves.add(classes[row])
-    return leaves, nodes
+            classes[node] = constants.get((type_, imm)) if op == ops.CONST else None
+            classes[node] = graph.classes.get(node, classes[node])
+            leaves.add(classes[node])
+    return leaves, enodes

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from eqcombine.egraph.knowledge import Edge
 from eqcombine.egraph.language.statements import read_rules, shipped_files
 from eqcombine.egraph.unit import Saturated
+from eqcombine.egraph.value_numbering import Edge
 from eqcombine.explanation.drawing import Drawing
 from eqcombine.explanation.extraction import drawn
 from eqcombine.explanation.results import ExplainedChange, Explanation, PricedForm, Reason
@@ -86,7 +86,7 @@ class _Recorder:
 
     def extracting(self, editor: Editor) -> None:
         self._editor = editor
-        self._loaded = self._loaded or dict(editor.knowledge.rows)
+        self._loaded = self._loaded or dict(editor.numbering.nodes)
 
     def extracted(self, graph: Saturated) -> None:
         self.drawing = self.drawing or drawn(graph, self._editor, self._loaded, self._label)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection
 
+from eqcombine.egraph.facts import Within
+from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.known import Known, anything
 from eqcombine.frontend.values import Term, Value
 
@@ -15,9 +17,9 @@ def expression(
     if not isinstance(value, Term) and not (depth > 0 and value in opened):
         return name(value)
     operands = [expression(arg, name, opened, depth - 1) for arg in value.args]
-    if value.op == "within":
-        return membership(operands[0], value.imm)
-    if value.op == "gep":
+    if isinstance(value, Within):
+        return membership(operands[0], value.known)
+    if value.op == ops.GEP:
         operands[1:] = (
             f"{each} x {scale}" for each, scale in zip(operands[1:], value.imm, strict=True)
         )

@@ -41,8 +41,8 @@ def _confirmed(example: Example, rival: Rival, goal: Goal) -> Missed | None:
     """With the fewest extra uses, and no `noundef`, under which LLVM still misses it."""
     missed = _missed(example._replace(used=()), rival, goal)
     if not missed and example.used and (missed := _missed(example, rival, goal)):
-        for row in example.used:
-            used = tuple(each for each in missed.example.used if each != row)
+        for node in example.used:
+            used = tuple(each for each in missed.example.used if each != node)
             missed = _missed(example._replace(used=used), rival, goal) or missed
     return missed and (_missed(without_noundef(missed.example), rival, goal) or missed)
 

@@ -169,8 +169,8 @@ class _Hunter:
 
 def _finding(rank: int, merged: _Merged, rule: str) -> Finding:
     missed = merged.commonest
-    claim = missed.example.claim
-    operations = [row.op for row in claim.rows[claim.old :: -1] if row.args]
+    query = missed.example.query
+    operations = [node.op for node in query.nodes[query.old :: -1] if node.args]
     name = "-".join([f"{rank:03}", *list(dict.fromkeys(operations))[:_NAMED_OPERATIONS]])
     name = name.replace("_", "-")
     reasons = Counter(reason for each in merged.occurrences for reason in each.reasons)

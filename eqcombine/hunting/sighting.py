@@ -70,20 +70,20 @@ def _example(editor: Editor, change: Change) -> Example | None:
     if settled is None:
         return None
     old, new = settled.change.compared()
-    shaped = Shaped(change, old, new, settled.opened, editor.judge.definedness, editor.knowledge)
-    claim, dying = shaped.claim, change.site.dying
+    shaped = Shaped(change, old, new, settled.opened, editor.judge.definedness, editor.numbering)
+    query, dying = shaped.query, change.site.dying
     used = tuple(
-        row
-        for row, values in shaped.values.items()
+        node
+        for node, values in shaped.values.items()
         if any(isinstance(v, Instruction) and v is not old and v not in dying for v in values)
     )
     dropped = [
-        (row, flag)
-        for row, values in shaped.values.items()
+        (node, flag)
+        for node, values in shaped.values.items()
         for value, flag in settled.dropped
         if value in values
     ]
     # With inputs that are not poison, the new code can often afford the flags that it lost.
-    claims = [claim, without_flags(claim, dropped)] if dropped else [claim]
-    examples = (minimized(Example(each, used).with_inputs(NO_FLAGS)) for each in claims)
+    queries = [query, without_flags(query, dropped)] if dropped else [query]
+    examples = (minimized(Example(each, used).with_inputs(NO_FLAGS)) for each in queries)
     return next(filter(None, examples), None)

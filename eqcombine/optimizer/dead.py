@@ -1,11 +1,12 @@
 """Emptying the blocks that can never run. They and their edges stay, as the skeleton does."""
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import taken
 from eqcombine.frontend.ir import Block, Instruction
 from eqcombine.frontend.values import POISON, Constant, Symbol, Value, poison
 from eqcombine.optimizer.editor import Editor
 
-_STRUCTURAL = ("landingpad", "catchpad", "cleanuppad", "alloca")
+_STRUCTURAL = (ops.LANDINGPAD, ops.CATCHPAD, ops.CLEANUPPAD, ops.ALLOCA)
 
 
 def clear_dead_blocks(editor: Editor) -> None:
@@ -22,7 +23,7 @@ def clear_dead_blocks(editor: Editor) -> None:
     for block in live:
         for phi in block.phis():
             dead_edges: dict[Block, list[int]] = {}
-            for index, source in enumerate(phi.imm):
+            for index, source in enumerate(phi.incoming):
                 if (source, block) not in edges:
                     dead_edges.setdefault(source, []).append(index)
             for indices in dead_edges.values():
@@ -40,7 +41,7 @@ def _clear(editor: Editor, block: Block) -> None:
         if not instruction.dead and _may_go(instruction):
             editor.substitute(instruction, poison(instruction.type), "dead-block")
     last = block.terminator
-    if last.op in ("br", "switch", "ret") and last.args:
+    if last.op in (ops.BR, ops.SWITCH, ops.RET) and last.args:
         (operand,) = last.args
         if isinstance(operand, Instruction) and operand.pure:
             editor.assign(last, [0], poison(operand.type), "dead-block")

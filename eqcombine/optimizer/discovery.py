@@ -8,6 +8,7 @@ from eqcombine.egraph.superopt.discover import discover
 from eqcombine.egraph.superopt.problem import Expr
 from eqcombine.extract.change import Change
 from eqcombine.extract.cost import Costs
+from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.layout import layout_of
 from eqcombine.frontend.semantics.known import exactly
@@ -28,7 +29,7 @@ class Discovery:
     """One pass over one function: over all of it, or else near what has changed."""
 
     def __init__(self, editor: Editor) -> None:
-        self._editor, self._facts = editor, Facts(editor.knowledge)
+        self._editor, self._facts = editor, Facts(editor.numbering)
         self._near = editor.look("discovery")
         self._price = _pricer(editor.options.goal, editor.function.context.datalayout)
         self._work, self._misses = _BASE_WORK, 0
@@ -52,7 +53,7 @@ class Discovery:
             return
         self._work += _WORK_PER_VALUE
         self._ask(user, None)
-        for index in (1, 2) if user.op == "select" and not user.args[0].type.lanes else ():
+        for index in (1, 2) if user.op == ops.SELECT and not user.args[0].type.lanes else ():
             since = self._facts.time
             chosen = Fact(user.args[0], exactly(1, index == 1), defined=False, local=True)
             if not user.dead:
@@ -93,7 +94,9 @@ class Discovery:
             new = near.value_of(term, {})
             change = Change(site, new, ["discovered"], facts, near.opened, is_cut=True)
             # The structural checks for poison and undef do not follow values from lane to lane.
-            change.conjecture = any(row.type is not row.type.cells[0] for row in problem.claim.rows)
+            change.conjecture = any(
+                node.type is not node.type.cells[0] for node in problem.query.nodes
+            )
             self._editor.attempt(change)
 
 
@@ -105,11 +108,11 @@ def _is_costly(near: Neighbourhood) -> bool:
 def _is_promising(near: Neighbourhood, has_siblings: bool) -> bool:
     """Whether it has more to show than one operation on values that nothing relates."""
     old, alone = near.site.old, len(near.site.dying) < 2
-    if old.op == "gep" and alone:
+    if old.op == ops.GEP and alone:
         return False
     inner = sum(value in near.opened for value in near.cone)
     if alone:
-        is_compound = inner > 1 or old.op == "phi"
+        is_compound = inner > 1 or old.op == ops.PHI
         return bool(near.facts) or near.rejoins or (has_siblings and is_compound)
     return True
 
@@ -122,7 +125,7 @@ def _pricer(goal: str, datalayout: str) -> Callable[[Expr], int]:
     @lru_cache(maxsize=1 << 12)
     def price(term: Expr) -> int:
         args = [
-            constant(arg.type, arg.imm) if arg.op == "const" else Value("argument", arg.type)
+            constant(arg.type, arg.imm) if arg.op == ops.CONST else Value(ops.ARGUMENT, arg.type)
             for arg in term.args
         ]
         return costs.cost(Term(term.op, term.type, args, term.imm)) * PRICE_UNIT + 1

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from eqcombine.egraph.knowledge import Knowledge
+from eqcombine.egraph.value_numbering import ValueNumbering
 from eqcombine.extract.change import Change
 from eqcombine.extract.cost import Costs, Score
 from eqcombine.extract.legality.check import Judge, Settled
@@ -13,6 +13,7 @@ from eqcombine.extract.placement import location_of, place
 from eqcombine.extract.site import Site
 from eqcombine.extract.terms import kept_by, terms_in
 from eqcombine.extract.weights import Odds
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import ENTRY_FREQUENCY, Flow
 from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.reader import read_function
@@ -32,9 +33,9 @@ class Editor:
         self.options, self.listener = options, listener
         self.function = read_function(task.text, task.context)
         self.flow = Flow(self.function)
-        self.knowledge = Knowledge(self.flow)
+        self.numbering = ValueNumbering(self.flow)
         self.costs = Costs(options.goal, task.context.layout)
-        self.judge = Judge(self.knowledge, options.prove, options.effort == "max")
+        self.judge = Judge(self.numbering, options.prove, options.effort == "max")
         self.report = FunctionReport(self.function.name[1:])
         self.report.instructions_before = len(self.function.instructions())
         self.effort = EFFORTS[options.effort]
@@ -148,7 +149,7 @@ class Editor:
             return None
         # `and` and `or` pass on poison even from an operand whose value does not matter, so flags
         # that hold only where it does must go.
-        is_strict = site.index is not None and site.user.op in ("and", "or")
+        is_strict = site.index is not None and site.user.op in (ops.AND, ops.OR)
         for term in terms_in(new):
             term.flags = NO_FLAGS if is_strict else term.flags
             term.flags |= self.judge.definedness.proved(term) | implied_gep_flags(term, site.old)
@@ -206,7 +207,9 @@ class Editor:
         self._lost_users(arg for gone in site.dying for arg in gone.args)
         if len(made) == len(site.dying) == 1 and change.inner is None:
             del self._touched[unsettled:]  # Its users' e-graph already held this spelling.
-            if freed := [arg for arg in site.old.args if arg not in new.args and arg.op != "const"]:
+            if freed := [
+                arg for arg in site.old.args if arg not in new.args and arg.op != ops.CONST
+            ]:
                 self._lost_users(freed)
         return made
 
@@ -248,7 +251,7 @@ class Editor:
         return True
 
     def _forget(self, instruction: Instruction) -> None:
-        self.knowledge.forget(instruction)
+        self.numbering.forget(instruction)
         self._profile.conditions.forget(instruction)
 
     def _replace(self, old: Instruction, new: Value) -> None:
@@ -299,6 +302,6 @@ def _inherit_name(old: Instruction, new: Value) -> None:
     if not isinstance(new, Instruction) or new.spans or not new.pure or not old.name:
         return
     if not old.name[1:].isdigit() or (
-        not new.name and "phi" not in (new.op, old.op) and old.block.before(old) is new
+        not new.name and ops.PHI not in (new.op, old.op) and old.block.before(old) is new
     ):
         new.name = old.name

@@ -9,6 +9,7 @@ from eqcombine.extract.exact import solve
 from eqcombine.extract.lowering import Forms
 from eqcombine.extract.regions import Region, is_movable, regions
 from eqcombine.extract.terms import terms_in
+from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.values import Value
 from eqcombine.frontend.writer import name_new_instructions
@@ -25,18 +26,18 @@ class ExactTier:
             for block in editor.flow.order
             for region in regions([i for i in block if i.pure and is_movable(i) and not i.pinned])
         ]
-        rows = [editor.knowledge.row(each) for region in self._regions for each in region]
-        self.units: list[Unit] = [unit_of(editor.knowledge.dag, rows)] if rows else []
+        nodes = [editor.numbering.node(each) for region in self._regions for each in region]
+        self.units: list[Unit] = [unit_of(editor.numbering.dag, nodes)] if nodes else []
 
     def finish(self, graphs: Sequence[Saturated]) -> None:
         editor, report = self.editor, self.editor.report
         name_new_instructions(editor.function)
         for graph in graphs:
-            rows, forms = editor.knowledge.rows, Forms(graph)
-            classes = {v: graph.classes[row] for v, row in rows.items() if row in graph.classes}
+            nodes, forms = editor.numbering.nodes, Forms(graph)
+            classes = {v: graph.classes[node] for v, node in nodes.items() if node in graph.classes}
             members: dict[Class, list[Value]] = {}
             for value in sorted(classes, key=self._order):
-                if is_reusable(value) and value.op != "edge":
+                if is_reusable(value) and value.op != ops.EDGE:
                     members.setdefault(classes[value], []).append(value)
             for instructions in self._regions:
                 if live := [each for each in instructions if not each.dead]:

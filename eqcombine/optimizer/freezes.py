@@ -1,6 +1,7 @@
 """Freezes that stop nothing, or that can move onto an operand that is frozen anyway."""
 
 from eqcombine.extract.change import Change
+from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
 from eqcombine.frontend.values import Term, Value
@@ -39,7 +40,7 @@ def _defined(editor: Editor, value: Value, freeze: Instruction, depth: int) -> V
     if not definedness.doubts(value):
         return value
     for user in list(value.users)[:_MAX_USERS] if isinstance(value, Local) else ():
-        if user.op == "freeze" and editor.flow.available(user, freeze):
+        if user.op == ops.FREEZE and editor.flow.available(user, freeze):
             return user
     operation = OPERATIONS.get(value.op)
     if not (depth and operation and operation.signature) or value.flags & LOOSE:

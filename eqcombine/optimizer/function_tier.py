@@ -13,6 +13,7 @@ from eqcombine.extract.lowering import Forms
 from eqcombine.extract.search import Extractor, Plan, Selectors
 from eqcombine.extract.site import Site
 from eqcombine.extract.terms import terms_in
+from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
 from eqcombine.frontend.types import Kind
@@ -32,9 +33,11 @@ _LOOSE_REACH = 4
 _MAX_TRIES = 3
 _MAX_MEMBERS = 12
 _MAX_SIBLINGS = 4
-_RESPELLED = frozenset({"xor", "ptrtoint", "mul", "shl", "extractvalue"})
-"""Operations that can merge into their user, or be spelled another way, with no new node."""
-_TELLING_FLAGS = frozenset({"shl", "lshr", "ashr", "udiv", "sdiv", "trunc", "ctlz", "cttz"})
+_RESPELLED = frozenset({ops.XOR, ops.PTRTOINT, ops.MUL, ops.SHL, ops.EXTRACTVALUE})
+"""Operations that can merge into their user, or be spelled another way, with no new e-node."""
+_TELLING_FLAGS = frozenset(
+    {ops.SHL, ops.LSHR, ops.ASHR, ops.UDIV, ops.SDIV, ops.TRUNC, ops.CTLZ, ops.CTTZ}
+)
 """Operations whose flags say that no bits are lost."""
 
 
@@ -43,7 +46,7 @@ class FunctionTier:
 
     def __init__(self, editor: Editor) -> None:
         self.editor = editor
-        near, knowledge = editor.look("function"), editor.knowledge
+        near, numbering = editor.look("function"), editor.numbering
         self.light = editor.effort.light
         self.yields = near is None and editor.is_thorough
         is_idle = _is_lone if self.light else is_inert
@@ -51,21 +54,21 @@ class FunctionTier:
         self.roots = [
             each for each in self.order if (near is None or each in near) and not is_idle(each)
         ]
-        rows = [knowledge.row(each) for each in self.roots]
+        nodes = [numbering.node(each) for each in self.roots]
         if near is not None:
             operands = dict.fromkeys(
                 a for each in self.roots for a in each.args if isinstance(a, Local)
             )
             siblings = (user for each in operands for user in islice(each.users, _MAX_SIBLINGS))
-            rows += [knowledge.row(s) for s in siblings if s.pure and s.block in editor.flow.rank]
+            nodes += [numbering.node(s) for s in siblings if s.pure and s.block in editor.flow.rank]
         offers = [
-            (knowledge.row(each), tight)
+            (numbering.node(each), tight)
             for each in self.roots
-            if (tight := tightened(each, knowledge)) is not None
+            if (tight := tightened(each, numbering)) is not None
         ]
-        rows += [tight for _, tight in offers]
+        nodes += [tight for _, tight in offers]
         self.units: list[Unit] = (
-            [unit_of(knowledge.dag, rows, light=self.light)] if self.roots else []
+            [unit_of(numbering.dag, nodes, light=self.light)] if self.roots else []
         )
         for unit in self.units:
             unit.offers = offers
@@ -82,15 +85,15 @@ class FunctionTier:
                 listener.extracted(graph)
 
     def _improve(self, graph: Saturated) -> None:
-        editor, knowledge = self.editor, self.editor.knowledge
+        editor, numbering = self.editor, self.editor.numbering
         if graph.contradictory:
             raise AssertionError("the rules made two constants equal")
         classes = {
-            v: graph.classes[row] for v, row in knowledge.rows.items() if row in graph.classes
+            v: graph.classes[node] for v, node in numbering.nodes.items() if node in graph.classes
         }
         members: dict[Class, list[Value]] = {}
         for value, cls in classes.items():
-            in_order = isinstance(value, Instruction) and value.pure and value.op != "phi"
+            in_order = isinstance(value, Instruction) and value.pure and value.op != ops.PHI
             if not in_order and is_reusable(value):
                 members.setdefault(cls, []).append(value)
 
@@ -113,7 +116,7 @@ class FunctionTier:
                     for known, new in self._extract(instruction, cls, extractor):
                         members.setdefault(known, []).append(new)
                 self._propose(instruction)
-            if not instruction.dead and instruction.op != "phi":
+            if not instruction.dead and instruction.op != ops.PHI:
                 members.setdefault(cls, []).append(instruction)
         for operand in dict.fromkeys(arg for root in self.roots for arg in root.args):
             if isinstance(operand, Instruction) and is_shared(operand):
@@ -151,7 +154,7 @@ class FunctionTier:
     def _waits_for_window(self, site: Site, plan: Plan) -> bool:
         """A window may do better with a flag that this plan would drop, so it gets one turn."""
         proved = self.editor.judge.definedness.proved
-        telling = _TELLING_FLAGS | {"add", "sub"} if site.old.type.is_bool else _TELLING_FLAGS
+        telling = _TELLING_FLAGS | {ops.ADD, ops.SUB} if site.old.type.is_bool else _TELLING_FLAGS
         return (
             self.yields
             and isinstance(plan.value, Term)
@@ -176,36 +179,36 @@ class FunctionTier:
                 pending += [(each, reach) for each in user.users if reach]
 
     def _selectors(self, graph: Saturated, classes: dict[Value, Class]) -> Selectors:
-        knowledge = self.editor.knowledge
+        numbering = self.editor.numbering
         selectors = {}
         for block in dict.fromkeys(
-            v.block for v in self.order if v.op == "phi" and v in classes and knowledge.parts(v)
+            v.block for v in self.order if v.op == ops.PHI and v in classes and numbering.parts(v)
         ):
             literals = [
-                (*knowledge.dag.literal(knowledge.row(v)), when_set)
-                for v, when_set in knowledge.selectors(block)
+                (*numbering.dag.literal(numbering.node(v)), when_set)
+                for v, when_set in numbering.selectors(block)
             ]
             # A selector on which no input depends was not loaded, and is a class of its own.
             selectors[block] = [
-                (graph.classes.get(row, (row,)), plain == when_set)
-                for row, plain, when_set in literals
+                (graph.classes.get(node, (node,)), plain == when_set)
+                for node, plain, when_set in literals
             ]
         return selectors
 
 
 def is_inert(instruction: Instruction) -> bool:
     """Whether it only adds a constant to a pointer that is opaque. Many do, and none can gain."""
-    if instruction.op != "gep" or any(index.op != "const" for index in instruction.args[1:]):
+    if instruction.op != ops.GEP or any(index.op != ops.CONST for index in instruction.args[1:]):
         return False
-    return instruction.args[0].op in ("argument", "alloca", "load", "call")
+    return instruction.args[0].op in (ops.ARGUMENT, ops.ALLOCA, ops.LOAD, ops.CALL)
 
 
 def _is_lone(instruction: Instruction) -> bool:
     """Whether no operand would go with it, and none is a constant that could make it trivial."""
-    if instruction.op == "phi":
+    if instruction.op == ops.PHI:
         return True
     return not any(
-        arg.splat in (0, 1, arg.type.mask) and instruction.op not in ("gep", "eq", "ne")
+        arg.splat in (0, 1, arg.type.mask) and instruction.op not in (ops.GEP, ops.EQ, ops.NE)
         if isinstance(arg, Constant)
         else isinstance(arg, Instruction) and arg.op in OPERATIONS and len(arg.users) == 1
         for arg in instruction.args
@@ -222,12 +225,17 @@ def _has_rivals(
 ) -> bool:
     if cls in graph.constants or cls in graph.better or members not in ([], [instruction]):
         return True
-    nodes = graph.nodes.get(cls, ())
-    if len(nodes) == 1 and nodes[0].op in ("not", "ptradd"):  # One instruction, but two nodes.
-        nodes = graph.nodes.get(nodes[0].args[-1], ())
-    if instruction.op == "sub" and instruction.args[1].op == "const":  # Loaded as an `add`.
+    enodes = graph.enodes.get(cls, ())
+    if len(enodes) == 1 and enodes[0].op in (
+        ops.NOT,
+        ops.PTRADD,
+    ):  # One instruction, but two e-nodes.
+        enodes = graph.enodes.get(enodes[0].args[-1], ())
+    if instruction.op == ops.SUB and instruction.args[1].op == ops.CONST:  # Loaded as an `add`.
         return True
-    return len(nodes) > 1 or any(each.op in _RESPELLED for each in (instruction, *instruction.args))
+    return len(enodes) > 1 or any(
+        each.op in _RESPELLED for each in (instruction, *instruction.args)
+    )
 
 
 def try_plans(

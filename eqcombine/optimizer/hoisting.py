@@ -5,6 +5,7 @@ from itertools import pairwise
 from eqcombine.extract.live_ranges import Extension, extension, lifetime
 from eqcombine.extract.placement import place
 from eqcombine.extract.site import MAX_SLOWDOWN, end_of
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.ir import Block, Instruction, Local
 from eqcombine.frontend.semantics.operations import OPERATIONS
@@ -70,7 +71,7 @@ def _is_bound_for(start: Block, ends: set[Block]) -> bool:
 
 def _can_be_spelled(term: Term) -> bool:
     """A new GEP has a type made of bytes, which not every series of steps fits."""
-    if term.op != "gep":
+    if term.op != ops.GEP:
         return not any(flag.endswith(")") for flag in term.flags)
     scales = term.imm
     return all(scales) and all(a % b == 0 for a, b in pairwise(scales))

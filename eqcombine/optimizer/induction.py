@@ -1,5 +1,6 @@
 """Loop phis that start equal and step alike are one."""
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Block, Instruction
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.values import Value
@@ -14,7 +15,7 @@ def merge_loop_phis(editor: Editor, header: Block) -> None:
     entries = [source for source in flow.sources[header] if not flow.dominates(header, source)]
     starts: dict[tuple[object, ...], list[Instruction]] = {}
     for phi in list(header.phis()):
-        inputs = dict(zip(phi.imm, phi.args, strict=True))
+        inputs = dict(zip(phi.incoming, phi.args, strict=True))
         rivals = starts.setdefault((phi.type, *(inputs[source] for source in entries)), [])
         for rival in rivals[-_MAX_RIVALS:]:
             pairs: dict[tuple[Instruction, Instruction], None] = {}
@@ -33,12 +34,12 @@ def _alike(a: Value, b: Value, assumed: dict[tuple[Instruction, Instruction], No
         return False
     if (a, b) in assumed:
         return True
-    if a.op != b.op or a.type is not b.type or len(assumed) == _MAX_PAIRS or a.op == "freeze":
+    if a.op != b.op or a.type is not b.type or len(assumed) == _MAX_PAIRS or a.op == ops.FREEZE:
         return False
     assumed[a, b] = None
-    if a.op == "phi":
-        theirs = dict(zip(b.imm, b.args, strict=True))
-        inputs = zip(a.imm, a.args, strict=True)
+    if a.op == ops.PHI:
+        theirs = dict(zip(b.incoming, b.args, strict=True))
+        inputs = zip(a.incoming, a.args, strict=True)
         return a.block is b.block and all(
             _alike(arg, theirs[source], assumed) for source, arg in inputs
         )

@@ -16,6 +16,7 @@ from eqcombine.extract.change import Change
 from eqcombine.extract.lowering import Forms
 from eqcombine.extract.search import Extractor, Plan
 from eqcombine.extract.site import Site
+from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.values import POISON, UNDEF, Constant, Term, Value, constant, splat
@@ -24,9 +25,9 @@ from eqcombine.optimizer.function_tier import is_reusable, record
 
 _DEPTH, _MAX_LANES, _MAX_TRIES = 4, 16, 4
 _NEUTRAL = {
-    **dict.fromkeys(["add", "or", "xor", "shl", "lshr", "ashr", "umax"], 0),
-    **dict.fromkeys(["mul", "udiv", "sdiv"], 1),
-    **dict.fromkeys(["and", "umin"], -1),
+    **dict.fromkeys([ops.ADD, ops.OR, ops.XOR, ops.SHL, ops.LSHR, ops.ASHR, ops.UMAX], 0),
+    **dict.fromkeys([ops.MUL, ops.UDIV, ops.SDIV], 1),
+    **dict.fromkeys([ops.AND, ops.UMIN], -1),
 }
 """A lane that needs no such operation can still have it, with this constant."""
 
@@ -73,7 +74,7 @@ class LaneTier:
         distinct = list(dict.fromkeys(columns))
         if all(each.splat is not None for each in constants) or len(distinct) > _MAX_LANES:
             return None
-        lanes, facts = {}, Facts(self.editor.knowledge)
+        lanes, facts = {}, Facts(self.editor.numbering)
         for cells in distinct:
             copies: dict[Value, Value] = {
                 each: splat(each.type, max(each.imm) if cell == POISON else cell)
@@ -160,17 +161,21 @@ class _View:
 
     def __init__(self, editor: Editor, lane: _Lane) -> None:
         assert lane.forms
-        self.forms, knowledge, places = lane.forms, editor.knowledge, lane.window.places
+        self.forms, numbering, places = lane.forms, editor.numbering, lane.window.places
         classes = lane.forms.graph.classes
         self.root = classes[places[lane.window.roots[0][1]]]
         self.classes: dict[Value, Class] = {}
-        for row, place in places.items():
-            for value in knowledge.members.get(row, ()):
-                if is_reusable(value) and value.op != "const" and knowledge.rows.get(value) == row:
+        for node, place in places.items():
+            for value in numbering.members.get(node, ()):
+                if (
+                    is_reusable(value)
+                    and value.op != ops.CONST
+                    and numbering.nodes.get(value) == node
+                ):
                     self.classes[value] = classes[place]
         for value, copy in lane.copies.items():
-            if value.op != "const" and (row := knowledge.row(copy)) in places:
-                self.classes[value] = classes[places[row]]
+            if value.op != ops.CONST and (node := numbering.node(copy)) in places:
+                self.classes[value] = classes[places[node]]
 
     def plans(self, site: Site) -> list[Plan]:
         return Extractor(self.forms, self.members, reopens=True).candidates(site, self.root)
@@ -196,11 +201,9 @@ class _View:
                         matches.append(Term(op, type_, args, form.imm, form.flags))
         if matches:
             return min(matches, key=_constants)
-        if op in _NEUTRAL and template.args[1].op == "const":
+        if op in _NEUTRAL and template.args[1].op == ops.CONST:
             kept = self.match(template.args[0], cls)
-            return kept and Term(
-                op, type_, (kept, splat(type_, _NEUTRAL[op])), None, template.flags
-            )
+            return kept and Term(op, type_, (kept, splat(type_, _NEUTRAL[op])), (), template.flags)
         return None
 
 

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
 from eqcombine.egraph.canonical import analysed
-from eqcombine.egraph.facts import Fact, Facts, conjunction, edge_facts
-from eqcombine.egraph.knowledge import block_of
+from eqcombine.egraph.facts import Fact, Facts, Within, conjunction, edge_facts
 from eqcombine.egraph.superopt.problem import MAX_DYING, Expr, Problem
+from eqcombine.egraph.value_numbering import block_of
 from eqcombine.extract.cost import Score
 from eqcombine.extract.site import Site
-from eqcombine.frontend.ir import Block, Instruction, Local, current
-from eqcombine.frontend.semantics.dag import Claim, Dag
+from eqcombine.frontend import ops
+from eqcombine.frontend.ir import Block, Instruction, Local, ProposedPhi, current
+from eqcombine.frontend.semantics.dag import Dag, Query
 from eqcombine.frontend.semantics.known import anything, exactly
 from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
 from eqcombine.frontend.types import I1, Kind
@@ -28,7 +29,7 @@ _MAX_EDGES, _MAX_LANES = 8, 16
 class Neighbourhood:
     def __init__(self, site: Site, anchor: Instruction, facts: Facts) -> None:
         self.site, self._anchor = site, anchor
-        self._state, self._knowledge = facts, facts.knowledge
+        self._state, self._numbering = facts, facts.numbering
         self.opened: dict[Value, None] = {}
         """The instructions that it looks into."""
         self._seen: dict[Value, None] = {}
@@ -38,13 +39,18 @@ class Neighbourhood:
         self.cone = list(self._seen)
         self.facts: list[Fact] = []
         self._dag = Dag()
-        self._rows: dict[Value, int] = {}
+        self._nodes: dict[Value, int] = {}
         self._values: dict[int, Value] = {}
         self._ran: list[int] = []
 
     def _parts(self, value: Value) -> Sequence[Value]:
-        parts = value.args if value.op == "within" else self._knowledge.parts(value)
-        if not parts or value.op == "freeze" or value.flags & LOOSE or len(parts) > _MAX_EDGES + 3:
+        parts = value.args if value.op == ops.WITHIN else self._numbering.parts(value)
+        if (
+            not parts
+            or value.op == ops.FREEZE
+            or value.flags & LOOSE
+            or len(parts) > _MAX_EDGES + 3
+        ):
             return ()
         return parts if all(is_sampled(part) for part in parts) else ()
 
@@ -68,12 +74,12 @@ class Neighbourhood:
         """Take the latest facts about the cone. Returns whether one was learnt from `since` on."""
         state, found = self._state, dict[Fact, int]()
         for value in self.cone if state.time else ():
-            row = self._knowledge.row(value)
-            for each in (row, *state.relations.get(row, ())[-2:]):
+            node = self._numbering.node(value)
+            for each in (node, *state.relations.get(node, ())[-2:]):
                 found |= {fact: time for time, fact in state.origins.get(each, ())[-2:]}
         scalar = (fact for fact in found if not fact.value.type.lanes and is_sampled(fact.value))
         self.facts = sorted(scalar, key=found.__getitem__)[-_FACTS:]
-        joins = dict.fromkeys(block_of(value) for value in self.opened if value.op == "phi")
+        joins = dict.fromkeys(block_of(value) for value in self.opened if value.op == ops.PHI)
         for join in islice(joins, 2):
             if self.site.flow.dominates(join, self._anchor.block):
                 self.facts += self._on_edges(join)
@@ -94,7 +100,7 @@ class Neighbourhood:
             undecided = (fact for fact in facts if not (decider and fact.value is decider[0]))
             conditions.append(conjunction(f for f in undecided if self._touches(f.value, 2)))
         says_nothing = all(each is TRUE for each in conditions)
-        return [] if says_nothing else [Fact(Term("phi", I1, conditions, join), exactly(1, 1))]
+        return [] if says_nothing else [Fact(ProposedPhi(I1, conditions, join), exactly(1, 1))]
 
     def _touches(self, value: Value, depth: int) -> bool:
         if value in self._seen:
@@ -105,7 +111,7 @@ class Neighbourhood:
     def gather_siblings(self) -> bool:
         """Add values that are computed from the same ones, and exist here anyway."""
         site, room = self.site, _SIBLINGS
-        if site.old.op == "phi" and site.old in self.opened:
+        if site.old.op == ops.PHI and site.old in self.opened:
             twins = (phi for phi in block_of(site.old).phis() if phi.type is site.old.type)
             related = (phi for phi in twins if any(self._touches(arg, 2) for arg in phi.args))
             for phi in list(islice((phi for phi in related if phi not in self._seen), 3)):
@@ -132,24 +138,24 @@ class Neighbourhood:
         site, dag = self.site, self._dag
         for fact in self.facts:
             self._open(current(fact.value), _FACT_DEPTH, _SIZE // 2)
-        old = self._row(site.old)
+        old = self._node(site.old)
         facts, defined = [], []
         for value, known, is_defined, _ in self.facts:
-            row = self._row(current(value))
-            facts.append(dag.add("within", value.type.with_element(I1), (row,), known))
-            defined += [row] * is_defined
+            node = self._node(current(value))
+            facts.append(dag.within(node, known))
+            defined += [node] * is_defined
         bits = {value: 1 << bit for bit, value in enumerate(islice(site.dying, MAX_DYING))}
         members = {}
         for value in self._members() if site.dying else ():
-            row = self._row(value)
-            if row not in self._values:
-                self._values[row] = value
-                members[row] = sum(bits.get(each, 0) for each in site.keeping(value))
+            node = self._node(value)
+            if node not in self._values:
+                self._values[node] = value
+                members[node] = sum(bits.get(each, 0) for each in site.keeping(value))
         weight = site.weight(self._anchor.block)
         dying = [Score.of(site.dying[each]).cost * PRICE_UNIT // weight + 1 for each in bits]
         big_endian = site.flow.function.context.layout.big_endian
-        claim = Claim(
-            tuple(dag.rows),
+        query = Query(
+            tuple(dag.nodes),
             old,
             old,
             tuple(facts),
@@ -158,48 +164,52 @@ class Neighbourhood:
             (),
             big_endian,
         )
-        return Problem(claim, tuple(members.items()), tuple(dying), price, operations)
+        return Problem(query, tuple(members.items()), tuple(dying), price, operations)
 
     def _members(self) -> Iterable[Value]:
         return (
             value
             for value in self._seen
             if value is not self.site.old
-            and value.op != "edge"
+            and value.op != ops.EDGE
             and not isinstance(value, Term)
             and not value.type.fields
             and self.site.flow.available(value, self._anchor)
         )
 
-    def _row(self, value: Value) -> int:
-        row = self._rows.get(value)
-        if row is None:
-            row = self._rows[value] = self._lower(value)
-        return row
+    def _node(self, value: Value) -> int:
+        node = self._nodes.get(value)
+        if node is None:
+            node = self._nodes[value] = self._lower(value)
+        return node
 
     def _lower(self, value: Value) -> int:
-        dag, knowledge, type_ = self._dag, self._knowledge, value.type
+        dag, numbering, type_ = self._dag, self._numbering, value.type
         if isinstance(value, Constant):
-            return dag.add("const", type_, (), value.imm)
+            return dag.add(ops.CONST, type_, (), value.imm)
         if value not in self.opened:
-            known = knowledge.known(value) if analysed(type_) else None
+            known = numbering.known(value) if analysed(type_) else None
             said = None if known == anything(type_.bits or 1) else known
-            return dag.add("var", type_, (), (len(dag.rows), said))
-        if value.op == "phi":
-            return knowledge.choice(value, self._row, lambda *args: dag.add("select", type_, args))
+            return dag.variable(type_, len(dag.nodes), said)
+        if value.op == ops.PHI:
+            return numbering.choice(
+                value, self._node, lambda *args: dag.add(ops.SELECT, type_, args)
+            )
+        if isinstance(value, Within):
+            return dag.add(ops.WITHIN, type_, (self._node(value.args[0]),), known=value.known)
         # Where an address is the result, its flags would only make equal shapes differ.
-        is_address = value.op == "gep" and self.site.old.type.kind is Kind.POINTER
-        args = tuple([self._row(arg) for arg in value.args])
-        row = dag.add(value.op, type_, args, value.imm, NO_FLAGS if is_address else value.flags)
+        is_address = value.op == ops.GEP and self.site.old.type.kind is Kind.POINTER
+        args = tuple([self._node(arg) for arg in value.args])
+        node = dag.add(value.op, type_, args, value.imm, NO_FLAGS if is_address else value.flags)
         may_trap, anchor = value.op in OPERATIONS and OPERATIONS[value.op].trap, self._anchor
         if may_trap and (value is anchor or self.site.flow.available(value, anchor)):
-            self._ran.append(row)
-        return row
+            self._ran.append(node)
+        return node
 
     def value_of(self, term: Expr, made: dict[Expr, Value]) -> Value:
-        if term.op == "member":
-            return self._values[term.imm]
-        if term.op == "const":
+        if term.op == ops.MEMBER:
+            return self._values[term.imm[0]]
+        if term.op == ops.CONST:
             return constant(term.type, term.imm)
         if term not in made:
             args = [self.value_of(arg, made) for arg in term.args]
@@ -209,7 +219,7 @@ class Neighbourhood:
 
 def _is_slow(value: Value) -> bool:
     """A division by a variable is worth the solver's time only in the cone itself."""
-    return value.op in ("udiv", "sdiv", "urem", "srem") and value.args[1].op != "const"
+    return value.op in (ops.UDIV, ops.SDIV, ops.UREM, ops.SREM) and value.args[1].op != ops.CONST
 
 
 def is_sampled(value: Value) -> bool:

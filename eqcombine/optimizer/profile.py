@@ -9,6 +9,7 @@ from eqcombine.extract.paths import run_together
 from eqcombine.extract.placement import homes
 from eqcombine.extract.terms import terms_in
 from eqcombine.extract.weights import Evidence, Odds, is_unpredictable
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.values import Value
@@ -30,7 +31,7 @@ class Profile:
         """The attachments of each select of a change. Call this before the change is made."""
         new, site = settled.change.new, settled.change.site
         assert site.anchor
-        selects = [term for term in terms_in(new) if term.op == "select"]
+        selects = [term for term in terms_in(new) if term.op == ops.SELECT]
         old = self._with_remembered([*site.dying, *settled.opened] if selects else site.dying)
         evidence = Evidence(self.conditions, old)
         if not evidence.choices:
@@ -58,7 +59,7 @@ class Profile:
     def merge(self, old: Instruction, twin: Instruction) -> None:
         """Call this before `twin` replaces an equal instruction. It will run just as it did, so
         the other's weights count only if they are over the same runs."""
-        if old.op != "select":
+        if old.op != ops.SELECT:
             return
         if is_unpredictable(old) and not is_unpredictable(twin):
             twin.text += _UNPREDICTABLE

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 
 from eqcombine.extract.placement import location_of, place
 from eqcombine.extract.terms import constant_address
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.memory import Memory, is_plain_load, prepare_reuse, unobservable
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Instruction
@@ -61,7 +62,7 @@ def _number_values(editor: Editor, follows_loads: bool) -> None:
             if instruction.dead:
                 continue
             if not instruction.pure:
-                if instruction.op == "call":
+                if instruction.op == ops.CALL:
                     _simplify_call(editor, instruction)
                 elif follows_loads and is_plain_load(instruction):
                     memory = memory or Memory(editor.function, flow)
@@ -70,7 +71,7 @@ def _number_values(editor: Editor, follows_loads: bool) -> None:
                 editor.remove([instruction], "unobservable")
             elif (simpler := _simplified(editor, instruction)) is not None:
                 editor.substitute(instruction, simpler, "fold")
-            elif instruction.op != "freeze" or not thaw(editor, instruction):
+            elif instruction.op != ops.FREEZE or not thaw(editor, instruction):
                 _meet_twin(editor, instruction, earlier)
 
 
@@ -87,10 +88,10 @@ def _meet_twin(editor: Editor, instruction: Instruction, earlier: _Earlier) -> N
 
 
 def _simplify_call(editor: Editor, call: Instruction) -> None:
-    if call.imm == "@llvm.assume" and call.args == [TRUE] and ' [ "' not in call.text:
+    if call.callee == "@llvm.assume" and call.args == [TRUE] and ' [ "' not in call.text:
         editor.remove([call], "known-assume")
     # What is no constant may yet become one, by inlining.
-    elif (call.imm or "").startswith("@llvm.is.constant.") and isinstance(call.args[0], Constant):
+    elif call.callee.startswith("@llvm.is.constant.") and isinstance(call.args[0], Constant):
         editor.substitute(call, TRUE, "fold")
 
 
@@ -98,23 +99,23 @@ def _forward(editor: Editor, load: Instruction, value: Value | None) -> None:
     if value is None or editor.exhausted or load.pinned:
         return
     for kept in value.args if isinstance(value, Term) else [value]:
-        if isinstance(kept, Instruction) and kept.op == "load":
+        if isinstance(kept, Instruction) and kept.op == ops.LOAD:
             prepare_reuse(kept, load)
-            editor.knowledge.reconsider(kept)
+            editor.numbering.reconsider(kept)
     editor.substitute(load, place(value, load, editor.flow, "", {}, {}), "known-load")
 
 
 def _key(instruction: Instruction) -> Hashable:
     op, args = instruction.op, instruction.args
-    if op == "phi":
+    if op == ops.PHI:
         return (
             instruction.block,
             instruction.type,
-            frozenset(zip(instruction.imm, args, strict=True)),
+            frozenset(zip(instruction.incoming, args, strict=True)),
         )
-    if op == "gep":
+    if op == ops.GEP:
         return _address_key(instruction)
-    if op == "opaque":
+    if op == ops.OPAQUE:
         text = _LOCATION.sub("", instruction.text)
         cuts = [
             len(instruction.name) + 2,
@@ -151,15 +152,19 @@ def _is(value: Value, cell: int) -> bool:
 
 def _simplified(editor: Editor, instruction: Instruction) -> Value | None:
     op, args, type_ = instruction.op, instruction.args, instruction.type
-    if op == "phi":
+    if op == ops.PHI:
         is_loop = instruction.block in editor.flow.headers
         entering = only_input(instruction) if is_loop else branched_value(instruction, editor.flow)
         return _only_choice(editor, instruction, [entering] if entering else args)
-    if op in OPERATIONS and OPERATIONS[op].trap and args[1].op == "select":
+    if op in OPERATIONS and OPERATIONS[op].trap and args[1].op == ops.SELECT:
         arms = [arm for arm in args[1].args[1:] if not _is(arm, 0)]
         if len(arms) == 1:  # The other arm would trap.
             editor.assign(instruction, [1], arms[0], "nonzero-divisor")
-    if op == "bitcast" and args[0].op == "bitcast" and not (instruction.pinned or editor.exhausted):
+    if (
+        op == ops.BITCAST
+        and args[0].op == ops.BITCAST
+        and not (instruction.pinned or editor.exhausted)
+    ):
         (source,) = args[0].args  # The cast between could only spread poison to more lanes.
         cast = source if source.type is type_ else Term(op, type_, (source,))
         return place(cast, instruction, editor.flow, location_of(instruction), {}, {})
@@ -167,9 +172,9 @@ def _simplified(editor: Editor, instruction: Instruction) -> Value | None:
     if not constants:
         return None
     context = editor.function.context
-    if op == "opaque":
+    if op == ops.OPAQUE:
         return _fixed_address(instruction, constants[0], context)
-    if op == "gep" and (address := _fixed_step(instruction, context)):
+    if op == ops.GEP and (address := _fixed_step(instruction, context)):
         return address
     if len(constants) == len(args):
         return fold(
@@ -180,7 +185,7 @@ def _simplified(editor: Editor, instruction: Instruction) -> Value | None:
             instruction.flags,
             big_endian=context.layout.big_endian,
         )
-    if op == "select":
+    if op == ops.SELECT:
         if isinstance(args[0], Constant) and (args[0].splat is not None or max(args[0].imm) < 0):
             return args[1] if args[0].splat else args[2]
         return _only_choice(editor, instruction, args[1:])
@@ -213,7 +218,7 @@ def _fixed_address(cast: Instruction, number: Constant, context: Context) -> Val
 def _with_undefined(editor: Editor, instruction: Instruction) -> Value | None:
     """Poison spreads, and undef takes whichever value simplifies most."""
     operation, args, type_ = OPERATIONS[instruction.op], instruction.args, instruction.type
-    if not (operation.signature or operation.fields or instruction.op == "gep"):
+    if not (operation.signature or operation.fields or instruction.op == ops.GEP):
         return None
     if any(_is(arg, POISON) for arg in args):
         return poison(type_)
@@ -226,7 +231,7 @@ def _with_undefined(editor: Editor, instruction: Instruction) -> Value | None:
         elif _is(arg, UNDEF) and arg.type.kind is not Kind.POINTER:
             if operation.form == "compare" and arg.type.kind is Kind.INT:
                 return fold(instruction.op, type_, [splat(arg.type, 0)] * 2)
-            if instruction.op != "gep":
+            if instruction.op != ops.GEP:
                 chosen = splat(arg.type, -1 if arg.type.kind is Kind.FLOAT else 0)
                 editor.assign(instruction, [index], chosen, "undef-operand")
     return None
@@ -244,5 +249,5 @@ def _only_choice(editor: Editor, choice: Instruction, inputs: list[Value]) -> Va
         return None
     if len(others) > 1 and MAYBE_POISON in editor.judge.definedness.doubts(defined[0]):
         return None
-    top = choice.block.instructions[0] if choice.op == "phi" else choice
+    top = choice.block.instructions[0] if choice.op == ops.PHI else choice
     return defined[0] if editor.flow.available(defined[0], top) else None

@@ -7,7 +7,8 @@ from eqcombine.extract.change import Change
 from eqcombine.extract.cost import Score
 from eqcombine.extract.search import Extractor
 from eqcombine.extract.site import Site
-from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend import ops
+from eqcombine.frontend.ir import Block, Instruction, ProposedPhi
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.values import Constant, Term, Value
 from eqcombine.optimizer.editor import Editor
@@ -42,7 +43,7 @@ def _identity(value: Value, block: Block) -> Hashable:
     """Equal terms in one block become one instruction."""
     if not isinstance(value, Term):
         return value
-    home = value.imm if value.op == "phi" else block
+    home = value.block if isinstance(value, ProposedPhi) else block
     return home, value.op, value.type, value.imm, *(_identity(arg, home) for arg in value.args)
 
 
@@ -51,8 +52,8 @@ def improve_together(
 ) -> None:
     """Extract all the users of a value at once, so that it can go."""
     roots = _roots(shared)
-    nodes = extractor.forms.graph.nodes
-    if len(roots) < 2 or not all(len(nodes.get(classes.get(each), ())) > 1 for each in roots):
+    enodes = extractor.forms.graph.enodes
+    if len(roots) < 2 or not all(len(enodes.get(classes.get(each), ())) > 1 for each in roots):
         return
     changes, paid = [], set[Hashable]()
     for site in sites_together(editor, roots):
@@ -75,13 +76,13 @@ def is_shared(value: Instruction) -> bool:
     """Whether it has several users, which could each absorb it."""
     if not 1 < len(value.users) <= _MAX_GROUP or value.dead:
         return False
-    is_choice = value.op in ("phi", "select") and any(a.op == "const" for a in value.args)
+    is_choice = value.op in (ops.PHI, ops.SELECT) and any(a.op == ops.CONST for a in value.args)
     is_pair = value.op in OPERATIONS and bool(OPERATIONS[value.op].fields)
     return (is_choice or is_pair or _is_complement(value)) and all(u.pure for u in value.users)
 
 
 def _is_complement(value: Value) -> bool:
-    last = value.args[-1] if value.op == "xor" else None
+    last = value.args[-1] if value.op == ops.XOR else None
     return isinstance(last, Constant) and last.splat == value.type.mask
 
 
@@ -94,6 +95,6 @@ def _roots(shared: Instruction) -> list[Instruction]:
                 group += [each for each in arg.users if each.pure and each not in group]
         readers = (each for each in member.users if each.pure and each not in group)
         group += [each for each in readers if any(map(_is_complement, each.args))]
-        if len(group) > _MAX_GROUP or member.op == "phi":
+        if len(group) > _MAX_GROUP or member.op == ops.PHI:
             return []
     return [each for each in group if any(user not in group for user in each.users)]

@@ -11,7 +11,8 @@ from eqcombine.egraph.windows import Shape, Window, open_window, window_unit
 from eqcombine.extract.change import Change
 from eqcombine.extract.lowering import Forms
 from eqcombine.extract.search import Extractor
-from eqcombine.frontend.ir import Instruction, Local
+from eqcombine.frontend import ops
+from eqcombine.frontend.ir import Instruction, Local, ProposedPhi
 from eqcombine.frontend.semantics.known import exactly
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import I1, Kind
@@ -50,7 +51,7 @@ class WindowTier:
     def __init__(self, editor: Editor, program: Program, shapes: Shapes) -> None:
         self.editor, self.shapes = editor, shapes
         self.scope = Scope(program.outlines, thorough=editor.is_thorough)
-        self.facts = Facts(editor.knowledge)
+        self.facts = Facts(editor.numbering)
         self.questions: dict[Instruction, list[Question]] = {}
         self.near = editor.look("windows")
         for instruction in self.facts.walk():
@@ -93,7 +94,7 @@ class WindowTier:
                     [Fact(condition, exactly(1, holds), defined=False, local=True)]
                 ):
                     self._ask(user, index, [user.args[index], *others], since)
-        elif user.op != "phi" and self.facts.time:
+        elif user.op != ops.PHI and self.facts.time:
             for index, arg in enumerate(user.args):
                 since = self.facts.birth(arg)
                 if since < self.facts.time and may_change(user, index):
@@ -128,14 +129,14 @@ class WindowTier:
 
     def _is_fresh(self, question: Question) -> bool:
         """Whether the window is as it was. If it is not, the next round sees it."""
-        window, user, knowledge = question.window, question.user, self.editor.knowledge
+        window, user, numbering = question.window, question.user, self.editor.numbering
         first = user if question.index is None else user.args[question.index]
         guards: dict[int | None, Value] = {each[0]: each[1] for each in _guarded_operands(user)}
         fresh = (
             first is window.roots[0][0]
             and all(
-                not (isinstance(v, Instruction) and v.dead) and knowledge.row(v) == row
-                for v, row in window.roots
+                not (isinstance(v, Instruction) and v.dead) and numbering.node(v) == node
+                for v, node in window.roots
             )
             and all(flags - {"defined"} <= value.flags for value, flags in window.inner.items())
             and all(fact.value is guards[question.index] for fact in window.facts if fact.local)
@@ -145,17 +146,19 @@ class WindowTier:
         return fresh
 
     def _improve(self, question: Question, forms: Forms) -> None:
-        window, knowledge, graph = question.window, self.editor.knowledge, forms.graph
+        window, numbering, graph = question.window, self.editor.numbering, forms.graph
         members: dict[Class, list[Value]] = {}
-        for row, place in window.places.items():
+        for node, place in window.places.items():
             values = (
-                v for v in knowledge.members.get(row, ())[-8:] if knowledge.rows.get(v, row) == row
+                v
+                for v in numbering.members.get(node, ())[-8:]
+                if numbering.nodes.get(v, node) == node
             )
             members.setdefault(graph.classes[place], []).extend(
                 v
                 for v in values
                 if is_reusable(v)
-                and (not isinstance(v, Instruction) or (not v.dead and knowledge.row(v) == row))
+                and (not isinstance(v, Instruction) or (not v.dead and numbering.node(v) == node))
             )
         extractor = Extractor(forms, lambda cls: members.get(cls, ()), reopens=True)
         site = self.editor.site(question.user, question.index)
@@ -165,9 +168,9 @@ class WindowTier:
 
     def _agree(self, user: Instruction, answered: list[tuple[Question, Forms]]) -> bool:
         """Replace a select or a phi by an input that equals whichever one is chosen."""
-        if user.op not in ("select", "phi"):
+        if user.op not in (ops.SELECT, ops.PHI):
             return False
-        inputs = user.args[user.op == "select" :]
+        inputs = user.args[user.op == ops.SELECT :]
         for sibling in _siblings(user, None):
             equal = {
                 question.index: question.window
@@ -176,7 +179,11 @@ class WindowTier:
                 and _are_equal(question.window, sibling, forms.graph)
                 and self._is_fresh(question)
             }
-            firsts = [user.imm.index(source) for source in user.imm] if user.op == "phi" else [1, 2]
+            firsts = (
+                [user.incoming.index(source) for source in user.incoming]
+                if user.op == ops.PHI
+                else [1, 2]
+            )
             agreed = all(
                 value is sibling or index in equal
                 for index, value in zip(firsts, inputs, strict=True)
@@ -190,11 +197,13 @@ class WindowTier:
         site, flow = editor.site(user), editor.flow
         facts = [fact for window in windows.values() for fact in window.facts]
         inner = {each for window in windows.values() for each in window.inner}
-        if user.op == "phi":
-            edges = [windows.get(user.imm.index(source)) for source in flow.sources[user.block]]
+        if user.op == ops.PHI:
+            edges = [
+                windows.get(user.incoming.index(source)) for source in flow.sources[user.block]
+            ]
             told = [window.facts if window else [] for window in edges]
             holds = [conjunction(fact for fact in each if fact.defined) for each in told]
-            facts = [Fact(Term("phi", I1, holds, user.block), exactly(1, 1))]
+            facts = [Fact(ProposedPhi(I1, holds, user.block), exactly(1, 1))]
         if site.anchor and not flow.available(value, site.anchor):
             if value.op not in OPERATIONS or not all(
                 flow.available(arg, site.anchor) for arg in value.args
@@ -202,13 +211,13 @@ class WindowTier:
                 return False
             value = Term(value.op, value.type, value.args, value.imm)
         change = Change(
-            site, value, ["equal-where-chosen"], facts, inner, conjecture=user.op == "phi"
+            site, value, ["equal-where-chosen"], facts, inner, conjecture=user.op == ops.PHI
         )
         return editor.attempt(change) is not None
 
 
 def _are_equal(window: Window, sibling: Value, graph: Saturated) -> bool:
-    first, *others = (graph.classes[window.places[row]] for _, row in window.roots)
+    first, *others = (graph.classes[window.places[node]] for _, node in window.roots)
     return any(
         cls == first and value is sibling
         for cls, (value, _) in zip(others, window.roots[1:], strict=True)
@@ -217,7 +226,7 @@ def _are_equal(window: Window, sibling: Value, graph: Saturated) -> bool:
 
 def _siblings(user: Instruction, chosen: Value | None) -> list[Value]:
     """The inputs that could stand for all the others."""
-    inputs = dict.fromkeys(user.args[user.op == "select" :])
+    inputs = dict.fromkeys(user.args[user.op == ops.SELECT :])
     variables = [each for each in inputs if not isinstance(each, Constant)]
     few = inputs if len(inputs) <= _MAX_SIBLINGS else variables
     return [each for each in few if each is not chosen] if len(few) <= _MAX_SIBLINGS else []
@@ -225,8 +234,9 @@ def _siblings(user: Instruction, chosen: Value | None) -> list[Value]:
 
 def _tests_flagged_arm(user: Instruction) -> bool:
     """Whether a select has an arm with flags that reads what its condition or other arm does."""
-    return user.op == "select" and any(
-        arg.op != "const" and (arg in user.args[0].args or (arm.type.is_bool and arg in other.args))
+    return user.op == ops.SELECT and any(
+        arg.op != ops.CONST
+        and (arg in user.args[0].args or (arm.type.is_bool and arg in other.args))
         for arm, other in (user.args[1:], user.args[:0:-1])
         if arm.flags and arm.type.kind is Kind.INT
         for arg in arm.args
@@ -236,10 +246,10 @@ def _tests_flagged_arm(user: Instruction) -> bool:
 def _guarded_operands(user: Instruction) -> list[tuple[int, Value, bool, list[Value]]]:
     """Each operand that matters only if a condition has some value, with the other choices."""
     args = user.args
-    if user.op == "select":
+    if user.op == ops.SELECT:
         return [(1, args[0], True, [args[2]]), (2, args[0], False, [args[1]])]
-    if user.op in ("and", "or") and user.type.is_bool:
-        return [(index, args[1 - index], user.op == "and", []) for index in (1, 0)]
+    if user.op in (ops.AND, ops.OR) and user.type.is_bool:
+        return [(index, args[1 - index], user.op == ops.AND, []) for index in (1, 0)]
     return []
 
 
@@ -249,7 +259,7 @@ def may_change(user: Instruction, index: int) -> bool:
     if not isinstance(value, Local) or user.spans[index] is None:
         return False
     if (
-        user.op == "ret"
+        user.op == ops.RET
         and isinstance(value, Instruction)
         and value.block is user.block
         and not value.pure

@@ -9,6 +9,7 @@ from eqcombine.extract.change import Change
 from eqcombine.extract.lowering import Forms
 from eqcombine.extract.search import Extractor, Selectors
 from eqcombine.extract.site import Site
+from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction, current
 from eqcombine.frontend.values import Value
 from eqcombine.optimizer.editor import Editor
@@ -23,7 +24,7 @@ from eqcombine.worklist.under_facts import rewritten
 
 _STEPS_AN_INSTRUCTION = 20
 _MAX_MEMBERS = 8
-_MAX_ROWS = 200
+_MAX_NODES = 200
 _REACH = 3
 
 
@@ -46,21 +47,21 @@ def combine(editor: Editor, program: Program, shapes: Shapes) -> None:
 class _Worklist:
     def __init__(self, editor: Editor) -> None:
         options = editor.options
-        self.editor, self.knowledge = editor, editor.knowledge
+        self.editor, self.numbering = editor, editor.numbering
         self.book = rulebook(options.rules, options.order)
-        self.rewriter = Rewriter(self.book, editor.knowledge.dag)
+        self.rewriter = Rewriter(self.book, editor.numbering.dag)
         self.applied: list[str] = []
         self.limit = _STEPS_AN_INSTRUCTION * len(editor.function.instructions())
         self.states: dict[Value, dict[int, int]] = {}
-        """For a value, each row that it was rewritten from, and how many steps came before."""
+        """For a value, each node that it was rewritten from, and how many steps came before."""
 
     def drain(self) -> bool:
         """False if it had to be stopped."""
-        editor, knowledge = self.editor, self.knowledge
+        editor, numbering = self.editor, self.numbering
         near = editor.look("function")
         editor.look("worklist")
         stack = self._stacked(editor.function.instructions() if near is None else near)
-        self.rewriter.learn(unit_of(knowledge.dag, map(knowledge.row, reversed(stack))))
+        self.rewriter.learn(unit_of(numbering.dag, map(numbering.node, reversed(stack))))
         while stack and not editor.exhausted:
             instruction, _ = stack.popitem()
             if instruction.dead:
@@ -84,27 +85,27 @@ class _Worklist:
         return dict.fromkeys(sorted(live, key=lambda i: (rank[i.block], i.position), reverse=True))
 
     def _stop_at(self, instruction: Instruction) -> str:
-        since = self.states.get(instruction, {}).get(self.knowledge.row(instruction))
+        since = self.states.get(instruction, {}).get(self.numbering.node(instruction))
         if since is not None and self.editor.options.both_ways:
             return CYCLE + ", then ".join(self.applied[since:])
         return "steps" if len(self.applied) > self.limit else ""
 
     def _visit(self, instruction: Instruction) -> bool:
-        editor, row = self.editor, self.knowledge.row(instruction)
+        editor, node = self.editor, self.numbering.node(instruction)
         site, selectors = editor.site(instruction), self._selectors(instruction)
-        operands = {self.knowledge.row(arg) for arg in instruction.args}
-        for step in self.rewriter.steps_within(row, lambda each: each not in operands, _REACH):
+        operands = {self.numbering.node(arg) for arg in instruction.args}
+        for step in self.rewriter.steps_within(node, lambda each: each not in operands, _REACH):
             forced = self._is_forced(step, site)
             where = AnyDirection(editor.flow, editor.costs, instruction) if forced else site
             if self._apply(step, where, selectors):
-                self._record(step, instruction, row)
+                self._record(step, instruction, node)
                 return True
         return False
 
-    def _record(self, step: Step, replaced: Instruction, row: int) -> None:
+    def _record(self, step: Step, replaced: Instruction, node: int) -> None:
         states, fired = self.states.pop(replaced, {}), self.editor.report.rules
-        if self.knowledge.row(new := current(replaced)) != row:
-            self.states[new] = states | {row: len(self.applied)}
+        if self.numbering.node(new := current(replaced)) != node:
+            self.states[new] = states | {node: len(self.applied)}
         is_backward = step.rule and step.rule.backward
         self.applied.append(f"{step.name} backwards" if is_backward else step.name)
         if step.name != ANALYSIS:
@@ -114,7 +115,7 @@ class _Worklist:
         """Run both ways, a `<=>` rule asks only that what it matched has no other use."""
         if not (self.editor.options.both_ways and step.rule and step.rule.statement.arrow == "<=>"):
             return False
-        return all(any(value in site.dying for value in self._members(row)) for row in step.inner)
+        return all(any(value in site.dying for value in self._members(node)) for node in step.inner)
 
     def _apply(self, step: Step, site: Site, selectors: Selectors) -> bool:
         extractor = Extractor(Forms(self._graph(step.result)), self._members, selectors)
@@ -125,41 +126,41 @@ class _Worklist:
 
     def _graph(self, root: int) -> Saturated:
         """A term, as far down as its spelling may depend on."""
-        graph, dag = Saturated(), self.knowledge.dag
+        graph, dag = Saturated(), self.numbering.dag
         pending = [(root, _REACH)]
-        for row, reach in pending:
-            if row not in graph.nodes and len(graph.nodes) < _MAX_ROWS:
-                read = self.rewriter.describe(row, graph)
-                reach -= row in self.knowledge.members
+        for node, reach in pending:
+            if node not in graph.enodes and len(graph.enodes) < _MAX_NODES:
+                read = self.rewriter.describe(node, graph)
+                reach -= node in self.numbering.members
                 pending += [(each, reach) for each in read if reach >= 0]
-                if dag.rows[row].type.is_bool and row != root:
-                    pending.append((dag.node("not", dag.rows[row].type, row), 0))
+                if dag.nodes[node].type.is_bool and node != root:
+                    pending.append((dag.node(ops.NOT, dag.nodes[node].type, node), 0))
         return graph
 
     def _members(self, cls: Class) -> list[Value]:
         assert isinstance(cls, int)
-        knowledge = self.knowledge
+        numbering = self.numbering
         return [
             value
-            for row in self.rewriter.spellings(cls)
-            for value in knowledge.members.get(row, ())[-_MAX_MEMBERS:]
+            for node in self.rewriter.spellings(cls)
+            for value in numbering.members.get(node, ())[-_MAX_MEMBERS:]
             if is_reusable(value)
             and not (isinstance(value, Instruction) and value.dead)
-            and knowledge.row(value) == row
+            and numbering.node(value) == node
         ]
 
     def _selectors(self, root: Instruction) -> Selectors:
         """For the phis that a rule at this instruction could see."""
-        knowledge = self.knowledge
+        numbering = self.numbering
         near: list[Value] = [root]
         for _ in range(2):
             near += [arg for each in near if isinstance(each, Instruction) for arg in each.args]
-        phis = (v for v in near if isinstance(v, Instruction) and v.op == "phi")
+        phis = (v for v in near if isinstance(v, Instruction) and v.op == ops.PHI)
         return {
             block: [
-                (row, plain == when_set)
-                for value, when_set in knowledge.selectors(block)
-                for row, plain in [knowledge.dag.literal(knowledge.row(value))]
+                (node, plain == when_set)
+                for value, when_set in numbering.selectors(block)
+                for node, plain in [numbering.dag.literal(numbering.node(value))]
             ]
-            for block in dict.fromkeys(phi.block for phi in phis if knowledge.parts(phi))
+            for block in dict.fromkeys(phi.block for phi in phis if numbering.parts(phi))
         }

@@ -1,4 +1,4 @@
-"""Matching one rule on canonical rows, and building its right side."""
+"""Matching one rule on canonical nodes, and building its right side."""
 
 from collections.abc import Iterator, Sequence
 from typing import Protocol, cast
@@ -8,7 +8,8 @@ from eqcombine.egraph.language.computed import computed, flag_holds
 from eqcombine.egraph.language.patterns import Pattern, Sort, exists_at
 from eqcombine.egraph.language.soundness import is_proved_at
 from eqcombine.egraph.language.typings import FREE_WIDTH, free_sorts, scalar_of
-from eqcombine.frontend import types
+from eqcombine.frontend import ops, types
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.algebra import Word
 from eqcombine.frontend.semantics.operations import FAST_MATH, OPERATIONS
 from eqcombine.frontend.types import Kind, Type
@@ -20,15 +21,15 @@ Binding = dict[Pattern, int]
 
 
 class Terms(Protocol):
-    """What a rule may ask of the rows."""
+    """What a rule may ask of the nodes."""
 
     dag: Canonical
 
-    def value(self, row: int) -> int | None: ...
-    def flags(self, row: int) -> Flags: ...
-    def spellings(self, row: int) -> Sequence[int]: ...
-    def users(self, row: int) -> Sequence[int]: ...
-    def node(self, op: str, type_: Type, args: Sequence[int], flags: Flags) -> int: ...
+    def value(self, node: int) -> int | None: ...
+    def flags(self, node: int) -> Flags: ...
+    def spellings(self, node: int) -> Sequence[int]: ...
+    def users(self, node: int) -> Sequence[int]: ...
+    def node(self, op: Opcode, type_: Type, args: Sequence[int], flags: Flags) -> int: ...
 
 
 def results(entry: Entry, node: int, terms: Terms) -> Iterator[tuple[int, Binding]]:
@@ -50,37 +51,37 @@ class _Matcher:
     """Finds the shapes. Types and constants are left to `_Match`."""
 
     def __init__(self, entry: Entry, terms: Terms) -> None:
-        self.rule, self.terms, self.rows = entry.rule, terms, terms.dag.rows
+        self.rule, self.terms, self.nodes = entry.rule, terms, terms.dag.nodes
 
-    def match(self, pattern: Pattern, row: int, binding: Binding) -> Iterator[Binding]:
+    def match(self, pattern: Pattern, node: int, binding: Binding) -> Iterator[Binding]:
         terms = self.terms
         if pattern in binding:
             bound = binding[pattern]
-            if bound == row or terms.spellings(bound)[-1] in terms.spellings(row):
+            if bound == node or terms.spellings(bound)[-1] in terms.spellings(node):
                 yield binding
         elif pattern.is_node:
-            for each in terms.spellings(row):
-                op, _, _, _, loose = self.rows[each]
+            for each in terms.spellings(node):
+                op, _, _, _, loose, _ = self.nodes[each]
                 if op == pattern.op and (not loose or pattern in self.rule.required):
-                    yield from self.node(pattern, each, binding | {pattern: row})
-        elif not pattern.constant or terms.value(row) is not None:
-            yield binding | {pattern: row}
+                    yield from self.node(pattern, each, binding | {pattern: node})
+        elif not pattern.constant or terms.value(node) is not None:
+            yield binding | {pattern: node}
 
-    def node(self, pattern: Pattern, row: int, binding: Binding) -> Iterator[Binding]:
-        required, args = self.rule.required.get(pattern), self.rows[row].args
-        if not required or required <= self.terms.flags(row):
+    def node(self, pattern: Pattern, node: int, binding: Binding) -> Iterator[Binding]:
+        required, args = self.rule.required.get(pattern), self.nodes[node].args
+        if not required or required <= self.terms.flags(node):
             yield from self._operands(pattern.args, args, binding)
             if OPERATIONS[pattern.op].commutes and args[0] != args[1]:
                 yield from self._operands(pattern.args, args[::-1], binding)
 
     def _operands(
-        self, patterns: Sequence[Pattern], rows: Sequence[int], binding: Binding
+        self, patterns: Sequence[Pattern], nodes: Sequence[int], binding: Binding
     ) -> Iterator[Binding]:
         if not patterns:
             yield binding
             return
-        for first in self.match(patterns[0], rows[0], binding):
-            yield from self._operands(patterns[1:], rows[1:], first)
+        for first in self.match(patterns[0], nodes[0], binding):
+            yield from self._operands(patterns[1:], nodes[1:], first)
 
     def conditions(self, patterns: Sequence[Pattern], binding: Binding) -> Iterator[Binding]:
         """The terms that must exist and the guards that must be known, which may bind more."""
@@ -89,20 +90,20 @@ class _Matcher:
             yield binding
             return
         term, is_guard = patterns[0], patterns[0] in self.rule.guards
-        negated = is_guard and term.op == "not"
+        negated = is_guard and term.op == ops.NOT
         term = term.args[0] if negated else term
-        for row in self._near(term, binding):
-            if not is_guard or self.terms.value(row) == (not negated):
-                for more in self.match(term, row, binding):
+        for node in self._near(term, binding):
+            if not is_guard or self.terms.value(node) == (not negated):
+                for more in self.match(term, node, binding):
                     yield from self.conditions(patterns[1:], more)
 
     def _near(self, pattern: Pattern, binding: Binding) -> Sequence[int]:
-        """The rows that could match, found from an operand that is bound."""
+        """The nodes that could match, found from an operand that is bound."""
         if pattern in binding:
             return [binding[pattern]]
         for arg in pattern.args:
-            if not arg.constant and (rows := self._near(arg, binding)):
-                return [user for row in rows for user in self.terms.users(row)]
+            if not arg.constant and (nodes := self._near(arg, binding)):
+                return [user for node in nodes for user in self.terms.users(node)]
         return ()
 
 
@@ -115,15 +116,15 @@ class _Match:
     def holds(self) -> bool:
         rule, binding = self.rule, self.binding
         return (
-            all(self._has_sort(row, part.sort) for part, row in binding.items())
+            all(self._has_sort(node, part.sort) for part, node in binding.items())
             and all(
                 self._width(part.args[0].sort) < 1 << self._width(part.sort)
                 for part in self.entry.widths
             )
             and all(
-                self._computed(part).value == self.terms.value(row)
-                for part, row in binding.items()
-                if part.constant and part.op != "constant"
+                self._computed(part).value == self.terms.value(node)
+                for part, node in binding.items()
+                if part.constant and part.op != ops.CONSTANT
             )
             and all(self._computed(guard).value for guard in rule.guards if guard.constant)
             and all(
@@ -148,15 +149,15 @@ class _Match:
         type_ = self._type(pattern.sort)
         if pattern.constant:
             return self.dag.const(type_, self._computed(pattern).value)
-        args = [row for arg in pattern.args if (row := self.build(arg)) is not None]
+        args = [node for arg in pattern.args if (node := self.build(arg)) is not None]
         if len(args) < len(pattern.args):
             return None
-        if not exists_at(pattern.op, type_.bits, self.dag.rows[args[-1]].type.bits):
+        if not exists_at(pattern.op, type_.bits, self.dag.nodes[args[-1]].type.bits):
             return None
         return self.terms.node(pattern.op, type_, args, flags)
 
-    def _has_sort(self, row: int, sort: Sort) -> bool:
-        type_ = self.dag.rows[row].type
+    def _has_sort(self, node: int, sort: Sort) -> bool:
+        type_ = self.dag.nodes[node].type
         return (
             self.types.setdefault(sort, type_) is type_
             and sort.kind in (None, type_.kind)
@@ -185,7 +186,7 @@ class _Match:
         return Number(0, self._width(pattern.sort))
 
     def _given(self, pattern: Pattern) -> Number:
-        if pattern.op == "constant":
+        if pattern.op == ops.CONSTANT:
             value = self.terms.value(self.binding[pattern]) or 0
         else:
             value = getattr(self.dag.known[self.binding[pattern.args[0]]], str(pattern.imm))

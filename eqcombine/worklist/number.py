@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.algebra import Word
 from eqcombine.frontend.semantics.arrays import Samples
 
@@ -63,10 +64,10 @@ class Number(Word):
     def ctlz(self) -> Number:
         return Number(self.width - self.value.bit_length(), self.width)
 
-    def compute(self, name: str, *others: Number) -> Number:
+    def compute(self, name: Opcode, *others: Number) -> Number:
         return _number(_sample(self).compute(name, *map(_sample, others)))
 
-    def convert(self, name: str, like: Number) -> Number:
+    def convert(self, name: Opcode, like: Number) -> Number:
         return _number(_sample(self).convert(name, _sample(like)))
 
 

@@ -10,6 +10,8 @@ from eqcombine.egraph.language.patterns import Pattern, PatternReader
 from eqcombine.egraph.language.rule import Rule, matched, size
 from eqcombine.egraph.language.statements import Statement, read_rules, shipped_files
 from eqcombine.egraph.saturation.program import RuleFiles
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.operations import OPERATIONS
 
 Outline = tuple[frozenset[str], ...]
@@ -59,11 +61,11 @@ class Rulebook:
         self._rooted = cache(self._typed)
         self.candidates = cache(self._candidates)
 
-    def _typed(self, op: str) -> list[Entry]:
+    def _typed(self, op: Opcode) -> list[Entry]:
         rules = (r for each in self._statements.get(op, ()) for r in runnable(each, growth=False))
         return [_entry(rule) for rule in rules if rule.left.op == op]
 
-    def _candidates(self, op: str, outline: Outline, role: Role | None) -> list[Entry]:
+    def _candidates(self, op: Opcode, outline: Outline, role: Role | None) -> list[Entry]:
         """The rules that could match such a node: those of one role, or of any."""
         orders = (outline, outline[::-1]) if OPERATIONS[op].commutes else (outline,)
         return [
@@ -85,11 +87,11 @@ def _entry(rule: Rule) -> Entry:
             role = Role.SIMPLIFIES
         elif len(matched(rule.left)) == 1 and (size(rule.right) == 1 or rule.final):
             role = Role.RESPELLS
-    widths = (part for part in rule.parts() if part.op == "width")
+    widths = (part for part in rule.parts() if part.op == ops.WIDTH)
     return Entry(rule, role, tuple(map(_needed, rule.left.args)), tuple(widths), needs_proof(rule))
 
 
 def _needed(operand: Pattern) -> str:
     if operand.constant:
-        return "const"
+        return ops.CONST
     return operand.op if operand.is_node else ""

@@ -2,6 +2,7 @@
 
 from eqcombine.egraph.analysis.transfer import meet
 from eqcombine.egraph.unit import Saturated, Unit
+from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.dag import cone
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.values import NO_FLAGS
@@ -12,59 +13,59 @@ _COMPARES = {name for name, each in OPERATIONS.items() if each.form == "compare"
 
 
 def rewritten(unit: Unit, book: Rulebook) -> Saturated:
-    """A graph in which each row's class is the one term that the row ended as."""
-    rewriter, rows, graph = Rewriter(book, unit.dag), unit.dag.rows, Saturated()
+    """A graph in which each node's class is the one term that the node ended as."""
+    rewriter, nodes, graph = Rewriter(book, unit.dag), unit.dag.nodes, Saturated()
     rewriter.learn(unit)
     equal = {
-        max(rows[row].args): min(rows[row].args)
-        for row in unit.loaded
-        if rows[row].op == "eq" and rewriter.value(row)
+        max(nodes[node].args): min(nodes[node].args)
+        for node in unit.loaded
+        if nodes[node].op == ops.EQ and rewriter.value(node)
     }
     ends: dict[int, int] = {}
     offers = []
-    for row in unit.loaded:
-        end = ends[equal[row]] if equal.get(row) in ends else _rebuilt(rewriter, row, ends)
+    for node in unit.loaded:
+        end = ends[equal[node]] if equal.get(node) in ends else _rebuilt(rewriter, node, ends)
         names = []
-        while (step := _smaller(rewriter, end) or _smaller(rewriter, row, end)) is not None:
+        while (step := _smaller(rewriter, end) or _smaller(rewriter, node, end)) is not None:
             names.append(step.name)
-            if rows[end].flags or step.is_one_way:  # Its users may not see this.
+            if nodes[end].flags or step.is_one_way:  # Its users may not see this.
                 graph.better[end] = [step.result]
                 offers.append(step.result)
                 break
             end = step.result
-        ends[row] = graph.classes[row] = end
+        ends[node] = graph.classes[node] = end
         graph.fired.setdefault(end, []).extend(name for name in names if name != ANALYSIS)
     pending = [*ends.values(), *offers]
-    for row in pending:
-        if row not in graph.nodes:
-            pending += rewriter.describe(row, graph)
+    for node in pending:
+        if node not in graph.enodes:
+            pending += rewriter.describe(node, graph)
     return graph
 
 
-def _rebuilt(rewriter: Rewriter, row: int, ends: dict[int, int]) -> int:
-    """The row on its rewritten operands. What was known of it still holds."""
+def _rebuilt(rewriter: Rewriter, node: int, ends: dict[int, int]) -> int:
+    """The node on its rewritten operands. What was known of it still holds."""
     dag = rewriter.dag
-    op, type_, args, _, loose = dag.rows[row]
+    op, type_, args, _, loose, _ = dag.nodes[node]
     new_args = tuple([ends[arg] for arg in args])
-    if loose or new_args == args or not rewriter.is_node(row):
-        return row
-    new = rewriter.node(op, type_, new_args, rewriter.held.get(row, NO_FLAGS))
-    if not (known := meet(dag.known[new], dag.known[row])).empty:
+    if loose or new_args == args or not rewriter.is_node(node):
+        return node
+    new = rewriter.node(op, type_, new_args, rewriter.held.get(node, NO_FLAGS))
+    if not (known := meet(dag.known[new], dag.known[node])).empty:
         dag.known[new] = known
     return new
 
 
-def _smaller(rewriter: Rewriter, row: int, than: int | None = None) -> Step | None:
+def _smaller(rewriter: Rewriter, node: int, than: int | None = None) -> Step | None:
     """The first step that gives a smaller term."""
-    if row == than:
+    if node == than:
         return None
-    limit = _size(rewriter, row if than is None else than)
-    return next((s for s in rewriter.steps(row) if _size(rewriter, s.result) < limit), None)
+    limit = _size(rewriter, node if than is None else than)
+    return next((s for s in rewriter.steps(node) if _size(rewriter, s.result) < limit), None)
 
 
-def _size(rewriter: Rewriter, row: int) -> tuple[int, int]:
+def _size(rewriter: Rewriter, node: int) -> tuple[int, int]:
     """Its nodes and its variables. Negating a compare is free."""
-    rows = rewriter.dag.rows
-    parts = [rows[each] for each in cone(rows, row) if rows[each].op != "const"]
-    free = sum(part.op == "not" and rows[part.args[0]].op in _COMPARES for part in parts)
+    nodes = rewriter.dag.nodes
+    parts = [nodes[each] for each in cone(nodes, node) if nodes[each].op != ops.CONST]
+    free = sum(part.op == ops.NOT and nodes[part.args[0]].op in _COMPARES for part in parts)
     return sum(bool(part.args) for part in parts) - free, len(parts)

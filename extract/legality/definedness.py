@@ -3,8 +3,9 @@
 from collections.abc import Collection
 
 from eqcombine.egraph.analysis.transfer import proved_flags
-from eqcombine.egraph.knowledge import Knowledge
 from eqcombine.egraph.language.patterns import DEFINED
+from eqcombine.egraph.value_numbering import ValueNumbering
+from eqcombine.frontend import ops
 from eqcombine.frontend.attributes import promises
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.semantics.dag import ILL_DEFINED, MAYBE_POISON, MAYBE_UNDEF
@@ -13,16 +14,16 @@ from eqcombine.frontend.values import NO_FLAGS, POISON, UNDEF, Constant, Flags, 
 
 _POISON, _UNDEF = frozenset({MAYBE_POISON}), frozenset({MAYBE_UNDEF})
 _MAX_WALK = 64
-INPUTS = ("argument", "load", "call")
+INPUTS = (ops.ARGUMENT, ops.LOAD, ops.CALL)
 
 
 class Definedness:
-    def __init__(self, knowledge: Knowledge) -> None:
-        self._knowledge = knowledge
+    def __init__(self, numbering: ValueNumbering) -> None:
+        self._numbering = numbering
         self._doubts: dict[Value, Flags] = {}
 
     def doubts(self, value: Value) -> Flags:
-        """Whether it may be undef and whether poison, as the flags of a variable row."""
+        """Whether it may be undef and whether poison, as the flags of a variable node."""
         if value not in self._doubts:
             found, seen, pending = NO_FLAGS, {value}, [value]
             while pending and found != ILL_DEFINED:
@@ -53,16 +54,16 @@ class Definedness:
             return (_UNDEF if UNDEF in value.imm else NO_FLAGS) | (
                 _POISON if POISON in value.imm else NO_FLAGS
             ), False
-        if op in ("freeze", "edge"):
+        if op in (ops.FREEZE, ops.EDGE):
             return NO_FLAGS, False
-        if op not in OPERATIONS and op != "phi":
-            context = self._knowledge.flow.function.context
+        if op not in OPERATIONS and op != ops.PHI:
+            context = self._numbering.flow.function.context
             plain = isinstance(value, Symbol) and value.text in ("null", "zeroinitializer")
             return NO_FLAGS if plain or promises(value, context).noundef else ILL_DEFINED, False
-        if op in ("extractelement", "insertelement"):
-            index = self._knowledge.known(value.args[-1])
+        if op in (ops.EXTRACTELEMENT, ops.INSERTELEMENT):
+            index = self._numbering.known(value.args[-1])
             return _POISON if index.umax >= value.args[0].type.lanes else NO_FLAGS, True
-        partial = op != "phi" and OPERATIONS[op].poison and DEFINED not in self.proved(value)
+        partial = op != ops.PHI and OPERATIONS[op].poison and DEFINED not in self.proved(value)
         return _POISON if value.flags or partial else NO_FLAGS, True
 
     def proved(self, value: Value) -> Flags:
@@ -74,7 +75,7 @@ class Definedness:
             or operation.form == "compare"
         ):
             return NO_FLAGS
-        known = tuple([self._knowledge.known(arg) for arg in value.args])
+        known = tuple([self._numbering.known(arg) for arg in value.args])
         return proved_flags(value.op, value.type.bits, known)
 
     def reads_once(
@@ -94,9 +95,9 @@ class Definedness:
             if (
                 leaves
                 and not isinstance(value, Term)
-                and (row := self._knowledge.row(value)) in leaves
+                and (node := self._numbering.node(value)) in leaves
             ):
-                return {row}
+                return {node}
             if not self._is_transparent(value):
                 return {value} if isinstance(value, Instruction) or not value.args else None
             always: set[Value | int] = set()
@@ -112,18 +113,18 @@ class Definedness:
 
     def _is_transparent(self, value: Value) -> bool:
         """Whether the e-graph can have reasoned about its operands."""
-        if value.op == "phi":
-            return bool(self._knowledge.parts(value))
+        if value.op == ops.PHI:
+            return bool(self._numbering.parts(value))
         operation = OPERATIONS.get(value.op)
-        if value.op == "extractvalue":
+        if value.op == ops.EXTRACTVALUE:
             return value.args[0].op in OPERATIONS and bool(OPERATIONS[value.args[0].op].fields)
-        return bool(operation and (operation.signature or operation.fields or value.op == "gep"))
+        return bool(operation and (operation.signature or operation.fields or value.op == ops.GEP))
 
 
 def _reads_one_of(value: Value, index: int, leaves: Collection[Value | int]) -> bool:
     """Whether only one of the operands like this one counts, for these leaves of it."""
-    if value.op != "select":
-        return value.op == "phi"
+    if value.op != ops.SELECT:
+        return value.op == ops.PHI
     return index > 0 and (not value.args[0].type.lanes or all(map(_has_independent_lanes, leaves)))
 
 

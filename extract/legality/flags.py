@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import signed
 from eqcombine.frontend.values import NO_FLAGS, Constant, Flags, Term, Value
@@ -12,11 +13,11 @@ _MAX_CHAIN = 8
 
 def implied_gep_flags(gep: Value, old: Value) -> Flags:
     """The flags of a GEP that hold because the old value takes the same steps with them."""
-    if gep.op != "gep":
+    if gep.op != ops.GEP:
         return NO_FLAGS
     flags, steps = frozenset({"inbounds", "nusw", "nuw"}), list[tuple[Value, int]]()
     for _ in range(_MAX_CHAIN):
-        if old.op != "gep":
+        if old.op != ops.GEP:
             return NO_FLAGS
         flags &= old.flags
         steps += zip(old.args[1:], old.imm, strict=True)
@@ -40,11 +41,11 @@ def _split(steps: list[tuple[Value, int]]) -> tuple[int, list[tuple[Value, int]]
 
 def guessed_flags(new: Value, old: Value, dying: Collection[Value]) -> Iterator[dict[Term, Flags]]:
     """Flags of the old code that may carry over, for the solver to confirm: one guess at a time."""
-    if isinstance(new, Term) and new.op in OPERATIONS and new.op != "trunc":
+    if isinstance(new, Term) and new.op in OPERATIONS and new.op != ops.TRUNC:
         had = old.flags.union(*(each.flags for each in dying if each.op == new.op))
         for flag in sorted(had & _WRAPS & OPERATIONS[new.op].flags.keys() - new.flags):
             yield {new: frozenset([flag])}
-        if new.op in ("mul", "shl") and _is_distance(old):
+        if new.op in (ops.MUL, ops.SHL) and _is_distance(old):
             yield {new: frozenset(["nsw"])}
 
 
@@ -76,19 +77,19 @@ def _as_sum(value: Value, flag: str, leaves: Sequence[Value], depth: int) -> _Su
 
 
 def _summed(value: Value, flag: str, leaves: Sequence[Value], depth: int) -> _Sum | None:
-    if value.op not in ("add", "sub", "mul", "shl"):
+    if value.op not in (ops.ADD, ops.SUB, ops.MUL, ops.SHL):
         return None
     a, b = (_as_sum(arg, flag, leaves, depth) for arg in value.args)
-    if value.op in ("mul", "shl"):
-        if b.keys() != {None} or (value.op == "shl" and not 0 <= b[None] < value.type.bits):
+    if value.op in (ops.MUL, ops.SHL):
+        if b.keys() != {None} or (value.op == ops.SHL and not 0 <= b[None] < value.type.bits):
             return None
-        factor = b[None] if value.op == "mul" else 1 << b[None]
+        factor = b[None] if value.op == ops.MUL else 1 << b[None]
         return {key: total for key in a if (total := a[key] * factor)}
-    sign = 1 if value.op == "add" else -1
+    sign = 1 if value.op == ops.ADD else -1
     return {key: total for key in a | b if (total := a.get(key, 0) + sign * b.get(key, 0))}
 
 
 def _is_distance(value: Value) -> bool:
     """Whether it subtracts from the address of a GEP whose products do not wrap."""
-    address = value.args[0] if value.op == "sub" else value
-    return address.op == "ptrtoint" and "nusw" in address.args[0].flags
+    address = value.args[0] if value.op == ops.SUB else value
+    return address.op == ops.PTRTOINT and "nusw" in address.args[0].flags

@@ -15,19 +15,32 @@ from eqcombine.egraph.language.rule import APPROXIMATE
 from eqcombine.extract.change import Change
 from eqcombine.extract.legality.query import Shaped
 from eqcombine.extract.terms import kept_by, terms_in
-from eqcombine.frontend.semantics.dag import Claim, Row, cone
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
+from eqcombine.frontend.semantics.dag import Node, Query, cone
 from eqcombine.frontend.semantics.operations import FAST_MATH, LOOSE, OPERATIONS, REWRITES, models
 from eqcombine.frontend.types import Kind
 from eqcombine.frontend.values import NO_FLAGS, Constant, Flags, Term, Value
 
-_SEES_NAN_BITS = {"bitcast": 0, "copysign": 1, "is_fpclass": 0}
-WITH_ZERO = frozenset({"fadd", "fsub", "fmul"})
+_SEES_NAN_BITS = {ops.BITCAST: 0, ops.COPYSIGN: 1, ops.IS_FPCLASS: 0}
+WITH_ZERO = frozenset({ops.FADD, ops.FSUB, ops.FMUL})
 """With a constant zero as an operand, these are only a matter of bits."""
-_CIRCUITS = WITH_ZERO | {"fdiv", "frem", "fma", "sqrt"}
+_CIRCUITS = WITH_ZERO | {ops.FDIV, ops.FREM, ops.FMA, ops.SQRT}
 _RULE_DEPTH = 4
 """How far below its root an approximate rule looks, at most."""
 _STRAIGHT = frozenset(
-    {"fadd", "fsub", "fmul", "fma", "fneg", "fabs", "sqrt", "fpext", "fptrunc", *ROUNDINGS}
+    {
+        ops.FADD,
+        ops.FSUB,
+        ops.FMUL,
+        ops.FMA,
+        ops.FNEG,
+        ops.FABS,
+        ops.SQRT,
+        ops.FPEXT,
+        ops.FPTRUNC,
+        *ROUNDINGS,
+    }
 )
 """A NaN operand makes these a NaN, and the sign of a zero operand decides only a zero's."""
 
@@ -41,7 +54,7 @@ def is_approximate(change: Change) -> bool:
 def is_unfit(change: Change) -> bool:
     """Whether the float mode gives the new code another meaning, or regrouping lacks a flag, or a
     constant that it made has overflowed or, as a factor, lost digits."""
-    terms = [term for term in terms_in(change.new) if term.op != "phi"]
+    terms = [term for term in terms_in(change.new) if term.op != ops.PHI]
     if not change.site.flow.function.ieee:
         return not all(models(t.op, t.type, tuple(a.type for a in t.args), False) for t in terms)
     if not is_approximate(change):
@@ -50,7 +63,8 @@ def is_unfit(change: Change) -> bool:
         return True
     had = {arg for each in change.site.dying for arg in each.args}
     return any(
-        class_of(cell, arg.type.bits) & (~NORMAL if term.op in ("fmul", "fdiv") else NAN | INFINITE)
+        class_of(cell, arg.type.bits)
+        & (~NORMAL if term.op in (ops.FMUL, ops.FDIV) else NAN | INFINITE)
         for term in terms
         for arg in term.args
         if isinstance(arg, Constant) and arg.type.kind is Kind.FLOAT and arg not in had
@@ -77,53 +91,53 @@ def _regroups_strict_code(change: Change) -> bool:
     return False
 
 
-def rounds(row: Row, rows: Sequence[Row]) -> bool:
+def rounds(node: Node, nodes: Sequence[Node]) -> bool:
     """Whether the solver needs a whole floating-point circuit for it."""
-    if row.op not in _CIRCUITS:
+    if node.op not in _CIRCUITS:
         return False
     with_zero = any(
-        rows[a].op == "const" and not max(rows[a].imm) & row.type.mask >> 1 for a in row.args
+        nodes[a].op == ops.CONST and not max(nodes[a].imm) & node.type.mask >> 1 for a in node.args
     )
-    return not (with_zero and row.op in WITH_ZERO and "nsz" not in row.flags)
+    return not (with_zero and node.op in WITH_ZERO and "nsz" not in node.flags)
 
 
-def nan_matters(claim: Claim, change: Change) -> bool:
+def nan_matters(query: Query, change: Change) -> bool:
     """Whether the bits of a computed NaN, which the e-graph takes as fixed, can be seen."""
-    rows = claim.rows
-    if all(row.type.kind is not Kind.FLOAT for row in rows):
+    nodes = query.nodes
+    if all(node.type.kind is not Kind.FLOAT for node in nodes):
         return False
     computed: set[int] = set()
-    for index in cone(rows, claim.old, claim.new):
-        op, type_, args, _, _ = rows[index]
+    for index in cone(nodes, query.old, query.new):
+        op, type_, args = nodes[index][:3]
         if op in _SEES_NAN_BITS and args[_SEES_NAN_BITS[op]] in computed:
             return True
         if type_.kind is not Kind.INT and (_is_arithmetic(op) or computed.intersection(args)):
             computed.add(index)
-    if not computed & {claim.old, claim.new}:
+    if not computed & {query.old, query.new}:
         return False
     root: Value = change.compared()[0]
     dying = change.site.dying
-    while root.op in ("fneg", "extractvalue") and root.args[0] in dying:
+    while root.op in (ops.FNEG, ops.EXTRACTVALUE) and root.args[0] in dying:
         root = root.args[0]
-    if root.op not in ("select", "phi"):
+    if root.op not in (ops.SELECT, ops.PHI):
         return not _is_arithmetic(root.op)
     # An arm whose NaN nothing else sees may have any bits. Any other must be passed on as it is.
-    arms = [arm for arm in root.args[root.op == "select" :] if not _is_finite_constant(arm)]
+    arms = [arm for arm in root.args[root.op == ops.SELECT :] if not _is_finite_constant(arm)]
     fixed = [arm for arm in arms if not (_is_arithmetic(arm.op) and arm in dying)]
-    return any(claim.new in computed or arm.op in OPERATIONS or arm.op == "phi" for arm in fixed)
+    return any(query.new in computed or arm.op in OPERATIONS or arm.op == ops.PHI for arm in fixed)
 
 
 def may_signal(change: Change, shaped: Shaped, classes: Callable[[Value], int]) -> bool:
     """Whether a `minnum` or `maxnum` that outlives the change may meet a signalling NaN. It may
     then give a NaN, where the e-graph takes it to give its other operand."""
-    claim = shaped.claim
+    query = shaped.query
     extremes = {
-        i for i, row in enumerate(claim.rows) if _signals(row.op) and "nnan" not in row.flags
+        i for i, node in enumerate(query.nodes) if _signals(node.op) and "nnan" not in node.flags
     }
     if not extremes or _signals_as_before(change):
         return False
-    lasting = extremes.intersection(cone(claim.rows, claim.new, *claim.ran, *claim.facts))
-    operands = (arg for row in lasting for value in shaped.values[row] for arg in value.args)
+    lasting = extremes.intersection(cone(query.nodes, query.new, *query.ran, *query.facts))
+    operands = (arg for node in lasting for value in shaped.values[node] for arg in value.args)
     return any(classes(arg) & SIGNALLING for arg in operands)
 
 
@@ -136,7 +150,7 @@ def _signals_as_before(change: Change) -> bool:
         return isinstance(value, Term) or (value in change.site.dying and value not in kept)
 
     def source(value: Value) -> Value:
-        while value.op == "fneg" or (value.op in ("fpext", "fptrunc") and is_private(value)):
+        while value.op == ops.FNEG or (value.op in (ops.FPEXT, ops.FPTRUNC) and is_private(value)):
             value = value.args[0]
         return value
 
@@ -168,16 +182,16 @@ def needs_ordered_zeros(change: Change, classes: Callable[[Value], int]) -> bool
     )
 
 
-def _signals(op: str) -> bool:
+def _signals(op: Opcode) -> bool:
     return op in OPERATIONS and OPERATIONS[op].signals is not None
 
 
-def _is_arithmetic(op: str) -> bool:
+def _is_arithmetic(op: Opcode) -> bool:
     return op in OPERATIONS and OPERATIONS[op].arithmetic
 
 
 def _takes_flags(value: Value) -> bool:
-    if value.op in ("phi", "select"):
+    if value.op in (ops.PHI, ops.SELECT):
         return value.type.kind is Kind.FLOAT
     signature = OPERATIONS[value.op].signature if value.op in OPERATIONS else ""
     return signature == "ff>b" or (signature[:1] == "f" and signature[-1] in "fg")
@@ -189,8 +203,8 @@ def inherited_flags(new: Value, old: Value, replaced: Collection[Value]) -> dict
     What was promised of the result holds of all from which straight arithmetic leads to it.
     """
     promised = old.flags & FAST_MATH
-    if old.op in ("select", "phi"):
-        inputs = old.args[old.op == "select" :]
+    if old.op in (ops.SELECT, ops.PHI):
+        inputs = old.args[old.op == ops.SELECT :]
         promised |= FAST_MATH.intersection(*(v.flags if v in replaced else () for v in inputs))
     if not promised or old.type.kind is not Kind.FLOAT:
         return {}
@@ -201,12 +215,12 @@ def inherited_flags(new: Value, old: Value, replaced: Collection[Value]) -> dict
     for term in reversed(terms_in(new)):
         flags = reaching[term] if term.op in _STRAIGHT else NO_FLAGS
         passed = flags = flags if "nnan" in flags else flags - {"ninf"}  # inf - inf is no infinity.
-        if term.op == "fdiv":
+        if term.op == ops.FDIV:
             passed = reaching[term] & {"nnan"}
             flags = reaching[term] & (
-                {"nnan", "nsz"} if old.op == "fdiv" and term is new else passed
+                {"nnan", "nsz"} if old.op == ops.FDIV and term is new else passed
             )
-        if term.op in _STRAIGHT or term.op == "fdiv":
+        if term.op in _STRAIGHT or term.op == ops.FDIV:
             inherited[term] = flags | rewrites
         for arg in term.args:
             reaching[arg] = reaching.get(arg, passed) & passed
@@ -222,7 +236,7 @@ def inherited_flags(new: Value, old: Value, replaced: Collection[Value]) -> dict
 
 def _keeps_finite_operands(new: Value, replaced: Collection[Value]) -> bool:
     """Whether the old code promised that its result and all of these operands are finite."""
-    if not all("ninf" in v.flags and (v.op in _STRAIGHT or v.op == "fdiv") for v in replaced):
+    if not all("ninf" in v.flags and (v.op in _STRAIGHT or v.op == ops.FDIV) for v in replaced):
         return False
     operands = {arg for each in replaced for arg in each.args}
     return all(arg in operands or _is_finite_constant(arg) for arg in new.args)

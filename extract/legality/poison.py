@@ -9,57 +9,62 @@ from functools import lru_cache
 
 from eqcombine.egraph.normalize.logic import MEANINGS, atoms_of
 from eqcombine.extract.legality.query import Source
-from eqcombine.frontend.semantics.dag import MAYBE_POISON, Claim, Row, cone
+from eqcombine.frontend import ops
+from eqcombine.frontend.semantics.dag import MAYBE_POISON, Node, Query, cone
 from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS, SHIFTS
 from eqcombine.frontend.values import POISON
 
 _ATOMS = 10
 _MAX_SPLITS = 3
 _ALWAYS = (1 << (1 << _ATOMS)) - 1
-_SHIFTS = SHIFTS | {"ushl_sat", "sshl_sat"}
+_SHIFTS = SHIFTS | {ops.USHL_SAT, ops.SSHL_SAT}
 
 
 @lru_cache(maxsize=1 << 13)
-def unjustified(claim: Claim) -> tuple[Source, ...]:
+def unjustified(query: Query) -> tuple[Source, ...]:
     """The sources of poison that can reach the new root without reaching the old one."""
-    rows = claim.rows
-    conditions = _Conditions(rows)
+    nodes = query.nodes
+    conditions = _Conditions(nodes)
     excused: dict[Hashable, int] = {}
-    for index, when in _reach(rows, (claim.old, *claim.defined), conditions, surely=True).items():
-        for _, cause in _causes(rows, index, rows[index]):
+    for index, when in _reach(nodes, (query.old, *query.defined), conditions, surely=True).items():
+        for _, cause in _causes(nodes, index, nodes[index]):
             excused[cause] = excused.get(cause, 0) | when
 
-    def excuse(index: int, flag: str, row: Row, depth: int) -> int:
+    def excuse(index: int, flag: str, node: Node, depth: int) -> int:
         """When the old code has this poison. An operand that is a select counts arm by arm."""
-        cause = dict(_causes(rows, index, row)).get(flag)
+        cause = dict(_causes(nodes, index, node)).get(flag)
         when = _ALWAYS if cause is None else excused.get(cause, 0)
-        tests = [rows[a].args[0] for a in row.args if rows[a].op == "select" and not rows[a].flags]
-        if when == _ALWAYS or not (depth and tests) or row.op == "select":
+        tests = [
+            nodes[a].args[0] for a in node.args if nodes[a].op == ops.SELECT and not nodes[a].flags
+        ]
+        if when == _ALWAYS or not (depth and tests) or node.op == ops.SELECT:
             return when
-        truth = conditions.of(tests[0]) if _is_lane_wise(rows, row) else None
+        truth = conditions.of(tests[0]) if _is_lane_wise(nodes, node) else None
         for arm, taken in ((1, truth), (2, ~truth)) if truth is not None else ():
-            args = tuple(_arm(rows, arg, tests[0], arm) for arg in row.args)
-            when |= taken & excuse(index, flag, row._replace(args=args), depth - 1)
+            args = tuple(_arm(nodes, arg, tests[0], arm) for arg in node.args)
+            when |= taken & excuse(index, flag, node._replace(args=args), depth - 1)
         return when
 
     return tuple(
         (index, flag)
-        for index, when in _reach(rows, (claim.new,), conditions, surely=False).items()
-        for flag, _ in _causes(rows, index, rows[index])
-        if when & ~excuse(index, flag, rows[index], _MAX_SPLITS)
+        for index, when in _reach(nodes, (query.new,), conditions, surely=False).items()
+        for flag, _ in _causes(nodes, index, nodes[index])
+        if when & ~excuse(index, flag, nodes[index], _MAX_SPLITS)
     )
 
 
-def _arm(rows: Sequence[Row], index: int, condition: int, arm: int) -> int:
-    op, _, args, _, flags = rows[index]
-    return args[arm] if op == "select" and args[0] == condition and not flags else index
+def _arm(nodes: Sequence[Node], index: int, condition: int, arm: int) -> int:
+    op, _, args, _, flags, _ = nodes[index]
+    return args[arm] if op == ops.SELECT and args[0] == condition and not flags else index
 
 
-def _causes(rows: Sequence[Row], index: int, row: Row) -> list[tuple[str, Hashable]]:
-    """Each way in which a row makes poison, keyed so that equal keys make it together."""
-    op, type_, args, imm, flags = row
-    if op == "var" or op == "const":
-        return [("", index)] if (POISON in imm if op == "const" else MAYBE_POISON in flags) else []
+def _causes(nodes: Sequence[Node], index: int, node: Node) -> list[tuple[str, Hashable]]:
+    """Each way in which a node makes poison, keyed so that equal keys make it together."""
+    op, type_, args, imm, flags, _ = node
+    if op == ops.VAR or op == ops.CONST:
+        return (
+            [("", index)] if (POISON in imm if op == ops.CONST else MAYBE_POISON in flags) else []
+        )
     operation = OPERATIONS.get(op)
     if operation is None:
         return []
@@ -67,38 +72,38 @@ def _causes(rows: Sequence[Row], index: int, row: Row) -> list[tuple[str, Hashab
     causes: list[tuple[str, Hashable]] = [
         (f, (op, type_, operands, imm, f)) for f in sorted(flags - LOOSE)
     ]
-    last = rows[args[-1]]
+    last = nodes[args[-1]]
     if op in _SHIFTS:
-        if last.op != "const" or not all(
+        if last.op != ops.CONST or not all(
             0 <= cell < type_.bits for cell in last.imm if cell != POISON
         ):
             causes.append(("", ("oversized", args[1])))
-    elif op in ("extractelement", "insertelement"):
-        if last.op != "const" or not 0 <= last.imm[0] < rows[args[0]].type.lanes:
+    elif op in (ops.EXTRACTELEMENT, ops.INSERTELEMENT):
+        if last.op != ops.CONST or not 0 <= last.imm[0] < nodes[args[0]].type.lanes:
             causes.append(("", index))
-    elif operation.poison or (op == "shufflevector" and min(last.imm) < 0):
+    elif operation.poison or (op == ops.SHUFFLEVECTOR and min(last.imm) < 0):
         causes.append(("", (op, type_, args)))
     return causes
 
 
 def _reach(
-    rows: Sequence[Row], roots: Sequence[int], conditions: "_Conditions", surely: bool
+    nodes: Sequence[Node], roots: Sequence[int], conditions: "_Conditions", surely: bool
 ) -> dict[int, int]:
     """When poison in a row surely reaches a root, or else when it possibly does."""
     reach = dict.fromkeys(roots, _ALWAYS)
-    for index in reversed(cone(rows, *roots)):
+    for index in reversed(cone(nodes, *roots)):
         when = reach.get(index, 0)
-        op, _, args, _, _ = rows[index]
-        if not when or not args or op == "freeze":
+        op, _, args = nodes[index][:3]
+        if not when or not args or op == ops.FREEZE:
             continue
         passes = [when] * len(args)
-        if op == "select":
+        if op == ops.SELECT:
             truth = conditions.of(args[0])
             unknown = 0 if surely else when
             passes[1:] = (
                 (unknown, unknown) if truth is None or when < 0 else (when & truth, when & ~truth)
             )
-        elif not _is_lane_wise(rows, rows[index]):
+        elif not _is_lane_wise(nodes, nodes[index]):
             # It may come from any lane, so nothing that holds of this lane can excuse it.
             passes = [0 if surely else -1] * len(args)
         for arg, passed in zip(args, passes, strict=True):
@@ -106,21 +111,21 @@ def _reach(
     return reach
 
 
-def _is_lane_wise(rows: Sequence[Row], row: Row) -> bool:
-    if row.op == "bitcast":
-        return row.type.lanes == rows[row.args[0]].type.lanes
-    if row.op == "extractvalue":
-        source = OPERATIONS.get(rows[row.args[0]].op)
+def _is_lane_wise(nodes: Sequence[Node], node: Node) -> bool:
+    if node.op == ops.BITCAST:
+        return node.type.lanes == nodes[node.args[0]].type.lanes
+    if node.op == ops.EXTRACTVALUE:
+        source = OPERATIONS.get(nodes[node.args[0]].op)
         return bool(source and source.fields)
-    operation = OPERATIONS.get(row.op)
-    return operation is None or bool(operation.signature or operation.fields) or row.op == "gep"
+    operation = OPERATIONS.get(node.op)
+    return operation is None or bool(operation.signature or operation.fields) or node.op == ops.GEP
 
 
 class _Conditions:
     """Conditions as truth tables over the first few compares and leaves that they read."""
 
-    def __init__(self, rows: Sequence[Row]) -> None:
-        self._rows = rows
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self._nodes = nodes
         self._atoms: dict[Hashable, int] = {}
         self._tables: dict[int, int | None] = {}
 
@@ -130,10 +135,10 @@ class _Conditions:
         return self._tables[index]
 
     def _table(self, index: int) -> int | None:
-        op, _, args, imm, _ = self._rows[index]
-        if op == "const" and len(set(imm)) == 1 and imm[0] >= 0:
+        op, _, args, imm = self._nodes[index][:4]
+        if op == ops.CONST and len(set(imm)) == 1 and imm[0] >= 0:
             return _ALWAYS if imm[0] else 0
-        if op in ("and", "or", "xor", "select"):
+        if op in (ops.AND, ops.OR, ops.XOR, ops.SELECT):
             parts = [table for arg in args if (table := self.of(arg)) is not None]
             if len(parts) < len(args):
                 return None

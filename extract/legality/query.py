@@ -1,15 +1,17 @@
-"""A change as a claim: rows apart from the function, cut off where its truth allows."""
+"""A change as a query: nodes apart from the function, cut off where its truth allows."""
 
 from collections.abc import Collection, Iterator
 
 from eqcombine.egraph.canonical import analysed
-from eqcombine.egraph.knowledge import Knowledge, block_of
+from eqcombine.egraph.facts import Within
 from eqcombine.egraph.language.patterns import DEFINED
+from eqcombine.egraph.value_numbering import ValueNumbering, block_of
 from eqcombine.extract.change import Change
 from eqcombine.extract.legality.definedness import INPUTS, Definedness
 from eqcombine.extract.terms import kept_by, terms_in
+from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction, current
-from eqcombine.frontend.semantics.dag import Claim, Dag, Row, cone, input_flags
+from eqcombine.frontend.semantics.dag import Dag, Query, cone, input_flags
 from eqcombine.frontend.semantics.known import anything
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import I1
@@ -21,32 +23,32 @@ _MAX_OPEN = 260
 _NEAR, _FACT_DEPTH = 6, 6
 
 Source = tuple[int, str]
-"""Where poison can start: a row's flag or, with no flag, the row itself."""
+"""Where poison can start: a node's flag or, with no flag, the node itself."""
 
 
-def cuts(change: Change, old: Value, new: Value, knowledge: Knowledge) -> Iterator[set[Value]]:
-    """Ever larger sets of instructions to look into. A small one gives a claim that recurs."""
+def cuts(change: Change, old: Value, new: Value, numbering: ValueNumbering) -> Iterator[set[Value]]:
+    """Ever larger sets of instructions to look into. A small one gives a query that recurs."""
     if change.is_cut:
         yield {old, *(change.inner or ())}
         return
     kept = set(kept_by(new))
-    about = _opened([current(fact.value) for fact in change.facts], _FACT_DEPTH, knowledge, False)
+    about = _opened([current(fact.value) for fact in change.facts], _FACT_DEPTH, numbering, False)
     if change.inner is not None:
         first = {old, *change.inner, *about}
     else:
-        first = _between(old, kept, change.site.dying, knowledge)
+        first = _between(old, kept, change.site.dying, numbering)
     if first:
         yield first
     last = first
     for reach in _REACHES[2 * (change.inner is not None) :]:
-        wider = first | _opened([old, *kept], reach, knowledge, True)
+        wider = first | _opened([old, *kept], reach, numbering, True)
         if wider != last:
             yield wider
         last = wider
 
 
 def _between(
-    old: Value, kept: set[Value], dying: Collection[Value], knowledge: Knowledge
+    old: Value, kept: set[Value], dying: Collection[Value], numbering: ValueNumbering
 ) -> set[Value]:
     """What lies between the old value and what the new one keeps of it, if it keeps no more."""
     wanted = {value for value in kept if not isinstance(value, Constant)}
@@ -58,7 +60,7 @@ def _between(
             found.add(value)
             return True
         if value not in leads and depth:
-            below = [visit(part, depth - (value not in dying)) for part in knowledge.parts(value)]
+            below = [visit(part, depth - (value not in dying)) for part in numbering.parts(value)]
             leads[value] = any(below) or value in dying
         return leads.get(value, False)
 
@@ -66,14 +68,14 @@ def _between(
     return {old, *(value for value, true in leads.items() if true)} if found == wanted else set()
 
 
-def _opened(roots: list[Value], reach: int, knowledge: Knowledge, phis: bool) -> set[Value]:
+def _opened(roots: list[Value], reach: int, numbering: ValueNumbering, phis: bool) -> set[Value]:
     opened: set[Value] = set()
     level = roots
     for _ in range(reach):
         level = [
             v
             for v in dict.fromkeys(level)
-            if v not in opened and (phis or v.op != "phi" or isinstance(v, Term))
+            if v not in opened and (phis or v.op != ops.PHI or isinstance(v, Term))
         ]
         if len(opened) + len(level) > _MAX_OPEN or not level:
             break
@@ -81,13 +83,13 @@ def _opened(roots: list[Value], reach: int, knowledge: Knowledge, phis: bool) ->
         level = [
             part
             for value in level
-            for part in (value.args if value.op == "within" else knowledge.parts(value))
+            for part in (value.args if value.op == ops.WITHIN else numbering.parts(value))
         ]
     return opened
 
 
 class Shaped:
-    """The claim of one change under one cut, and which values its rows stand for."""
+    """The query of one change under one cut, and which values its nodes stand for."""
 
     def __init__(
         self,
@@ -96,12 +98,12 @@ class Shaped:
         new: Value,
         opened: Collection[Value],
         definedness: Definedness,
-        knowledge: Knowledge,
+        numbering: ValueNumbering,
     ) -> None:
-        self._opened, self._definedness, self._knowledge = opened, definedness, knowledge
+        self._opened, self._definedness, self._numbering = opened, definedness, numbering
         self._anchor = change.site.anchor or change.site.user
         self._dag = Dag()
-        self._rows: dict[Value, int] = {}
+        self._nodes: dict[Value, int] = {}
         self._ran: list[int] = []
         self._change = change
         self.values: dict[int, list[Value]] = {}
@@ -111,62 +113,64 @@ class Shaped:
         """Flags and shifts that are proved not to give poison where it matters."""
         self.whole = True
         """Whether nothing was cut off."""
-        before, after = self._row(old), self._row(new)
+        before, after = self._node(old), self._node(new)
         runs = [
-            self._rows[t] for t in terms_in(new) if t.op in OPERATIONS and OPERATIONS[t.op].trap
+            self._nodes[t] for t in terms_in(new) if t.op in OPERATIONS and OPERATIONS[t.op].trap
         ]
         facts = []
         for value, known, defined, local in change.facts:
             if not local:
-                row = self._row(current(value))
-                facts.append(self._dag.add("within", value.type.with_element(I1), (row,), known))
+                node = self._node(current(value))
+                facts.append(self._dag.within(node, known))
                 self.defined += [current(value)] * defined
-        defined_rows = sorted({self._row(value) for value in self.defined})
-        layout = knowledge.flow.function.context.layout
-        self.claim = Claim(
-            tuple(self._dag.rows),
+        defined_nodes = sorted({self._node(value) for value in self.defined})
+        layout = numbering.flow.function.context.layout
+        self.query = Query(
+            tuple(self._dag.nodes),
             before,
             after,
             tuple(facts),
-            tuple(defined_rows),
+            tuple(defined_nodes),
             tuple(self._ran),
             tuple(runs),
             layout.big_endian,
         )
 
-    def _row(self, value: Value) -> int:
-        row = self._rows.get(value)
-        if row is None:
-            row = self._rows[value] = self._shape(value)
-            self.values.setdefault(row, []).append(value)
-        return row
+    def _node(self, value: Value) -> int:
+        node = self._nodes.get(value)
+        if node is None:
+            node = self._nodes[value] = self._shape(value)
+            self.values.setdefault(node, []).append(value)
+        return node
 
     def _shape(self, value: Value) -> int:
-        dag, knowledge, op = self._dag, self._knowledge, value.op
+        dag, numbering, op = self._dag, self._numbering, value.op
         if isinstance(value, Constant):
-            return dag.add("const", value.type, (), value.imm)
+            return dag.add(ops.CONST, value.type, (), value.imm)
         is_new = isinstance(value, Term)
-        if not is_new and (value not in self._opened or not knowledge.parts(value)):
-            self.whole = self.whole and not knowledge.parts(value)
-            known = knowledge.known(value) if analysed(value.type) else None
+        if not is_new and (value not in self._opened or not numbering.parts(value)):
+            self.whole = self.whole and not numbering.parts(value)
+            known = numbering.known(value) if analysed(value.type) else None
             said = None if known == anything(value.type.bits or 1) else known
             doubts = self._definedness.doubts(value)
             flags = input_flags(value.type, doubts) if op in INPUTS else doubts
-            return dag.add("var", value.type, (), (len(self._rows), said), flags)
-        if op == "phi":
+            return dag.variable(value.type, len(self._nodes), said, flags)
+        if op == ops.PHI:
             return self._phi(value)
-        args = tuple([self._row(arg) for arg in value.args])
-        imm = len(self._rows) if op == "freeze" else value.imm
+        args = tuple([self._node(arg) for arg in value.args])
+        if isinstance(value, Within):
+            return dag.add(op, value.type, args, known=value.known)
+        imm = (len(self._nodes),) if op == ops.FREEZE else value.imm
         flags = value.flags - {DEFINED} if is_new else value.flags
-        row = dag.add(op, value.type, args, imm, flags)
+        node = dag.add(op, value.type, args, imm, flags)
         if flags or (op in OPERATIONS and OPERATIONS[op].poison):
             proved = self._definedness.proved(value) | (value.flags if is_new else NO_FLAGS)
-            self.harmless.update((row, "" if flag == DEFINED else flag) for flag in proved)
+            self.harmless.update((node, "" if flag == DEFINED else flag) for flag in proved)
         if isinstance(value, Instruction) and OPERATIONS[op].trap and self._has_run(value):
-            self._ran.append(row)
+            self._ran.append(node)
         elif isinstance(value, Instruction) and _chooses(value) and self._is_seen_elsewhere(value):
-            self._ran.append(row)  # Its choice is made, and the old code may not make another.
-        return row
+            self._ran.append(node)  # Its choice is made, and the old code may not make another.
+        return node
 
     def _is_seen_elsewhere(self, instruction: Instruction) -> bool:
         site = self._change.site
@@ -176,36 +180,38 @@ class Shaped:
 
     def _has_run(self, division: Instruction) -> bool:
         anchor = self._anchor
-        return division is anchor or self._knowledge.flow.available(division, anchor)
+        return division is anchor or self._numbering.flow.available(division, anchor)
 
     def _phi(self, phi: Value) -> int:
-        knowledge, block = self._knowledge, block_of(phi)
-        if knowledge.flow.dominates(block, self._anchor.block):
-            self.defined += [value for value, _ in knowledge.selectors(block) if value.op != "edge"]
-        row = knowledge.choice(
-            phi, self._row, lambda *args: self._dag.add("select", phi.type, args)
+        numbering, block = self._numbering, block_of(phi)
+        if numbering.flow.dominates(block, self._anchor.block):
+            self.defined += [
+                value for value, _ in numbering.selectors(block) if value.op != ops.EDGE
+            ]
+        node = numbering.choice(
+            phi, self._node, lambda *args: self._dag.add(ops.SELECT, phi.type, args)
         )
         if phi.flags:
             return self._dag.add(
-                "select", phi.type, (self._dag.const(I1, 1), row, row), None, phi.flags
+                ops.SELECT, phi.type, (self._dag.const(I1, 1), node, node), (), phi.flags
             )
-        return row
+        return node
 
 
 def _chooses(instruction: Instruction) -> bool:
     """Whether LLVM leaves its result open in some case."""
     arithmetic = OPERATIONS[instruction.op].arithmetic
-    return arithmetic or instruction.op == "freeze" or "nsz" in instruction.flags
+    return arithmetic or instruction.op == ops.FREEZE or "nsz" in instruction.flags
 
 
-def without_flags(claim: Claim, sources: Collection[Source]) -> Claim:
-    """The claim once the new code has lost these flags. The old code had them."""
-    dag = Dag(claim.rows)
+def without_flags(query: Query, sources: Collection[Source]) -> Query:
+    """The query once the new code has lost these flags. The old code had them."""
+    dag = Dag(query.nodes)
     moved: dict[int, int] = {}
-    for index in cone(claim.rows, claim.new):
-        op, type_, args, imm, flags = claim.rows[index]
+    for index in cone(query.nodes, query.new):
+        op, type_, args, imm, flags, known = query.nodes[index]
         kept = frozenset(flag for flag in flags if (index, flag) not in sources)
-        moved[index] = dag.add(*Row(op, type_, tuple(moved[arg] for arg in args), imm, kept))
-    return claim._replace(
-        rows=tuple(dag.rows), new=moved[claim.new], runs=tuple(moved[row] for row in claim.runs)
+        moved[index] = dag.add(op, type_, tuple(moved[arg] for arg in args), imm, kept, known)
+    return query._replace(
+        nodes=tuple(dag.nodes), new=moved[query.new], runs=tuple(moved[node] for node in query.runs)
     )

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection
 from functools import lru_cache
 
 from eqcombine.extract.terms import terms_in
+from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Function, Local
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import Kind, Type
@@ -24,7 +25,7 @@ _NO_FLOATS = frozenset(
 )
 _NO_VECTORS = _NO_FLOATS | {"-neon", "-altivec", "-simd128", "-vector", "-zve32x", "-lsx", "-msa"}
 _FEATURES = re.compile(r'"target-features"="([^"]*)"')
-_LIBRARY_CALLS = frozenset({"minnum", "maxnum", "minimum", "maximum"})
+_LIBRARY_CALLS = frozenset({ops.MINNUM, ops.MAXNUM, ops.MINIMUM, ops.MAXIMUM})
 """What may replace a compare and a select, and needs libm where there is no float unit."""
 
 _Holds = Callable[[Type], bool]
@@ -75,7 +76,7 @@ def _has_library_call(values: Collection[Value]) -> bool:
 
 def _works_in(value: Value, holds: _Holds) -> bool:
     """A bitcast does no work: what is loaded and then cast can be loaded as the other type."""
-    if value.op == "bitcast" or not (value.op in OPERATIONS or value.op == "phi"):
+    if value.op == ops.BITCAST or not (value.op in OPERATIONS or value.op == ops.PHI):
         return False
     return any(holds(each.type) for each in (value, *value.args))
 

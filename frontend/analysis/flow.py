@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.dominators import immediate_dominators, subtree_intervals
 from eqcombine.frontend.analysis.loops import Loops
 from eqcombine.frontend.attributes import branch_weights
@@ -101,7 +102,7 @@ class Flow:
         if len(self.sources[block]) != 2 or block in self.headers:
             return None
         fork = self.parent[block]
-        if fork.terminator.op != "br" or len(fork.edges) != 2:
+        if fork.terminator.op != ops.BR or len(fork.edges) != 2:
             return None
         ways = [
             [
@@ -180,8 +181,8 @@ class _Runs:
 
 
 def _guessed_weight(target: Block, stays_in_loop: bool) -> float:
-    if target.terminator.op == "unreachable" or any(
-        each.op == "landingpad" for each in target.instructions[:4]
+    if target.terminator.op == ops.UNREACHABLE or any(
+        each.op == ops.LANDINGPAD for each in target.instructions[:4]
     ):
         return 1 / ENTRY_FREQUENCY
     return _STAYS_IN_LOOP if stays_in_loop else 1
@@ -197,13 +198,13 @@ def taken(block: Block) -> list[Block]:
     """The successors that can be reached: fewer than all if the block branches on a constant."""
     terminator = block.terminator
     condition = (
-        terminator.args[0] if terminator.op in ("br", "switch") and terminator.args else None
+        terminator.args[0] if terminator.op in (ops.BR, ops.SWITCH) and terminator.args else None
     )
     if not isinstance(condition, Constant):
         return block.successors
     if condition.splat is None:  # A branch on undef or poison is undefined behaviour.
         return []
-    if terminator.op == "br":
+    if terminator.op == ops.BR:
         return [block.successors[1 - condition.splat]]
-    cases = terminator.imm
+    cases = terminator.cases
     return [block.successors[cases.index(condition) + 1 if condition in cases else 0]]

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import Self
 
+from eqcombine.frontend.ops import Opcode
+
 MANTISSA_BITS = {16: 10, 32: 23, 64: 52}
 
 
@@ -54,13 +56,13 @@ class Word(ABC):
         """Zero-extended or truncated to the width of `like`."""
 
     @abstractmethod
-    def compute(self, name: str, *others: Self) -> Self:
+    def compute(self, name: Opcode, *others: Self) -> Self:
         """IEEE arithmetic, to nearest even: fadd, fsub, fmul, fdiv, frem (C's fmod), fma, sqrt,
         and rounding to a whole number by floor, ceil, ftrunc, round or rint."""
 
     @abstractmethod
-    def convert(self, name: str, like: Self) -> Self:
-        """To the width of `like`: "float" between formats, sitofp, uitofp, or fptosi and fptoui,
+    def convert(self, name: Opcode, like: Self) -> Self:
+        """To the width of `like`: fpext, fptrunc, sitofp, uitofp, or fptosi and fptoui,
         which give 0 where the result does not fit."""
 
     # The rest follows from the above. An instance overrides what it can do better.

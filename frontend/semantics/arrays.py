@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.algebra import MANTISSA_BITS, Word
 from eqcombine.frontend.types import signed
 
@@ -18,10 +20,11 @@ Array = np.ndarray[Any, Any]
 _FORMATS: dict[int, tuple[Any, Any]] = {
     16: (np.uint16, np.float16), 32: (np.uint32, np.float32), 64: (np.uint64, np.float64),
 }  # fmt: skip
-_ARITHMETIC: dict[str, Callable[..., Array]] = {
-    "fadd": np.add, "fsub": np.subtract, "fmul": np.multiply, "fdiv": np.divide, "frem": np.fmod,
-    "sqrt": np.sqrt, "floor": np.floor, "ceil": np.ceil, "ftrunc": np.trunc, "rint": np.rint,
-    "round": lambda x: np.copysign(np.trunc(abs(x)) + (abs(x - np.trunc(x)) >= 0.5), x),
+_ARITHMETIC: dict[Opcode, Callable[..., Array]] = {
+    ops.FADD: np.add, ops.FSUB: np.subtract, ops.FMUL: np.multiply, ops.FDIV: np.divide,
+    ops.FREM: np.fmod, ops.SQRT: np.sqrt, ops.FLOOR: np.floor, ops.CEIL: np.ceil,
+    ops.FTRUNC: np.trunc, ops.RINT: np.rint,
+    ops.ROUND: lambda x: np.copysign(np.trunc(abs(x)) + (abs(x - np.trunc(x)) >= 0.5), x),
 }  # fmt: skip
 
 
@@ -126,24 +129,24 @@ class Samples(Word):
         bits = values.astype(floating).view(unsigned).astype(np.uint64)
         return Samples(np.where(np.isnan(values), self.nan().array, bits), self.width)
 
-    def compute(self, name: str, *others: Samples) -> Samples:
+    def compute(self, name: Opcode, *others: Samples) -> Samples:
         operands = [word.floats() for word in (self, *others)]
         with np.errstate(all="ignore"):
-            if name != "fma":
+            if name != ops.FMA:
                 return self._from_floats(_ARITHMETIC[name](*operands))
             triples = zip(*(each.tolist() for each in np.broadcast_arrays(*operands)), strict=True)
             return self._from_floats(np.array([_fma(self.width, *each) for each in triples]))
 
-    def convert(self, name: str, like: Samples) -> Samples:
+    def convert(self, name: Opcode, like: Samples) -> Samples:
         with np.errstate(all="ignore"):
-            if name == "float":
+            if name in (ops.FPEXT, ops.FPTRUNC):
                 return like._from_floats(self.floats())
-            if name in ("sitofp", "uitofp"):
+            if name in (ops.SITOFP, ops.UITOFP):
                 numbers = self.array.tolist()
-                if name == "sitofp":
+                if name == ops.SITOFP:
                     numbers = [signed(each, self.width) for each in numbers]
                 return like._from_floats(np.array([_rounded(n, like.width) for n in numbers]))
-        low = -(1 << like.width - 1) if name == "fptosi" else 0
+        low = -(1 << like.width - 1) if name == ops.FPTOSI else 0
         whole = [int(each) if math.isfinite(each) else 0 for each in self.floats().tolist()]
         limit = 1 << like.width
         return Samples.of([n % limit if low <= n < low + limit else 0 for n in whole], like.width)

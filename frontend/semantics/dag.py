@@ -1,13 +1,16 @@
-"""Expressions apart from any function: rows that refer to earlier rows, and claims about them.
+"""Expressions apart from any function: nodes that refer to earlier nodes, and queries about them.
 
-Rows are plain tuples, so that an expression's shape is its own cache key.
+Nodes are plain tuples, so that an expression's shape is its own cache key.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from eqcombine.frontend.types import Type
-from eqcombine.frontend.values import NO_FLAGS, Flags
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
+from eqcombine.frontend.semantics.known import Known
+from eqcombine.frontend.types import I1, Type
+from eqcombine.frontend.values import NO_FLAGS, Flags, Immediates
 
 MAYBE_UNDEF, MAYBE_POISON = "undef", "poison"
 """The flags of a variable."""
@@ -22,33 +25,35 @@ def input_flags(type_: Type, flags: Flags) -> Flags:
     return flags | {INDEPENDENT_LANES} if type_.lanes and MAYBE_UNDEF in flags else flags
 
 
-class Row(NamedTuple):
-    """An operation of the table on earlier rows, or one of four more:
+class Node(NamedTuple):
+    """An operation of the table on earlier nodes, or one of these:
 
     - "const": `imm` holds its cells.
-    - "var": an input. `imm` is its number, and a `Known` that holds unless it is poison, or None.
-    - "holds": true where the row that is its `imm`, on its operands, is not poison or a trap.
-    - "within": true where its operand is in the `Known` that is its `imm`.
+    - "var": an input. `imm` holds its number. Unless it is poison, it is in `known`.
+    - "holds": true where its first operand, given this node's flags, is not poison or a trap.
+      The other operands are those of the first.
+    - "within": true where its operand is in `known`.
     - "object": a pointer to the start of an object. `imm` is that address and the one past its end.
     """
 
-    op: str
+    op: Opcode
     type: Type
     args: tuple[int, ...] = ()
-    imm: Any = None
+    imm: Immediates = ()
     flags: Flags = NO_FLAGS
+    known: Known | None = None
 
 
-class Claim(NamedTuple):
-    """Row `new` refines row `old`. A row that both read stands for one instruction."""
+class Query(NamedTuple):
+    """Node `new` refines node `old`. A node that both read stands for one instruction."""
 
-    rows: tuple[Row, ...]
+    nodes: tuple[Node, ...]
     old: int
     new: int
     facts: tuple[int, ...] = ()
-    """Rows of one bit that are true or poison, whichever values undef takes."""
+    """Nodes of one bit that are true or poison, whichever values undef takes."""
     defined: tuple[int, ...] = ()
-    """Rows that are neither poison nor undef, such as the condition of a branch that was taken."""
+    """Nodes that are neither poison nor undef, such as the condition of a branch that was taken."""
     ran: tuple[int, ...] = ()
     """Divisions that have run, and so did not trap."""
     runs: tuple[int, ...] = ()
@@ -57,35 +62,45 @@ class Claim(NamedTuple):
 
 
 class Dag:
-    """A list of rows that holds no row twice."""
+    """A list of nodes that holds no node twice."""
 
-    def __init__(self, rows: Iterable[Row] = ()) -> None:
-        self.rows: list[Row] = list(rows)
-        self.index: dict[Row, int] = {row: index for index, row in enumerate(self.rows)}
+    def __init__(self, nodes: Iterable[Node] = ()) -> None:
+        self.nodes: list[Node] = list(nodes)
+        self.index: dict[Node, int] = {node: index for index, node in enumerate(self.nodes)}
 
     def add(
         self,
-        op: str,
+        op: Opcode,
         type_: Type,
         args: tuple[int, ...] = (),
-        imm: Any = None,
+        imm: Immediates = (),
         flags: Flags = NO_FLAGS,
+        known: Known | None = None,
     ) -> int:
-        row = tuple.__new__(Row, (op, type_, args, imm, flags))
-        index = self.index.setdefault(row, len(self.rows))
-        if index == len(self.rows):
-            self.rows.append(row)
+        node = tuple.__new__(Node, (op, type_, args, imm, flags, known))
+        index = self.index.setdefault(node, len(self.nodes))
+        if index == len(self.nodes):
+            self.nodes.append(node)
         return index
 
+    def variable(
+        self, type_: Type, number: int, known: Known | None = None, flags: Flags = NO_FLAGS
+    ) -> int:
+        return self.add(ops.VAR, type_, (), (number,), flags, known)
+
+    def within(self, operand: int, known: Known) -> int:
+        type_ = self.nodes[operand].type.with_element(I1)
+        return self.add(ops.WITHIN, type_, (operand,), known=known)
+
     def const(self, type_: Type, value: int) -> int:
-        return self.add("const", type_, (), (value & type_.mask,) * len(type_.cells))
+        return self.add(ops.CONST, type_, (), (value & type_.mask,) * len(type_.cells))
 
 
-def cone(rows: Sequence[Row], *roots: int) -> list[int]:
-    """The rows that `roots` read, themselves included, in order."""
+def cone(nodes: Sequence[Node], *roots: int) -> list[int]:
+    """The nodes that `roots` read, themselves included, in order."""
     seen, pending = set(roots), list(roots)
     while pending:
-        for arg in rows[pending.pop()].args:
+        for arg in nodes[pending.pop()].args:
             if arg not in seen:
                 seen.add(arg)
                 pending.append(arg)

@@ -1,4 +1,4 @@
-"""A claim as terms: every read of undef and every other choice that LLVM leaves open.
+"""A query as terms: every read of undef and every other choice that LLVM leaves open.
 
 A variable that may be undef is a set of values. The fewer it has, the fewer the old code can
 choose from and the less the facts say, so the set is just what the new code happened to read.
@@ -11,14 +11,15 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from itertools import islice, product
 from typing import Protocol
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.algebra import Word
 from eqcombine.frontend.semantics.cells import Cell, Cells, either
 from eqcombine.frontend.semantics.dag import (
     INDEPENDENT_LANES,
     MAYBE_POISON,
     MAYBE_UNDEF,
-    Claim,
-    Row,
+    Node,
+    Query,
     cone,
 )
 from eqcombine.frontend.semantics.evaluate import Evaluator
@@ -27,7 +28,7 @@ from eqcombine.frontend.types import Kind
 from eqcombine.frontend.values import UNDEF
 
 MAX_READS = 300
-"""The most rows in an expression over undef, once it is written out as a tree."""
+"""The most nodes in an expression over undef, once it is written out as a tree."""
 _MAX_INSTANCES = 32
 _MAX_OPTIONS = 10
 
@@ -46,33 +47,33 @@ class Strategy(Protocol):
 
 
 class Encoding:
-    """Everything but the old row is evaluated once, with an unknown for each choice."""
+    """Everything but the old node is evaluated once, with an unknown for each choice."""
 
-    def __init__(self, claim: Claim, solver: Solver, total: bool = False) -> None:
+    def __init__(self, query: Query, solver: Solver, total: bool = False) -> None:
         if total:
-            claim = claim._replace(defined=(), ran=(), runs=())
-        self.claim, self.solver, self.total = claim, solver, total
-        rows = claim.rows
+            query = query._replace(defined=(), ran=(), runs=())
+        self.query, self.solver, self.total = query, solver, total
+        nodes = query.nodes
         self.assumed: list[Word] = []
         self.members: dict[int, list[Cells]] = {}
         """The values that each variable has."""
         self.choices: dict[tuple[int, int], tuple[str, int, Word]] = {}
-        """By row and position: the kind of a choice, its lane, and the unknown that it is."""
-        assumptions = (*claim.facts, *claim.defined, *claim.ran)
-        outside = cone(rows, claim.new, *claim.runs, *assumptions)
-        self._inside = inside = cone(rows, claim.old)
+        """By node and position: the kind of a choice, its lane, and the unknown that it is."""
+        assumptions = (*query.facts, *query.defined, *query.ran)
+        outside = cone(nodes, query.new, *query.runs, *assumptions)
+        self._inside = inside = cone(nodes, query.old)
         self.outside = set(outside)
         every = sorted({*outside, *inside})
-        self.sizes = dict.fromkeys(every, 0) if total else _tree_sizes(rows, every)
+        self.sizes = dict.fromkeys(every, 0) if total else _tree_sizes(nodes, every)
         self._old_only = [index for index in inside if index not in self.outside]
-        inputs = [index for index in self._old_only if rows[index].op == "var"]
+        inputs = [index for index in self._old_only if nodes[index].op == ops.VAR]
 
         self._given = _Reader(self, self._another)
         self._given.settle(outside + inputs)
-        self.new = self._given.read(claim.new)
-        self.traps = either(*(self._given.trap_of(index) for index in claim.runs))
+        self.new = self._given.read(query.new)
+        self.traps = either(*(self._given.trap_of(index) for index in query.runs))
         for index in self.sizes:
-            if rows[index].op == "var" and index not in self.members:
+            if nodes[index].op == ops.VAR and index not in self.members:
                 self._another(index)
         self._assume()
 
@@ -82,11 +83,11 @@ class Encoding:
         vars(self).clear()
 
     def _another(self, index: int) -> Cells:
-        row, solver, cells = self.claim.rows[index], self.solver, []
-        for scalar in row.type.cells:
+        node, solver, cells = self.query.nodes[index], self.solver, []
+        for scalar in node.type.cells:
             bits, origin = solver.unknown(scalar.bits), None
-            poison = solver.unknown(1) if MAYBE_POISON in row.flags and not self.total else None
-            if known := row.imm[1]:
+            poison = solver.unknown(1) if MAYBE_POISON in node.flags and not self.total else None
+            if known := node.known:
                 self._require(known.holds(bits), poison)
             if scalar.kind is Kind.POINTER:
                 first, last = origin = solver.unknown(scalar.bits), solver.unknown(scalar.bits)
@@ -100,15 +101,15 @@ class Encoding:
         self.assumed.append(holds if unless is None else holds | unless)
 
     def _assume(self) -> None:
-        for index in self.claim.facts:
+        for index in self.query.facts:
             for reader in self._instances(index):
                 for cell in reader.read(index):
                     self._require(cell.bits, cell.poison)
-        for index in self.claim.ran:
+        for index in self.query.ran:
             for reader in self._instances(index):
                 if (trap := reader.trap_of(index)) is not None:
                     self._require(~trap)
-        for index in self.claim.defined:
+        for index in self.query.defined:
             values = [reader.read(index) for reader in self._instances(index)]
             for cells in values:
                 for first, cell in zip(values[0], cells, strict=True):
@@ -117,7 +118,7 @@ class Encoding:
                         self._require(~cell.poison)
 
     def _instances(self, index: int) -> Iterator[_Reader]:
-        """A reader for each way to read the undefs of a row, or for some if there are many."""
+        """A reader for each way to read the undefs of a node, or for some if there are many."""
         reads = self._reads(index)
         leaves = sorted({leaf for leaf in reads if leaf in self.members})
         ranges = [range(len(self.members[leaf])) for leaf in reads if leaf in self.members]
@@ -137,18 +138,18 @@ class Encoding:
     def _reads(self, index: int) -> list[int]:
         if not self.sizes[index]:
             return []
-        args = self.claim.rows[index].args
+        args = self.query.nodes[index].args
         return [leaf for arg in args for leaf in self._reads(arg)] if args else [index]
 
     def old(self, strategy: Strategy, imitate: bool = False) -> Cells:
-        """With `imitate`, a row that the new code read gives only what it gave there."""
+        """With `imitate`, a node that the new code read gives only what it gave there."""
         known = self.members | self._given.reads if imitate else self.members
         counts = dict.fromkeys(known, -1)
 
         def member(leaf: int) -> Cells:
             counts[leaf] += 1
             members, likely = known[leaf], counts[leaf] % len(known[leaf])
-            if INDEPENDENT_LANES not in self.claim.rows[leaf].flags:
+            if INDEPENDENT_LANES not in self.query.nodes[leaf].flags:
                 return strategy.member(members, likely)
             lanes = zip(*members, strict=True)
             return [strategy.member([[cell] for cell in lane], likely)[0] for lane in lanes]
@@ -156,7 +157,7 @@ class Encoding:
         reader = _Reader(self, member, self._given, strategy)
         reader.leaves = known
         reader.settle(self._old_only)
-        return reader.read(self.claim.old)
+        return reader.read(self.query.old)
 
     @property
     def shares_reads(self) -> bool:
@@ -203,7 +204,7 @@ class Encoding:
 
 
 class _Reader(Evaluator):
-    """Evaluates a row anew for each read if it depends on undef, and otherwise once."""
+    """Evaluates a node anew for each read if it depends on undef, and otherwise once."""
 
     def __init__(
         self,
@@ -212,12 +213,12 @@ class _Reader(Evaluator):
         given: _Reader | None = None,
         strategy: Strategy | None = None,
     ) -> None:
-        super().__init__(encoding.solver.true, encoding.claim.big_endian)
+        super().__init__(encoding.solver.true, encoding.query.big_endian)
         self._encoding, self._member, self._strategy = encoding, member, strategy
         self.settled: dict[int, Cells] = dict(given.settled) if given else {}
         self._traps: dict[int, Word | None] = dict(given._traps) if given else {}
         self.reads: dict[int, list[Cells]] = {}
-        """What each row that depends on undef gave."""
+        """What each node that depends on undef gave."""
         self.leaves: Container[int] = ()
         self._chosen: dict[tuple[int, int], Word] = {}
         self._turns: dict[tuple[str, int], int] = {}
@@ -231,13 +232,13 @@ class _Reader(Evaluator):
     def read(self, index: int) -> Cells:
         if index in self.settled:
             return self.settled[index]
-        rows = self._encoding.claim.rows
-        row = rows[index]
-        if row.op == "var" or index in self.leaves:
+        nodes = self._encoding.query.nodes
+        node = nodes[index]
+        if node.op == ops.VAR or index in self.leaves:
             return self._member(index)
-        args = list(map(self.read, row.args))
+        args = list(map(self.read, node.args))
         self._index, self._position = index, 0
-        cells = self.row(row, args, [rows[arg] for arg in row.args])
+        cells = self.node(node, args, [nodes[arg] for arg in node.args])
         self._traps[index] = self.trap
         if self._encoding.sizes[index] and args:
             self.reads.setdefault(index, []).append(cells)
@@ -274,16 +275,18 @@ def same(a: Cell, b: Cell) -> Word:
     return holds
 
 
-def _tree_sizes(rows: Sequence[Row], indices: Sequence[int]) -> dict[int, int]:
-    """How many rows one read of each row evaluates anew: none unless it depends on undef."""
+def _tree_sizes(nodes: Sequence[Node], indices: Sequence[int]) -> dict[int, int]:
+    """How many nodes one read of each node evaluates anew: none unless it depends on undef."""
     sizes: dict[int, int] = {}
     for index in indices:
-        row = rows[index]
-        size = sum(sizes[arg] for arg in row.args)
+        node = nodes[index]
+        size = sum(sizes[arg] for arg in node.args)
         if size > MAX_READS:
             raise TooManyReads
-        if row.op in ("var", "const"):
-            sizes[index] = int(MAYBE_UNDEF in row.flags if row.op == "var" else UNDEF in row.imm)
+        if node.op in (ops.VAR, ops.CONST):
+            sizes[index] = int(
+                MAYBE_UNDEF in node.flags if node.op == ops.VAR else UNDEF in node.imm
+            )
         else:
-            sizes[index] = size + 1 if size and row.op != "freeze" else 0
+            sizes[index] = size + 1 if size and node.op != ops.FREEZE else 0
     return sizes

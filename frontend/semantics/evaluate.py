@@ -1,11 +1,12 @@
-"""Running a row of the table on cells, in any instance of the algebra."""
+"""Running an operation of the table on cells, in any instance of the algebra."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.algebra import Word
 from eqcombine.frontend.semantics.cells import Cell, Cells, either, picked
-from eqcombine.frontend.semantics.dag import Row
+from eqcombine.frontend.semantics.dag import Node
 from eqcombine.frontend.semantics.floats import in_class, may_be_result
 from eqcombine.frontend.semantics.moves import MOVES, member_cells, reshape, shuffle
 from eqcombine.frontend.semantics.operations import OPERATIONS, Operation
@@ -30,7 +31,7 @@ class Evaluator:
         """Any word of the instance, to make constants with."""
         self.big_endian = big_endian
         self.trap: Word | None = None
-        """Whether the row last evaluated has undefined behaviour."""
+        """Whether the node last evaluated has undefined behaviour."""
         self.lane = 0
         """The cell that is being computed."""
 
@@ -54,44 +55,45 @@ class Evaluator:
             result.append(Cell(bits, poison, (ends[0], ends[1]) if ends else None))
         return result
 
-    def row(self, row: Row, args: Sequence[Cells], operands: Sequence[Row]) -> Cells:
-        """The value of any row but a variable, given the values and the rows of its operands."""
+    def node(self, node: Node, args: Sequence[Cells], operands: Sequence[Node]) -> Cells:
+        """The value of any node but a variable, given the values and the nodes of its operands."""
         self.trap = None
-        op = row.op
-        if op == "const":
-            return self.constant(row.type, row.imm)
-        if op == "within":
-            return [Cell(row.imm.holds(cell.bits), cell.poison) for cell in args[0]]
-        if op == "holds":
-            return self._holds(row.imm, args, operands)
-        if op == "object":
-            first, last = (self.word.const(end, row.type.bits) for end in row.imm)
+        op = node.op
+        if op == ops.CONST:
+            return self.constant(node.type, node.imm)
+        if op == ops.WITHIN:
+            assert node.known
+            return [Cell(node.known.holds(cell.bits), cell.poison) for cell in args[0]]
+        if op == ops.HOLDS:
+            return self._holds(operands[0]._replace(flags=node.flags), args[1:], operands[1:])
+        if op == ops.OBJECT:
+            first, last = (self.word.const(end, node.type.bits) for end in node.imm)
             return [Cell(first, None, (first, last))]
         if op in MOVES:
-            return MOVES[op](row, *args)
-        if op == "shufflevector":
+            return MOVES[op](node, *args)
+        if op == ops.SHUFFLEVECTOR:
             return shuffle(args[0], args[1], operands[2].imm)
-        if op == "extractvalue":
-            return args[0][member_cells(operands[0].type, row.imm)]
-        if op == "bitcast" and len(args[0]) != len(row.type.cells):
-            return reshape(args[0], row.type, self.big_endian)
-        if op == "freeze":
+        if op == ops.EXTRACTVALUE:
+            return args[0][member_cells(operands[0].type, node.imm)]
+        if op == ops.BITCAST and len(args[0]) != len(node.type.cells):
+            return reshape(args[0], node.type, self.big_endian)
+        if op == ops.FREEZE:
             return [self._frozen(cell) for cell in self._each(args[0])]
-        if op == "select":
+        if op == ops.SELECT:
             conditions = args[0] * (len(args[1]) // len(args[0]))
-            lanes = zip(row.type.cells, conditions, args[1], args[2], strict=True)
-            return [self._select(row.flags, *lane) for lane in self._each(lanes)]
+            lanes = zip(node.type.cells, conditions, args[1], args[2], strict=True)
+            return [self._select(node.flags, *lane) for lane in self._each(lanes)]
         operation = OPERATIONS[op]
         if operation.fields:
-            parts = zip(operation.fields, row.type.fields, strict=True)
+            parts = zip(operation.fields, node.type.fields, strict=True)
             return [
-                c for name, to in parts for c in self._lanes(OPERATIONS[name], to, row.flags, args)
+                c for name, to in parts for c in self._lanes(OPERATIONS[name], to, node.flags, args)
             ]
-        return self._lanes(operation, row.type, row.flags, args)
+        return self._lanes(operation, node.type, node.flags, args)
 
-    def _holds(self, asked: Row, args: Sequence[Cells], operands: Sequence[Row]) -> Cells:
+    def _holds(self, asked: Node, args: Sequence[Cells], operands: Sequence[Node]) -> Cells:
         """Whether an operation with its flags, on these bits, is neither poison nor a trap."""
-        cells = self.row(asked, [[c._replace(poison=None) for c in arg] for arg in args], operands)
+        cells = self.node(asked, [[c._replace(poison=None) for c in arg] for arg in args], operands)
         trap, self.trap = self.trap or self.word.const(0, 1), None
         return [Cell(~(trap | cell.poison if cell.poison else trap)) for cell in cells]
 

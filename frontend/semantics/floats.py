@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.algebra import MANTISSA_BITS, Word
 
 
@@ -91,4 +92,4 @@ def exponent(x: Word, like: Word) -> Word:
 def out_of_range(x: Word, like: Word, signed: bool) -> Word:
     """Whether fptosi or fptoui has no result: then it gives 0, though `x` is at least 1."""
     one = x.const(_half_exponent(x) + 1 << MANTISSA_BITS[x.width])
-    return x.convert("fptosi" if signed else "fptoui", like).is_zero() & ~x.fabs().ult(one)
+    return x.convert(ops.FPTOSI if signed else ops.FPTOUI, like).is_zero() & ~x.fabs().ult(one)

@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.arrays import Samples
-from eqcombine.frontend.semantics.dag import Row
+from eqcombine.frontend.semantics.dag import Node
 from eqcombine.frontend.semantics.evaluate import Evaluator
 from eqcombine.frontend.types import Kind, Type
-from eqcombine.frontend.values import NO_FLAGS, POISON, UNDEF, Constant, Flags, constant
+from eqcombine.frontend.values import NO_FLAGS, POISON, UNDEF, Constant, Flags, Immediates, constant
 
 
 def fold(
-    op: str,
+    op: Opcode,
     type_: Type,
     args: Sequence[Constant],
-    imm: Any = None,
+    imm: Immediates = (),
     flags: Flags = NO_FLAGS,
     *,
     total: bool = False,
@@ -25,18 +27,18 @@ def fold(
 
     None for what no plain constant can stand for, such as a pointer other than null.
     """
-    operands = tuple(Row("const", arg.type, (), arg.imm) for arg in args)
-    cells = _fold(Row(op, type_, (), imm, flags), operands, total, big_endian)
+    operands = tuple(Node(ops.CONST, arg.type, (), arg.imm) for arg in args)
+    cells = _fold(Node(op, type_, (), imm, flags), operands, total, big_endian)
     return constant(type_, cells) if cells else None
 
 
 @lru_cache(maxsize=1 << 14)
-def _fold(row: Row, operands: tuple[Row, ...], total: bool, big_endian: bool) -> tuple[int, ...]:
+def _fold(node: Node, operands: tuple[Node, ...], total: bool, big_endian: bool) -> tuple[int, ...]:
     if total and any(min(operand.imm) < 0 for operand in operands):
         return ()
     evaluator = Evaluator(Samples.of([0], 1), big_endian)
     args = [evaluator.constant(operand.type, operand.imm) for operand in operands]
-    result = evaluator.row(row, args, operands)
+    result = evaluator.node(node, args, operands)
     if not total and _number(evaluator.trap):
         return (POISON,) * len(result)
     cells = tuple(POISON if not total and _number(c.poison) else _number(c.bits) for c in result)
@@ -44,7 +46,7 @@ def _fold(row: Row, operands: tuple[Row, ...], total: bool, big_endian: bool) ->
         cell in (POISON, UNDEF)
         or scalar.kind < Kind.POINTER
         or (scalar.kind, cell) == (Kind.POINTER, 0)
-        for scalar, cell in zip(row.type.cells, cells, strict=True)
+        for scalar, cell in zip(node.type.cells, cells, strict=True)
     )
     return cells if plain else ()
 

@@ -1,50 +1,60 @@
-"""Reducing a claim about vectors to a claim about one lane."""
+"""Reducing a query about vectors to a query about one lane."""
 
-from eqcombine.frontend.semantics.dag import INDEPENDENT_LANES, MAYBE_UNDEF, Claim, Row
+from eqcombine.frontend import ops
+from eqcombine.frontend.semantics.dag import INDEPENDENT_LANES, MAYBE_UNDEF, Node, Query
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import Kind
 from eqcombine.frontend.values import UNDEF
 
 
-def one_lane(claim: Claim) -> Claim | None:
-    """The claim on scalars, row for row, if it has vectors and all their lanes do the same."""
-    rows = claim.rows
-    if len({row.type.lanes for row in rows} - {0}) != 1 or any(row.type.fields for row in rows):
+def one_lane(query: Query) -> Query | None:
+    """The query on scalars, node for node, if it has vectors and all their lanes do the same."""
+    nodes = query.nodes
+    if len({node.type.lanes for node in nodes} - {0}) != 1 or any(
+        node.type.fields for node in nodes
+    ):
         return None
-    if not all(_lane_wise(row, rows) for row in rows):
+    if not all(_lane_wise(node, nodes) for node in nodes):
         return None
     scalars = [
-        Row(
-            "bitcast" if row.op == "splat" else row.op,
-            row.type.element,
-            row.args,
-            row.imm[:1] if row.op == "const" else row.imm,
-            row.flags,
+        Node(
+            ops.BITCAST if node.op == ops.SPLAT else node.op,
+            node.type.element,
+            node.args,
+            node.imm[:1] if node.op == ops.CONST else node.imm,
+            node.flags,
+            node.known,
         )
-        for row in rows
+        for node in nodes
     ]
-    return claim._replace(rows=tuple(scalars))
+    return query._replace(nodes=tuple(scalars))
 
 
-def _lane_wise(row: Row, rows: tuple[Row, ...]) -> bool:
-    if row.op == "const":
-        return len(set(row.imm)) == 1
-    if row.op == "bitcast":
-        return row.type.lanes == rows[row.args[0]].type.lanes
-    plain = ("var", "within", "object", "freeze", "splat")
-    return row.op in plain or bool(OPERATIONS[row.op].signature)
+def _lane_wise(node: Node, nodes: tuple[Node, ...]) -> bool:
+    if node.op == ops.CONST:
+        return len(set(node.imm)) == 1
+    if node.op == ops.BITCAST:
+        return node.type.lanes == nodes[node.args[0]].type.lanes
+    plain = (ops.VAR, ops.WITHIN, ops.OBJECT, ops.FREEZE, ops.SPLAT)
+    return node.op in plain or bool(OPERATIONS[node.op].signature)
 
 
-def lanes_choose_alone(claim: Claim) -> bool:
+def lanes_choose_alone(query: Query) -> bool:
     """Whether each lane may make its own choices, as it may not if one choice feeds them all."""
     return not any(
-        MAYBE_UNDEF in row.flags and INDEPENDENT_LANES not in row.flags
-        if row.op == "var"
-        else not row.type.lanes
-        and (UNDEF in row.imm if row.op == "const" else row.op == "freeze" or _floating(row, claim))
-        for row in claim.rows
+        MAYBE_UNDEF in node.flags and INDEPENDENT_LANES not in node.flags
+        if node.op == ops.VAR
+        else not node.type.lanes
+        and (
+            UNDEF in node.imm
+            if node.op == ops.CONST
+            else node.op == ops.FREEZE or _floating(node, query)
+        )
+        for node in query.nodes
     )
 
 
-def _floating(row: Row, claim: Claim) -> bool:
-    return any(each.type.kind is Kind.FLOAT for each in (row, *(claim.rows[a] for a in row.args)))
+def _floating(node: Node, query: Query) -> bool:
+    return any(
+        each.type.kind is Kind.FLOAT for each in (node, *(query.nodes[a] for a in node.args))
+    )

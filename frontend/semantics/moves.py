@@ -1,9 +1,11 @@
-"""The rows of the operation table that are not lane-wise: they move cells, or step a pointer."""
+"""The operations that are not lane-wise: they move cells, or step a pointer."""
 
 from collections.abc import Callable
 
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.cells import Cell, Cells, either, picked
-from eqcombine.frontend.semantics.dag import Row
+from eqcombine.frontend.semantics.dag import Node
 from eqcombine.frontend.types import Type
 
 
@@ -60,28 +62,28 @@ def reshape(cells: Cells, to: Type, big_endian: bool) -> Cells:
     return result[::order]
 
 
-def _gep(row: Row, pointer: Cells, *indices: Cells) -> Cells:
+def _gep(node: Node, pointer: Cells, *indices: Cells) -> Cells:
     address, poison, origin = pointer[0]
     assert origin
     total = address.const(0)
-    for ((index, spoiled, _),), scale in zip(indices, row.imm, strict=True):
+    for ((index, spoiled, _),), scale in zip(indices, node.imm, strict=True):
         wide, factor = index.signed_resize(address), address.const(scale)
         step, narrowed = wide * factor, index.width > address.width
         moved = address + step
         poison = either(poison, spoiled)
-        if "nusw" in row.flags:
+        if "nusw" in node.flags:
             wraps = step.is_negative().choose(address.ult(moved), moved.ult(address))
             sum_wraps = ((total + step ^ total) & (total + step ^ step)).is_negative()
             lost = wide.signed_resize(index).ne(index) if narrowed else None
             poison = either(
                 poison, wide.smulo(factor) if scale > 1 else None, wraps, sum_wraps, lost
             )
-        if "nuw" in row.flags:
+        if "nuw" in node.flags:
             lost = wide.resize(index).ne(index) if narrowed else None
             poison = either(
                 poison, wide.umulo(factor) if scale > 1 else None, moved.ult(address), lost
             )
-        if "inbounds" in row.flags:
+        if "inbounds" in node.flags:
             first, last = origin
             outside = address.ult(first) | last.ult(address) | moved.ult(first) | last.ult(moved)
             poison = either(poison, outside & ~step.is_zero())
@@ -89,16 +91,16 @@ def _gep(row: Row, pointer: Cells, *indices: Cells) -> Cells:
     return [Cell(address, poison, origin)]
 
 
-def _insertvalue(row: Row, aggregate: Cells, member: Cells) -> Cells:
+def _insertvalue(node: Node, aggregate: Cells, member: Cells) -> Cells:
     cells = list(aggregate)
-    cells[member_cells(row.type, row.imm)] = member
+    cells[member_cells(node.type, node.imm)] = member
     return cells
 
 
-MOVES: dict[str, Callable[..., Cells]] = {
-    "gep": _gep,
-    "splat": lambda row, scalar: scalar * len(row.type.cells),
-    "extractelement": lambda _, vector, index: [_at(vector, index[0])],
-    "insertelement": lambda _, *args: _insertelement(*args),
-    "insertvalue": _insertvalue,
+MOVES: dict[Opcode, Callable[..., Cells]] = {
+    ops.GEP: _gep,
+    ops.SPLAT: lambda node, scalar: scalar * len(node.type.cells),
+    ops.EXTRACTELEMENT: lambda _, vector, index: [_at(vector, index[0])],
+    ops.INSERTELEMENT: lambda _, *args: _insertelement(*args),
+    ops.INSERTVALUE: _insertvalue,
 }

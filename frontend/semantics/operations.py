@@ -1,6 +1,6 @@
 """The operation table: each operation's value, poison and undefined behaviour, written once.
 
-Constant folding, simulation and the SMT encoding all run these rows, each on its own `Word`.
+Constant folding, simulation and the SMT encoding all run these meanings, each on its own `Word`.
 Values are total and ignore flags, which is what an e-class means.
 """
 
@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
 
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics import floats
 from eqcombine.frontend.semantics.algebra import Word
 from eqcombine.frontend.types import Kind, Type
@@ -21,7 +23,7 @@ LOOSE = FAST_MATH - {"nnan", "ninf"}
 REWRITES = LOOSE - {"nsz"}
 """Those of them that allow other roundings, which no solver can check."""
 
-SHIFTS = frozenset({"shl", "lshr", "ashr"})
+SHIFTS = frozenset({ops.SHL, ops.LSHR, ops.ASHR})
 
 KINDS = {"i": Kind.INT, "j": Kind.INT, "b": Kind.INT, "f": Kind.FLOAT, "g": Kind.FLOAT}
 KINDS["p"] = Kind.POINTER
@@ -33,10 +35,10 @@ class Operation:
     floats, p a pointer, t and u anything. Such an operation works lane by lane.
 
     If the result's letter is neither b nor an operand's, the meanings take one more word, which
-    has the result's width. Rows without a signature move cells: see `moves.py`.
+    has the result's width. Operations without a signature move cells: see `moves.py`.
     """
 
-    name: str
+    name: Opcode
     signature: str = ""
     value: Meaning | None = None
     form: str = "plain"
@@ -58,9 +60,9 @@ class Operation:
     """Which of its result types, then operand types, the intrinsic's name spells."""
     switch: str = ""
     """The flag that the intrinsic's second argument turns on."""
-    fields: tuple[str, ...] = ()
+    fields: tuple[Opcode, ...] = ()
     """For an intrinsic with several results, the operation that gives each."""
-    alias: tuple[str, bool, bool] | None = None
+    alias: tuple[Opcode, bool, bool] | None = None
     """For a compare that the e-graph lacks: the one it has, whether swapped, whether negated."""
 
     @property
@@ -140,7 +142,7 @@ def _three_way(less: Word, greater: Word, like: Word) -> Word:
 
 
 def _call(
-    name: str, signature: str, value: Meaning | None, llvm: str = "", **more: Any
+    name: Opcode, signature: str, value: Meaning | None, llvm: str = "", **more: Any
 ) -> Operation:
     return Operation(
         name, signature, value, "call", intrinsic=llvm or name.replace("_", "."), **more
@@ -151,93 +153,97 @@ def _integers() -> list[Operation]:
     op = Operation
     exact_shift = {"exact": _drops_bits}
     return [
-        op("add", "ii>i", lambda a, b: a + b, flags={"nuw": _uaddo, "nsw": _saddo}, commutes=True),
-        op("sub", "ii>i", lambda a, b: a - b, flags={"nuw": _usubo, "nsw": _ssubo}),
-        op("mul", "ii>i", lambda a, b: a * b, flags={"nuw": _umulo, "nsw": _smulo}, commutes=True),
-        op("udiv", "ii>i", lambda a, b: a.udiv(b), trap=_by_zero,
+        op(ops.ADD, "ii>i", lambda a, b: a + b, commutes=True,
+           flags={"nuw": _uaddo, "nsw": _saddo}),
+        op(ops.SUB, "ii>i", lambda a, b: a - b, flags={"nuw": _usubo, "nsw": _ssubo}),
+        op(ops.MUL, "ii>i", lambda a, b: a * b, commutes=True,
+           flags={"nuw": _umulo, "nsw": _smulo}),
+        op(ops.UDIV, "ii>i", lambda a, b: a.udiv(b), trap=_by_zero,
            flags={"exact": lambda a, b: ~a.urem(b).is_zero()}),
-        op("sdiv", "ii>i", lambda a, b: a.sdiv(b), trap=_signed_trap,
+        op(ops.SDIV, "ii>i", lambda a, b: a.sdiv(b), trap=_signed_trap,
            flags={"exact": lambda a, b: ~a.srem(b).is_zero()}),
-        op("urem", "ii>i", lambda a, b: a.urem(b), trap=_by_zero),
-        op("srem", "ii>i", lambda a, b: a.srem(b), trap=_signed_trap),
-        op("shl", "ii>i", lambda a, b: a.shl(b), poison=_oversized,
+        op(ops.UREM, "ii>i", lambda a, b: a.urem(b), trap=_by_zero),
+        op(ops.SREM, "ii>i", lambda a, b: a.srem(b), trap=_signed_trap),
+        op(ops.SHL, "ii>i", lambda a, b: a.shl(b), poison=_oversized,
            flags={"nuw": _ushlo, "nsw": _sshlo}),
-        op("lshr", "ii>i", lambda a, b: a.lshr(b), poison=_oversized, flags=exact_shift),
-        op("ashr", "ii>i", lambda a, b: a.ashr(b), poison=_oversized, flags=exact_shift),
-        op("and", "ii>i", lambda a, b: a & b, commutes=True),
-        op("or", "ii>i", lambda a, b: a | b, commutes=True,
+        op(ops.LSHR, "ii>i", lambda a, b: a.lshr(b), poison=_oversized, flags=exact_shift),
+        op(ops.ASHR, "ii>i", lambda a, b: a.ashr(b), poison=_oversized, flags=exact_shift),
+        op(ops.AND, "ii>i", lambda a, b: a & b, commutes=True),
+        op(ops.OR, "ii>i", lambda a, b: a | b, commutes=True,
            flags={"disjoint": lambda a, b: ~(a & b).is_zero()}),
-        op("xor", "ii>i", lambda a, b: a ^ b, commutes=True),
-        op("not", "i>i", lambda a: ~a, "none"),
-        op("zext", "i>j", lambda a, to: a.resize(to), "cast",
+        op(ops.XOR, "ii>i", lambda a, b: a ^ b, commutes=True),
+        op(ops.NOT, "i>i", lambda a: ~a, "none"),
+        op(ops.ZEXT, "i>j", lambda a, to: a.resize(to), "cast",
            flags={"nneg": lambda a, _: a.is_negative()}),
-        op("sext", "i>j", lambda a, to: a.signed_resize(to), "cast"),
-        op("trunc", "i>j", lambda a, to: a.resize(to), "cast",
+        op(ops.SEXT, "i>j", lambda a, to: a.signed_resize(to), "cast"),
+        op(ops.TRUNC, "i>j", lambda a, to: a.resize(to), "cast",
            flags={"nuw": lambda a, to: a.resize(to).resize(a).ne(a),
                   "nsw": lambda a, to: a.resize(to).signed_resize(a).ne(a)}),
-        _call("umin", "ii>i", lambda a, b: a.ult(b).choose(a, b), commutes=True),
-        _call("umax", "ii>i", lambda a, b: a.ult(b).choose(b, a), commutes=True),
-        _call("smin", "ii>i", lambda a, b: a.slt(b).choose(a, b), commutes=True),
-        _call("smax", "ii>i", lambda a, b: a.slt(b).choose(b, a), commutes=True),
-        _call("abs", "i>i", lambda a: a.magnitude(), switch="notmin",
+        _call(ops.UMIN, "ii>i", lambda a, b: a.ult(b).choose(a, b), commutes=True),
+        _call(ops.UMAX, "ii>i", lambda a, b: a.ult(b).choose(b, a), commutes=True),
+        _call(ops.SMIN, "ii>i", lambda a, b: a.slt(b).choose(a, b), commutes=True),
+        _call(ops.SMAX, "ii>i", lambda a, b: a.slt(b).choose(b, a), commutes=True),
+        _call(ops.ABS, "i>i", lambda a: a.magnitude(), switch="notmin",
               flags={"notmin": lambda a: a.eq(a.sign_bit())}),
-        _call("ctlz", "i>i", lambda a: a.ctlz(), switch="notzero",
+        _call(ops.CTLZ, "i>i", lambda a: a.ctlz(), switch="notzero",
               flags={"notzero": lambda a: a.is_zero()}),
-        _call("cttz", "i>i", lambda a: a.cttz(), switch="notzero",
+        _call(ops.CTTZ, "i>i", lambda a: a.cttz(), switch="notzero",
               flags={"notzero": lambda a: a.is_zero()}),
-        _call("ctpop", "i>i", lambda a: a.ctpop()),
-        _call("bswap", "i>i", lambda a: a.reversed(8)),
-        _call("bitreverse", "i>i", lambda a: a.reversed(1)),
-        _call("fshl", "iii>i", _fshl),
-        _call("fshr", "iii>i", _fshr),
-        _call("uadd_sat", "ii>i", lambda a, b: _uaddo(a, b).choose(a.const(-1), a + b),
+        _call(ops.CTPOP, "i>i", lambda a: a.ctpop()),
+        _call(ops.BSWAP, "i>i", lambda a: a.reversed(8)),
+        _call(ops.BITREVERSE, "i>i", lambda a: a.reversed(1)),
+        _call(ops.FSHL, "iii>i", _fshl),
+        _call(ops.FSHR, "iii>i", _fshr),
+        _call(ops.UADD_SAT, "ii>i", lambda a, b: _uaddo(a, b).choose(a.const(-1), a + b),
               commutes=True),
-        _call("usub_sat", "ii>i", lambda a, b: _usubo(a, b).choose(a.const(0), a - b)),
-        _call("sadd_sat", "ii>i", lambda a, b: _saddo(a, b).choose(_signed_limit(a), a + b),
+        _call(ops.USUB_SAT, "ii>i", lambda a, b: _usubo(a, b).choose(a.const(0), a - b)),
+        _call(ops.SADD_SAT, "ii>i", lambda a, b: _saddo(a, b).choose(_signed_limit(a), a + b),
               commutes=True),
-        _call("ssub_sat", "ii>i", lambda a, b: _ssubo(a, b).choose(_signed_limit(a), a - b)),
-        _call("ushl_sat", "ii>i", lambda a, b: _ushlo(a, b).choose(a.const(-1), a.shl(b)),
+        _call(ops.SSUB_SAT, "ii>i", lambda a, b: _ssubo(a, b).choose(_signed_limit(a), a - b)),
+        _call(ops.USHL_SAT, "ii>i", lambda a, b: _ushlo(a, b).choose(a.const(-1), a.shl(b)),
               poison=_oversized),
-        _call("sshl_sat", "ii>i", lambda a, b: _sshlo(a, b).choose(_signed_limit(a), a.shl(b)),
+        _call(ops.SSHL_SAT, "ii>i", lambda a, b: _sshlo(a, b).choose(_signed_limit(a), a.shl(b)),
               poison=_oversized),
-        _call("ucmp", "ii>j", lambda a, b, to: _three_way(a.ult(b), b.ult(a), to),
+        _call(ops.UCMP, "ii>j", lambda a, b, to: _three_way(a.ult(b), b.ult(a), to),
               overloads=(0, 1)),
-        _call("scmp", "ii>j", lambda a, b, to: _three_way(a.slt(b), b.slt(a), to),
+        _call(ops.SCMP, "ii>j", lambda a, b, to: _three_way(a.slt(b), b.slt(a), to),
               overloads=(0, 1)),
-        op("uaddo", "ii>b", _uaddo, "none", commutes=True),
-        op("saddo", "ii>b", _saddo, "none", commutes=True),
-        op("ssubo", "ii>b", _ssubo, "none"),
-        op("umulo", "ii>b", _umulo, "none", commutes=True),
-        op("smulo", "ii>b", _smulo, "none", commutes=True),
+        op(ops.UADDO, "ii>b", _uaddo, "none", commutes=True),
+        op(ops.SADDO, "ii>b", _saddo, "none", commutes=True),
+        op(ops.SSUBO, "ii>b", _ssubo, "none"),
+        op(ops.UMULO, "ii>b", _umulo, "none", commutes=True),
+        op(ops.SMULO, "ii>b", _smulo, "none", commutes=True),
         *(
-            _call(f"{sign}{name}_with_overflow", "", None,
-                  fields=(name, "ult" if sign + name == "usub" else f"{sign}{name}o"))
+            _call(Opcode(f"{sign}{name}_with_overflow"), "", None,
+                  fields=(name, ops.ULT if sign + name == "usub" else Opcode(f"{sign}{name}o")))
             for sign in "us"
-            for name in ("add", "sub", "mul")
+            for name in (ops.ADD, ops.SUB, ops.MUL)
         ),
     ]  # fmt: skip
 
 
 def _compares() -> list[Operation]:
     """The few that the e-graph has, and the rest as those swapped or negated."""
-    basic: dict[str, Meaning] = {
-        "eq": lambda a, b: a.eq(b),
-        "ult": lambda a, b: a.ult(b),
-        "slt": lambda a, b: a.slt(b),
-        "foeq": floats.equal,
-        "folt": floats.less,
-        "fole": lambda a, b: floats.less(a, b) | floats.equal(a, b),
-        "fone": lambda a, b: floats.less(a, b) | floats.less(b, a),
-        "ford": floats.ordered,
-        "ffalse": lambda a, _: a.const(0, 1),
+    basic: dict[Opcode, Meaning] = {
+        ops.EQ: lambda a, b: a.eq(b),
+        ops.ULT: lambda a, b: a.ult(b),
+        ops.SLT: lambda a, b: a.slt(b),
+        ops.FOEQ: floats.equal,
+        ops.FOLT: floats.less,
+        ops.FOLE: lambda a, b: floats.less(a, b) | floats.equal(a, b),
+        ops.FONE: lambda a, b: floats.less(a, b) | floats.less(b, a),
+        ops.FORD: floats.ordered,
+        ops.FFALSE: lambda a, _: a.const(0, 1),
     }
-    swapped = {"ugt": "ult", "sgt": "slt", "fogt": "folt", "foge": "fole"}
-    negated = {"ne": "eq", "uge": "ult", "sge": "slt", "fune": "foeq", "fuge": "folt"}
-    negated |= {"fugt": "fole", "fueq": "fone", "funo": "ford", "ftrue": "ffalse"}
-    both = {"ule": "ult", "sle": "slt", "fule": "folt", "fult": "fole"}
+    swapped = {ops.UGT: ops.ULT, ops.SGT: ops.SLT, ops.FOGT: ops.FOLT, ops.FOGE: ops.FOLE}
+    negated = {
+        ops.NE: ops.EQ, ops.UGE: ops.ULT, ops.SGE: ops.SLT, ops.FUNE: ops.FOEQ, ops.FUGE: ops.FOLT,
+    }  # fmt: skip
+    negated |= {ops.FUGT: ops.FOLE, ops.FUEQ: ops.FONE, ops.FUNO: ops.FORD, ops.FTRUE: ops.FFALSE}
+    both = {ops.ULE: ops.ULT, ops.SLE: ops.SLT, ops.FULE: ops.FOLT, ops.FULT: ops.FOLE}
     samesign = {"samesign": lambda a, b: (a ^ b).is_negative()}
 
-    def row(name: str, base: str, swap: bool, negate: bool) -> Operation:
+    def compare(name: Opcode, base: Opcode, swap: bool, negate: bool) -> Operation:
         def value(a: Word, b: Word) -> Word:
             holds = basic[base](b, a) if swap else basic[base](a, b)
             return ~holds if negate else holds
@@ -255,14 +261,16 @@ def _compares() -> list[Operation]:
 
     groups = [({name: name for name in basic}, False, False), (swapped, True, False)]
     groups += [(negated, False, True), (both, True, True)]
-    return [row(*pair, swap, negate) for names, swap, negate in groups for pair in names.items()]
+    return [
+        compare(*pair, swap, negate) for names, swap, negate in groups for pair in names.items()
+    ]
 
 
-def _computed(name: str) -> Meaning:
+def _computed(name: Opcode) -> Meaning:
     return lambda a, *others: a.compute(name, *others)
 
 
-def _converted(name: str) -> Meaning:
+def _converted(name: Opcode) -> Meaning:
     return lambda a, to: a.convert(name, to)
 
 
@@ -270,52 +278,57 @@ def _floats() -> list[Operation]:
     op = partial(Operation, arithmetic=True)
     call = partial(_call, arithmetic=True)
     return [
-        op("fadd", "ff>f", _computed("fadd"), commutes=True),
-        op("fsub", "ff>f", _computed("fsub")),
-        op("fmul", "ff>f", _computed("fmul"), commutes=True),
-        op("fdiv", "ff>f", _computed("fdiv")),
-        op("frem", "ff>f", _computed("frem")),
-        call("fma", "fff>f", _computed("fma")),
-        *(call(each, "f>f", _computed(each)) for each in ("floor", "ceil", "round", "rint")),
-        call("sqrt", "f>f", _computed("sqrt")),
-        call("ftrunc", "f>f", _computed("ftrunc"), "trunc"),
-        *(call(name, "f>f", _computed("rint")) for name in ("nearbyint", "roundeven")),
+        op(ops.FADD, "ff>f", _computed(ops.FADD), commutes=True),
+        op(ops.FSUB, "ff>f", _computed(ops.FSUB)),
+        op(ops.FMUL, "ff>f", _computed(ops.FMUL), commutes=True),
+        op(ops.FDIV, "ff>f", _computed(ops.FDIV)),
+        op(ops.FREM, "ff>f", _computed(ops.FREM)),
+        call(ops.FMA, "fff>f", _computed(ops.FMA)),
+        *(call(each, "f>f", _computed(each))
+          for each in (ops.FLOOR, ops.CEIL, ops.ROUND, ops.RINT)),
+        call(ops.SQRT, "f>f", _computed(ops.SQRT)),
+        call(ops.FTRUNC, "f>f", _computed(ops.FTRUNC), "trunc"),
+        *(call(name, "f>f", _computed(ops.RINT)) for name in (ops.NEARBYINT, ops.ROUNDEVEN)),
         *(
             call(name, "ff>f", partial(floats.extreme, greatest="max" in name, keeps_nan=keeps_nan),
                  commutes=True, signals=None if keeps_nan else floats.signals_beside_number)
-            for keeps_nan, names in ((True, ("minimum", "maximum")), (False, ("minnum", "maxnum")))
+            for keeps_nan, names in ((True, (ops.MINIMUM, ops.MAXIMUM)),
+                                     (False, (ops.MINNUM, ops.MAXNUM)))
             for name in names
         ),
-        op("fpext", "f>g", _converted("float"), "cast"),
-        op("fptrunc", "f>g", _converted("float"), "cast"),
-        op("sitofp", "i>f", _converted("sitofp"), "cast"),
-        op("uitofp", "i>f", _converted("uitofp"), "cast",
+        op(ops.FPEXT, "f>g", _converted(ops.FPEXT), "cast"),
+        op(ops.FPTRUNC, "f>g", _converted(ops.FPTRUNC), "cast"),
+        op(ops.SITOFP, "i>f", _converted(ops.SITOFP), "cast"),
+        op(ops.UITOFP, "i>f", _converted(ops.UITOFP), "cast",
            flags={"nneg": lambda a, _: a.is_negative()}),
-        op("fptosi", "f>i", _converted("fptosi"), "cast",
+        op(ops.FPTOSI, "f>i", _converted(ops.FPTOSI), "cast",
            poison=partial(floats.out_of_range, signed=True)),
-        op("fptoui", "f>i", _converted("fptoui"), "cast",
+        op(ops.FPTOUI, "f>i", _converted(ops.FPTOUI), "cast",
            poison=partial(floats.out_of_range, signed=False)),
-        op("frexp_mantissa", "f>f", floats.mantissa, "none", arithmetic=True),
-        op("frexp_exponent", "f>i", floats.exponent, "none",
+        op(ops.FREXP_MANTISSA, "f>f", floats.mantissa, "none", arithmetic=True),
+        op(ops.FREXP_EXPONENT, "f>i", floats.exponent, "none",
            unspecified=lambda a, _: ~floats.is_finite(a)),
-        call("frexp", "", None, fields=("frexp_mantissa", "frexp_exponent"), overloads=(0, 1)),
-        Operation("fneg", "f>f", lambda a: a ^ a.sign_bit()),
-        _call("fabs", "f>f", lambda a: a.fabs()),
-        _call("copysign", "ff>f", lambda a, b: a.fabs() | (b & b.sign_bit())),
-        _call("is_fpclass", "fj>b", floats.in_class, overloads=(1,)),
+        call(ops.FREXP, "", None, fields=(ops.FREXP_MANTISSA, ops.FREXP_EXPONENT),
+             overloads=(0, 1)),
+        Operation(ops.FNEG, "f>f", lambda a: a ^ a.sign_bit()),
+        _call(ops.FABS, "f>f", lambda a: a.fabs()),
+        _call(ops.COPYSIGN, "ff>f", lambda a, b: a.fabs() | (b & b.sign_bit())),
+        _call(ops.IS_FPCLASS, "fj>b", floats.in_class, overloads=(1,)),
     ]  # fmt: skip
 
 
 def _others() -> list[Operation]:
-    moves = ("extractelement", "insertelement", "shufflevector", "extractvalue", "insertvalue")
+    moves = (
+        ops.EXTRACTELEMENT, ops.INSERTELEMENT, ops.SHUFFLEVECTOR, ops.EXTRACTVALUE, ops.INSERTVALUE,
+    )  # fmt: skip
     return [
-        Operation("select", "btt>t", lambda c, a, b: c.choose(a, b), "move"),
-        Operation("bitcast", "t>u", lambda a, _: a, "cast"),
-        Operation("ptrtoint", "p>i", lambda a, to: a.resize(to), "cast"),
-        Operation("ptradd", "pi>p", lambda a, b: a + b, "none", {"nuw": _uaddo, "nusw": _usaddo}),
-        Operation("gep", form="move"),
-        Operation("freeze"),
-        Operation("splat", form="none"),
+        Operation(ops.SELECT, "btt>t", lambda c, a, b: c.choose(a, b), "move"),
+        Operation(ops.BITCAST, "t>u", lambda a, _: a, "cast"),
+        Operation(ops.PTRTOINT, "p>i", lambda a, to: a.resize(to), "cast"),
+        Operation(ops.PTRADD, "pi>p", lambda a, b: a + b, "none", {"nuw": _uaddo, "nusw": _usaddo}),
+        Operation(ops.GEP, form="move"),
+        Operation(ops.FREEZE),
+        Operation(ops.SPLAT, form="none"),
         *(Operation(name, form="move") for name in moves),
     ]
 
@@ -325,18 +338,18 @@ INTRINSICS = {each.intrinsic: each for each in OPERATIONS.values() if each.intri
 
 
 @lru_cache(maxsize=1 << 12)
-def models(op: str, result: Type, operands: tuple[Type, ...], ieee: bool) -> bool:
+def models(op: Opcode, result: Type, operands: tuple[Type, ...], ieee: bool) -> bool:
     """Whether the table gives the meaning of `op` on these types, in this float mode."""
     operation = OPERATIONS.get(op)
     if operation is None or not (result.cells and all(each.cells for each in operands)):
         return False
     if not ieee and (operation.arithmetic or operation.signature == "ff>b"):
         return False
-    if op in ("select", "freeze"):
+    if op in (ops.SELECT, ops.FREEZE):
         return True
     kinds = {each.kind for each in (*operands, *(result.fields or [result]))}
-    if operation.signature or operation.fields or op == "gep":
-        reshaped = op == "bitcast" and result.lanes != operands[0].lanes
+    if operation.signature or operation.fields or op == ops.GEP:
+        reshaped = op == ops.BITCAST and result.lanes != operands[0].lanes
         if reshaped and (result.scalable or Kind.POINTER in kinds):
             return False
         return Kind.OTHER not in kinds

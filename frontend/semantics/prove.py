@@ -1,4 +1,4 @@
-"""Deciding claims: for every choice of the new code, the old code has a choice that matches.
+"""Deciding queries: for every choice of the new code, the old code has a choice that matches.
 
 The old code's choices are guessed. Each input that defeats all the guesses so far either has no
 answer, and is a counterexample, or gives one more guess.
@@ -9,9 +9,10 @@ from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.algebra import Word
 from eqcombine.frontend.semantics.cells import Cell, Cells, picked
-from eqcombine.frontend.semantics.dag import INDEPENDENT_LANES, MAYBE_UNDEF, Claim, Row, cone
+from eqcombine.frontend.semantics.dag import INDEPENDENT_LANES, MAYBE_UNDEF, Node, Query, cone
 from eqcombine.frontend.semantics.encoding import Encoding, TooManyReads
 from eqcombine.frontend.semantics.lanes import lanes_choose_alone, one_lane
 from eqcombine.frontend.semantics.operations import OPERATIONS, REWRITES
@@ -27,84 +28,84 @@ THOROUGH = 300_000
 """Work for a few seconds."""
 
 _GUESSES = 16
-_FEW_ROWS = 14
+_FEW_NODES = 14
 _PROVED = Verdict(proved=True)
 _OUT_OF_WORK = Verdict(reason="the solver reached its limit")
 
 
 @lru_cache(maxsize=1 << 14)
-def prove(claim: Claim, work: int = THOROUGH, *, total: bool = False) -> Verdict:
+def prove(query: Query, work: int = THOROUGH, *, total: bool = False) -> Verdict:
     """Whether `new` refines `old`; or with `total`, whether their total values are equal wherever
     the total values of the facts are true.
 
     A freeze or a computed NaN that only `old` reads is taken to have no other user.
     """
-    scalar = one_lane(claim)
+    scalar = one_lane(query)
     if scalar:
-        alone = total or lanes_choose_alone(claim)
+        alone = total or lanes_choose_alone(query)
         verdict = _decide(scalar, work, total, _GUESSES if alone else 0)
         if verdict.counterexample:
-            return replace(verdict, counterexample=_in_all_lanes(claim, verdict.counterexample))
+            return replace(verdict, counterexample=_in_all_lanes(query, verdict.counterexample))
         if verdict.proved or alone:
             return verdict
-    return _decide(claim, work, total, _GUESSES)
+    return _decide(query, work, total, _GUESSES)
 
 
-def effort_for(claim: Claim) -> int:
-    """The work that a likely claim deserves. Narrow values yield to more, each read of undef
+def effort_for(query: Query) -> int:
+    """The work that a likely query deserves. Narrow values yield to more, each read of undef
     makes a step dearer, and two wide products are found equal at once or never."""
-    rows = claim.rows
-    own = set(cone(rows, claim.old)) ^ set(cone(rows, claim.new))
-    products = (rows[index] for index in own if rows[index].op == "mul")
-    if any(row.type.bits > 16 and rows[row.args[1]].op != "const" for row in products):
+    nodes = query.nodes
+    own = set(cone(nodes, query.old)) ^ set(cone(nodes, query.new))
+    products = (nodes[index] for index in own if nodes[index].op == ops.MUL)
+    if any(node.type.bits > 16 and nodes[node.args[1]].op != ops.CONST for node in products):
         return QUICK // 8
-    if any(MAYBE_UNDEF in row.flags for row in rows):
-        divides = any(OPERATIONS[row.op].trap for row in rows if row.op in OPERATIONS)
-        return QUICK if len(rows) <= _FEW_ROWS and not divides else QUICK // 8
-    is_small = len(rows) <= _FEW_ROWS and all(row.type.bits <= 16 for row in rows)
+    if any(MAYBE_UNDEF in node.flags for node in nodes):
+        divides = any(OPERATIONS[node.op].trap for node in nodes if node.op in OPERATIONS)
+        return QUICK if len(nodes) <= _FEW_NODES and not divides else QUICK // 8
+    is_small = len(nodes) <= _FEW_NODES and all(node.type.bits <= 16 for node in nodes)
     return STEADY if is_small else QUICK
 
 
-def satisfiable(rows: Sequence[Row], facts: Sequence[int], work: int = THOROUGH) -> bool | None:
+def satisfiable(nodes: Sequence[Node], facts: Sequence[int], work: int = THOROUGH) -> bool | None:
     """Whether some input makes the total values of all the facts true. None if undecided."""
     solver = Solver(work)
     if not facts:
         return True
-    encoding = Encoding(Claim(tuple(rows), facts[0], facts[0], tuple(facts)), solver, total=True)
+    encoding = Encoding(Query(tuple(nodes), facts[0], facts[0], tuple(facts)), solver, total=True)
     found = solver.check(*encoding.assumed)
     return None if found and not solver.exact else found
 
 
-def without_undef(claim: Claim) -> Claim:
-    """The claim for fewer inputs, so that its counterexamples are the whole claim's too."""
+def without_undef(query: Query) -> Query:
+    """The query for fewer inputs, so that its counterexamples are the whole query's too."""
     dropped = {MAYBE_UNDEF, INDEPENDENT_LANES}
-    rows = tuple(row._replace(flags=row.flags - dropped) for row in claim.rows)
-    return claim._replace(rows=rows)
+    nodes = tuple(node._replace(flags=node.flags - dropped) for node in query.nodes)
+    return query._replace(nodes=nodes)
 
 
-def _decide(claim: Claim, work: int, total: bool, guesses: int) -> Verdict:
+def _decide(query: Query, work: int, total: bool, guesses: int) -> Verdict:
     try:
-        with closing(Encoding(claim, Solver(work), total)) as encoding:
+        with closing(Encoding(query, Solver(work), total)) as encoding:
             verdict = _search(encoding, guesses)
     except TooManyReads:
         return Verdict(reason="too many reads of values that may be undef")
     if total:
         return verdict
-    old, new = set(cone(claim.rows, claim.old)), set(cone(claim.rows, claim.new))
-    allowed = _rewrites(claim, old)
-    if verdict.proved and not _rewrites(claim, new) <= allowed:
+    old, new = set(cone(query.nodes, query.old)), set(cone(query.nodes, query.new))
+    allowed = _rewrites(query, old)
+    if verdict.proved and not _rewrites(query, new) <= allowed:
         return Verdict(reason="the new code has fast-math flags that the old code lacks")
     example = verdict.counterexample
     if example and allowed and not example.traps:
         return Verdict(reason="the results differ, which the fast-math flags may allow")
     if example and any(UNDEF in cells for cells in example.inputs.values()):
-        plainer = _decide(without_undef(claim), work, total, guesses)
+        plainer = _decide(without_undef(query), work, total, guesses)
         return plainer if plainer.refuted else verdict
     return verdict
 
 
-def _rewrites(claim: Claim, indices: set[int]) -> set[str]:
-    return {flag for index in indices for flag in claim.rows[index].flags & REWRITES}
+def _rewrites(query: Query, indices: set[int]) -> set[str]:
+    return {flag for index in indices for flag in query.nodes[index].flags & REWRITES}
 
 
 class _Guess:
@@ -228,11 +229,11 @@ def _example(encoding: Encoding, old: Cells) -> Counterexample:
     return Counterexample(inputs, numbers(old), numbers(encoding.new), traps, reads)
 
 
-def _in_all_lanes(claim: Claim, example: Counterexample) -> Counterexample:
+def _in_all_lanes(query: Query, example: Counterexample) -> Counterexample:
     def spread(index: int, cells: Numbers) -> Numbers:
-        return cells * len(claim.rows[index].type.cells)
+        return cells * len(query.nodes[index].type.cells)
 
     inputs = {index: spread(index, cells) for index, cells in example.inputs.items()}
-    old, new = spread(claim.old, example.old), spread(claim.new, example.new)
+    old, new = spread(query.old, example.old), spread(query.new, example.new)
     reads = {i: tuple(spread(i, cells) for cells in each) for i, each in example.reads.items()}
     return Counterexample(inputs, old, new, example.traps, reads)

@@ -1,25 +1,26 @@
-"""A claim cut down to the rows that it reads, so that equal claims are equal tuples."""
+"""A query cut down to the nodes that it reads, so that equal queries are equal tuples."""
 
 from collections.abc import Mapping
 
-from eqcombine.frontend.semantics.dag import Claim, Dag, Row
+from eqcombine.frontend import ops
+from eqcombine.frontend.semantics.dag import Dag, Node, Query
 
 
-def pruned(claim: Claim, edits: Mapping[int, Row] | None = None) -> tuple[Claim, dict[int, int]]:
-    """With some rows replaced, and the new place of each row that stays."""
+def pruned(query: Query, edits: Mapping[int, Node] | None = None) -> tuple[Query, dict[int, int]]:
+    """With some nodes replaced, and the new place of each node that stays."""
     dag, places = Dag(), dict[int, int]()
 
     def place(index: int) -> int:
         if index not in places:
-            op, type_, args, imm, flags = (edits or {}).get(index) or claim.rows[index]
+            op, type_, args, imm, flags, known = (edits or {}).get(index) or query.nodes[index]
             args = tuple(map(place, args))
-            imm = (len(dag.rows), imm[1]) if op == "var" else imm
-            places[index] = dag.add(op, type_, args, imm, flags)
+            imm = (len(dag.nodes),) if op == ops.VAR else imm
+            places[index] = dag.add(op, type_, args, imm, flags, known)
         return places[index]
 
-    old, new = place(claim.old), place(claim.new)
+    old, new = place(query.old), place(query.new)
     facts, ran, runs = (
-        tuple(dict.fromkeys(map(place, group))) for group in (claim.facts, claim.ran, claim.runs)
+        tuple(dict.fromkeys(map(place, group))) for group in (query.facts, query.ran, query.runs)
     )
-    defined = tuple(sorted({places[index] for index in claim.defined if index in places}))
-    return Claim(tuple(dag.rows), old, new, facts, defined, ran, runs, claim.big_endian), places
+    defined = tuple(sorted({places[index] for index in query.defined if index in places}))
+    return Query(tuple(dag.nodes), old, new, facts, defined, ran, runs, query.big_endian), places

@@ -1,9 +1,10 @@
-"""A claim as a module with `@src` and `@tgt`, which LLVM and Alive2 read."""
+"""A query as a module with `@src` and `@tgt`, which LLVM and Alive2 read."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.constants import spell_cells
-from eqcombine.frontend.semantics.dag import Claim, Row, cone
+from eqcombine.frontend.semantics.dag import Node, Query, cone
 from eqcombine.frontend.semantics.known import Known, anything
 from eqcombine.frontend.types import I1, Kind, Type, integer, signed
 from eqcombine.frontend.values import Value
@@ -12,23 +13,23 @@ from eqcombine.frontend.writer import spell_operation
 _NAMES = "xyzwabcdefghijklmnopqrstu"
 
 
-def render(claim: Claim, used: Sequence[int] = (), datalayout: str = "") -> str:
-    """Facts become assumes, and the rows of `used` are passed to a call on both sides.
+def render(query: Query, used: Sequence[int] = (), datalayout: str = "") -> str:
+    """Facts become assumes, and the nodes of `used` are passed to a call on both sides.
 
-    The rows must be variables, constants, "within", or operations that LLVM can spell.
+    The nodes must be variables, constants, "within", or operations that LLVM can spell.
     """
-    rows = claim.rows
-    assumed = (*claim.facts, *claim.defined, *used)
-    inputs = [i for i in cone(rows, claim.old, claim.new, *claim.ran, *claim.runs, *assumed)
-              if rows[i].op == "var"]  # fmt: skip
-    pointers = {row.type.bits for row in rows if row.type.kind is Kind.POINTER} - {64}
-    layout = datalayout or "-".join(["E"] * claim.big_endian + [f"p:{n}:{n}" for n in pointers])
+    nodes = query.nodes
+    assumed = (*query.facts, *query.defined, *used)
+    inputs = [i for i in cone(nodes, query.old, query.new, *query.ran, *query.runs, *assumed)
+              if nodes[i].op == ops.VAR]  # fmt: skip
+    pointers = {node.type.bits for node in nodes if node.type.kind is Kind.POINTER} - {64}
+    layout = datalayout or "-".join(["E"] * query.big_endian + [f"p:{n}:{n}" for n in pointers])
     preamble = [f'target datalayout = "{layout}"'] * bool(layout)
-    preamble += dict.fromkeys(line for row in rows for line in _definitions(row.type))
-    preamble += dict.fromkeys(f"declare void {_user(rows[i].type)}({rows[i].type})" for i in used)
+    preamble += dict.fromkeys(line for node in nodes for line in _definitions(node.type))
+    preamble += dict.fromkeys(f"declare void {_user(nodes[i].type)}({nodes[i].type})" for i in used)
     sides = [
-        _Side(claim, inputs, used).function("src", claim.old, claim.ran),
-        _Side(claim, inputs, used).function("tgt", claim.new, claim.runs),
+        _Side(query, inputs, used).function("src", query.old, query.ran),
+        _Side(query, inputs, used).function("tgt", query.new, query.runs),
     ]
     return "\n\n".join(filter(None, ["\n".join(preamble), *sides])) + "\n"
 
@@ -39,41 +40,41 @@ def input_name(position: int) -> str:
 
 
 class _Side:
-    def __init__(self, claim: Claim, inputs: list[int], used: Sequence[int]) -> None:
-        self._claim, self._rows, self._inputs, self._used = claim, claim.rows, inputs, used
+    def __init__(self, query: Query, inputs: list[int], used: Sequence[int]) -> None:
+        self._query, self._nodes, self._inputs, self._used = query, query.nodes, inputs, used
         self._lines: list[str] = []
         self._names = {index: f"%{input_name(n)}" for n, index in enumerate(inputs)}
         self._emitted = 0
 
     def function(self, name: str, result: int, divisions: Iterable[int]) -> str:
-        claim, rows = self._claim, self._rows
+        query, nodes = self._query, self._nodes
         arguments = ", ".join([self._argument(index) for index in self._inputs])
-        for fact in claim.facts:
-            is_within = rows[fact].op == "within"
-            self._assume(self._tests(rows[fact].args[0], rows[fact].imm) if is_within
-                         else [self._name(fact)], rows[fact].type)  # fmt: skip
-        tested = {rows[fact].args[0] for fact in claim.facts if rows[fact].op == "within"}
-        for index in claim.defined:
-            if rows[index].op != "var" and index not in (*tested, *claim.facts):
+        for fact in query.facts:
+            known = nodes[fact].known if nodes[fact].op == ops.WITHIN else None
+            tests = self._tests(nodes[fact].args[0], known) if known else [self._name(fact)]
+            self._assume(tests, nodes[fact].type)
+        tested = {nodes[fact].args[0] for fact in query.facts if nodes[fact].op == ops.WITHIN}
+        for index in query.defined:
+            if nodes[index].op != ops.VAR and index not in (*tested, *query.facts):
                 bundle = f'"noundef"({self._typed(index)})'
                 self._lines.append(f"call void @llvm.assume(i1 true) [ {bundle} ]")
         for index in self._used:
-            self._lines.append(f"call void {_user(rows[index].type)}({self._typed(index)})")
+            self._lines.append(f"call void {_user(nodes[index].type)}({self._typed(index)})")
         for index in divisions:
             self._name(index)
         self._lines.append(f"ret {self._typed(result)}")
         body = "".join(f"  {line}\n" for line in self._lines)
-        return f"define {rows[result].type} @{name}({arguments}) {{\n{body}}}"
+        return f"define {nodes[result].type} @{name}({arguments}) {{\n{body}}}"
 
     def _argument(self, index: int) -> str:
         """What no attribute can say is assumed."""
-        row = self._rows[index]
-        words = ["noundef"] * (not row.flags or index in self._claim.defined)
-        if known := row.imm[1]:
-            attributes, rest = _attributes(row.type, known)
+        node = self._nodes[index]
+        words = ["noundef"] * (not node.flags or index in self._query.defined)
+        if known := node.known:
+            attributes, rest = _attributes(node.type, known)
             words += attributes
-            self._assume(self._tests(index, rest), row.type.with_element(I1))
-        return " ".join([row.type.text, *words, self._names[index]])
+            self._assume(self._tests(index, rest), node.type.with_element(I1))
+        return " ".join([node.type.text, *words, self._names[index]])
 
     def _assume(self, tests: list[str], type_: Type) -> None:
         for test in tests:
@@ -82,21 +83,21 @@ class _Side:
             self._lines.append(f"call void @llvm.assume(i1 {test})")
 
     def _tests(self, index: int, known: Known) -> list[str]:
-        """Conditions that together say that a row is in a set."""
-        type_, name = self._rows[index].type, self._name(index)
+        """Conditions that together say that a node is in a set."""
+        type_, name = self._nodes[index].type, self._name(index)
         if known == anything(known.width):
             return []
         if type_.is_bool:
-            return [name if known.value else self._with("xor", type_, name, 1)]
+            return [name if known.value else self._with(ops.XOR, type_, name, 1)]
         if type_.kind is not Kind.INT:
-            cast = "ptrtoint" if type_.kind is Kind.POINTER else "bitcast"
+            cast = ops.PTRTOINT if type_.kind is Kind.POINTER else ops.BITCAST
             whole = type_.with_element(integer(type_.bits))
             type_, name = whole, self._emit(f"{cast} {type_} {name} to {whole}")
         if known.value is not None:
             return [self._with("icmp eq", type_, name, known.value)]
         tests = [self._with(f"icmp {test}", type_, name, bound) for test, bound in _bounds(known)]
         if mask := _unimplied_bits(known):
-            masked = self._with("and", type_, name, mask)
+            masked = self._with(ops.AND, type_, name, mask)
             tests.append(self._with("icmp eq", type_, masked, known.ones & mask))
         if known.single:
             count = self._emit(f"call {type_} @llvm.ctpop({type_} {name})")
@@ -113,30 +114,32 @@ class _Side:
         return f"%v{self._emitted}"
 
     def _typed(self, index: int) -> str:
-        return f"{self._rows[index].type} {self._name(index)}"
+        return f"{self._nodes[index].type} {self._name(index)}"
 
     def _name(self, index: int) -> str:
         if index not in self._names:
-            self._names[index] = self._spell(self._rows[index])
+            self._names[index] = self._spell(self._nodes[index])
         return self._names[index]
 
-    def _spell(self, row: Row) -> str:
-        op, type_, args, imm, flags = row
-        if op == "const":
+    def _spell(self, node: Node) -> str:
+        op, type_, args, imm, flags, known = node
+        if op == ops.CONST:
             return spell_cells(type_, imm)
-        if op == "within":
-            first, *others = self._tests(args[0], imm) or [
+        if op == ops.WITHIN and known:
+            first, *others = self._tests(args[0], known) or [
                 spell_cells(type_, (1,) * len(type_.cells))
             ]
             for other in others:
                 first = self._emit(f"and {type_} {first}, {other}")
             return first
         operands = [self._name(arg) for arg in args]
-        if op == "not":
-            return self._with("xor", type_, operands[0], -1)
-        if op == "ptradd":
-            op, imm = "gep", (1,)
-        value = Value(op, type_, [Value("", self._rows[arg].type) for arg in args], imm, flags)
+        if op == ops.NOT:
+            return self._with(ops.XOR, type_, operands[0], -1)
+        if op == ops.PTRADD:
+            op, imm = ops.GEP, (1,)
+        value = Value(
+            op, type_, [Value(ops.NONE, self._nodes[arg].type) for arg in args], imm, flags
+        )
         text = spell_operation(value, operands)
         for flag in flags:
             if flag.startswith("range(") and text.startswith("call "):
@@ -175,9 +178,9 @@ def _narrowest(known: Known) -> tuple[int, int]:
 
 def _bounds(known: Known) -> list[tuple[str, int]]:
     top = anything(known.width)
-    bounds = [("uge", known.umin, top.umin), ("ule", known.umax, top.umax)]
+    bounds = [(ops.UGE, known.umin, top.umin), (ops.ULE, known.umax, top.umax)]
     if (known.smin, known.smax) != tuple(signed(n, known.width) for _, n, _ in bounds):
-        bounds += [("sge", known.smin, top.smin), ("sle", known.smax, top.smax)]
+        bounds += [(ops.SGE, known.smin, top.smin), (ops.SLE, known.smax, top.smax)]
     return [(test, bound) for test, bound, widest in bounds if bound != widest]
 
 

@@ -1,4 +1,4 @@
-"""Running rows on corner cases and random inputs."""
+"""Running nodes on corner cases and random inputs."""
 
 import operator
 import random
@@ -8,10 +8,11 @@ from typing import TypeVar, cast
 
 import numpy as np
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.algebra import MANTISSA_BITS, Word
 from eqcombine.frontend.semantics.arrays import Array, Samples
 from eqcombine.frontend.semantics.cells import Cell, Cells, either
-from eqcombine.frontend.semantics.dag import MAYBE_POISON, Claim, Row
+from eqcombine.frontend.semantics.dag import MAYBE_POISON, Node, Query
 from eqcombine.frontend.semantics.evaluate import Evaluator
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.semantics.operations import OPERATIONS
@@ -24,40 +25,42 @@ W = TypeVar("W", bound=Word)
 
 
 class Simulation:
-    """The value of each row on the same samples. Choices take their total value.
+    """The value of each node on the same samples. Choices take their total value.
 
-    Inputs depend only on the rows, so a verdict does too.
+    Inputs depend only on the nodes, so a verdict does too.
     """
 
-    def __init__(self, rows: Sequence[Row], big_endian: bool = False, poison: bool = True) -> None:
+    def __init__(
+        self, nodes: Sequence[Node], big_endian: bool = False, poison: bool = True
+    ) -> None:
         self.values: list[Cells] = []
         self.traps: dict[int, Word] = {}
         admitted: list[Word] = [Samples.of([1], 1)]
         evaluator = Evaluator(admitted[0], big_endian)
-        constants = {c for row in rows if row.op == "const" for c in row.imm if c > 1}
+        constants = {c for node in nodes if node.op == ops.CONST for c in node.imm if c > 1}
         hints = tuple(sorted(constants)[:16])
-        for index, row in enumerate(rows):
-            if row.op == "var":
-                cells, inside = _input(row, poison, () if row.imm[1] else hints)
+        for index, node in enumerate(nodes):
+            if node.op == ops.VAR:
+                cells, inside = _input(node, poison, () if node.known else hints)
                 self.values.append(cells)
                 admitted += [inside] if inside else []
                 continue
-            args = [self.values[arg] for arg in row.args]
-            self.values.append(evaluator.row(row, args, [rows[arg] for arg in row.args]))
+            args = [self.values[arg] for arg in node.args]
+            self.values.append(evaluator.node(node, args, [nodes[arg] for arg in node.args]))
             if evaluator.trap is not None:
                 self.traps[index] = evaluator.trap
         self.admitted = reduce(operator.and_, admitted)
         """The samples in which each variable is what it is known to be."""
 
-    def meeting(self, claim: Claim) -> Word:
-        """The samples in which everything that a claim assumes holds."""
+    def meeting(self, query: Query) -> Word:
+        """The samples in which everything that a query assumes holds."""
         excluded = either(
             ~self.admitted,
-            *(self.traps.get(row) for row in claim.ran),
-            *(cell.poison for row in claim.defined for cell in self.values[row]),
+            *(self.traps.get(node) for node in query.ran),
+            *(cell.poison for node in query.defined for cell in self.values[node]),
             *(
                 ~(c.bits | c.poison if c.poison else c.bits)
-                for r in claim.facts
+                for r in query.facts
                 for c in self.values[r]
             ),
         )
@@ -66,37 +69,37 @@ class Simulation:
 
 
 @lru_cache(maxsize=1 << 10)
-def _input(row: Row, poison: bool, hints: tuple[int, ...]) -> tuple[Cells, Word | None]:
+def _input(node: Node, poison: bool, hints: tuple[int, ...]) -> tuple[Cells, Word | None]:
     """A variable's samples, and unless all are, those in which it is what it is known to be."""
-    number, known = row.imm
+    (number,), known = node.imm, node.known
     cells, outside = [], None
-    for lane, scalar in enumerate(row.type.cells):
+    for lane, scalar in enumerate(node.type.cells):
         stream = (number + 13 * lane) % _STREAMS
         bits = inputs(scalar, stream, known)
         if hints and scalar.bits > 1:
             bits = with_hints(bits, hints, stream)
         if known is not None:
             outside = either(outside, ~known.holds(bits))
-        spoiled = _poison(stream) if poison and MAYBE_POISON in row.flags else None
+        spoiled = _poison(stream) if poison and MAYBE_POISON in node.flags else None
         origin = _origin(bits, stream) if scalar.kind is Kind.POINTER else None
         cells.append(Cell(bits, spoiled, origin))
     return cells, outside and ~outside
 
 
-def survives(claim: Claim, total: bool = False) -> bool:
-    """Whether no sample refutes the claim. This can catch a mistake, but proves nothing.
+def survives(query: Query, total: bool = False) -> bool:
+    """Whether no sample refutes the query. This can catch a mistake, but proves nothing.
 
     Undef is not sampled. NaNs are alike if any is computed, and so are zeros under `nsz`.
     With `total` there is no poison, as in the e-graph.
     """
-    run = Simulation(claim.rows, claim.big_endian)
+    run = Simulation(query.nodes, query.big_endian)
     if total:
         run.values = [[cell._replace(poison=None) for cell in cells] for cells in run.values]
-    any_nan = any(row.op in OPERATIONS and OPERATIONS[row.op].arithmetic for row in claim.rows)
-    any_zero = any("nsz" in row.flags for row in claim.rows)
-    wrong = either(*(run.traps.get(row) for row in claim.runs))
+    any_nan = any(node.op in OPERATIONS and OPERATIONS[node.op].arithmetic for node in query.nodes)
+    any_zero = any("nsz" in node.flags for node in query.nodes)
+    wrong = either(*(run.traps.get(node) for node in query.runs))
     cells = zip(
-        claim.rows[claim.old].type.cells, run.values[claim.old], run.values[claim.new], strict=True
+        query.nodes[query.old].type.cells, run.values[query.old], run.values[query.new], strict=True
     )
     for scalar, old, new in cells:
         differ = old.bits.ne(new.bits)
@@ -109,7 +112,7 @@ def survives(claim: Claim, total: bool = False) -> bool:
         differ = differ | new.poison if new.poison else differ
         wrong = either(wrong, differ & ~old.poison if old.poison else differ)
     assert wrong
-    return not np.count_nonzero(cast(Samples, wrong & run.meeting(claim)).array)
+    return not np.count_nonzero(cast(Samples, wrong & run.meeting(query)).array)
 
 
 def corner_cases(scalar: Type) -> list[int]:

@@ -8,17 +8,19 @@ from typing import Any
 import bitwuzla
 from bitwuzla import Kind, RoundingMode
 
+from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.algebra import MANTISSA_BITS, Word
 
 _ARITHMETIC = {
-    "fadd": Kind.FP_ADD, "fsub": Kind.FP_SUB, "fmul": Kind.FP_MUL, "fdiv": Kind.FP_DIV,
-    "fma": Kind.FP_FMA, "sqrt": Kind.FP_SQRT,
+    ops.FADD: Kind.FP_ADD, ops.FSUB: Kind.FP_SUB, ops.FMUL: Kind.FP_MUL, ops.FDIV: Kind.FP_DIV,
+    ops.FMA: Kind.FP_FMA, ops.SQRT: Kind.FP_SQRT,
 }  # fmt: skip
 _ROUNDING = {
-    "floor": RoundingMode.RTN, "ceil": RoundingMode.RTP, "ftrunc": RoundingMode.RTZ,
-    "round": RoundingMode.RNA, "rint": RoundingMode.RNE,
+    ops.FLOOR: RoundingMode.RTN, ops.CEIL: RoundingMode.RTP, ops.FTRUNC: RoundingMode.RTZ,
+    ops.ROUND: RoundingMode.RNA, ops.RINT: RoundingMode.RNE,
 }  # fmt: skip
-_TO_FLOAT = {"sitofp": Kind.FP_TO_FP_FROM_SBV, "uitofp": Kind.FP_TO_FP_FROM_UBV}
+_TO_FLOAT = {ops.SITOFP: Kind.FP_TO_FP_FROM_SBV, ops.UITOFP: Kind.FP_TO_FP_FROM_UBV}
 _SETUP = 300
 """What a query costs before the solver first asks whether to go on."""
 
@@ -284,16 +286,16 @@ class Symbolic(Word):
     def _mode(self, mode: Any = RoundingMode.RNE) -> Any:
         return self.solver.terms.mk_rm_value(mode)
 
-    def compute(self, name: str, *others: Symbolic) -> Symbolic:
-        if name == "frem":
+    def compute(self, name: Opcode, *others: Symbolic) -> Symbolic:
+        if name == ops.FREM:
             return self._frem(*others)
-        if name in ("fadd", "fsub", "fmul"):
-            other = others[0] ^ self.sign_bit() if name == "fsub" else others[0]
+        if name in (ops.FADD, ops.FSUB, ops.FMUL):
+            other = others[0] ^ self.sign_bit() if name == ops.FSUB else others[0]
             for x, zero in ((self, other), (other, self)):
                 if zero.value in (0, self.sign_bit().value):
-                    return x._with_zero(name == "fmul", zero)
+                    return x._with_zero(name == ops.FMUL, zero)
         operands = [word.real for word in (self, *others)]
-        if name in ("fadd", "fmul", "fma"):
+        if name in (ops.FADD, ops.FMUL, ops.FMA):
             operands[:2] = sorted(operands[:2], key=lambda term: term.id())
         mode = self._mode(_ROUNDING.get(name, RoundingMode.RNE))
         real = self._make(_ARITHMETIC.get(name, Kind.FP_RTI), mode, *operands)
@@ -319,14 +321,14 @@ class Symbolic(Word):
         invalid = ~x.ult(x.infinity()) | y.is_nan() | y.is_zero()
         return invalid.choose(x.nan(), size | self & self.sign_bit())
 
-    def convert(self, name: str, like: Symbolic) -> Symbolic:
-        if name in ("fptosi", "fptoui"):
-            return self._whole(name == "fptosi", like)
+    def convert(self, name: Opcode, like: Symbolic) -> Symbolic:
+        if name in (ops.FPTOSI, ops.FPTOUI):
+            return self._whole(name == ops.FPTOSI, like)
         kind = _TO_FLOAT.get(name, Kind.FP_TO_FP_FROM_FP)
         # Two bits or more, since bitwuzla's signed conversion needs a bit beside the sign.
         wide = self.const(0, max(self.width, 2))
-        number = self.signed_resize(wide) if name == "sitofp" else self.resize(wide)
-        source = self.real if name == "float" else number.term
+        number = self.signed_resize(wide) if name == ops.SITOFP else self.resize(wide)
+        source = self.real if name in (ops.FPEXT, ops.FPTRUNC) else number.term
         real = self._make(kind, self._mode(), source, indices=_format(like.width))
         return self.solver.from_float(real, like.width)
 

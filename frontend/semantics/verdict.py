@@ -4,7 +4,7 @@ import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from eqcombine.frontend.semantics.dag import Claim
+from eqcombine.frontend.semantics.dag import Query
 from eqcombine.frontend.types import Kind, Type, signed
 from eqcombine.frontend.values import POISON, UNDEF
 
@@ -15,11 +15,11 @@ Numbers = tuple[int, ...]
 @dataclass(frozen=True, slots=True)
 class Counterexample:
     inputs: Mapping[int, Numbers]
-    """By the index of each "var" row that the claim reads."""
+    """By the index of each "var" node that the query reads."""
     old: Numbers
-    """One result that the old row may give."""
+    """One result that the old node may give."""
     new: Numbers
-    """A result of the new row that the old one cannot give, unless `traps`."""
+    """A result of the new node that the old one cannot give, unless `traps`."""
     traps: bool = False
     reads: Mapping[int, tuple[Numbers, ...]] = field(default_factory=dict)
     """For an input with UNDEF cells, the values that it may give: it need not be wholly undef."""
@@ -38,26 +38,26 @@ class Verdict:
         return self.counterexample is not None
 
 
-def explain(claim: Claim, example: Counterexample, names: Mapping[int, str] | None = None) -> str:
-    """One sentence. `names` is by row index; a variable without one goes by its number."""
-    type_ = claim.rows[claim.old].type
+def explain(query: Query, example: Counterexample, names: Mapping[int, str] | None = None) -> str:
+    """One sentence. `names` is by node index; a variable without one goes by its number."""
+    type_ = query.nodes[query.old].type
     new = f"gives {spell(type_, example.new)}"
     if example.traps:
         new = "divides with undefined behaviour"
     elif example.new == example.old:
         new = "gives that address in another object"
     old = spell(type_, example.old)
-    return f"{given(claim, example, names or {})}the old code gives {old} but the new code {new}"
+    return f"{given(query, example, names or {})}the old code gives {old} but the new code {new}"
 
 
-def given(claim: Claim, example: Counterexample, names: Mapping[int, str]) -> str:
+def given(query: Query, example: Counterexample, names: Mapping[int, str]) -> str:
     """How a sentence about the example begins: `with %x = i8 1, `, or nothing."""
     clauses = []
     for index, cells in example.inputs.items():
-        row = claim.rows[index]
-        values = " or ".join(spell(row.type, each) for each in example.reads.get(index, [cells]))
+        node = query.nodes[index]
+        values = " or ".join(spell(node.type, each) for each in example.reads.get(index, [cells]))
         note = " (undef picks for each use)" * (index in example.reads)
-        clauses.append(f"{names.get(index, f'v{row.imm[0]}')} = {values}{note}, ")
+        clauses.append(f"{names.get(index, f'v{node.imm[0]}')} = {values}{note}, ")
     return "with " * bool(clauses) + "".join(clauses)
 
 

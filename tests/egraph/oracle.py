@@ -13,11 +13,11 @@ def members(known):
 
 
 def checked_pairs(form, dag):
-    """How many pairs of rows the form calls equal. Simulation must agree on each."""
-    pairs = list(form(dag, list(range(len(dag.rows)))))
-    run = Simulation(dag.rows, poison=False) if pairs else None
+    """How many pairs of nodes the form calls equal. Simulation must agree on each."""
+    pairs = list(form(dag, list(range(len(dag.nodes)))))
+    run = Simulation(dag.nodes, poison=False) if pairs else None
     for a, b in pairs:
-        assert dag.rows[a].type is dag.rows[b].type
+        assert dag.nodes[a].type is dag.nodes[b].type
         differ = run.values[a][0].bits.ne(run.values[b][0].bits) & run.admitted
-        assert not np.count_nonzero(differ.array), (a, b, list(enumerate(dag.rows)))
+        assert not np.count_nonzero(differ.array), (a, b, list(enumerate(dag.nodes)))
     return len(pairs)

@@ -24,7 +24,7 @@ PROGRAMS = 600
 
 
 def some_program(source, ops):
-    """Rows that mostly read the latest ones, so that expressions are deep and share parts."""
+    """Nodes that mostly read the latest ones, so that expressions are deep and share parts."""
     dag = Canonical()
     types = [integer(width) for width in source.choice([(1, 1, 4), (3, 4, 6), (8, 16, 16, 32)])]
 
@@ -33,14 +33,14 @@ def some_program(source, ops):
         return source.choice([mask >> count, mask << count, 1 << count, source.randrange(mask + 1)])
 
     def operand(type_):
-        found = [row for row in pool if dag.rows[row].type is type_]
+        found = [node for node in pool if dag.nodes[node].type is type_]
         return source.choice(found[-4:] if source.random() < 0.7 else found)
 
     pool = [dag.leaf(type_) for type_ in types]
     pool += [dag.leaf(type_, bounded(type_.bits, number(type_) & ~1)) for type_ in types]
     for _ in range(14):
         op, a = source.choice(ops.split()), source.choice(pool[-3:])
-        type_ = dag.rows[a].type
+        type_ = dag.nodes[a].type
         b = dag.const(type_, number(type_)) if source.random() < 0.4 else operand(type_)
         amount = dag.const(type_, source.randrange(type_.bits + 2))
         amount = amount if source.random() < 0.8 else operand(type_)
@@ -72,7 +72,7 @@ def some_program(source, ops):
     ],
     ids=lambda each: getattr(each, "__name__", ""),
 )
-def test_rows_that_a_form_pairs_are_equal(form, ops):
+def test_nodes_that_a_form_pairs_are_equal(form, ops):
     programs = (some_program(random.Random(seed), ops) for seed in range(PROGRAMS))
     assert sum(checked_pairs(form, dag) for dag in programs) > PROGRAMS // 20
 
@@ -95,10 +95,10 @@ def test_shifts_up_and_down_extend_a_low_part():
 
 def test_bypassing_is_bounded_on_a_run_longer_than_the_call_stack():
     dag, type_ = Canonical(), integer(32)
-    row = dag.leaf(type_)
+    node = dag.leaf(type_)
     for _ in range(2000):
-        row = dag.node("add", type_, row, dag.const(type_, 256))
-    masked = dag.node("and", type_, row, dag.const(type_, 255))
+        node = dag.node("add", type_, node, dag.const(type_, 256))
+    masked = dag.node("and", type_, node, dag.const(type_, 255))
     pairs = list(equal_where_demanded(dag, [masked]))
     assert pairs
-    assert all(dag.rows[other].args[0] != row for _, other in pairs)
+    assert all(dag.nodes[other].args[0] != node for _, other in pairs)

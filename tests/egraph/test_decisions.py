@@ -60,7 +60,7 @@ def some_operation_on_a_tree(source):
 @pytest.mark.parametrize(
     ("form", "example"), [(equal_decisions, some_decision), (distributed, some_operation_on_a_tree)]
 )
-def test_rows_that_a_form_pairs_are_equal(form, example):
+def test_nodes_that_a_form_pairs_are_equal(form, example):
     assert sum(checked_pairs(form, example(random.Random(seed))) for seed in range(500)) > 200
 
 
@@ -70,5 +70,5 @@ def test_a_clamp_is_found_however_it_is_spelled():
     above, below = dag.lower("sgt", I1, (x, high)), dag.lower("slt", I1, (x, low))
     bound = dag.lower("select", byte, (above, high, low))
     clamp = dag.lower("select", byte, (dag.node("or", I1, above, below), bound, x))
-    pairs = list(equal_decisions(dag, list(range(len(dag.rows)))))
+    pairs = list(equal_decisions(dag, list(range(len(dag.nodes)))))
     assert (clamp, dag.node("smin", byte, dag.node("smax", byte, x, low), high)) in pairs

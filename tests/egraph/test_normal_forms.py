@@ -22,5 +22,5 @@ def examples():
 
 
 @pytest.mark.parametrize("name", NORMAL_FORMS)
-def test_each_form_pairs_some_rows_and_only_equal_ones(name):
+def test_each_form_pairs_some_nodes_and_only_equal_ones(name):
     assert sum(checked_pairs(NORMAL_FORMS[name], dag) for dag in examples()) > 0

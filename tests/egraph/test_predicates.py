@@ -119,7 +119,7 @@ def some_conditions(source):
 @pytest.mark.parametrize(
     "form", [equal_sums, equal_predicates, equal_orderings, equal_by_cases, equal_conjunctions]
 )
-def test_rows_that_a_form_pairs_are_equal(form):
+def test_nodes_that_a_form_pairs_are_equal(form):
     programs = (some_conditions(random.Random(seed)) for seed in range(1000))
     assert sum(checked_pairs(form, dag) for dag in programs) > 10
 
@@ -151,4 +151,4 @@ def test_a_failed_equation_decides_a_test_of_other_bits():
     dag.known[full] = exactly(1, 0)
     after = dag.node("and", type_, dag.node("add", type_, x, dag.const(type_, 1)), byte)
     at_least_one = dag.node("umax", type_, after, dag.const(type_, 1))
-    assert (at_least_one, after) in equal_predicates(dag, list(range(len(dag.rows))))
+    assert (at_least_one, after) in equal_predicates(dag, list(range(len(dag.nodes))))

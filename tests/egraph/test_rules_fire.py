@@ -23,17 +23,17 @@ from eqcombine.frontend.types import I1, Kind, signed
 def model(rule, typing, ordinary):
     """Inputs that meet the guards. Ordinary constants are those that no other rule folds away."""
     for owed in obligations(rule, typing):
-        dag, facts = Dag(owed.claim.rows), list(owed.claim.facts)
-        for row, name in owed.names.items():
-            type_ = dag.rows[row].type
+        dag, facts = Dag(owed.query.nodes), list(owed.query.facts)
+        for node, name in owed.names.items():
+            type_ = dag.nodes[node].type
             wide = type_.kind is Kind.INT and type_.bits > 2
             if (name in constants_of(rule) or "(" in name) and wide and ordinary:
-                facts += [dag.add("ne", I1, (row, dag.const(type_, n))) for n in (0, 1, -1)]
-            facts.append(dag.add("eq", I1, (row, row)))
-        claim = owed.claim._replace(old=dag.const(I1, 0), new=dag.const(I1, 1), facts=(*facts,))
-        found = prove(claim._replace(rows=(*dag.rows,)), QUICK, total=True).counterexample
+                facts += [dag.add("ne", I1, (node, dag.const(type_, n))) for n in (0, 1, -1)]
+            facts.append(dag.add("eq", I1, (node, node)))
+        query = owed.query._replace(old=dag.const(I1, 0), new=dag.const(I1, 1), facts=(*facts,))
+        found = prove(query._replace(nodes=(*dag.nodes,)), QUICK, total=True).counterexample
         if found:
-            return {owed.names[row]: cells[0] for row, cells in found.inputs.items()}
+            return {owed.names[node]: cells[0] for node, cells in found.inputs.items()}
     return None
 
 
@@ -45,7 +45,7 @@ def example(rule, typing, ordinary):
     values = model(rule, typing, ordinary)
     if values is None:
         return None
-    dag, rows, flags = Canonical(), {}, {}
+    dag, nodes, flags = Canonical(), {}, {}
 
     def given(part):
         if part.op == "constant":
@@ -62,10 +62,10 @@ def example(rule, typing, ordinary):
         word = computed(part, lambda each: Samples.of([0], typing[each.sort].bits), given)
         return int(word.array[0])
 
-    def row(part):
-        if part not in rows:
-            rows[part] = make(part)
-        return rows[part]
+    def node(part):
+        if part not in nodes:
+            nodes[part] = make(part)
+        return nodes[part]
 
     def make(part):
         type_ = typing[part.sort]
@@ -75,24 +75,24 @@ def example(rule, typing, ordinary):
             return dag.const(type_, value(part))
         held = rule.required.get(part, frozenset())
         loose = held if held & LOOSE else frozenset()
-        index = dag.add(part.op, type_, tuple(map(row, part.args)), None, loose)
+        index = dag.add(part.op, type_, tuple(map(node, part.args)), None, loose)
         dag.known[index] = anything(dag.known[index].width)
         flags[index] = held
         return index
 
     for root in (rule.left, *rule.existing):
-        row(root)
+        node(root)
     for guard in rule.guards:
         if not guard.constant:
             negated = guard.op == "not"
-            dag.known[row(guard.args[0] if negated else guard)] = exactly(1, int(not negated))
+            dag.known[node(guard.args[0] if negated else guard)] = exactly(1, int(not negated))
     for query in rule.parts():
         if query.op == "query" and not query.args[0].constant:
-            index, answer = row(query.args[0]), value(query)
+            index, answer = node(query.args[0]), value(query)
             known = dag.known[index]
             answer = signed(answer, known.width) if query.imm in ("smin", "smax") else answer
             dag.known[index] = known._replace(**{query.imm: answer})
-    return Unit(dag, list(range(len(dag.rows))), flags)
+    return Unit(dag, list(range(len(dag.nodes))), flags)
 
 
 def examples(family):

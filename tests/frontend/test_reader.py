@@ -36,7 +36,7 @@ def read(line, attributes="", before=""):
         ("getelementptr <vscale x 1 x i8>, ptr %p, i32 %x", "opaque", set()),
     ],
 )
-def test_a_pure_instruction_is_a_row_of_the_table_or_opaque(line, op, flags):
+def test_a_pure_instruction_is_an_operation_of_the_table_or_opaque(line, op, flags):
     instruction, _ = read(f"%r = {line}")
     assert (instruction.op, instruction.flags, instruction.pure) == (op, flags, True)
 
@@ -72,7 +72,7 @@ def test_a_call_lists_its_arguments_then_its_bundles_then_an_indirect_callee():
 
 def test_a_call_with_a_metadata_argument_knows_its_callee():
     call, _ = read("%r = call i1 @llvm.public.type.test(ptr %p, metadata !{})")
-    assert call.imm == "@llvm.public.type.test"
+    assert call.callee == "@llvm.public.type.test"
     assert call.spans[1] is None
 
 

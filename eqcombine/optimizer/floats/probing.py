@@ -12,9 +12,10 @@ from eqcombine.extract.change import Change
 from eqcombine.extract.legality.check import plausible
 from eqcombine.extract.legality.floats import WITH_ZERO
 from eqcombine.extract.site import Site
+from eqcombine.frontend import ops
 from eqcombine.frontend.attributes import operand_promises
 from eqcombine.frontend.ir import Instruction, Local
-from eqcombine.frontend.semantics.dag import Claim, Dag, Row
+from eqcombine.frontend.semantics.dag import Dag, Node, Query
 from eqcombine.frontend.semantics.known import exactly
 from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
 from eqcombine.frontend.semantics.prove import QUICK, prove
@@ -22,17 +23,17 @@ from eqcombine.frontend.types import I1, I32, Kind
 from eqcombine.frontend.values import POISON, Constant, Term, Value, splat
 from eqcombine.optimizer.editor import Editor
 
-_TESTS = frozenset({*PREDICATES, "is_fpclass"})
-_SIGNS = frozenset({"fneg", "fabs", "copysign"})
-_STEPS = frozenset({"select", "fpext", "fptosi", "fptoui", *EXTREMES, *ROUNDINGS})
-_LOGIC = frozenset({"and", "or", "xor", "select"})
-_ON_BITS = frozenset({"eq", "ne", "slt", "sgt", "ult", "ugt", "and"})
+_TESTS = frozenset({*PREDICATES, ops.IS_FPCLASS})
+_SIGNS = frozenset({ops.FNEG, ops.FABS, ops.COPYSIGN})
+_STEPS = frozenset({ops.SELECT, ops.FPEXT, ops.FPTOSI, ops.FPTOUI, *EXTREMES, *ROUNDINGS})
+_LOGIC = frozenset({ops.AND, ops.OR, ops.XOR, ops.SELECT})
+_ON_BITS = frozenset({ops.EQ, ops.NE, ops.SLT, ops.SGT, ops.ULT, ops.UGT, ops.AND})
 _OPS = _TESTS | _SIGNS | _STEPS | WITH_ZERO | _LOGIC | _ON_BITS
-_BLIND_TO_SIGN = WITH_ZERO | {"fma", "sqrt", "fptrunc", "fdiv", "frem"}
+_BLIND_TO_SIGN = WITH_ZERO | {ops.FMA, ops.SQRT, ops.FPTRUNC, ops.FDIV, ops.FREM}
 """These give a NaN of either sign for a NaN."""
-_MAY_BE_TRIVIAL = ("ffalse", "ftrue", "is_fpclass")
-_MAY_IGNORE_SIGN = _BLIND_TO_SIGN | _TESTS | _SIGNS | _STEPS - {"select"}
-_MAX_ROWS, _MAX_FLOATS, _MAX_LEAVES, _MAX_CONSTANTS = 40, 2, 3, 4
+_MAY_BE_TRIVIAL = (ops.FFALSE, ops.FTRUE, ops.IS_FPCLASS)
+_MAY_IGNORE_SIGN = _BLIND_TO_SIGN | _TESTS | _SIGNS | _STEPS - {ops.SELECT}
+_MAX_NODES, _MAX_FLOATS, _MAX_LEAVES, _MAX_CONSTANTS = 40, 2, 3, 4
 _MAX_CLIMB, _MAX_USERS = 6, 8
 
 
@@ -48,7 +49,7 @@ def probed(editor: Editor, root: Instruction) -> Iterator[Change]:
             if use and never:
                 cut.know(root, ALL & ~never)
                 yield from cut.changes(use, False)
-            elif use and root.op == "select" and use.user.op in _MAY_IGNORE_SIGN:
+            elif use and root.op == ops.SELECT and use.user.op in _MAY_IGNORE_SIGN:
                 yield from cut.changes(use, True)
         if not cut.went_deep:
             return
@@ -63,7 +64,7 @@ def _only_use(editor: Editor, root: Instruction) -> Site | None:
 
 def _ruled_out(use: Site) -> int:
     """The classes in which `nofpclass` makes an operand poison, so that its value is free."""
-    if use.user.op not in ("ret", "call", "invoke") or use.index is None:
+    if use.user.op not in (ops.RET, ops.CALL, ops.INVOKE) or use.index is None:
         return 0
     function = use.flow.function
     return operand_promises(use.user, use.index, function.header, function.context).never
@@ -75,13 +76,13 @@ def _is_about_floats(value: Value, depth: int) -> bool:
     if value.op in WITH_ZERO:
         return "nsz" not in value.flags and any(_is_zero(arg) for arg in value.args)
     if value.op in _ON_BITS:
-        inner = value.args[0].args[0] if value.args[0].op == "and" else value.args[0]
-        return _is_float_bits(inner) and value.args[1].op == "const"
-    return value.op in _OPS and value.args[value.op == "select"].type.kind is Kind.FLOAT
+        inner = value.args[0].args[0] if value.args[0].op == ops.AND else value.args[0]
+        return _is_float_bits(inner) and value.args[1].op == ops.CONST
+    return value.op in _OPS and value.args[value.op == ops.SELECT].type.kind is Kind.FLOAT
 
 
 def _is_float_bits(value: Value) -> bool:
-    if value.op != "bitcast" or value.type.kind is not Kind.INT:
+    if value.op != ops.BITCAST or value.type.kind is not Kind.INT:
         return False
     return value.args[0].type.kind is Kind.FLOAT and value.args[0].type.lanes == value.type.lanes
 
@@ -102,18 +103,18 @@ class _Cut:
         self.editor, self.site, self.deep = editor, site, deep
         self.went_deep = False
         self.dag = Dag()
-        self.rows: dict[Value, int] = {}
+        self.nodes: dict[Value, int] = {}
         self.leaves: list[Value] = []
-        self.root = self._row(site.user)
-        self.inner = [value for value in self.rows if self.dag.rows[self.rows[value]].args]
+        self.root = self._node(site.user)
+        self.inner = [value for value in self.nodes if self.dag.nodes[self.nodes[value]].args]
         self.facts: list[Fact] = []
-        self._fact_rows: list[int] = []
+        self._fact_nodes: list[int] = []
         self._conjunctions: list[Value] = []
 
     def _opens(self, value: Value) -> bool:
         if value is self.site.user:
             return True
-        if len(self.rows) > _MAX_ROWS or not isinstance(value, Instruction):
+        if len(self.nodes) > _MAX_NODES or not isinstance(value, Instruction):
             return False
         if not (_is_about_floats(value, 12) or _is_float_bits(value)):
             return False
@@ -125,33 +126,33 @@ class _Cut:
         chooses = OPERATIONS[value.op].arithmetic or value.flags & LOOSE
         return not chooses or value.op in _TESTS or value in self.site.dying
 
-    def _row(self, value: Value) -> int:
-        if value not in self.rows:
+    def _node(self, value: Value) -> int:
+        if value not in self.nodes:
             dag, type_ = self.dag, value.type.cells[0]
             if isinstance(value, Constant) and value.splat is not None:
-                row = dag.const(type_, value.splat)
+                node = dag.const(type_, value.splat)
             elif _is_zero(value):
-                row = dag.const(type_, 0)
+                node = dag.const(type_, 0)
             elif self._opens(value):
-                row = dag.add(value.op, type_, tuple(map(self._row, value.args)), None, value.flags)
+                node = dag.add(value.op, type_, tuple(map(self._node, value.args)), (), value.flags)
             else:
-                row = dag.add("var", type_, (), (len(self.leaves), None))
+                node = dag.variable(type_, len(self.leaves))
                 self.leaves.append(value)
-            self.rows[value] = row
-        return self.rows[value]
+            self.nodes[value] = node
+        return self.nodes[value]
 
     def know(self, value: Value, mask: int) -> None:
         """Take it that a float is in these classes."""
-        test = Term("is_fpclass", value.type.with_element(I1), (value, splat(I32, mask)))
+        test = Term(ops.IS_FPCLASS, value.type.with_element(I1), (value, splat(I32, mask)))
         self.facts.append(Fact(test, exactly(1, 1), defined=False))
-        args = self.rows[value], self.dag.const(I32, mask)
-        self._fact_rows.append(self.dag.add("is_fpclass", I1, args))
+        args = self.nodes[value], self.dag.const(I32, mask)
+        self._fact_nodes.append(self.dag.add(ops.IS_FPCLASS, I1, args))
 
     def is_promising(self, constrained: bool) -> bool:
         """Whether it is small enough to probe, and is more than one ordinary instruction."""
         root = self.site.user
         floats = [leaf for leaf in self.leaves if leaf.type.kind is Kind.FLOAT]
-        constants = [v for v in self.rows if isinstance(v, Constant) and v.type.kind is Kind.FLOAT]
+        constants = [v for v in self.nodes if isinstance(v, Constant) and v.type.kind is Kind.FLOAT]
         if (
             not 0 < len(floats) <= _MAX_FLOATS
             or len(self.leaves) > _MAX_LEAVES
@@ -171,7 +172,7 @@ class _Cut:
         return not plain or special or constrained or bool(self.facts) or root.op in _MAY_BE_TRIVIAL
 
     def _classes(self, value: Value) -> int:
-        return classes(value, self.editor.knowledge, self.editor.judge.definedness.may_be_undef)
+        return classes(value, self.editor.numbering, self.editor.judge.definedness.may_be_undef)
 
     def _conditions(self, leaf: Value) -> Iterator[Fact]:
         """The nearest branches that were taken, and assumes of a test of this value."""
@@ -179,17 +180,18 @@ class _Cut:
         block = root.block
         for _ in range(_MAX_CLIMB):
             sources = flow.sources[block]
-            if len(sources) == 1 and sources[0].terminator.op == "br":
+            if len(sources) == 1 and sources[0].terminator.op == ops.BR:
                 yield from edge_facts(sources[0], block)
             if block is flow.order[0]:
                 break
             block = flow.parent[block]
-        near = [leaf]
+        near: list[Value] = [leaf]
         for _ in range(3):
             users = (u for v in near if isinstance(v, Local) for u in islice(v.users, _MAX_USERS))
-            near = [user for user in users if user.op in _OPS or user.imm == "@llvm.assume"]
-            for user in near:
-                if user.imm == "@llvm.assume" and flow.available(user, root):
+            found = [user for user in users if user.op in _OPS or user.callee == "@llvm.assume"]
+            near = [*found]
+            for user in found:
+                if user.callee == "@llvm.assume" and flow.available(user, root):
                     yield Fact(user.args[0], exactly(1, 1))
 
     def _learn(self, fact: Fact, condition: Value, holds: bool, depth: int) -> None:
@@ -197,21 +199,21 @@ class _Cut:
         op, args = condition.op, condition.args
         if op in _LOGIC:
             self._conjunctions.append(condition)
-        if op == "xor" and args[1] is splat(I1, 1) and depth:
+        if op == ops.XOR and args[1] is splat(I1, 1) and depth:
             self._learn(fact, args[0], not holds, depth - 1)
-        elif op == "select" and args[1 + holds] is splat(I1, not holds) and depth:
+        elif op == ops.SELECT and args[1 + holds] is splat(I1, not holds) and depth:
             for arg in (args[0], args[2 - holds]):
                 self._learn(fact, arg, holds, depth - 1)
-        elif op == ("and" if holds else "or") and depth:
+        elif op == (ops.AND if holds else ops.OR) and depth:
             for arg in args:
                 self._learn(fact, arg, holds, depth - 1)
         elif self._reads_only_leaves(condition, 4) and _is_about_floats(condition, 2):
-            sides = self._row(condition), self.dag.const(I1, holds)
-            self._fact_rows.append(self.dag.add("eq", I1, sides))
+            sides = self._node(condition), self.dag.const(I1, holds)
+            self._fact_nodes.append(self.dag.add(ops.EQ, I1, sides))
             self.facts.append(fact)
 
     def _reads_only_leaves(self, value: Value, depth: int) -> bool:
-        if value in self.rows or (isinstance(value, Constant) and value.splat is not None):
+        if value in self.nodes or (isinstance(value, Constant) and value.splat is not None):
             return True
         if not depth or not self._opens(value):
             return False
@@ -219,44 +221,44 @@ class _Cut:
 
     def changes(self, site: Site, up_to_sign: bool) -> Iterator[Change]:
         """With `up_to_sign` the site is one use, which may not tell NaNs or zeros apart."""
-        claim = Claim(tuple(self.dag.rows), self.root, self.root, tuple(self._fact_rows))
-        rows, found = lookalikes(claim, up_to_sign)
-        existing = {self.rows[value]: value for value in (*self.leaves, *self.inner)}
+        query = Query(tuple(self.dag.nodes), self.root, self.root, tuple(self._fact_nodes))
+        nodes, found = lookalikes(query, up_to_sign)
+        existing = {self.nodes[value]: value for value in (*self.leaves, *self.inner)}
 
         def value(index: int) -> Value:
-            op, scalar, args, imm, flags = rows[index]
+            op, scalar, args, imm, flags, _ = nodes[index]
             type_ = site.old.type.with_element(scalar)
-            if op == "const":
+            if op == ops.CONST:
                 return splat(type_, imm[0])
             if index in existing:
                 return existing[index]
-            if op == "is_fpclass":
-                return Term(op, type_, (value(args[0]), splat(I32, rows[args[1]].imm[0])))
-            return Term(op, type_, [value(arg) for arg in args], None, flags)
+            if op == ops.IS_FPCLASS:
+                return Term(op, type_, (value(args[0]), splat(I32, nodes[args[1]].imm[0])))
+            return Term(op, type_, [value(arg) for arg in args], (), flags)
 
-        opened = [each for each, row in self.rows.items() if rows[row].args]
+        opened = [each for each, node in self.nodes.items() if nodes[node].args]
         inner, facts = [*opened, *self._conjunctions], list(dict.fromkeys(self.facts))
         arithmetic = up_to_sign and site.user.op in _BLIND_TO_SIGN
         values = {index: value(index) for index in found}
         for index, new in sorted(values.items(), key=lambda each: sum(site.bill(each[1]).values())):
             if new.type is not site.old.type:
                 continue
-            if not arithmetic or _is_unseen(rows, claim._replace(new=index), site.user):
+            if not arithmetic or _is_unseen(nodes, query._replace(new=index), site.user):
                 yield Change(
                     site, new, ["float-probes"], facts, inner, conjecture=not arithmetic,
                     is_cut=True, one_way=True,
                 )  # fmt: skip
 
 
-def _is_unseen(rows: list[Row], claim: Claim, user: Value) -> bool:
+def _is_unseen(nodes: list[Node], query: Query, user: Value) -> bool:
     """Whether arithmetic cannot tell two operands apart. A maximum with -inf stands in for it,
     having the same freedom with NaNs and zeros, and no rounding for the solver to follow."""
-    dag, type_ = Dag(rows), rows[claim.old].type
+    dag, type_ = Dag(nodes), nodes[query.old].type
     least = dag.const(type_, float_bits(-math.inf, type_.bits))
-    kept = {"nnan"} if user.op == "fdiv" else {"nnan", "nsz"}  # A zero divisor signs an infinity.
+    kept = {"nnan"} if user.op == ops.FDIV else {"nnan", "nsz"}  # A zero divisor signs an infinity.
     old, new = (
-        dag.add("maximum", type_, (row, least), None, user.flags & kept)
-        for row in (claim.old, claim.new)
+        dag.add(ops.MAXIMUM, type_, (node, least), (), user.flags & kept)
+        for node in (query.old, query.new)
     )
-    asked = claim._replace(rows=tuple(dag.rows), old=old, new=new)
+    asked = query._replace(nodes=tuple(dag.nodes), old=old, new=new)
     return plausible(asked) and prove(asked, QUICK).proved

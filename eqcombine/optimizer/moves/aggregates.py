@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from eqcombine.extract.site import Site
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.semantics.moves import member_cells
 from eqcombine.frontend.types import Type
@@ -24,9 +25,9 @@ def origin(value: Value, path: Path) -> tuple[Value, Path]:
         if isinstance(value, Constant):
             cells = value.imm[member_cells(value.type, path)]
             return constant(_member_type(value.type, path), cells), ()
-        if value.op == "extractvalue":
+        if value.op == ops.EXTRACTVALUE:
             value, path = value.args[0], value.imm + path
-        elif value.op != "insertvalue":
+        elif value.op != ops.INSERTVALUE:
             break
         elif path[: len(value.imm)] == value.imm:
             value, path = value.args[1], path[len(value.imm) :]
@@ -52,13 +53,13 @@ def extracted(site: Site) -> Iterator[Value]:
         value, path = origin(value, path)
         if not path:
             return value
-        if value in site.dying and value.op == "phi" and chooser(value, site.flow):
+        if value in site.dying and value.op == ops.PHI and chooser(value, site.flow):
             return chosen(value, [member(each, path) for each in inputs(value, site.flow)])
-        if value in site.dying and value.op == "select":
+        if value in site.dying and value.op == ops.SELECT:
             return chosen(value, [member(each, path) for each in value.args[1:]])
-        return Term("extractvalue", old.type, (value,), path)
+        return Term(ops.EXTRACTVALUE, old.type, (value,), path)
 
-    if old.args[0].op in ("extractvalue", "insertvalue", "phi", "select"):
+    if old.args[0].op in (ops.EXTRACTVALUE, ops.INSERTVALUE, ops.PHI, ops.SELECT):
         yield member(old.args[0], old.imm)
 
 
@@ -66,7 +67,7 @@ def _inserted(chain: Value) -> tuple[Value, dict[Path, Value], int]:
     """What a chain of inserts starts from, the members that last, and how many inserts it has."""
     members: dict[Path, Value] = {}
     steps = 0
-    while chain.op == "insertvalue" and steps < _MAX_CHAIN:
+    while chain.op == ops.INSERTVALUE and steps < _MAX_CHAIN:
         if not any(chain.imm[:length] in members for length in range(1, len(chain.imm) + 1)):
             members[chain.imm] = chain.args[1]
         chain, steps = chain.args[0], steps + 1
@@ -84,7 +85,9 @@ def reassembled(site: Site) -> Value | None:
     type_, (base, members, _) = site.old.type, _inserted(site.old)
     if all(_is_member(value, base, path) for path, value in members.items()):
         return base
-    if all(base.op == "const" and base.imm[cell] == POISON for cell in _uncovered(type_, members)):
+    if all(
+        base.op == ops.CONST and base.imm[cell] == POISON for cell in _uncovered(type_, members)
+    ):
         return _source(type_, members, site.flow)
     return None
 
@@ -93,7 +96,7 @@ def rebuilt(site: Site) -> Iterator[Value]:
     """A chain of inserts as the aggregate that it is made from, or without idle inserts."""
     type_, (base, members, steps) = site.old.type, _inserted(site.old)
     rest = _uncovered(type_, members)
-    is_complete = all(base.op == "const" and base.imm[cell] < 0 for cell in rest)
+    is_complete = all(base.op == ops.CONST and base.imm[cell] < 0 for cell in rest)
     if is_complete and (whole := _source(type_, members, site.flow)):
         yield whole
     if not rest and not isinstance(base, Constant):
@@ -107,12 +110,12 @@ def rebuilt(site: Site) -> Iterator[Value]:
     ]
     if len(needed) < steps:
         for path, value in reversed(needed):
-            base = Term("insertvalue", type_, (base, value), path)
+            base = Term(ops.INSERTVALUE, type_, (base, value), path)
         yield base
 
 
 def _is_member(value: Value, aggregate: Value, path: Path) -> bool:
-    return value.op == "extractvalue" and value.args[0] is aggregate and value.imm == path
+    return value.op == ops.EXTRACTVALUE and value.args[0] is aggregate and value.imm == path
 
 
 def _source(type_: Type, members: dict[Path, Value], flow: Flow) -> Value | None:
@@ -122,7 +125,7 @@ def _source(type_: Type, members: dict[Path, Value], flow: Flow) -> Value | None
     @cache
     def source(*values: Value) -> Value | None:
         first = values[0]
-        if first.op == "extractvalue" and first.args[0].type is type_:
+        if first.op == ops.EXTRACTVALUE and first.args[0].type is type_:
             places = zip(values, members, strict=True)
             return (
                 first.args[0] if all(_is_member(v, first.args[0], p) for v, p in places) else None

@@ -3,28 +3,31 @@
 from collections.abc import Hashable, Iterator, Sequence
 
 from eqcombine.extract.site import Site
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
-from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.ir import Instruction, ProposedPhi
 from eqcombine.frontend.values import Term, Value
 
-_MOVES = ("extractvalue", "insertvalue", "extractelement", "insertelement", "shufflevector")
+_MOVES = (
+    ops.EXTRACTVALUE, ops.INSERTVALUE, ops.EXTRACTELEMENT, ops.INSERTELEMENT, ops.SHUFFLEVECTOR,
+)  # fmt: skip
 
 
 def chooser(value: Value, flow: Flow) -> Hashable | None:
     """What decides among its inputs: the join, or a scalar condition. None if it is no choice."""
     if not isinstance(value, Instruction) or value.flags:
         return None
-    if value.op == "select":
+    if value.op == ops.SELECT:
         return None if value.args[0].type.lanes else value.args[0]
     is_join = value.block in flow.rank and value.block not in flow.headers
-    return value.block if value.op == "phi" and is_join else None
+    return value.block if value.op == ops.PHI and is_join else None
 
 
 def inputs(choice: Value, flow: Flow) -> Sequence[Value]:
-    if choice.op == "select":
+    if choice.op == ops.SELECT:
         return choice.args[1:]
     assert isinstance(choice, Instruction)
-    by_block = dict(zip(choice.imm, choice.args, strict=True))
+    by_block = dict(zip(choice.incoming, choice.args, strict=True))
     return [by_block[source] for source in flow.sources[choice.block]]
 
 
@@ -32,10 +35,10 @@ def chosen(choice: Value, values: Sequence[Value]) -> Value:
     """The same choice among other values."""
     if len(set(values)) == 1 and not isinstance(values[0], Term):
         return values[0]
-    if choice.op == "select":
-        return Term("select", values[0].type, (choice.args[0], *values))
+    if choice.op == ops.SELECT:
+        return Term(ops.SELECT, values[0].type, (choice.args[0], *values))
     assert isinstance(choice, Instruction)
-    return Term("phi", values[0].type, values, choice.block)
+    return ProposedPhi(values[0].type, values, choice.block)
 
 
 def pulled_out(site: Site) -> Iterator[Value]:
@@ -50,5 +53,5 @@ def pulled_out(site: Site) -> Iterator[Value]:
         first = moves[0]
         columns = zip(*(each.args for each in moves), strict=True)
         args = [chosen(choice, column) for column in columns]
-        if first.op != "shufflevector" or args[2] is first.args[2]:
+        if first.op != ops.SHUFFLEVECTOR or args[2] is first.args[2]:
             yield Term(first.op, first.type, args, first.imm)

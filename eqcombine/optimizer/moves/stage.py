@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from eqcombine.egraph.knowledge import block_of
+from eqcombine.egraph.value_numbering import block_of
 from eqcombine.extract.change import Change
 from eqcombine.extract.placement import location_of, place
 from eqcombine.extract.site import Site, end_of
 from eqcombine.extract.terms import terms_in
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.values import Term, Value
 from eqcombine.optimizer.editor import Editor
 from eqcombine.optimizer.moves import aggregates, vectors
@@ -20,12 +22,12 @@ _REASONS = ["cell-provenance"]
 _MAX_PASSES, _MAX_TRIES = 4, 3
 _MAX_MEMBERS = 8
 
-_PROPOSALS: dict[str, Callable[[Site], Iterable[Value]]] = {
-    "extractvalue": aggregates.extracted,
-    "insertvalue": aggregates.rebuilt,
-    "extractelement": vectors.extracted,
-    "insertelement": vectors.rebuilt,
-    "shufflevector": vectors.rebuilt,
+_PROPOSALS: dict[Opcode, Callable[[Site], Iterable[Value]]] = {
+    ops.EXTRACTVALUE: aggregates.extracted,
+    ops.INSERTVALUE: aggregates.rebuilt,
+    ops.EXTRACTELEMENT: vectors.extracted,
+    ops.INSERTELEMENT: vectors.rebuilt,
+    ops.SHUFFLEVECTOR: vectors.rebuilt,
 }
 
 
@@ -37,7 +39,7 @@ def improve_moves(editor: Editor) -> None:
         pure = [each for block in editor.flow.order for each in block if each.pure]
         due = pure if near is None else [each for each in pure if each in near]
         for each in reversed(due):  # Before its phis are moved apart, one member at a time.
-            if each.op == "insertvalue" and not each.dead:
+            if each.op == ops.INSERTVALUE and not each.dead:
                 _reassemble(editor, each)
         for each in due:
             if not each.dead:
@@ -46,19 +48,19 @@ def improve_moves(editor: Editor) -> None:
 
 def _improve(editor: Editor, instruction: Instruction) -> None:
     op = instruction.op
-    if op == "extractvalue":
+    if op == ops.EXTRACTVALUE:
         source, path = aggregates.origin(instruction.args[0], instruction.imm)
         if not path:
             editor.substitute(instruction, source, "inserted-member")
             return
-    if op in ("phi", "select") and _split(editor, instruction):
+    if op in (ops.PHI, ops.SELECT) and _split(editor, instruction):
         return
-    if op in ("phi", "select") and instruction.args[-1].op in _PROPOSALS:
+    if op in (ops.PHI, ops.SELECT) and instruction.args[-1].op in _PROPOSALS:
         _attempt(editor, editor.site(instruction), pulled_out)
     if op in _PROPOSALS:
         _attempt(editor, editor.site(instruction), _PROPOSALS[op])
-    elif op in ("trunc", "bitcast") and not instruction.type.lanes:
-        if instruction.args[0].op in ("bitcast", "lshr", "shufflevector"):
+    elif op in (ops.TRUNC, ops.BITCAST) and not instruction.type.lanes:
+        if instruction.args[0].op in (ops.BITCAST, ops.LSHR, ops.SHUFFLEVECTOR):
             _attempt(editor, editor.site(instruction), vectors.as_integer)
     elif instruction.type.lanes and not instruction.dead:
         _attempt(editor, editor.site(instruction), vectors.lane_wise)
@@ -71,7 +73,7 @@ def _reassemble(editor: Editor, insert: Instruction) -> None:
     whole = None if insert.pinned or editor.exhausted else aggregates.reassembled(site)
     if (
         whole is not None
-        and all(term.op == "phi" for term in terms_in(whole))
+        and all(term.op == ops.PHI for term in terms_in(whole))
         and _fits(whole, insert, editor.flow)
         and site.gains(whole, site.bill(whole))
     ):
@@ -93,7 +95,7 @@ def _split(editor: Editor, choice: Instruction) -> bool:
     """A phi or a select of which several parts are read dies only if all its readers change."""
     users = list(choice.users)
     if not 1 < len(users) <= _MAX_MEMBERS or any(
-        each.op not in ("extractvalue", "extractelement") for each in users
+        each.op not in (ops.EXTRACTVALUE, ops.EXTRACTELEMENT) for each in users
     ):
         return False
     changes = [
@@ -113,7 +115,7 @@ def _fits(value: Value, anchor: Instruction, flow: Flow) -> bool:
     def fits(value: Value, reader: Instruction) -> bool:
         if not isinstance(value, Term):
             return flow.available(value, reader)
-        if value.op != "phi":
+        if value.op != ops.PHI:
             is_first = readers.setdefault(value, reader) is reader
             return is_first and all(fits(arg, reader) for arg in value.args)
         block = block_of(value)

@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from eqcombine.extract.site import Site
+from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import I32, I64, MAX_CELLS, Kind, Type, vector
 from eqcombine.frontend.values import POISON, UNDEF, Constant, Term, Value, constant, poison, splat
@@ -35,7 +36,7 @@ def _number(index: Value, of: Value) -> int | None:
 
 def _unmasked(blend: Value, number: int) -> Value | None:
     """For `a & M | b & N`: the one of a and b that the masks let through whole in this lane."""
-    if any(each.op != "and" or each.args[1].op != "const" for each in blend.args):
+    if any(each.op != ops.AND or each.args[1].op != ops.CONST for each in blend.args):
         return None
     masks = [each.args[1].imm[number] for each in blend.args]
     whole = blend.type.mask
@@ -45,21 +46,21 @@ def _unmasked(blend: Value, number: int) -> Value | None:
 def origin(value: Value, number: int, reach: int) -> Lane:
     for _ in range(reach):
         op, args = value.op, value.args
-        if op == "shufflevector":
+        if op == ops.SHUFFLEVECTOR:
             picked = args[2].imm[number]
             if picked < 0:
                 return Lane(poison(value.type.element))
             side, number = divmod(picked, args[0].type.lanes)
             value = args[side]
-        elif op == "select" and isinstance(args[0], Constant) and args[0].type.lanes:
+        elif op == ops.SELECT and isinstance(args[0], Constant) and args[0].type.lanes:
             value = args[1 if args[0].imm[number] == 1 else 2]
-        elif op in ("or", "xor") and (kept := _unmasked(value, number)):
+        elif op in (ops.OR, ops.XOR) and (kept := _unmasked(value, number)):
             value = kept
-        elif op != "insertelement" or (place := _number(args[2], value)) is None:
+        elif op != ops.INSERTELEMENT or (place := _number(args[2], value)) is None:
             break
         elif place != number:
             value = args[0]
-        elif args[1].op == "extractelement" and (at := _number(*args[1].args[::-1])) is not None:
+        elif args[1].op == ops.EXTRACTELEMENT and (at := _number(*args[1].args[::-1])) is not None:
             value, number = args[1].args[0], at
         else:
             return Lane(args[1])
@@ -73,7 +74,7 @@ def _is_lane_wise(value: Value) -> bool:
     return (
         operation is not None
         and bool(operation.signature)
-        and all(arg.type.lanes == value.type.lanes for arg in value.args[value.op == "select" :])
+        and all(arg.type.lanes == value.type.lanes for arg in value.args[value.op == ops.SELECT :])
     )
 
 
@@ -93,14 +94,14 @@ def extracted(site: Site) -> Iterator[Value]:
         elif depth and chooser(value, site.flow):
             parts = [scalar(each, place, depth - 1) for each in inputs(value, site.flow)]
             options.append(chosen(value, parts))
-        options.append(Term("extractelement", value.type.element, (value, splat(I64, place))))
+        options.append(Term(ops.EXTRACTELEMENT, value.type.element, (value, splat(I64, place))))
         return min(options, key=lambda each: sum(site.bill(each).values()))
 
     if (number := _number(index, whole)) is not None:
         yield scalar(whole, number, _MAX_DEPTH)
     elif isinstance(index, Constant):
         yield poison(site.old.type)
-    elif whole.op == "insertelement" and whole.args[2] is index:
+    elif whole.op == ops.INSERTELEMENT and whole.args[2] is index:
         yield whole.args[1]
     elif len(lanes := {each for each in _lanes(whole, _REACHES[0]) if each.cell != POISON}) == 1:
         yield _scalar(lanes.pop())
@@ -113,16 +114,18 @@ def _lanes(value: Value, reach: int) -> list[Lane]:
 def _scalar(lane: Lane) -> Value:
     if lane.number is None:
         return lane.source
-    return Term("extractelement", lane.source.type.element, (lane.source, splat(I64, lane.number)))
+    return Term(
+        ops.EXTRACTELEMENT, lane.source.type.element, (lane.source, splat(I64, lane.number))
+    )
 
 
 def rebuilt(site: Site) -> Iterator[Value]:
     """The same lanes by fewer moves."""
     old = site.old
-    if old.op == "insertelement" and isinstance(old.args[2], Constant):
+    if old.op == ops.INSERTELEMENT and isinstance(old.args[2], Constant):
         if _number(old.args[2], old) is None:
             yield poison(old.type)
-    elif old.op == "insertelement" and old.args[1].op == "extractelement":
+    elif old.op == ops.INSERTELEMENT and old.args[1].op == ops.EXTRACTELEMENT:
         yield from old.args[:1] if old.args[1].args == old.args[::2] else ()
     for lanes in dict.fromkeys(tuple(_lanes(old, reach)) for reach in _REACHES):
         yield from _assembled(old.type, _trimmed(lanes, site))
@@ -162,10 +165,10 @@ def _assembled(type_: Type, lanes: Sequence[Lane]) -> Iterator[Value]:
         rest = [free if number in inserted else lane for number, lane in enumerate(lanes)]
         for result in _shuffled(type_, rest):
             for number, lane in sorted(inserted.items()):
-                result = Term("insertelement", type_, (result, lane.source, splat(I64, number)))
+                result = Term(ops.INSERTELEMENT, type_, (result, lane.source, splat(I64, number)))
             yield result
     if len(loose) > 1 and len(scalars := set(loose.values())) == 1:
-        one = Term("insertelement", type_, (poison(type_), scalars.pop().source, splat(I64, 0)))
+        one = Term(ops.INSERTELEMENT, type_, (poison(type_), scalars.pop().source, splat(I64, 0)))
         yield from _shuffled(
             type_, [Lane(one, 0) if n in loose else each for n, each in enumerate(lanes)]
         )
@@ -202,17 +205,17 @@ def _shuffled(type_: Type, lanes: Sequence[Lane]) -> Iterator[Value]:
     elif len(sources) <= 2:
         operands = [*sources, poison(given)][:2]
         yield Term(
-            "shufflevector", type_, (*operands, constant(vector(I32, len(mask)), tuple(mask)))
+            ops.SHUFFLEVECTOR, type_, (*operands, constant(vector(I32, len(mask)), tuple(mask)))
         )
 
 
 def lane_wise(site: Site) -> Iterator[Value]:
     """An operation on operands that are shuffled alike runs before the shuffle."""
     old = site.old
-    picks = old.op == "select" and isinstance(old.args[0], Constant)
-    if (picks or (old.op in ("or", "xor") and _unmasked(old, 0))) and not old.type.scalable:
+    picks = old.op == ops.SELECT and isinstance(old.args[0], Constant)
+    if (picks or (old.op in (ops.OR, ops.XOR) and _unmasked(old, 0))) and not old.type.scalable:
         yield from rebuilt(site)
-    shuffles = [arg for arg in old.args if arg.op == "shufflevector"]
+    shuffles = [arg for arg in old.args if arg.op == ops.SHUFFLEVECTOR]
     if not shuffles or not _is_lane_wise(old):
         return
     source, _, mask = shuffles[0].args
@@ -227,28 +230,32 @@ def lane_wise(site: Site) -> Iterator[Value]:
             return
     if max(mask.imm) < lanes:
         inner = Term(old.op, vector(old.type.element, lanes), args, old.imm, old.flags)
-        yield Term("shufflevector", old.type, (inner, poison(inner.type), mask))
+        yield Term(ops.SHUFFLEVECTOR, old.type, (inner, poison(inner.type), mask))
 
 
 def as_integer(site: Site) -> Iterator[Value]:
     """A vector that is read as one integer: a lane of it, or its lanes in reverse."""
     old, (source,) = site.old, site.old.args
-    if old.op == "bitcast" and source.op == "shufflevector" and source.type is source.args[0].type:
-        reverse = {1: "bitreverse", 8: "bswap"}.get(source.type.bits)
+    if (
+        old.op == ops.BITCAST
+        and source.op == ops.SHUFFLEVECTOR
+        and source.type is source.args[0].type
+    ):
+        reverse = {1: ops.BITREVERSE, 8: ops.BSWAP}.get(source.type.bits)
         whole, last = source.args[0], source.type.lanes - 1
         is_reversed = all(n < 0 or n == last - at for at, n in enumerate(source.args[2].imm))
         if reverse and is_reversed and old.type.kind is Kind.INT and last % 2:
-            was_integer = whole.op == "bitcast" and whole.args[0].type is old.type
-            bits = whole.args[0] if was_integer else Term("bitcast", old.type, (whole,))
+            was_integer = whole.op == ops.BITCAST and whole.args[0].type is old.type
+            bits = whole.args[0] if was_integer else Term(ops.BITCAST, old.type, (whole,))
             yield Term(reverse, old.type, (bits,))
     shift = 0
-    if source.op == "lshr" and isinstance(source.args[1], Constant):
+    if source.op == ops.LSHR and isinstance(source.args[1], Constant):
         source, shift = source.args[0], source.args[1].imm[0]
-    if old.op == "trunc" and source.op == "bitcast" and source.args[0].type.lanes:
+    if old.op == ops.TRUNC and source.op == ops.BITCAST and source.args[0].type.lanes:
         (whole,), (number, offset) = source.args, divmod(shift, old.type.bits)
         lanes, spare = divmod(source.type.bits, old.type.bits)
         if not (offset or spare) and 0 <= number < lanes <= MAX_CELLS:
             if whole.type.element is not old.type:
-                whole = Term("bitcast", vector(old.type, lanes), (whole,))
+                whole = Term(ops.BITCAST, vector(old.type, lanes), (whole,))
             big_endian = site.flow.function.context.layout.big_endian
             yield _scalar(Lane(whole, lanes - 1 - number if big_endian else number))

@@ -6,7 +6,9 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from math import gcd
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.types import Kind, signed
 from eqcombine.frontend.values import Constant, Flags, Value
 
@@ -14,7 +16,7 @@ _MAX_DEPTH = 32
 _MAX_INDEX_DEPTH = 5
 _MAX_TERMS = 8
 
-_EXTENSIONS = {"sext": "nsw", "zext": "nuw"}
+_EXTENSIONS = {ops.SEXT: "nsw", ops.ZEXT: "nuw"}
 """The flag with which arithmetic commutes with each extension."""
 
 
@@ -78,7 +80,7 @@ class Addresses:
         found = self._addresses.get(pointer)
         if found is None or (found.premises and found.stale):
             value = self._content(pointer)
-            if value.op == "gep" and depth < _MAX_DEPTH:
+            if value.op == ops.GEP and depth < _MAX_DEPTH:
                 found = self._step(self.of(value.args[0], depth + 1), value)
             found = found or Address(value, self._name(value, 0), frozenset(), 0)
             self._addresses[pointer] = found
@@ -88,7 +90,7 @@ class Addresses:
         terms, offset = dict(start.terms), start.offset
         self._premises = dict(start.premises)
         for index, scale in zip(gep.args[1:], gep.imm, strict=True):
-            offset += self._add(terms, index, scale, "sext", 0)
+            offset += self._add(terms, index, scale, ops.SEXT, 0)
         if len(terms) > _MAX_TERMS:
             return None
         mask = (1 << self._bits) - 1
@@ -97,7 +99,7 @@ class Addresses:
         return Address(start.base, start.key, scaled, offset, tuple(self._premises.items()))
 
     def _add(
-        self, terms: dict[Hashable, int], index: Value, scale: int, extension: str, depth: int
+        self, terms: dict[Hashable, int], index: Value, scale: int, extension: Opcode, depth: int
     ) -> int:
         """Add `scale` times the extended index to `terms`, and return its constant part."""
         index = self._content(index)
@@ -105,11 +107,11 @@ class Addresses:
             return scale * _extended(index.splat, index.type.bits, extension)
         op, wide = index.op, index.type.bits >= self._bits
         if depth < _MAX_INDEX_DEPTH:
-            if op in _EXTENSIONS and (wide or op in (extension, "zext")):
+            if op in _EXTENSIONS and (wide or op in (extension, ops.ZEXT)):
                 return self._add(terms, index.args[0], scale, op, depth + 1)
             exact = wide or _EXTENSIONS[extension] in index.flags or "disjoint" in index.flags
             if exact and (parts := _linear_parts(index, extension)):
-                if not wide or op == "or":
+                if not wide or op == ops.OR:
                     self._premises[index] = index.flags
                 return sum(self._add(terms, p, scale * k, extension, depth + 1) for p, k in parts)
         term = self._name(index, 0), "" if wide else extension
@@ -134,23 +136,23 @@ def _is_structural(value: Value) -> bool:
     return (
         isinstance(value, Instruction)
         and value.pure
-        and value.op not in ("phi", "opaque", "freeze")
+        and value.op not in (ops.PHI, ops.OPAQUE, ops.FREEZE)
         and all(arg.type.kind is not Kind.FLOAT for arg in value.args)
     )
 
 
-def _linear_parts(index: Value, extension: str) -> list[tuple[Value, int]]:
+def _linear_parts(index: Value, extension: Opcode) -> list[tuple[Value, int]]:
     """The operands and their factors, if the index is a linear function of them."""
-    if index.op in ("add", "sub") or "disjoint" in index.flags:
-        return [(index.args[0], 1), (index.args[1], -1 if index.op == "sub" else 1)]
-    if index.op in ("mul", "shl") and isinstance(index.args[1], Constant):
+    if index.op in (ops.ADD, ops.SUB) or "disjoint" in index.flags:
+        return [(index.args[0], 1), (index.args[1], -1 if index.op == ops.SUB else 1)]
+    if index.op in (ops.MUL, ops.SHL) and isinstance(index.args[1], Constant):
         amount, bits = index.args[1].splat, index.type.bits
-        if amount is not None and index.op == "mul":
+        if amount is not None and index.op == ops.MUL:
             return [(index.args[0], _extended(amount, bits, extension))]
         if amount is not None and amount < bits:
             return [(index.args[0], 1 << amount)]
     return []
 
 
-def _extended(value: int, bits: int, extension: str) -> int:
-    return signed(value, bits) if extension == "sext" else value
+def _extended(value: int, bits: int, extension: Opcode) -> int:
+    return signed(value, bits) if extension == ops.SEXT else value

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from operator import attrgetter
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.analysis.memory.addresses import Address, Addresses, apart
 from eqcombine.frontend.analysis.memory.effects import Reach, Write, returns_twice, write_of
@@ -54,7 +55,9 @@ class Aliasing:
         if block not in self._writers:
             context, times = self._flow.function.context, self.times
             self._writers[block] = [
-                _Writer(each, times[each], write, self.tags.tag(each) if each.op == "store" else "")
+                _Writer(
+                    each, times[each], write, self.tags.tag(each) if each.op == ops.STORE else ""
+                )
                 for each in block.instructions
                 if each in times and (write := write_of(each, context))
             ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.layout import UnsizedError
@@ -15,15 +16,9 @@ from eqcombine.frontend.types import UNKNOWN, Type
 from eqcombine.frontend.values import FALSE, Constant, Value
 
 _NEVER_WRITE = {
-    "alloca",
-    "br",
-    "switch",
-    "indirectbr",
-    "ret",
-    "resume",
-    "unreachable",
-    "landingpad",
-}
+    ops.ALLOCA, ops.BR, ops.SWITCH, ops.INDIRECTBR, ops.RET, ops.RESUME, ops.UNREACHABLE,
+    ops.LANDINGPAD,
+}  # fmt: skip
 _ORDERED = frozenset({"volatile", "atomic"})
 _INTRINSIC = re.compile(
     r"@llvm\.(?:(memset|memcpy|memmove)(?:\.inline)?\.p\d|(lifetime\.(?:start|end))\.|(assume)$)"
@@ -62,14 +57,14 @@ _BARRIER = Write(reach=Reach.EVERYTHING)
 
 
 def is_plain_load(instruction: Instruction) -> bool:
-    return instruction.op == "load" and not instruction.flags & _ORDERED
+    return instruction.op == ops.LOAD and not instruction.flags & _ORDERED
 
 
 def action(instruction: Instruction) -> str:
     """The short name of a plain store or a memory intrinsic; "volatile" for such an intrinsic."""
-    if instruction.op == "store":
+    if instruction.op == ops.STORE:
         return "" if instruction.flags & _ORDERED else "store"
-    if instruction.op != "call" or not (match := _INTRINSIC.match(instruction.imm or "")):
+    if instruction.op != ops.CALL or not (match := _INTRINSIC.match(instruction.callee)):
         return ""
     if match[1] and (instruction.args[3] is not FALSE or len(instruction.args) > 4):
         return "volatile"
@@ -97,21 +92,21 @@ def write_of(instruction: Instruction, context: Context) -> Write | None:
             return Write((0,))
         case "assume":
             return None
-        case "" if instruction.op in ("call", "invoke"):
+        case "" if instruction.op in (ops.CALL, ops.INVOKE):
             return _write_of_call(instruction, context)
     return _BARRIER
 
 
 def returns_twice(call: Instruction, context: Context) -> bool:
     """As `setjmp` does: anything in the function may have run before it returns."""
-    if call.op not in ("call", "invoke"):
+    if call.op not in (ops.CALL, ops.INVOKE):
         return False
     attributes = context.attributes(call.text) + context.attributes(_declaration(call, context))
-    return " returns_twice " in attributes or call.imm == "@llvm.eh.sjlj.setjmp"
+    return " returns_twice " in attributes or call.callee == "@llvm.eh.sjlj.setjmp"
 
 
 def _write_of_call(call: Instruction, context: Context) -> Write | None:
-    if returns_twice(call, context) or (call.imm or "").startswith("@llvm.coro."):
+    if returns_twice(call, context) or call.callee.startswith("@llvm.coro."):
         return _BARRIER
     declaration = _declaration(call, context)
     own, declared = context.attributes(call.text), context.attributes(declaration)
@@ -121,7 +116,7 @@ def _write_of_call(call: Instruction, context: Context) -> Write | None:
     # LLVM infers `memory(argmem: ...)` even for a lock, which shows us other threads' writes.
     others |= declaration.startswith("define") and " nosync " not in QUOTED.sub("", declared)
     # An indirect call may not list its constant operands, and a vector's lanes are not followed.
-    others |= not call.imm or any("ptr" in arg.type.text[1:] for arg in call.args)
+    others |= not call.callee or any("ptr" in arg.type.text[1:] for arg in call.args)
     operands = tuple(
         index
         for index, arg in enumerate(call.args if arguments else ())
@@ -148,11 +143,11 @@ def _may_write(attributes: str) -> tuple[bool, bool]:
 
 def capture(user: Instruction, index: int, context: Context) -> Capture:
     """For a use of a pointer by anything but a GEP, a phi or a select."""
-    if user.op == "load" or (user.op in OPERATIONS and OPERATIONS[user.op].form == "compare"):
+    if user.op == ops.LOAD or (user.op in OPERATIONS and OPERATIONS[user.op].form == "compare"):
         return Capture.NOTHING
     if kind := action(user):
         return Capture.WRITE if kind == "store" and not index else Capture.NOTHING
-    if user.op not in ("call", "invoke"):
+    if user.op not in (ops.CALL, ops.INVOKE):
         return Capture.WRITE
     words = _parameter(user, index, context)
     if " byval(" in words:
@@ -169,7 +164,7 @@ def is_fresh(call: Instruction, context: Context) -> bool:
 
 def _declaration(call: Instruction, context: Context) -> str:
     """The callee's header, unless a bundle may do what its attributes rule out."""
-    header = context.definitions.get(call.imm, "") if call.imm else ""
+    header = context.definitions.get(call.callee, "") if call.callee else ""
     return header if header.startswith(("declare", "define")) and ' [ "' not in call.text else ""
 
 

@@ -1,11 +1,12 @@
 """From where on others may read or write a local object."""
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.analysis.memory.effects import Capture, capture
 from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.values import Value
 
-POINTER_OPERANDS = {"gep": slice(1), "select": slice(1, 3), "phi": slice(None)}
+POINTER_OPERANDS = {ops.GEP: slice(1), ops.SELECT: slice(1, 3), ops.PHI: slice(None)}
 """The operations through which we follow a pointer. Any other that returns it captures it."""
 
 _MAX_MERGED_USES = 256
@@ -56,7 +57,7 @@ class Escapes:
                 if user.op in POINTER_OPERANDS:
                     if user not in seen:
                         seen.add(user)
-                        pointers.append((user, merged or user.op != "gep"))
+                        pointers.append((user, merged or user.op != ops.GEP))
                 elif user.block in flow.rank:
                     found += [
                         (capture(user, index, flow.function.context), user)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.analysis.memory.addresses import Address, Addresses
 from eqcombine.frontend.analysis.memory.aliasing import Aliasing, Read
@@ -109,7 +110,7 @@ class Memory:
                 self._record(site, self._addresses.of(site.args[0]), site.args[2].splat or 0)
             case "lifetime.start":
                 self._record(site, self._addresses.of(site.args[0]), _ENDLESS)
-            case "alloca":
+            case ops.ALLOCA:
                 self._record(site, self._addresses.of(site), _ENDLESS)
 
     def _follow_load(self, load: Instruction) -> _Source | None:
@@ -152,7 +153,7 @@ class Memory:
                 origin = self._addresses.of(access.site.args[1]).plus(source.offset)
                 return self._find(Read(access.site, origin, read.size, ""), load, copies + 1)
             if self._value(source, load.type):
-                fixed = holder.op == "load" and self._is_invariant(read)
+                fixed = holder.op == ops.LOAD and self._is_invariant(read)
                 return source if fixed or self._aliasing.unchanged(access.site, read) else None
         return None
 
@@ -169,13 +170,13 @@ class Memory:
         assert isinstance(holder, Instruction)
         if holder.dead:
             return None
-        if holder.op == "load":
+        if holder.op == ops.LOAD:
             # One poison byte spoils a whole scalar, so a part of it says less than memory does.
             whole = not type_.lanes and type_.bits == holder.type.bits * (holder.type.lanes or 1)
             if type_ is holder.type or whole or "noundef" in attachments(holder):
                 return self._part(holder, source.offset, type_)
             return None
-        if holder.op == "store":
+        if holder.op == ops.STORE:
             return self._part(holder.args[0], source.offset, type_)
         if action(holder) == "memset":
             byte = holder.args[1]
@@ -196,10 +197,10 @@ class Memory:
             return None
         spare = context.layout.stored_size(whole) - context.layout.stored_size(type_)
         if not spare:
-            return Term("bitcast", type_, (value,))
+            return Term(ops.BITCAST, type_, (value,))
         integers = all(each.kind is Kind.INT and not each.lanes for each in (whole, type_))
         low = offset == (spare if context.layout.big_endian else 0)
-        return Term("trunc", type_, (value,)) if integers and low else None
+        return Term(ops.TRUNC, type_, (value,)) if integers and low else None
 
 
 def prepare_reuse(kept: Instruction, replaced: Instruction) -> None:

@@ -2,6 +2,7 @@
 
 from enum import Enum
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.analysis.memory.effects import Capture, is_fresh
 from eqcombine.frontend.analysis.memory.escapes import POINTER_OPERANDS, Escapes, Time
@@ -42,8 +43,8 @@ class Objects:
         own += [
             each
             for each in times
-            if each.op == "alloca"
-            or (each.op in ("call", "invoke") and each.users and is_fresh(each, context))
+            if each.op == ops.ALLOCA
+            or (each.op in (ops.CALL, ops.INVOKE) and each.users and is_fresh(each, context))
         ]
         self._local = set[Value](own)
         self._escapes = Escapes(flow, own, times, reentered)
@@ -63,7 +64,7 @@ class Objects:
         if isinstance(origin, Symbol):
             found = variable(origin, self._context)
             return found is not None and found.constant
-        return origin.op == "argument" and _has(origin, "noalias ") and _has(origin, "readonly ")
+        return origin.op == ops.ARGUMENT and _has(origin, "noalias ") and _has(origin, "readonly ")
 
     def others_may_write(self, pointer: Value, time: Time) -> bool:
         found = self._of(pointer)
@@ -96,7 +97,7 @@ class Objects:
             return Origin.LOCAL
         if isinstance(origin, Symbol) and variable(origin, self._context):
             return Origin.GLOBAL
-        return Origin.ARGUMENT if origin.op == "argument" else Origin.UNKNOWN
+        return Origin.ARGUMENT if origin.op == ops.ARGUMENT else Origin.UNKNOWN
 
 
 def _has(argument: Value, *attributes: str) -> bool:

@@ -1,5 +1,6 @@
 """Loads whose values go nowhere, and allocas that are written but never read."""
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.analysis.memory.effects import action, is_plain_load
 from eqcombine.frontend.analysis.memory.objects import origins
@@ -37,7 +38,7 @@ def _needed(instructions: list[Instruction], flow: Flow) -> set[Value]:
     for each in instructions:
         if each.pinned or each.block not in flow.rank:
             pending.append(each)
-        elif not (each.pure or each.op == "alloca" or is_plain_load(each)):
+        elif not (each.pure or each.op == ops.ALLOCA or is_plain_load(each)):
             allocas = _written_allocas(each)
             for alloca in allocas:
                 writes.setdefault(alloca, []).append(each)
@@ -55,4 +56,4 @@ def _written_allocas(instruction: Instruction) -> list[Value]:
     """Empty unless all that it does is to write into one of them."""
     index = TARGETS.get(action(instruction))
     targets = None if index is None else origins(instruction.args[index])
-    return targets if targets and all(each.op == "alloca" for each in targets) else []
+    return targets if targets and all(each.op == ops.ALLOCA for each in targets) else []

@@ -101,7 +101,7 @@ def test_simulation_stops_a_broken_rule_and_reports_a_reproducer(broken_rule):
 
 
 def test_verify_catches_a_broken_rule_that_gets_past_simulation(broken_rule, monkeypatch):
-    monkeypatch.setattr(check, "plausible", lambda claim: True)
+    monkeypatch.setattr(check, "plausible", lambda query: True)
     assert eqcombine.verify(WRONG, eqcombine.optimize(WRONG, jobs=0).text).status == "refuted"
     assert "xor" in eqcombine.optimize(WRONG, jobs=0, prove=True).text
 

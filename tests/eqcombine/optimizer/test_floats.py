@@ -198,5 +198,5 @@ def test_rounding_through_a_wider_format_changes_nothing(op, narrow, wide):
         Samples.of([source.getrandbits(narrow) for _ in range(20_000)], narrow)
         for _ in operation.signature[:-2]
     ]
-    widened = operation.value(*(arg.convert("float", arg.const(0, wide)) for arg in args))
-    assert widened.convert("float", args[0]).eq(operation.value(*args)).array.all()
+    widened = operation.value(*(arg.convert("fpext", arg.const(0, wide)) for arg in args))
+    assert widened.convert("fpext", args[0]).eq(operation.value(*args)).array.all()

@@ -1,4 +1,4 @@
-"""Each row of the table: numpy against LLVM's own code generator, and against bitwuzla."""
+"""Each operation of the table: numpy against LLVM's own code generator, and against bitwuzla."""
 
 import ctypes
 from itertools import product
@@ -8,7 +8,7 @@ import pytest
 
 from eqcombine.frontend.semantics.arrays import Samples
 from eqcombine.frontend.semantics.cells import Cell
-from eqcombine.frontend.semantics.dag import Row
+from eqcombine.frontend.semantics.dag import Node
 from eqcombine.frontend.semantics.evaluate import Evaluator
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.semantics.simulate import SAMPLES, corner_cases, inputs
@@ -59,8 +59,8 @@ def samples(types):
 
 def evaluate(name, types, words, flags=()):
     evaluator = Evaluator(words[0])
-    row = Row(name, types[-1], flags=frozenset(flags))
-    cells = evaluator.row(row, [[Cell(word)] for word in words], [Row("var", t) for t in types])
+    node = Node(name, types[-1], flags=frozenset(flags))
+    cells = evaluator.node(node, [[Cell(word)] for word in words], [Node("var", t) for t in types])
     return cells, evaluator.trap
 
 

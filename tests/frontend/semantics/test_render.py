@@ -1,5 +1,5 @@
 from eqcombine.frontend.llvm import normalize
-from eqcombine.frontend.semantics.dag import MAYBE_POISON, MAYBE_UNDEF, Claim, Dag
+from eqcombine.frontend.semantics.dag import MAYBE_POISON, MAYBE_UNDEF, Dag, Query
 from eqcombine.frontend.semantics.known import Known, anything, exactly
 from eqcombine.frontend.semantics.render import render
 from eqcombine.frontend.types import I1, I8, I64, pointer, vector
@@ -9,13 +9,13 @@ DOUBTFUL = frozenset({MAYBE_POISON, MAYBE_UNDEF})
 
 def test_facts_flags_and_promises_are_all_written():
     dag = Dag()
-    x = dag.add("var", I8, (), (0, Known(8, 0xF1, 0, 0, 14, 0, 14)))
-    y = dag.add("var", I8, (), (1, None), DOUBTFUL)
+    x = dag.variable(I8, 0, Known(8, 0xF1, 0, 0, 14, 0, 14))
+    y = dag.variable(I8, 1, flags=DOUBTFUL)
     less = dag.add("ult", I1, (x, y))
-    fact = dag.add("within", I1, (less,), exactly(1, 1))
+    fact = dag.within(less, exactly(1, 1))
     total = dag.add("add", I8, (x, y), None, frozenset({"nuw"}))
     old = dag.add("umax", I8, (total, y))
-    module = normalize(render(Claim(tuple(dag.rows), old, total, (fact,)), used=[total]))
+    module = normalize(render(Query(tuple(dag.nodes), old, total, (fact,)), used=[total]))
     assert "@src(i8 noundef range(i8 0, 15) %x, i8 %y)" in module
     assert module.count("add nuw i8 %x, %y") == module.count("call void @use.i8") == 2
     assert module.count("call void @llvm.assume") == 4
@@ -23,10 +23,10 @@ def test_facts_flags_and_promises_are_all_written():
 
 def test_pointers_and_vectors_give_valid_modules():
     dag = Dag()
-    p = dag.add("var", pointer(64), (), (0, anything(64)._replace(umin=1)))
+    p = dag.variable(pointer(64), 0, anything(64)._replace(umin=1))
     moved = dag.add("gep", pointer(64), (p, dag.const(I64, 0)), (4,))
-    v = dag.add("var", vector(I8, 2), (), (1, None))
-    fact = dag.add("within", vector(I1, 2), (v,), Known(8, 0, 1, 1, 9, 1, 9, True))
-    module = normalize(render(Claim(tuple(dag.rows), moved, p, (fact,), (moved,))))
+    v = dag.variable(vector(I8, 2), 1)
+    fact = dag.within(v, Known(8, 0, 1, 1, 9, 1, 9, True))
+    module = normalize(render(Query(tuple(dag.nodes), moved, p, (fact,), (moved,))))
     assert "ptr noundef nonnull %x" in module
     assert "llvm.vector.reduce.and" in module

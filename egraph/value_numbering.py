@@ -1,4 +1,4 @@
-"""The canonical row of each value of one function, worked out on demand."""
+"""The canonical node of each value of one function, worked out on demand."""
 
 from collections.abc import Callable, Sequence
 from functools import reduce
@@ -7,9 +7,10 @@ from typing import TypeVar
 
 from eqcombine.egraph.analysis.transfer import bounded, join, meet, nonzero, wrapping
 from eqcombine.egraph.canonical import Canonical
+from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.attributes import promises
-from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.ir import Block, Instruction, ProposedPhi
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
 from eqcombine.frontend.types import I1, Kind
@@ -24,20 +25,20 @@ class Edge(Value):
     __slots__ = ("bit", "block")
 
     def __init__(self, block: Block, bit: int) -> None:
-        super().__init__("edge", I1)
+        super().__init__(ops.EDGE, I1)
         self.block, self.bit = block, bit
 
 
-class Knowledge:
+class ValueNumbering:
     """A phi that no retreating edge enters is a tree of selects on the bits of its edge, or on the
     branch condition that decides it. So the select rules serve phis too."""
 
     def __init__(self, flow: Flow) -> None:
         self.flow = flow
         self.dag = Canonical()
-        self.rows: dict[Value, int] = {}
+        self.nodes: dict[Value, int] = {}
         self.members: dict[int, list[Value]] = {}
-        """The values that have had each row. One still has it if `rows` says so."""
+        """The values that have had each node. One still has it if `nodes` says so."""
         self._selectors: dict[Block, list[tuple[Value, bool]]] = {}
         self._promised: dict[Value, int] = {}
 
@@ -45,7 +46,7 @@ class Knowledge:
         """The values that this one is a modelled function of; none for a leaf."""
         if value.op in OPERATIONS:
             return value.args
-        if value.op != "phi" or not value.type.cells or not self.is_choice(value):
+        if value.op != ops.PHI or not value.type.cells or not self.is_choice(value):
             return ()
         return [*(each for each, _ in self.selectors(block_of(value))), *self.inputs(value)]
 
@@ -55,9 +56,9 @@ class Knowledge:
 
     def inputs(self, phi: Value) -> Sequence[Value]:
         """A phi's value for each of its block's sources."""
-        if isinstance(phi, Term):
+        if not isinstance(phi, Instruction):
             return phi.args
-        by_block = dict(zip(phi.imm, phi.args, strict=True))
+        by_block = dict(zip(phi.incoming, phi.args, strict=True))
         return [by_block[source] for source in self.flow.sources[block_of(phi)]]
 
     def selectors(self, block: Block) -> list[tuple[Value, bool]]:
@@ -80,61 +81,61 @@ class Knowledge:
             level = [p[0] if p[0] == p[-1] else select(leaf(selector), p[0], p[1]) for p in pairs]
         return level[0]
 
-    def row(self, value: Value) -> int:
-        rows = self.rows
-        found = rows.get(value)
+    def node(self, value: Value) -> int:
+        nodes = self.nodes
+        found = nodes.get(value)
         if found is not None:
             return found
         pending = [value]
         while pending:
             top = pending[-1]
             parts = self.parts(top)
-            pending += filterfalse(rows.__contains__, parts)
-            if pending[-1] is top and pending.pop() not in rows:
-                rows[top] = row = self._lower(top, parts)
+            pending += filterfalse(nodes.__contains__, parts)
+            if pending[-1] is top and pending.pop() not in nodes:
+                nodes[top] = node = self._lower(top, parts)
                 if not isinstance(top, Term):
-                    self.members.setdefault(row, []).append(top)
-        return rows[value]
+                    self.members.setdefault(node, []).append(top)
+        return nodes[value]
 
     def known(self, value: Value) -> Known:
         """What holds of it wherever it is not poison."""
-        return self.dag.known[self.row(value)]
+        return self.dag.known[self.node(value)]
 
     def forget(self, value: Value) -> None:
-        """Call this before editing an instruction or replacing it: its users' rows go stale."""
+        """Call this before editing an instruction or replacing it: its users' nodes go stale."""
         pending = [value]
         while pending:
             top = pending.pop()
-            if self.rows.pop(top, None) is not None and isinstance(top, Instruction):
+            if self.nodes.pop(top, None) is not None and isinstance(top, Instruction):
                 pending += [user for user in top.users if user.pure]
 
     def reconsider(self, leaf: Value) -> None:
         """Call this once a leaf has lost some of its promises."""
-        row = self._promised.get(leaf)
-        if row is not None and self.dag.rows[row].imm[1] != self._seed(leaf):
+        node = self._promised.get(leaf)
+        if node is not None and self.dag.nodes[node].known != self._seed(leaf):
             self.forget(leaf)
             del self._promised[leaf]
 
     def _lower(self, value: Value, parts: Sequence[Value]) -> int:
-        dag, rows, type_ = self.dag, self.rows, value.type
+        dag, nodes, type_ = self.dag, self.nodes, value.type
         if isinstance(value, Constant):
             return dag.constant(type_, value.imm)
-        if not parts or value.op == "freeze" or (value.op == "phi" and value.flags & LOOSE):
+        if not parts or value.op == ops.FREEZE or (value.op == ops.PHI and value.flags & LOOSE):
             return self._leaf(value)
-        if value.op == "phi":
+        if value.op == ops.PHI:
             return self.choice(
-                value, rows.__getitem__, lambda *args: dag.lower("select", type_, args)
+                value, nodes.__getitem__, lambda *args: dag.lower(ops.SELECT, type_, args)
             )
-        args = tuple([rows[part] for part in parts])
+        args = tuple([nodes[part] for part in parts])
         if value.flags and value.flags & LOOSE and OPERATIONS[value.op].form != "compare":
-            plain = dag.rows[dag.lower(value.op, type_, args, value.imm)]
+            plain = dag.nodes[dag.lower(value.op, type_, args, value.imm)]
             if plain.op == value.op and OPERATIONS[value.op].signature:
-                return dag.add(value.op, type_, plain.args, self._leaf(value), value.flags)
+                return dag.add(value.op, type_, plain.args, (self._leaf(value),), value.flags)
             return self._leaf(value)
         return dag.lower(value.op, type_, args, value.imm)
 
     def _leaf(self, value: Value) -> int:
-        """A leaf keeps its row when it is forgotten, since nothing that it stands for changed."""
+        """A leaf keeps its node when it is forgotten, since nothing that it stands for changed."""
         if value not in self._promised:
             self._promised[value] = self.dag.leaf(value.type, self._seed(value))
         return self._promised[value]
@@ -155,5 +156,5 @@ class Knowledge:
 
 
 def block_of(phi: Value) -> Block:
-    """A proposed phi has its block as `imm`, and one operand for each of the block's sources."""
-    return phi.block if isinstance(phi, Instruction) else phi.imm
+    assert isinstance(phi, Instruction | ProposedPhi)
+    return phi.block
