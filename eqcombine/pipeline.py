@@ -13,13 +13,13 @@ from eqcombine.egraph.unit import Saturated, Unit
 from eqcombine.frontend.module import function_name
 from eqcombine.frontend.semantics.render import render
 from eqcombine.frontend.writer import write_function
-from eqcombine.optimizer.editor import Editor
-from eqcombine.optimizer.efforts import EFFORTS
-from eqcombine.optimizer.listener import Listener
-from eqcombine.optimizer.rounds import rounds
-from eqcombine.optimizer.window_tier import Shapes
 from eqcombine.options import Options
 from eqcombine.outcome import FunctionReport, Outcome, Status, Task
+from eqcombine.passes.editor import Editor
+from eqcombine.passes.efforts import EFFORTS
+from eqcombine.passes.listener import Listener
+from eqcombine.passes.rounds import rounds
+from eqcombine.passes.window_tier import Shapes
 
 
 def optimize_functions(

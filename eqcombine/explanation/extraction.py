@@ -10,7 +10,7 @@ from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.semantics.dag import Node, cone
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.values import Value
-from eqcombine.optimizer.editor import Editor
+from eqcombine.passes.editor import Editor
 
 
 def drawn(

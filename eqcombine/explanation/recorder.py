@@ -20,9 +20,9 @@ from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.values import Value
 from eqcombine.frontend.writer import spell, spell_instruction
-from eqcombine.optimizer.editor import Editor
 from eqcombine.options import Options
 from eqcombine.outcome import Task
+from eqcombine.passes.editor import Editor
 from eqcombine.pipeline import optimize_functions
 
 _MAX_RIVALS = 6

@@ -12,9 +12,9 @@ from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.values import NO_FLAGS, Value
 from eqcombine.hunting.example import Example, minimized
-from eqcombine.optimizer.editor import Editor
 from eqcombine.options import Options
 from eqcombine.outcome import Task
+from eqcombine.passes.editor import Editor
 from eqcombine.pipeline import optimize_functions
 from eqcombine.running.pool import Crash
 

@@ -8,7 +8,7 @@ from eqcombine.extract.cost import Costs
 from eqcombine.extract.site import Bill, Site
 from eqcombine.frontend.layout import Layout
 from eqcombine.frontend.values import Value
-from eqcombine.optimizer.editor import Editor
+from eqcombine.passes.editor import Editor
 
 _INSTRUCTION = 100
 """More than any two operations differ by."""

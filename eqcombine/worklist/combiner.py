@@ -12,11 +12,11 @@ from eqcombine.extract.site import Site
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction, current
 from eqcombine.frontend.values import Value
-from eqcombine.optimizer.editor import Editor
-from eqcombine.optimizer.function_tier import PROPOSERS, is_reusable
-from eqcombine.optimizer.tidy import tidy
-from eqcombine.optimizer.window_tier import Shapes, WindowTier
 from eqcombine.outcome import CYCLE
+from eqcombine.passes.editor import Editor
+from eqcombine.passes.function_tier import PROPOSERS, is_reusable
+from eqcombine.passes.tidy import tidy
+from eqcombine.passes.window_tier import Shapes, WindowTier
 from eqcombine.worklist.canonical_order import AnyDirection, counting
 from eqcombine.worklist.rewriter import ANALYSIS, Rewriter, Step
 from eqcombine.worklist.rulebook import rulebook

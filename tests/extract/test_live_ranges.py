@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.eqcombine.optimizer.snippets import optimized
+from tests.eqcombine.passes.snippets import optimized
 
 GOALS = pytest.mark.parametrize("goal", ["speed", "size"])
 

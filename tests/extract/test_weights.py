@@ -9,7 +9,7 @@ from eqcombine.extract.conditions import Conditions
 from eqcombine.extract.weights import Evidence, Odds
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.llvm import normalize
-from tests.eqcombine.optimizer.snippets import checked, result_of
+from tests.eqcombine.passes.snippets import checked, result_of
 from tests.ir import only_function, weights
 
 ARGUMENTS = "i1 noundef %c, i1 noundef %d, i32 %x, i32 %y"

@@ -6,10 +6,10 @@ import pytest
 
 from eqcombine.frontend.llvm import normalize
 from eqcombine.frontend.writer import write_function
-from eqcombine.optimizer.discovery import Discovery
-from eqcombine.optimizer.editor import Editor
 from eqcombine.options import Options
 from eqcombine.outcome import Task
+from eqcombine.passes.discovery import Discovery
+from eqcombine.passes.editor import Editor
 from tests.ir import (
     module_of,
 )

@@ -1,0 +1,168 @@
+"""Every budget and threshold of the optimizer. All count work and none counts seconds, so the
+output does not depend on the machine."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+# What each `--effort` spends.
+
+
+class Pass(Enum):
+    """`eqcombine/passes/manager.py` says what runs for each."""
+
+    SIMPLIFY = auto()
+    """Constant folding, value numbering and dead code elimination."""
+    SIMPLIFY_WITH_LOADS = auto()
+    """The same, and loads of known values are forwarded."""
+    SHUFFLES = auto()
+    SATURATE = auto()
+    PEEPHOLES = auto()
+    LANES = auto()
+    WINDOWS = auto()
+    SUPEROPTIMIZE = auto()
+    ILP = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    """The passes that one function gets. A pass is skipped if nothing changed since it ran."""
+
+    name: str
+    """For the report."""
+    rounds: tuple[tuple[Pass, ...], ...]
+    last: tuple[Pass, ...]
+    """These follow the rounds."""
+    speculative_windows: bool = False
+    """Whether any sharper fact opens a window, or only one that decides something."""
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    """For one saturation."""
+
+    iterations: int
+    growth: int
+    """An e-graph may reach this many e-nodes for each node that it was loaded with."""
+    spare: int = 400
+    """It may also have this many e-nodes more."""
+    work: int = 1 << 40
+    """An e-graph that was loaded with n nodes gets `work // n` iterations, within the limits."""
+    least: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Effort:
+    schedules: tuple[tuple[float, Schedule], ...]
+    """Each schedule, after the most instructions that a function may have to get it."""
+    budget: Budget
+    light: bool = False
+    """Use only the small rules that shrink and the linear normal form, and break no ties."""
+    patient: bool = False
+    """Ask the solver even where it is likely to be slow."""
+
+    def schedule_for(self, instructions: int) -> Schedule:
+        return next(schedule for most, schedule in self.schedules if instructions <= most)
+
+
+_START = (Pass.SIMPLIFY_WITH_LOADS, Pass.SHUFFLES, Pass.SATURATE, Pass.PEEPHOLES)
+_ROUND = (*_START, Pass.LANES, Pass.SIMPLIFY_WITH_LOADS, Pass.WINDOWS)
+_SEARCH = (*_ROUND, Pass.SIMPLIFY_WITH_LOADS, Pass.SUPEROPTIMIZE)
+_END = (Pass.SIMPLIFY_WITH_LOADS,)
+_ANY_SIZE = float("inf")
+
+_QUICK = Schedule("quick", (_START,), (Pass.SIMPLIFY,))
+_ONE_ROUND = Schedule("one round", ((*_START, Pass.LANES, Pass.WINDOWS),), (Pass.SIMPLIFY,))
+_TWO_ROUNDS = Schedule("two rounds", (_ROUND,) * 2, _END, speculative_windows=True)
+_FOUR_ROUNDS = Schedule("four rounds", (_ROUND,) * 4, _END, speculative_windows=True)
+_EXHAUSTIVE = Schedule(
+    "exhaustive", (_ROUND, *[_SEARCH] * 7), (*_END, Pass.ILP, *_END), speculative_windows=True
+)
+
+EFFORTS = {
+    "fast": Effort(((_ANY_SIZE, _QUICK),), Budget(2, 6), light=True),
+    # Real code is mostly in large functions, where later rounds find little at the same price.
+    "normal": Effort(
+        ((48, _FOUR_ROUNDS), (80, _TWO_ROUNDS), (_ANY_SIZE, _ONE_ROUND)),
+        Budget(6, 12, work=240, least=2),
+    ),
+    "max": Effort(((_ANY_SIZE, _EXHAUSTIVE),), Budget(10, 30, 2000, 400, 4), patient=True),
+}
+
+REVISITED_USERS = 2
+"""A pass looks again at a changed instruction, and at so many levels of its users."""
+
+# The analyses of the frontend.
+
+
+# The e-graph: normal forms, facts, windows and saturation.
+
+
+# Extraction: the search for terms, selection and pricing.
+
+TERM_DEPTH = 7
+"""The height of a new term."""
+ENODES_SEARCHED = 48
+"""Below the root, an e-class with more lowerings than this is only reused."""
+JOINS_SEARCHED = 3
+"""The blocks in which one e-class is tried as a phi."""
+MEMBERS_SEARCHED = 12
+"""The existing values of an e-class that a new term may reuse."""
+CANDIDATES_CHECKED = 3
+"""The best candidates of one site that go on to the legality check."""
+SIBLINGS_LOADED = 4
+"""When only part of a function is loaded again, so many other users of each operand join it."""
+FAST_MATH_REACH = 4
+"""Rules see through this many fast-math instructions."""
+DYING_INSTRUCTIONS = 48
+"""The most instructions with whose removal a change is credited."""
+DEPTH_HORIZON = 5
+"""Longer chains of instructions count as equally deep."""
+JOINT_CHANGES = 8
+"""The most users of one value that are replaced together."""
+ILP_INSTRUCTIONS, ILP_LOWERINGS, ILP_BRANCHES = 24, 80, 200
+"""The size of a region for ILP extraction, and of its branch-and-bound tree."""
+SLOWDOWN_FOR_SIZE = 1.5
+"""For size, new code may take this many times the time of the code that it replaces."""
+HOIST_CLIMB = 64
+"""The dominators that are climbed to find a common block for a term."""
+LIVE_RANGE_USERS, LIVE_RANGE_BLOCKS, LIVE_RANGE_SCAN = 32, 200, 64
+"""A value with more users or a longer live range is taken to be live everywhere. The third number
+is how many instructions of each block are searched for a call."""
+USERS_SCANNED = 32
+"""The users of a value among which an existing instruction is looked for."""
+PROFILE_MEMORY = 8
+"""The replaced selects whose weights a value remembers."""
+
+# The legality check.
+
+UNDECIDED_QUERIES = 3
+"""After so many undecided queries in one function, only easy ones go to the solver."""
+EASY_QUERY_NODES = 40
+"""The size of an easy query. One that only tests a flag may have half as many nodes."""
+REPAIRS = 8
+"""The ways of turning `and` and `or` into selects that are tried to stop poison."""
+FROZEN_OPERANDS = 3
+"""A term that reads more values than this is not repaired by freezing one."""
+DEFINEDNESS_WALK = 64
+"""The instructions that are visited to show that a value is neither undef nor poison."""
+POISON_CONDITIONS, POISON_SPLITS = 10, 3
+"""The conditions in a truth table of poison, and the selects that one operand is split by."""
+FLAG_CHAIN = 8
+"""The length of a chain of additions or GEPs through which a flag is followed."""
+
+# Simplification and value numbering.
+
+LOOP_PHI_PAIRS, LOOP_PHI_CANDIDATES = 64, 4
+"""To merge two loop phis: the pairs of values that are compared, and the earlier phis tried."""
+PHI_EDGES = 32
+"""A phi with more edges gets no window on its inputs."""
+CHOICES_COMPARED = 2
+"""The inputs of a select or a phi that are tried as the value of all its inputs."""
+
+# Shuffles, lanes, floats and the superoptimizer.
+
+
+# Control flow.
+
+
+# Memory.

@@ -1,0 +1,74 @@
+"""What budgets leave to a large function or one that explodes, and which flags sums keep."""
+
+import pytest
+
+from eqcombine.egraph.saturation.engine import Engine
+from tests.eqcombine.passes.snippets import checked
+
+
+def large(header, body):
+    """The body, after enough other work that the function is not searched thoroughly."""
+    work = "".join(f"%w{n} = udiv i32 %n, {n + 3}\ncall void @use(i32 %w{n})\n" for n in range(90))
+    return f"declare void @use(i32)\ndefine {header} {{\n{work}{body}}}"
+
+
+@pytest.mark.parametrize(
+    ("fact", "value", "expected"),
+    [
+        ("icmp ult i32 %x, 10", "icmp ult i32 %x, 20", "ret i1 true"),
+        ("icmp slt i32 %x, %y", "icmp eq i32 %x, %y", "ret i1 false"),
+        ("icmp eq i32 %x, %y", "sub i32 %x, %y", "ret i32 0"),
+        ("icmp sgt i32 %x, -1", "sdiv i32 %x, 4", "lshr i32 %x, 2"),
+    ],
+)
+def test_a_large_function_still_uses_facts_that_decide_something(fact, value, expected):
+    type_ = "i1" if value.startswith("icmp") else "i32"
+    body = f"""
+      %fact = {fact}
+      br i1 %fact, label %then, label %else
+    then:
+      %value = {value}
+      ret {type_} %value
+    else:
+      unreachable
+    """
+    header = f"{type_} @f(i32 %n, i32 noundef %x, i32 noundef %y)"
+    assert expected in checked(large(header, body)).text
+
+
+@pytest.mark.parametrize(("inner", "expected"), [("nsw", "sub nsw i32"), ("", "sub i32")])
+def test_a_shortened_sum_keeps_a_flag_only_if_every_step_had_it(inner, expected):
+    source = f"""define i32 @f(i32 noundef %x, i32 noundef %y, i32 noundef %z) {{
+      %a = add {inner} i32 %x, %y
+      %b = sub nsw i32 %a, %z
+      %c = sub nsw i32 %b, %x
+      ret i32 %c
+    }}"""
+    assert f"{expected} %y, %z" in checked(source).text
+
+
+EXPLODES = """define <2 x i1> @explodes(<2 x i2> %x) {
+  %count = call <2 x i2> @llvm.ctpop.v2i2(<2 x i2> %x)
+  %few = icmp samesign ult <2 x i2> %count, splat (i2 -2)
+  %some = icmp ne <2 x i2> %x, zeroinitializer
+  %both = and <2 x i1> %few, %some
+  %negative = icmp slt <2 x i1> %both, zeroinitializer
+  %r = select <2 x i1> %negative, <2 x i1> zeroinitializer, <2 x i1> %both
+  ret <2 x i1> %r
+}
+"""
+
+
+def test_a_function_that_explodes_gets_no_more_room_among_many(monkeypatch):
+    wake = Engine.wake
+
+    def watched(engine):
+        woke = wake(engine)
+        assert sum(engine.sizes.values()) < 300_000
+        return woke
+
+    monkeypatch.setattr(Engine, "wake", watched)
+    body = "%x = xor i32 %a, %b\n%y = mul i32 %x, 3\n%z = lshr i32 %y, %b\nret i32 %z"
+    others = "".join(f"define i32 @f{n}(i32 %a, i32 %b) {{\n{body}\n}}\n" for n in range(1000))
+    first, *_ = checked(EXPLODES + others, effort="max").functions
+    assert (first.status, first.reason) == ("budget", "nodes")
