@@ -6,16 +6,16 @@ from eqcombine.egraph.language.patterns import DEFINED
 from eqcombine.egraph.value_numbering import block_of
 from eqcombine.extract.site import end_of
 from eqcombine.extract.terms import terms_in
-from eqcombine.frontend import ops
+from eqcombine.frontend import builder, ops
 from eqcombine.frontend.analysis.flow import Flow
-from eqcombine.frontend.attributes import debug_node
 from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.metadata import Metadata, only
 from eqcombine.frontend.values import Term, Value, poison
 
 
-def location_of(instruction: Instruction) -> str:
-    """Its debug location, as text for an instruction that replaces it."""
-    return f", !dbg {node}" if (node := debug_node(instruction)) else ""
+def location_of(instruction: Instruction) -> Metadata:
+    """Its debug location, as metadata for an instruction that replaces it."""
+    return only(instruction.metadata, "dbg")
 
 
 def homes(value: Value, block: Block, flow: Flow) -> dict[Value, Block]:
@@ -33,8 +33,8 @@ def place(
     value: Value,
     anchor: Instruction,
     flow: Flow,
-    location: str,
-    hints: Mapping[Value, str],
+    location: Metadata,
+    hints: Mapping[Value, Metadata],
     made: dict[Value, Instruction],
 ) -> Value:
     """The value with each term made an instruction, which `made` records.
@@ -58,10 +58,7 @@ def place(
         anchor, incoming = block.instructions[0], list(block.predecessors)
     else:
         args = [place(arg, anchor, flow, location, hints, made) for arg in value.args]
-    new = made[value] = Instruction("", location + hints.get(value, ""), anchor.block)
-    new.op, new.type, new.imm, new.flags = value.op, value.type, value.imm, value.flags - {DEFINED}
+    like = Value(value.op, value.type, args, value.imm, value.flags - {DEFINED})
+    new = made[value] = builder.insert(like, anchor, {**location, **hints.get(value, {})})
     new.incoming = incoming
-    new.pure = new.edited = True
-    new.attach(args)
-    anchor.block.insert(new, anchor)
     return new

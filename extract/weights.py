@@ -9,8 +9,9 @@ from typing import NamedTuple
 from eqcombine.extract.conditions import MAX_NESTING, Conditions, Spellings, conjunction
 from eqcombine.extract.paths import arrival_counts, leaves_loop, run_together
 from eqcombine.frontend import ops
-from eqcombine.frontend.attributes import attachments, branch_weights
+from eqcombine.frontend.attributes import branch_weights
 from eqcombine.frontend.ir import Block, Instruction, current
+from eqcombine.frontend.metadata import Weights
 from eqcombine.frontend.values import Value
 
 _LIMIT = 2**32 - 1
@@ -48,9 +49,7 @@ class Odds:
         return true, false
 
     def node(self) -> str:
-        marker = '!"expected", ' * self.expected
-        true, false = self.weights()
-        return f'!{{!"branch_weights", {marker}i32 {true}, i32 {false}}}'
+        return Weights(self.weights(), self.expected).node()
 
 
 def merged(sources: Sequence[tuple[Odds, int]]) -> Odds:
@@ -65,7 +64,7 @@ def merged(sources: Sequence[tuple[Odds, int]]) -> Odds:
 
 
 def is_unpredictable(instruction: Instruction) -> bool:
-    return "unpredictable" in attachments(instruction)
+    return "unpredictable" in instruction.metadata
 
 
 class _Count(NamedTuple):
@@ -119,7 +118,7 @@ class Evidence:
             choice = self._flow.parent[choice.block].terminator
         elif choice.op != ops.SELECT:
             return None
-        return choice if attachments(choice).keys() & {"prof", "unpredictable"} else None
+        return choice if choice.metadata.keys() & {"prof", "unpredictable"} else None
 
     def _count(self, decision: Instruction, block: Block) -> None:
         stated = branch_weights(decision, self._flow.function.context)

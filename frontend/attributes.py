@@ -7,8 +7,10 @@ from functools import lru_cache
 from eqcombine.frontend import ops
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Instruction, Local
-from eqcombine.frontend.module import function_symbol
-from eqcombine.frontend.syntax import METADATA_KIND, QUOTED, closing, items
+from eqcombine.frontend.metadata import Weights, numbers, read_weights
+from eqcombine.frontend.module import declared_parameters, function_symbol
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.syntax import QUOTED
 from eqcombine.frontend.values import Symbol, Value
 
 FLOAT_CLASSES = {
@@ -17,12 +19,10 @@ FLOAT_CLASSES = {
     "zero": 96, "all": 1023,
 }  # fmt: skip
 
-_ATTACHMENT = re.compile(rf', !({METADATA_KIND}) (!\d+|!\{{[^}}]*\}})|"[^"]*"')
 _RANGE = re.compile(r"\brange\(i\d+ (-?\d+), (-?\d+)\)")
 _ADDRESS = re.compile(r"inttoptr \(i(\d+) (-?\d+) to ptr\)")
 _ALIGN = re.compile(r" align (\d+)")
 _NOFPCLASS = re.compile(r" nofpclass\(([a-z ]+)\)")
-_NUMBER = re.compile(r"\bi\d+ (-?\d+|true|false)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,18 +39,6 @@ class Promises:
 
 
 _NONE = Promises()
-
-
-def attachments(instruction: Instruction) -> dict[str, str]:
-    """The metadata of an instruction: `{"prof": "!7"}`."""
-    if ", !" not in instruction.text:
-        return {}
-    return {kind: node for kind, node in _ATTACHMENT.findall(instruction.text) if kind}
-
-
-def debug_node(instruction: Instruction) -> str:
-    """Its `!dbg` node, if any, which only the context of the whole module can look up."""
-    return attachments(instruction).get("dbg", "")
 
 
 def promises(value: Value, context: Context) -> Promises:
@@ -73,17 +61,15 @@ def promises(value: Value, context: Context) -> Promises:
     if not isinstance(value, Instruction):
         return _from_attributes(value.text[: -len(value.name)])
     if value.op == ops.ALLOCA:
-        alignment = _ALIGN.search(QUOTED.sub("", value.text))
-        return Promises(True, value.type.text == "ptr", int(alignment[1]) if alignment else 1)
+        return Promises(True, value.type.text == "ptr", value.align)
     if value.op == ops.LOAD:
-        return _from_metadata(attachments(value), context)
+        return metadata_promises(value, context)
     if value.op in (ops.CALL, ops.INVOKE) and value.callee:
-        declaration = context.definitions.get(value.callee, "")
-        words = value.text[len(value.name) + 2 : value.text.index(f"{value.callee}(")]
-        if declaration.startswith(("declare", "define")) and f" {value.type.text} @" in declaration:
-            words += declaration[: function_symbol(declaration)[1] - len(value.callee)]
+        words, header = value.call.result, context.header(value.callee)
+        if f" {value.type.text} @" in header:
+            words += header[: function_symbol(header)[1] - len(value.callee)]
         promised = _from_attributes(words)
-        if not promised.ranges and ", !range " in value.text:
+        if not promised.ranges and "range" in value.metadata:
             return replace(promised, ranges=metadata_promises(value, context).ranges)
         return promised
     return _NONE
@@ -93,24 +79,17 @@ def operand_promises(user: Instruction, index: int, header: str, context: Contex
     """What a call, or a `ret` in the function of this header, promises about an operand."""
     if user.op == ops.RET:
         return _from_attributes(header[: header.index("@")])
-    span = user.spans[index]
-    callee = user.callee or getattr(user.args[-1], "name", "")
-    if not (span and callee and f" {callee}(" in user.text):
+    if user.op in OPERATIONS:
         return _NONE
-    text, start = user.text, user.text.index(f" {callee}(") + len(callee) + 1
-    arguments = items(text, start + 1, closing(text, start))
-    if index >= len(arguments) or arguments[index][1] != span[1]:
-        return _NONE
-    words, declaration = text[arguments[index][0] : span[0]], context.definitions.get(callee, "")
-    if user.callee and declaration.startswith(("declare", "define")):
-        start = function_symbol(declaration)[1]
-        declared = items(declaration, start + 1, closing(declaration, start))[index : index + 1]
-        words += "".join(f"{declaration[begin:end]} " for begin, end in declared)
-    return _from_attributes(words)
+    return _from_attributes(argument_attributes(user, index, context.header(user.callee)))
 
 
-def metadata_promises(instruction: Instruction, context: Context) -> Promises:
-    return _from_metadata(attachments(instruction), context)
+def argument_attributes(call: Instruction, index: int, header: str) -> str:
+    """The attributes of an argument: those at the call, and those in the callee's header."""
+    if index >= len(call.call.parameters):
+        return ""
+    declared = declared_parameters(header)[index : index + 1] if header else ()
+    return "".join([QUOTED.sub("", call.call.parameters[index]), *declared])
 
 
 @lru_cache(maxsize=1 << 10)
@@ -126,39 +105,20 @@ def _from_attributes(words: str) -> Promises:
     )
 
 
-def _from_metadata(nodes: dict[str, str], context: Context) -> Promises:
-    if not nodes.keys() & {"noundef", "nonnull", "align", "range"}:
+def metadata_promises(instruction: Instruction, context: Context) -> Promises:
+    metadata = instruction.metadata
+    if metadata.keys().isdisjoint(("noundef", "nonnull", "align", "range")):
         return _NONE
-    bounds = _numbers(nodes.get("range", ""), context)
+    bounds = numbers(metadata.get("range", ""), context)
     return Promises(
-        noundef="noundef" in nodes,
-        nonnull="nonnull" in nodes,
-        alignment=max(_numbers(nodes.get("align", ""), context), default=1),
+        noundef="noundef" in metadata,
+        nonnull="nonnull" in metadata,
+        alignment=max(numbers(metadata.get("align", ""), context), default=1),
         ranges=tuple(zip(bounds[::2], bounds[1::2], strict=True)),
     )
 
 
-def _numbers(node: str, context: Context) -> list[int]:
-    words = _NUMBER.findall(context.definitions.get(node, node))
-    return [int(word == "true") if word.isalpha() else int(word) for word in words]
-
-
-@dataclass(frozen=True, slots=True)
-class Weights:
-    """The `!prof` of a branch, switch or select: one unsigned count for each way."""
-
-    counts: tuple[int, ...]
-    expected: bool
-    """Whether they come from `llvm.expect` and not from a run."""
-
-
 def branch_weights(instruction: Instruction, context: Context) -> Weights | None:
-    """None where there is no evidence, which includes all zeros."""
-    if ", !prof " not in instruction.text:
-        return None
-    node = attachments(instruction).get("prof", "")
-    text = context.definitions.get(node, node)
-    counts = tuple(count % 2**32 for count in _numbers(node, context))
-    if '!"branch_weights"' not in text or not any(counts):
-        return None
-    return Weights(counts, '!"expected"' in text)
+    """Those of a branch, a switch or a select, unless they are missing or all zero."""
+    node = instruction.metadata.get("prof")
+    return read_weights(node, context) if node else None

@@ -20,7 +20,8 @@ _ATTRIBUTE_GROUP = re.compile(r'"[^"]*"|#\d+')
 
 
 class Context:
-    """`definitions` maps `%type`, `@global`, `#group` and `!node` to the text that defines it."""
+    """`definitions` maps `%type`, `@global`, `#group` and `!node` to the text that defines it,
+    and `blockaddress(@function)` to the blocks whose address is taken, one to a line."""
 
     def __init__(self, datalayout: str, definitions: Mapping[str, str]) -> None:
         self.datalayout = datalayout
@@ -112,6 +113,11 @@ class Context:
                 raise UnsizedError(source.text)
             steps.append(index)
         return steps, tuple(scales)
+
+    def header(self, symbol: str) -> str:
+        """The line that declares or defines a function. Empty for any other symbol."""
+        text = self.definitions.get(symbol, "")
+        return text if text.startswith(("declare", "define")) else ""
 
     def attributes(self, text: str) -> str:
         """The function attributes in the groups that a header or a call names, space-padded."""

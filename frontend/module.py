@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from eqcombine.frontend.context import Context
-from eqcombine.frontend.syntax import DEBUG_INFO, NAME, unescape
+from eqcombine.frontend.syntax import DEBUG_INFO, NAME, QUOTED, closing, items, unescape
 
 _DEFINITION = re.compile(
     rf"^(?:([%@]{NAME}|!\d+) = (.*)|attributes (#\d+) = {{ (.*) }}|(de(?:clare|fine) .*))$",
@@ -16,6 +16,7 @@ _DATALAYOUT = re.compile(r'^target datalayout = "(.*)"$', re.MULTILINE)
 _REFERENCE = re.compile(rf'%{NAME}|@{NAME}|!\d+|#\d+|"[^"]*"')
 _NAMED_REFERENCE = re.compile(_REFERENCE.pattern.replace("%", r"%(?!\d)"))
 """For a module without numbered types, where it passes over most of the locals."""
+_BLOCK_ADDRESS = re.compile(rf"blockaddress\((@{NAME}), (%{NAME})\)")
 _BOUND_HERE = re.compile(r"(?:\w+ )?(declare|define|private|internal|dso_local|hidden|protected) ")
 
 MAX_GLOBALS = 1000
@@ -46,6 +47,11 @@ class Module:
             for name, text in definitions.items():
                 if name[0] == "@" and not _BOUND_HERE.match(text):
                     definitions[name] = f"interposable {text}"
+        for function, block in (
+            _BLOCK_ADDRESS.findall(printed) if "blockaddress(" in printed else ()
+        ):
+            key = f"blockaddress({function})"
+            definitions[key] = f"{definitions.get(key, '')}{block}\n"
         datalayout = _DATALAYOUT.search(self._between[0])
         self.context = Context(datalayout[1] if datalayout else "", definitions)
         self._references: dict[str, tuple[list[str], list[str]]] = {}
@@ -71,6 +77,9 @@ class Module:
                 if each not in reached:
                     reached[each] = definitions[each]
                     names.append(each)
+        addressed = f"blockaddress({function_symbol(function)[0]})"
+        if addressed in definitions:
+            reached[addressed] = definitions[addressed]
         return Context(self.context.datalayout, reached)
 
     def _named_in(self, text: str) -> list[str]:
@@ -93,6 +102,14 @@ def function_symbol(header: str) -> tuple[str, int]:
     match = _FUNCTION_NAME.match(header)
     assert match
     return match[1], match.end(1)
+
+
+@lru_cache(maxsize=1 << 12)
+def declared_parameters(header: str) -> tuple[str, ...]:
+    """The text of each parameter of a function, without quoted text and with a space after it."""
+    start = function_symbol(header)[1]
+    spans = items(header, start + 1, closing(header, start))
+    return tuple(f"{QUOTED.sub('', header[begin:end])} " for begin, end in spans)
 
 
 def function_name(definition: str) -> str:

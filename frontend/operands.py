@@ -22,6 +22,8 @@ _AFTER_ATTRIBUTES = re.compile(
 
 Operands = tuple[list[Value], list[Span | None]]
 """The values, and where each is spelled."""
+Arguments = tuple[list[Value], list[Span | None], tuple[str, ...]]
+"""Those of a call, and the attributes of each."""
 
 
 def last_local(text: str, start: int, end: int) -> re.Match[str] | None:
@@ -66,14 +68,16 @@ class OperandReader:
             spans.append((start, end))
         return args, spans
 
-    def arguments(self, text: str, start: int, end: int) -> Operands | None:
+    def arguments(self, text: str, start: int, end: int) -> Arguments | None:
         """A call's, each spelled `type attributes value`. None if one is no ordinary value."""
         args: list[Value] = []
         spans: list[Span | None] = []
+        attributes = []
         for begin, stop in items(text, start, end):
             if text.startswith(("label ", "..."), begin):
                 return None
-            type_, place = self._context.type_at(text, begin)
+            type_, after_type = self._context.type_at(text, begin)
+            place = after_type
             if type_.text != "metadata":
                 place = _start_of_value(text, place, stop)
                 args.append(self.value(type_, text[place:stop]))
@@ -83,7 +87,8 @@ class OperandReader:
             else:  # It holds a place, but stays text: each printing numbers the nodes anew.
                 args.append(self.value(type_, "!{}"))
                 spans.append(None)
-        return args, spans
+            attributes.append(text[after_type:place])
+        return args, spans, tuple(attributes)
 
     def mentioned(self, text: str, start: int) -> Operands:
         """The locals in text whose grammar we do not know."""

@@ -7,15 +7,17 @@ from sys import intern
 
 from eqcombine.frontend import ops, types
 from eqcombine.frontend.context import Context, gep_flags
-from eqcombine.frontend.ir import Block, Function, Instruction, Local
+from eqcombine.frontend.ir import Block, CallSite, Function, Instruction, Local
 from eqcombine.frontend.layout import UnsizedError
+from eqcombine.frontend.metadata import read_metadata, without_attachments
 from eqcombine.frontend.module import function_symbol
 from eqcombine.frontend.operands import OperandReader, Operands, end_of, last_local
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.operations import FAST_MATH, INTRINSICS, OPERATIONS, models
-from eqcombine.frontend.syntax import NAME, Span, closing, items
+from eqcombine.frontend.syntax import LABEL, NAME, Span, closing, items
 from eqcombine.frontend.types import Type
 from eqcombine.frontend.values import Constant, Value
+from eqcombine.frontend.writer import implicit_entry
 
 _LINE = re.compile(r"\n(?!     |    [^#]|  \])")
 _HEAD = re.compile(
@@ -23,14 +25,17 @@ _HEAD = re.compile(
     r"((?:(?:n[su]w|exact|disjoint|nneg|samesign|inbounds|nusw|volatile|atomic|weak"
     r"|fast|nnan|ninf|nsz|arcp|contract|afn|reassoc) )*)"
 )
-_LABEL = re.compile(rf"{NAME}(?=:)")
-_TARGET = re.compile(rf'"[^"]*"|label (%{NAME})')
+_BLOCK = re.compile(rf"{NAME}(?=:)")
+_ALIGN = re.compile(r'(?:[^",]++|"[^"]*"|,)*?, align (\d+)')
+_AFTER_CALL = re.compile(r"(?: #\d+)?")
 _CALLEE = re.compile(rf'(?:[^"@% ]++|"[^"]*"|[@% ])*?(?:([@%]{NAME})\(| asm | \((?=ptr @|i\d+ \d))')
 _INDICES = re.compile(r"(?:, \d+)+")
 _INCOMING = re.compile(rf"\[ (.*), (%{NAME}) \]", re.DOTALL)
 _CASE = re.compile(r"^    i\d+ (\S+), label ", re.MULTILINE)
 _RESULT_PREFIX = re.compile(r"(?:noundef )?(?:range\(i\d+ (-?\d+), (-?\d+)\) )?")
 _INTRINSIC = re.compile(r"@llvm\.(.+?)(?:\.(?:nxv\d+|v\d+)?[if]\d+)+")
+_NEVER_POISON = {" ", " noundef "}
+"""The attributes of an argument that cannot make it poison."""
 _PURE_OPCODES = {ops.INTTOPTR, ops.ADDRSPACECAST, ops.PTRTOADDR}
 
 
@@ -68,14 +73,15 @@ class _Reader:
 
     def _declare(self, lines: list[str]) -> list[tuple[Instruction, re.Match[str]]]:
         """Make the blocks and instructions, so that operands can refer forwards."""
-        entry = f"%{sum(each.name[1:].isdigit() for each in self.function.arguments)}"
-        block, heads = Block(entry, ""), []
+        block, heads = Block(implicit_entry(self.function)), []
         records: list[str] = []
         for line in lines:
             if head := _HEAD.match(line):
                 instruction = Instruction(head[1] or "", line, block)
                 if head[1]:
                     self.locals[head[1]] = instruction
+                if ", !" in line:
+                    instruction.metadata = read_metadata(line)
                 if records:
                     instruction.records, records = tuple(records), []
                 if not block.instructions:
@@ -85,18 +91,15 @@ class _Reader:
                 heads.append((instruction, head))
             elif line.startswith("    #"):
                 records.append(line)
-            elif label := _LABEL.match(line):
-                block = Block(f"%{label[0]}", f"{label[0]}:")
+            elif label := _BLOCK.match(line):
+                block = Block(f"%{label[0]}")
         self.function.blocks = list(self.blocks.values())
+        self.function.labels = set(self.blocks)
         return heads
 
     def _link(self, block: Block) -> None:
         block.terminator = block.instructions[-1]
-        for name in _TARGET.findall(block.terminator.text):
-            if name:
-                block.edges.setdefault(self.blocks[name], []).append(len(block.successors))
-                block.successors.append(self.blocks[name])
-                self.blocks[name].predecessors.append(block)
+        block.link([self.blocks[name] for name in LABEL.findall(block.terminator.text) if name])
 
     def _model(
         self, new: Instruction, op: Opcode, type_: Type, words: str, operands: Operands
@@ -104,7 +107,7 @@ class _Reader:
         """Mark an instruction as pure, and give it its opcode if its types are modelled."""
         new.type, new.pure, new.op = type_, True, ops.OPAQUE
         types_ = tuple([arg.type for arg in operands[0]])
-        if "!fpmath" not in new.text and models(op, type_, types_, self.function.ieee):
+        if "fpmath" not in new.metadata and models(op, type_, types_, self.function.ieee):
             new.op, new.flags = Opcode(intern(op)), _flags(words)
         return operands
 
@@ -192,9 +195,17 @@ class _Reader:
         if head[2] == ops.LOAD:
             new.type, end = self.context.type_at(new.text, start)
             start, count = end + 2, 1
+        new.align = _alignment(new.text)
         if "atomic" in new.flags:
             return self.operands.mentioned(new.text, start)
         return self.operands.typed(new.text, start, count)
+
+    def _alloca(self, new: Instruction, head: re.Match[str]) -> Operands:
+        new.align, body = _alignment(new.text), without_attachments(new.text)
+        if not body.startswith(("inalloca ", "swifterror "), head.end()):
+            allocated, end = self.context.type_at(body, head.end())
+            new.allocated = allocated if body[end:] == f", align {new.align}" else None
+        return self._opaque(new, head)
 
     def _leave(self, new: Instruction, head: re.Match[str]) -> Operands:
         """A terminator with at most one operand."""
@@ -210,22 +221,30 @@ class _Reader:
     def _call(self, new: Instruction, head: re.Match[str]) -> Operands:
         """The operands are the arguments, then any in bundles, then an indirect callee."""
         text = new.text
+        tail = text[head.end(1) + 3 if head[1] else 2 : head.start(2)].strip()
         callee = _CALLEE.match(text, head.end())
-        if callee is None or not callee[1]:
+        end = closing(text, callee.end(1)) if callee and callee[1] else 0
+        arguments = self.operands.arguments(text, callee.end(), end) if callee and end else None
+        has_bundles = ' [ "' in text[end:]
+        if callee is None or arguments is None:
+            new.call = CallSite(tail, attributes=text, has_bundles=has_bundles)
             return self._opaque(new, head)
-        end = closing(text, callee.end(1))
-        arguments = self.operands.arguments(text, callee.end(), end)
-        if arguments is None:
-            return self._opaque(new, head)
-        bundled, bundle_spans = self.operands.mentioned(text, end)
-        operands = arguments[0] + bundled, arguments[1] + bundle_spans
+        args, spans, parameters = arguments
+        group = _AFTER_CALL.match(text, end + 1)
+        assert group
+        result = text[head.end(2) : callee.start(1)]
+        is_complete = not has_bundles and None not in spans
+        new.call = CallSite(tail, result, parameters, group[0], has_bundles, is_complete)
+        if has_bundles:
+            bundled, bundle_spans = self.operands.mentioned(text, end)
+            args, spans = args + bundled, spans + bundle_spans
         if callee[1][0] == "%":
-            return [*operands[0], self.locals[callee[1]]], [*operands[1], callee.span(1)]
+            return [*args, self.locals[callee[1]]], [*spans, callee.span(1)]
         new.callee = callee[1]
-        plain = head[2] == ops.CALL and ' [ "' not in text[end:] and "musttail" not in head[0]
-        if plain and callee[1].startswith("@llvm."):
-            return self._intrinsic(new, head, callee, operands)
-        return operands
+        plain = new.op == ops.CALL and not has_bundles and tail != "musttail"
+        if plain and new.callee.startswith("@llvm."):
+            return self._intrinsic(new, head, callee, (args, spans))
+        return args, spans
 
     def _intrinsic(
         self, new: Instruction, head: re.Match[str], callee: re.Match[str], operands: Operands
@@ -240,14 +259,16 @@ class _Reader:
         name = _INTRINSIC.fullmatch(callee[1])
         operation = INTRINSICS.get(name[1]) if name else None
         prefix = _RESULT_PREFIX.match(new.text, head.end())
-        if not (operation and prefix) or " strictfp " in self.context.attributes(new.text):
+        if not (operation and prefix) or " strictfp " in self.context.attributes(
+            new.call.attributes
+        ):
             return operands
         type_, end = self.context.type_at(new.text, prefix.end())
         args, spans = operands
         if (
-            ", !range " in new.text
+            "range" in new.metadata
             or end + 1 != callee.start(1)
-            or not _are_bare(new.text, callee.end(), operands)
+            or not {*new.call.parameters} <= _NEVER_POISON
         ):
             return operands
         words = head[3]
@@ -268,14 +289,10 @@ def _flags(words: str) -> frozenset[str]:
     return FAST_MATH if words == "fast " else gep_flags(words)
 
 
-def _are_bare(text: str, start: int, arguments: Operands) -> bool:
-    """Whether no argument has an attribute that could make it poison."""
-    for arg, span in zip(*arguments, strict=True):
-        assert span
-        if text[start + len(arg.type.text) : span[0]] not in (" ", " noundef "):
-            return False
-        start = span[1] + 2
-    return True
+def _alignment(text: str) -> int:
+    stated = _ALIGN.match(text)
+    assert stated
+    return int(stated[1])
 
 
 _Read = Callable[[_Reader, Instruction, re.Match[str]], Operands]
@@ -292,5 +309,6 @@ _READERS: dict[str, _Read] = {
     **dict.fromkeys([ops.BR, ops.SWITCH, ops.RET, ops.RESUME], _Reader._leave),
     **dict.fromkeys([ops.CALL, ops.INVOKE], _Reader._call),
     "getelementptr": _Reader._gep,
+    ops.ALLOCA: _Reader._alloca,
     ops.PHI: _Reader._phi,
 }

@@ -4,7 +4,7 @@ A record is no use of a value, and nothing else reads it, so debug info cannot c
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from eqcombine.frontend.ir import Function, Local, current
@@ -49,6 +49,10 @@ class Records:
                     renamed[location], renamed[expression] = salvaged
         return f"{head}({', '.join(renamed)})"
 
+    def translated(self, record: str, values: Mapping[Value, Value]) -> str:
+        """The record for a copy of its block, in which some values stand for others."""
+        return self._renamed(self.updated(record), values)
+
     def _named(self, text: str) -> list[Local]:
         named = self._function.locals
         return [named[name] for name in _OPERAND.findall(text) if name in named]
@@ -56,12 +60,13 @@ class Records:
     def _names_erased(self, text: str) -> bool:
         return any(is_erased(current(local)) for local in self._named(text))
 
-    def _renamed(self, text: str) -> str:
+    def _renamed(self, text: str, values: Mapping[Value, Value] | None = None) -> str:
         def operand(match: re.Match[str]) -> str:
             local = self._function.locals.get(match[1])
             if local is None:
                 return match[0]
             value = current(local)
+            value = values.get(value, value) if values else value
             return "poison" if is_erased(value) else self._spell(value)
 
         return _OPERAND.sub(operand, text)

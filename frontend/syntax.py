@@ -5,6 +5,8 @@ import re
 NAME = r'(?:[-\w.$]+|"[^"]*")'
 METADATA_KIND = r"[-\w.$\\]+"
 QUOTED = re.compile(r'"[^"]*"')
+LABEL = re.compile(rf'"[^"]*"|label (%{NAME})')
+"""A terminator's target, as group 1. Quoted text matches too, so that it is passed over."""
 DEBUG_INFO = ("!DI", "distinct !DI")
 """How the definition of a node of debug info begins."""
 Span = tuple[int, int]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.memory.effects import stored_size
 from eqcombine.frontend.analysis.memory.initializers import variable
-from eqcombine.frontend.attributes import Promises, attachments, metadata_promises, promises
+from eqcombine.frontend.attributes import Promises, metadata_promises, promises
 from eqcombine.frontend.ir import Block, Function, Instruction
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.fold import fold
@@ -135,12 +135,12 @@ class Run(Side):
         """All the phis read their inputs before any of them changes."""
         arriving = {phi: self.node(incoming(phi, source)) for phi in target.phis()}
         for phi, node in arriving.items():
-            if not attachments(phi).keys() <= HARMLESS:
+            if not phi.metadata.keys() <= HARMLESS:
                 raise Unsure
             self.nodes[phi] = self._graph.flagged(node, phi.flags)
 
     def _operands(self, instruction: Instruction) -> list[int]:
-        if not attachments(instruction).keys() <= _UNDERSTOOD or "atomic" in instruction.flags:
+        if not instruction.metadata.keys() <= _UNDERSTOOD or "atomic" in instruction.flags:
             raise Unsure
         for index, arg in enumerate(instruction.args):
             if instruction.op not in (ops.GEP, ops.SELECT) and arg.type.kind is Kind.POINTER:
@@ -261,7 +261,7 @@ class Run(Side):
             raise Unsure
         self._reach(args[-1], stored_size(type_, self.context) or 0)
         self._keep(args[-1], Promises(True, alignment=int(alignment[1])))
-        tag = self.context.definitions.get(attachments(instruction).get("tbaa", ""), "")
+        tag = self.context.definitions.get(instruction.metadata.get("tbaa", ""), "")
         access = self._world.access(args[-1], type_, tag)
         if tag and self._tags.setdefault(access, tag) != tag:  # The tags may say "never alias".
             raise Unsure

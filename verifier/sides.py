@@ -5,7 +5,6 @@ import re
 from eqcombine.frontend import ops
 from eqcombine.frontend.attributes import (
     Promises,
-    attachments,
     metadata_promises,
     operand_promises,
     promises,
@@ -49,7 +48,7 @@ class Side:
 
     def annotated(self, instruction: Instruction, node: int) -> int:
         """The node under all the metadata that may bear on it and that `promised` leaves out."""
-        for kind, metadata in attachments(instruction).items():
+        for kind, metadata in instruction.metadata.items():
             if kind in HARMLESS or kind in PRECONDITIONS or self._models(kind, instruction.type):
                 continue
             wrap = self._graph.guarded if kind in PROMISES else self._graph.altered

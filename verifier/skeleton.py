@@ -11,7 +11,6 @@ from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow, taken
 from eqcombine.frontend.analysis.memory import is_plain_load
 from eqcombine.frontend.analysis.memory.effects import action
-from eqcombine.frontend.attributes import attachments
 from eqcombine.frontend.ir import Block, Function, Instruction
 from eqcombine.frontend.types import I1, UNKNOWN
 from eqcombine.frontend.values import Value
@@ -168,7 +167,7 @@ class _Walk:
     def _check_phi_metadata(self, old: Block, new: Block) -> None:
         """LLVM gives metadata on a phi no meaning that a node could hold, so none may be new."""
         for phi in new.phis():
-            if not attachments(phi).keys() <= HARMLESS:
+            if not phi.metadata.keys() <= HARMLESS:
                 kept = any(self._task.texts.promises_no_more(each, phi) for each in old.phis())
                 self._require(kept, "the metadata of", phi)
 

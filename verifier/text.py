@@ -2,7 +2,6 @@
 
 import re
 
-from eqcombine.frontend.attributes import attachments
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Function, Instruction
 from eqcombine.frontend.module import Module
@@ -121,10 +120,10 @@ class Texts:
 
     def promises_no_more(self, old: Instruction, new: Instruction) -> bool:
         """Whether `old` has all the metadata of `new` that matters."""
-        theirs = attachments(old)
+        theirs = old.metadata
         return all(
             kind in HARMLESS or (kind in theirs and self.same(theirs[kind], node))
-            for kind, node in attachments(new).items()
+            for kind, node in new.metadata.items()
         )
 
 

@@ -6,7 +6,6 @@ search for a counterexample gives up.
 
 import re
 
-from eqcombine.frontend.attributes import attachments
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.syntax import NAME
@@ -69,7 +68,7 @@ def keywords(text: str, context: Context) -> set[str]:
 
 def is_understood(instruction: Instruction, context: Context) -> bool:
     """For a pure instruction or an assume: whether we know all its undefined behaviour."""
-    if not attachments(instruction).keys() <= HARMLESS | PROMISES | {"fpmath"}:
+    if not instruction.metadata.keys() <= HARMLESS | PROMISES | {"fpmath"}:
         return False
     if " call " not in instruction.text:
         return True

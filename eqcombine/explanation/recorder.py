@@ -15,7 +15,7 @@ from eqcombine.extract.change import Change
 from eqcombine.extract.cost import Score
 from eqcombine.extract.weights import Odds
 from eqcombine.frontend.analysis.flow import ENTRY_FREQUENCY
-from eqcombine.frontend.attributes import branch_weights, debug_node
+from eqcombine.frontend.attributes import branch_weights
 from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.values import Value
@@ -67,7 +67,7 @@ class _Recorder:
 
     def chose(self, change: Change) -> None:
         entry, site = self._changes[-1], change.site
-        entry.location = debug_node(site.source)
+        entry.location = site.source.location
         entry.old = self._priced(site.old, sum(site.dying.values()), change)
         entry.new = self._priced(change.new, sum(site.bill(change.new).values()), change)
         entry.rivals = [self._priced(*each, change) for each in change.rivals[:_MAX_RIVALS]]
@@ -112,7 +112,7 @@ class _Recorder:
         """Close the last change. New instructions bear their numbers only while we spell them."""
         before, function = self._lines, self._editor.function
         live = function.instructions()
-        names = {each: each.name for each in live if not each.spans and each.pure}
+        names = {each: each.name for each in live if each.is_new and each.pure}
         for each in names:
             each.name = self._name(each)
         # A new instruction that nothing reads yet belongs to the change that is about to use it.
@@ -128,7 +128,9 @@ class _Recorder:
             old = [each for each, line in before.items() if after.get(each) != line]
             entry.removed = [before[each] for each in old]
             entry.added = [line for each, line in after.items() if before.get(each) != line]
-            entry.location = entry.location or next(filter(None, map(debug_node, old)), "")
+            entry.location = entry.location or next(
+                filter(None, (each.location for each in old)), ""
+            )
 
     def _name(self, value: Value) -> str:
         if (

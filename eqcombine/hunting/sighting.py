@@ -7,7 +7,6 @@ from eqcombine.egraph.unit import Saturated
 from eqcombine.extract.change import Change
 from eqcombine.extract.legality.query import Shaped, without_flags
 from eqcombine.extract.weights import Odds
-from eqcombine.frontend.attributes import debug_node
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.values import NO_FLAGS, Value
@@ -56,7 +55,7 @@ class _Watcher:
         editor, source = self._editor, change.site.source
         example, reasons = _example(editor, change), tuple(change.reasons)
         seen = self.seen.setdefault((editor.function.context, editor.report.name), [])
-        seen.append(Sighting(example, reasons, source.name, debug_node(source)))
+        seen.append(Sighting(example, reasons, source.name, source.location))
 
     def weighed(self, select: Value, odds: Odds) -> None: ...
 

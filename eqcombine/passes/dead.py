@@ -48,7 +48,7 @@ def _clear(editor: Editor, block: Block) -> None:
 
 
 def _may_go(instruction: Instruction) -> bool:
-    return instruction.op not in _STRUCTURAL and " token " not in instruction.text
+    return instruction.op not in _STRUCTURAL and not instruction.makes_token
 
 
 def _is_poison(value: Value) -> bool:

@@ -299,7 +299,7 @@ def _loses_flags(settled: Settled) -> bool:
 def _inherit_name(old: Instruction, new: Value) -> None:
     """An instruction that we made takes the name of what it replaces. Numbered values must stay
     in order, so a number passes only if none lies between the two."""
-    if not isinstance(new, Instruction) or new.spans or not new.pure or not old.name:
+    if not isinstance(new, Instruction) or not new.is_new or not old.name:
         return
     if not old.name[1:].isdigit() or (
         not new.name and ops.PHI not in (new.op, old.op) and old.block.before(old) is new

@@ -28,10 +28,9 @@ def thaw(editor: Editor, freeze: Instruction) -> bool:
 
 def _promises_a_value(value: Value) -> bool:
     """Whether it is a call of an intrinsic with `noundef` on its result."""
-    head, found, _ = (
-        value.text.partition(" @llvm.") if isinstance(value, Instruction) else ("",) * 3
-    )
-    return bool(found) and " call " in head and " noundef " in head and '"' not in head
+    if not isinstance(value, Instruction) or " noundef " not in value.call.result:
+        return False
+    return value.op in OPERATIONS or value.callee.startswith("@llvm.")
 
 
 def _defined(editor: Editor, value: Value, freeze: Instruction, depth: int) -> Value | None:

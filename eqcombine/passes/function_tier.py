@@ -139,7 +139,7 @@ class FunctionTier:
             return []
         made = try_plans(self.editor, site, plans, extractor, cls) or {}
         self._spoil(users if old.dead else [])
-        exact = {} if refined else {old.successor: cls}
+        exact = {} if refined else {old.replacement: cls}
         found = ((extractor.classes.get(term, exact.get(new)), new) for term, new in made.items())
         return [(known, new) for known, new in found if known]
 

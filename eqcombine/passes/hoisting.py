@@ -21,7 +21,7 @@ def hoist(editor: Editor, first: Instruction, second: Instruction) -> Instructio
     flow, operation = editor.flow, OPERATIONS.get(first.op)
     if operation is None or operation.trap or first.pinned or second.pinned or editor.exhausted:
         return None
-    if ", !prof " in first.text + second.text:
+    if "prof" in first.metadata or "prof" in second.metadata:
         return None
     top = second.block
     for _ in range(_MAX_CLIMB):
@@ -43,7 +43,7 @@ def hoist(editor: Editor, first: Instruction, second: Instruction) -> Instructio
     term = Term(first.op, first.type, first.args, first.imm, first.flags & second.flags)
     if not _can_be_spelled(term):
         return None
-    hoisted = place(term, anchor, flow, "", {}, {})
+    hoisted = place(term, anchor, flow, {}, {}, {})
     assert isinstance(hoisted, Instruction)
     editor.unite([first, second], hoisted, "hoist")
     return hoisted

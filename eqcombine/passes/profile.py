@@ -1,6 +1,5 @@
 """Carrying `!prof` and `!unpredictable` through the edits of one function."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 
 from eqcombine.extract.conditions import Conditions
@@ -14,8 +13,6 @@ from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.values import Value
 
-_WEIGHTS = re.compile(r", !prof (?:!\d+|!\{[^}]*\})")
-_UNPREDICTABLE = ", !unpredictable !{}"
 _MAX_REMEMBERED = 8
 
 
@@ -27,7 +24,7 @@ class Profile:
         """The selects and phis that a value replaced without taking their weights. A select that
         becomes a `sext` may later become a select again."""
 
-    def hints(self, settled: Settled) -> dict[Value, str]:
+    def hints(self, settled: Settled) -> dict[Value, dict[str, str]]:
         """The attachments of each select of a change. Call this before the change is made."""
         new, site = settled.change.new, settled.change.site
         assert site.anchor
@@ -39,14 +36,14 @@ class Profile:
         blocks = homes(new, site.anchor.block, self._flow)
         kept = site.bill(new)
         marked = evidence.unpredictable(selects, site.dying.keys() - kept.keys())
-        hints: dict[Value, str] = {
-            select: _UNPREDICTABLE * (select in marked) for select in selects
+        hints: dict[Value, dict[str, str]] = {
+            select: {"unpredictable": "!{}"} if select in marked else {} for select in selects
         }
         used: set[Instruction] = set()
         for select in selects:
             if odds := evidence.odds(select.args[0], blocks[select]):
                 self._weighed(select, odds)
-                hints[select] += f", !prof {odds.node()}"
+                hints[select]["prof"] = odds.node()
                 used.update(odds.sources)
         unused = [each for each, decision in evidence.choices.items() if decision not in used]
         self._remember(new, [each for each in unused if each.dead or each in site.dying])
@@ -62,12 +59,12 @@ class Profile:
         if old.op != ops.SELECT:
             return
         if is_unpredictable(old) and not is_unpredictable(twin):
-            twin.text += _UNPREDICTABLE
-        if _WEIGHTS.search(old.text) and run_together(self._flow, twin.block, old.block):
+            twin.set_metadata("unpredictable", "!{}")
+        if "prof" in old.metadata and run_together(self._flow, twin.block, old.block):
             odds = Evidence(self.conditions, (twin, old)).odds(twin.args[0], twin.block)
             if odds:
                 self._weighed(twin, odds)
-                twin.text = f"{_WEIGHTS.sub('', twin.text)}, !prof {odds.node()}"
+                twin.set_metadata("prof", odds.node())
 
     def _remember(self, value: Value, choices: Sequence[Instruction]) -> None:
         if choices and value.args:

@@ -1,6 +1,5 @@
 """What needs no search: constants, twins, loads of known values, and what nothing can observe."""
 
-import re
 from collections.abc import Hashable
 
 from eqcombine.extract.placement import location_of, place
@@ -26,15 +25,13 @@ from eqcombine.frontend.values import (
     splat,
 )
 from eqcombine.frontend.webs import only_input
-from eqcombine.frontend.writer import spell
+from eqcombine.frontend.writer import spell, text_around_operands
 from eqcombine.passes.dead import clear_dead_blocks
 from eqcombine.passes.editor import Editor
 from eqcombine.passes.freezes import thaw
 from eqcombine.passes.hoisting import hoist
 from eqcombine.passes.induction import merge_loop_phis
 from eqcombine.passes.subjects import branched_value
-
-_LOCATION = re.compile(r", !dbg !\d+")
 
 _Earlier = dict[Hashable, Instruction]
 """The last instruction that had each key."""
@@ -88,7 +85,7 @@ def _meet_twin(editor: Editor, instruction: Instruction, earlier: _Earlier) -> N
 
 
 def _simplify_call(editor: Editor, call: Instruction) -> None:
-    if call.callee == "@llvm.assume" and call.args == [TRUE] and ' [ "' not in call.text:
+    if call.callee == "@llvm.assume" and call.args == [TRUE] and not call.call.has_bundles:
         editor.remove([call], "known-assume")
     # What is no constant may yet become one, by inlining.
     elif call.callee.startswith("@llvm.is.constant.") and isinstance(call.args[0], Constant):
@@ -102,7 +99,7 @@ def _forward(editor: Editor, load: Instruction, value: Value | None) -> None:
         if isinstance(kept, Instruction) and kept.op == ops.LOAD:
             prepare_reuse(kept, load)
             editor.numbering.reconsider(kept)
-    editor.substitute(load, place(value, load, editor.flow, "", {}, {}), "known-load")
+    editor.substitute(load, place(value, load, editor.flow, {}, {}, {}), "known-load")
 
 
 def _key(instruction: Instruction) -> Hashable:
@@ -116,13 +113,8 @@ def _key(instruction: Instruction) -> Hashable:
     if op == ops.GEP:
         return _address_key(instruction)
     if op == ops.OPAQUE:
-        text = _LOCATION.sub("", instruction.text)
-        cuts = [
-            len(instruction.name) + 2,
-            *(end for span in instruction.spans if span for end in span),
-            len(text),
-        ]
-        return *(text[a:b] for a, b in zip(cuts[::2], cuts[1::2], strict=True)), *args
+        metadata = [pair for pair in instruction.metadata.items() if pair[0] != "dbg"]
+        return *text_around_operands(instruction), *metadata, *args
     operands = frozenset(args) if OPERATIONS[op].commutes else tuple(args)
     return op, instruction.type, instruction.imm, operands
 

@@ -27,11 +27,16 @@ _MAX_FREQUENCY = float(1 << 60)
 
 
 class Flow:
-    """Blocks and edges never change, so one of these serves a function throughout."""
+    """The analyses of a function's blocks and edges. `rebuild` them once those have changed."""
 
     def __init__(self, function: Function) -> None:
         self.function = function
-        entry = function.blocks[0]
+        self.rebuild()
+
+    def rebuild(self) -> None:
+        for cached in ("loops", "frequency"):
+            vars(self).pop(cached, None)
+        entry = self.function.blocks[0]
         self.order = [entry]
         """The blocks that the entry reaches, in reverse postorder."""
         self.parent: dict[Block, Block] = {}

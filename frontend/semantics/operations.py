@@ -335,6 +335,16 @@ def _others() -> list[Operation]:
 
 OPERATIONS = {each.name: each for each in _integers() + _compares() + _floats() + _others()}
 INTRINSICS = {each.intrinsic: each for each in OPERATIONS.values() if each.intrinsic}
+_COMPARES = {
+    each.alias or (each.name, False, False): each.name
+    for each in OPERATIONS.values()
+    if each.form == "compare"
+}
+INVERSE_COMPARES = {
+    name: _COMPARES[base, swapped, not negated]
+    for (base, swapped, negated), name in _COMPARES.items()
+}
+"""For each compare, the one that is true just where it is false."""
 
 
 @lru_cache(maxsize=1 << 12)

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from eqcombine.frontend import cfg
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.analysis.memory import Memory, unobservable
+from eqcombine.frontend.cloning import FunctionCopy, can_clone, clone_block
 from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.llvm import InvalidIRError, normalize, parse
 from eqcombine.frontend.module import Module
@@ -63,12 +65,8 @@ def rename(function):
     """A use that the reader missed or made up then names no value."""
     for each in function.instructions():
         if each.name and not each.pinned:
-            name = re.sub(r'^%("?)', rf"%\1{PREFIX}", each.name)
-            each.text = each.text.replace(each.name, name, 1)
-            shift = len(PREFIX)
-            each.spans = [span and (span[0] + shift, span[1] + shift) for span in each.spans]
-            each.name = name
-        each.edited = bool(each.spans)
+            each.name = re.sub(r'^%("?)', rf"%\1{PREFIX}", each.name)
+        each.edited = True
 
 
 def respell(function):
@@ -77,6 +75,21 @@ def respell(function):
         if each.op in OPERATIONS and each.op != "gep":
             operands = [spell(arg) for arg in each.args]
             each.text = f"  {each.name} = {spell_operation(each, operands)}"
+
+
+def rearrange(function):
+    """Every edit of blocks that LLVM's rules allow, wherever they allow it."""
+    if not cfg.may_restructure(function):
+        return
+    cfg.remove_unreachable(function)
+    for block in list(function.blocks):
+        if block.predecessors and all(can_clone(function, each) for each in block):
+            source = block.predecessors[0]
+            if cfg.can_split_edge(source, block):
+                clone_block(function, block, cfg.split_edge(function, source, block))
+        if first := block.after_phis():
+            cfg.split_block(function, first)
+    cfg.reorder_blocks(function, function.blocks[:1] + function.blocks[:0:-1])
 
 
 def meanings(printed):
@@ -113,6 +126,9 @@ def check(source):
     assert normalize(renamed.replace(PREFIX, "")) == printed
     assert meanings(normalize(rewritten(module, respell))) == meanings(printed)
     normalize(rewritten(module, analyse))
+    normalize(rewritten(module, rearrange))
+    copies = [write_function(FunctionCopy(each).function) for each in functions_of(module)]
+    assert normalize(module.text(copies)) == printed
 
 
 @pytest.mark.parametrize("path", ODD, ids=lambda path: path.stem)

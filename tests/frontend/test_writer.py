@@ -1,10 +1,10 @@
 from pathlib import Path
 
-from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend import builder, ops
 from eqcombine.frontend.llvm import normalize
 from eqcombine.frontend.reader import read_function
 from eqcombine.frontend.types import I32
-from eqcombine.frontend.values import splat
+from eqcombine.frontend.values import Term, splat
 from eqcombine.frontend.writer import write_function
 from tests.ir import (
     module_of,
@@ -49,11 +49,7 @@ def test_new_instructions_stay_in_order_and_get_unused_names():
     def edit(named):
         last, value = named["%3"], named["%1"]
         for _ in range(80):  # More than a float's bits can halve a gap.
-            new = Instruction("", "", last.block)
-            new.op, new.type, new.pure, new.edited = "smax", I32, True, True
-            new.attach([value, named["%2"]])
-            last.block.insert(new, last)
-            value = new
+            value = builder.insert(Term(ops.SMAX, I32, [value, named["%2"]]), last)
         last.replace(value)
 
     lines = edited(CHAIN, edit)

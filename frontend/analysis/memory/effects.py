@@ -6,12 +6,12 @@ from enum import IntEnum
 from functools import lru_cache
 
 from eqcombine.frontend import ops
+from eqcombine.frontend.attributes import argument_attributes
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.layout import UnsizedError
-from eqcombine.frontend.module import function_symbol
 from eqcombine.frontend.semantics.operations import OPERATIONS
-from eqcombine.frontend.syntax import QUOTED, closing, items
+from eqcombine.frontend.syntax import QUOTED
 from eqcombine.frontend.types import UNKNOWN, Type
 from eqcombine.frontend.values import FALSE, Constant, Value
 
@@ -101,7 +101,8 @@ def returns_twice(call: Instruction, context: Context) -> bool:
     """As `setjmp` does: anything in the function may have run before it returns."""
     if call.op not in (ops.CALL, ops.INVOKE):
         return False
-    attributes = context.attributes(call.text) + context.attributes(_declaration(call, context))
+    attributes = context.attributes(call.call.attributes)
+    attributes += context.attributes(_declaration(call, context))
     return " returns_twice " in attributes or call.callee == "@llvm.eh.sjlj.setjmp"
 
 
@@ -109,7 +110,7 @@ def _write_of_call(call: Instruction, context: Context) -> Write | None:
     if returns_twice(call, context) or call.callee.startswith("@llvm.coro."):
         return _BARRIER
     declaration = _declaration(call, context)
-    own, declared = context.attributes(call.text), context.attributes(declaration)
+    own, declared = context.attributes(call.call.attributes), context.attributes(declaration)
     arguments, others = map(min, _may_write(own), _may_write(declared))
     if not arguments and not others:
         return None
@@ -158,31 +159,14 @@ def capture(user: Instruction, index: int, context: Context) -> Capture:
 
 def is_fresh(call: Instruction, context: Context) -> bool:
     """Whether a call returns `noalias` memory, as `malloc` does."""
-    texts = call.text[len(call.name) + 2 :], _declaration(call, context)
+    texts = call.call.result, _declaration(call, context)
     return any(re.match(r'[^@%("]* noalias ', text) for text in texts)
 
 
 def _declaration(call: Instruction, context: Context) -> str:
     """The callee's header, unless a bundle may do what its attributes rule out."""
-    header = context.definitions.get(call.callee, "") if call.callee else ""
-    return header if header.startswith(("declare", "define")) and ' [ "' not in call.text else ""
+    return "" if call.call.has_bundles else context.header(call.callee)
 
 
 def _parameter(call: Instruction, index: int, context: Context) -> str:
-    """The attributes of a pointer operand, at the call and on the callee."""
-    span = call.spans[index]
-    if span is None:
-        return ""
-    before = QUOTED.sub("", call.text[: span[0]])
-    own = before[max(before.rfind("ptr "), 0) :]
-    declared = _parameters(_declaration(call, context))[index : index + 1]
-    return " ".join([own if own.startswith("ptr ") else "", *declared, ""])
-
-
-@lru_cache(maxsize=1 << 12)
-def _parameters(header: str) -> tuple[str, ...]:
-    if not header:
-        return ()
-    start = function_symbol(header)[1]
-    spans = items(header, start + 1, closing(header, start))
-    return tuple(QUOTED.sub("", header[begin:end]) for begin, end in spans)
+    return argument_attributes(call, index, _declaration(call, context))

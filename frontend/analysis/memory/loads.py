@@ -1,6 +1,5 @@
 """The value that a plain load is sure to read."""
 
-import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
@@ -15,7 +14,6 @@ from eqcombine.frontend.analysis.memory.initializers import (
     read_constant,
     variable,
 )
-from eqcombine.frontend.attributes import attachments
 from eqcombine.frontend.ir import Function, Instruction, Local
 from eqcombine.frontend.types import Kind, Type
 from eqcombine.frontend.values import Constant, Symbol, Term, Value, undef
@@ -158,7 +156,7 @@ class Memory:
         return None
 
     def _is_invariant(self, read: Read) -> bool:
-        marked = "invariant.load" in attachments(read.site)
+        marked = "invariant.load" in read.site.metadata
         return marked or self._aliasing.objects.is_constant(read.address.base)
 
     def _value(self, source: _Source, type_: Type) -> Value | None:
@@ -173,7 +171,7 @@ class Memory:
         if holder.op == ops.LOAD:
             # One poison byte spoils a whole scalar, so a part of it says less than memory does.
             whole = not type_.lanes and type_.bits == holder.type.bits * (holder.type.lanes or 1)
-            if type_ is holder.type or whole or "noundef" in attachments(holder):
+            if type_ is holder.type or whole or "noundef" in holder.metadata:
                 return self._part(holder, source.offset, type_)
             return None
         if holder.op == ops.STORE:
@@ -205,12 +203,10 @@ class Memory:
 
 def prepare_reuse(kept: Instruction, replaced: Instruction) -> None:
     """Strip the metadata that could make `kept` poison where `replaced` was not."""
-    own = attachments(kept)
+    own = kept.metadata
     if "noundef" in own:  # A broken promise is then undefined behaviour where it stands.
         return
-    shared = attachments(replaced) if replaced.type is kept.type else {}
-    start = max((span[1] for span in kept.spans if span), default=0)
+    shared = replaced.metadata if replaced.type is kept.type else {}
     for kind in _MAKES_POISON:
         if kind in own and own[kind] != shared.get(kind):
-            tail = re.sub(rf", !{kind} {own[kind]}\b", "", kept.text[start:])
-            kept.text, kept.edited = kept.text[:start] + tail, True
+            kept.set_metadata(kind, None)

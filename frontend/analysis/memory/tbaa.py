@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 
-from eqcombine.frontend.attributes import attachments
 from eqcombine.frontend.ir import Function, Instruction
 
 _MAX_NESTING = 64
@@ -24,7 +23,7 @@ class TypeTags:
         self._disjoint: dict[tuple[str, str], bool] = {}
 
     def tag(self, access: Instruction) -> str:
-        return attachments(access).get("tbaa", "") if self._trusted else ""
+        return access.metadata.get("tbaa", "") if self._trusted else ""
 
     def disjoint(self, first: str, second: str) -> bool:
         if (first, second) not in self._disjoint:
