@@ -139,7 +139,7 @@ def _negation(condition: Value, branch: Instruction) -> Value:
 
 def split_block(function: Function, first: Instruction) -> Block:
     """Move an instruction that is no phi or pad, and all after it, to a new block. The rest of
-    its block then jumps there."""
+    its block then jumps there. An alloca that leaves the entry block this way becomes dynamic."""
     head, tail = first.block, new_block(function, first.block)
     index = head.index(first)
     moved = head.instructions[index:]

@@ -28,6 +28,8 @@ def can_clone(function: Function, instruction: Instruction) -> bool:
     """Whether LLVM lets a function hold two of it, and the writer can spell the second."""
     if instruction.op in _NEVER_CLONED or instruction.makes_token:
         return False
+    if any(isinstance(arg, Instruction) and arg.makes_token for arg in instruction.args):
+        return False
     if any(isinstance(each, Local) and each.pinned for each in (instruction, *instruction.args)):
         return False
     if instruction.users and instruction.type is UNKNOWN:  # No phi could name its type.

@@ -49,7 +49,7 @@ class Word(ABC):
 
     @abstractmethod
     def choose(self, if_true: Self, if_false: Self) -> Self:
-        """On a word of one bit."""
+        """A select, of which this word of one bit is the condition."""
 
     @abstractmethod
     def resize(self, like: Self) -> Self:

@@ -28,12 +28,12 @@ def input_flags(type_: Type, flags: Flags) -> Flags:
 class Node(NamedTuple):
     """An operation of the table on earlier nodes, or one of these:
 
-    - "const": `imm` holds its cells.
-    - "var": an input. `imm` holds its number. Unless it is poison, it is in `known`.
-    - "holds": true where its first operand, given this node's flags, is not poison or a trap.
+    - `CONST`: `imm` holds its cells.
+    - `VAR`: an input. `imm` holds its number. Unless it is poison, it is in `known`.
+    - `HOLDS`: true where its first operand, given this node's flags, is not poison or a trap.
       The other operands are those of the first.
-    - "within": true where its operand is in `known`.
-    - "object": a pointer to the start of an object. `imm` is that address and the one past its end.
+    - `WITHIN`: true where its operand is in `known`.
+    - `OBJECT`: a pointer to the start of an object. `imm` is that address and the one past its end.
     """
 
     op: Opcode
@@ -45,7 +45,10 @@ class Node(NamedTuple):
 
 
 class Query(NamedTuple):
-    """Node `new` refines node `old`. A node that both read stands for one instruction."""
+    """A refinement query: does node `new` refine node `old`, under the assumptions below?
+
+    A node that both read stands for one instruction.
+    """
 
     nodes: tuple[Node, ...]
     old: int

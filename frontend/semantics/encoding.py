@@ -118,7 +118,8 @@ class Encoding:
                         self._require(~cell.poison)
 
     def _instances(self, index: int) -> Iterator[_Reader]:
-        """A reader for each way to read the undefs of a node, or for some if there are many."""
+        """A reader for each combination of values that a node's reads of undef may give. If there
+        are too many, only some are listed, and the encoding is no longer exact."""
         reads = self._reads(index)
         leaves = sorted({leaf for leaf in reads if leaf in self.members})
         ranges = [range(len(self.members[leaf])) for leaf in reads if leaf in self.members]
@@ -168,9 +169,8 @@ class Encoding:
         holds: Word = self.solver.true if self.traps is None else ~self.traps
         for before, after in zip(old, self.new, strict=True):
             alike = same(before, after)
-            if (
-                before.origin and not self.total
-            ):  # Null's provenance allows nothing, so any will do.
+            if before.origin and not self.total:
+                # Null's provenance allows no access, so any other refines it.
                 alike |= before.origin[1].is_zero() & before.bits.eq(after.bits)
             alike = alike if after.poison is None else alike & ~after.poison
             holds &= alike if before.poison is None else alike | before.poison
@@ -283,10 +283,10 @@ def _tree_sizes(nodes: Sequence[Node], indices: Sequence[int]) -> dict[int, int]
         size = sum(sizes[arg] for arg in node.args)
         if size > MAX_READS:
             raise TooManyReads
-        if node.op in (ops.VAR, ops.CONST):
-            sizes[index] = int(
-                MAYBE_UNDEF in node.flags if node.op == ops.VAR else UNDEF in node.imm
-            )
+        if node.op == ops.VAR:
+            sizes[index] = int(MAYBE_UNDEF in node.flags)
+        elif node.op == ops.CONST:
+            sizes[index] = int(UNDEF in node.imm)
         else:
             sizes[index] = size + 1 if size and node.op != ops.FREEZE else 0
     return sizes

@@ -36,9 +36,12 @@ class Evaluator:
         """The cell that is being computed."""
 
     def choice(self, kind: str, usual: Word) -> Word:
-        """A word that LLVM may pick freely. `kind` is undef, freeze, nan, unspecified, signal (a
-        bit: whether a signalling NaN is told from a quiet one), or under `nsz` zero for a result
-        and sign for an operand, of which two only the sign counts."""
+        """A word that LLVM may pick freely. `kind` says what it is for:
+
+        - "undef", "freeze", "nan" or "unspecified": the whole value.
+        - "signal": one bit, whether a signalling NaN is told from a quiet one.
+        - "zero" and "sign": under `nsz`, the sign of a zero result and of a zero operand.
+        """
         return usual
 
     def _each(self, lanes: Iterable[_T]) -> Iterator[_T]:

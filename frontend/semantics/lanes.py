@@ -10,9 +10,8 @@ from eqcombine.frontend.values import UNDEF
 def one_lane(query: Query) -> Query | None:
     """The query on scalars, node for node, if it has vectors and all their lanes do the same."""
     nodes = query.nodes
-    if len({node.type.lanes for node in nodes} - {0}) != 1 or any(
-        node.type.fields for node in nodes
-    ):
+    lengths = {node.type.lanes for node in nodes} - {0}
+    if len(lengths) != 1 or any(node.type.fields for node in nodes):
         return None
     if not all(_lane_wise(node, nodes) for node in nodes):
         return None
@@ -41,20 +40,15 @@ def _lane_wise(node: Node, nodes: tuple[Node, ...]) -> bool:
 
 def lanes_choose_alone(query: Query) -> bool:
     """Whether each lane may make its own choices, as it may not if one choice feeds them all."""
-    return not any(
-        MAYBE_UNDEF in node.flags and INDEPENDENT_LANES not in node.flags
-        if node.op == ops.VAR
-        else not node.type.lanes
-        and (
-            UNDEF in node.imm
-            if node.op == ops.CONST
-            else node.op == ops.FREEZE or _floating(node, query)
-        )
-        for node in query.nodes
-    )
+    return not any(_chooses_for_all_lanes(node, query.nodes) for node in query.nodes)
 
 
-def _floating(node: Node, query: Query) -> bool:
-    return any(
-        each.type.kind is Kind.FLOAT for each in (node, *(query.nodes[a] for a in node.args))
-    )
+def _chooses_for_all_lanes(node: Node, nodes: tuple[Node, ...]) -> bool:
+    if node.op == ops.VAR:
+        return MAYBE_UNDEF in node.flags and INDEPENDENT_LANES not in node.flags
+    if node.type.lanes:
+        return False
+    if node.op == ops.CONST:
+        return UNDEF in node.imm
+    types = [node.type, *(nodes[arg].type for arg in node.args)]
+    return node.op == ops.FREEZE or any(each.kind is Kind.FLOAT for each in types)

@@ -223,7 +223,7 @@ def _integers() -> list[Operation]:
 
 
 def _compares() -> list[Operation]:
-    """The few that the e-graph has, and the rest as those swapped or negated."""
+    """The few compares that the e-graph has, and the rest as those swapped or negated."""
     basic: dict[Opcode, Meaning] = {
         ops.EQ: lambda a, b: a.eq(b),
         ops.ULT: lambda a, b: a.ult(b),

@@ -1,7 +1,8 @@
 """Deciding queries: for every choice of the new code, the old code has a choice that matches.
 
-The old code's choices are guessed. Each input that defeats all the guesses so far either has no
-answer, and is a counterexample, or gives one more guess.
+This is counterexample-guided: the old code's choices are guessed, and the solver looks for an input
+on which every guess so far fails. If no choice at all matches on that input, it is a
+counterexample. Otherwise the choice that matches is one more guess.
 """
 
 from collections.abc import Sequence
@@ -21,11 +22,11 @@ from eqcombine.frontend.semantics.verdict import Counterexample, Numbers, Verdic
 from eqcombine.frontend.values import POISON, UNDEF
 
 QUICK = 10_000
-"""Work for about 20 ms."""
+"""A budget of solver steps that takes about 20 ms."""
 STEADY = 60_000
-"""Work for a few tenths of a second."""
+"""A budget that takes a few tenths of a second."""
 THOROUGH = 300_000
-"""Work for a few seconds."""
+"""A budget that takes a few seconds."""
 
 _GUESSES = 16
 _FEW_NODES = 14
@@ -52,8 +53,11 @@ def prove(query: Query, work: int = THOROUGH, *, total: bool = False) -> Verdict
 
 
 def effort_for(query: Query) -> int:
-    """The work that a likely query deserves. Narrow values yield to more, each read of undef
-    makes a step dearer, and two wide products are found equal at once or never."""
+    """The solver's budget for a query that is probably true.
+
+    Small queries on narrow values get the most, since more work often decides them. Those that
+    read undef get less, as each step is slower. Wide products are proved equal at once or never.
+    """
     nodes = query.nodes
     own = set(cone(nodes, query.old)) ^ set(cone(nodes, query.new))
     products = (nodes[index] for index in own if nodes[index].op == ops.MUL)

@@ -7,7 +7,7 @@ from eqcombine.frontend.semantics.dag import Dag, Node, Query
 
 
 def pruned(query: Query, edits: Mapping[int, Node] | None = None) -> tuple[Query, dict[int, int]]:
-    """With some nodes replaced, and the new place of each node that stays."""
+    """The query with the nodes of `edits` replaced, and the new index of each node that stays."""
     dag, places = Dag(), dict[int, int]()
 
     def place(index: int) -> int:

@@ -67,7 +67,7 @@ class _Side:
         return f"define {nodes[result].type} @{name}({arguments}) {{\n{body}}}"
 
     def _argument(self, index: int) -> str:
-        """What no attribute can say is assumed."""
+        """An argument with its attributes. What no attribute can say becomes an assume."""
         node = self._nodes[index]
         words = ["noundef"] * (not node.flags or index in self._query.defined)
         if known := node.known:

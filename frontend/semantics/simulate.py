@@ -70,7 +70,7 @@ class Simulation:
 
 @lru_cache(maxsize=1 << 10)
 def _input(node: Node, poison: bool, hints: tuple[int, ...]) -> tuple[Cells, Word | None]:
-    """A variable's samples, and unless all are, those in which it is what it is known to be."""
+    """A variable's samples, and which of them satisfy its `known`, or None if it has none."""
     (number,), known = node.imm, node.known
     cells, outside = [], None
     for lane, scalar in enumerate(node.type.cells):
@@ -160,7 +160,7 @@ def _draws(scalar: Type, stream: int) -> list[int]:
 
 
 def fitted(bits: W, known: Known) -> W:
-    """Moves most samples into what is known."""
+    """The samples, most of them adjusted to satisfy `known`."""
     const = bits.const
     by_sign = known.smax - known.smin < known.umax - known.umin
     low, high = (known.smin, known.smax) if by_sign else (known.umin, known.umax)

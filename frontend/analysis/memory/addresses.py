@@ -26,11 +26,11 @@ class Address:
 
     base: Value
     key: Hashable
-    """Equal for equal bases."""
+    """A key that is equal for equal bases."""
     terms: frozenset[tuple[Hashable, int]]
     offset: int
     premises: tuple[tuple[Value, Flags], ...] = ()
-    """The indices that were taken apart because of their flags, with those."""
+    """Each index that was split into terms on the strength of a flag, with that flag."""
 
     @property
     def stale(self) -> bool:
@@ -39,7 +39,7 @@ class Address:
 
     @property
     def anchor(self) -> Hashable:
-        """Equal for addresses that are a constant apart."""
+        """A key that is equal for addresses that are a constant apart."""
         return self.key, self.terms
 
     def plus(self, offset: int) -> Address:
@@ -74,7 +74,7 @@ class Addresses:
         self._addresses: dict[Value, Address] = {}
         self._names: dict[Value, Value] = {}
         self._premises: dict[Value, Flags] = {}
-        """Those of the step being taken."""
+        """The flags that the current step relies on."""
 
     def of(self, pointer: Value, depth: int = 0) -> Address:
         found = self._addresses.get(pointer)

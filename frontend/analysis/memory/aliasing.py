@@ -66,8 +66,8 @@ class Aliasing:
     def unchanged(self, since: Instruction, read: Read) -> bool:
         """Whether the bytes are as they were after the last run of `since`.
 
-        That dominates the read and has the same anchor, so the anchor's leaves cannot run again
-        on the way, and mean the same in every write on the way, even around a loop.
+        `since` dominates the read and has the same anchor. So the values that the address is made
+        from are not recomputed between the two, and mean the same in every write between them.
         """
         top, bottom = since.block, read.site.block
         start, end = self._place(since, 1), self._place(read.site, 0)

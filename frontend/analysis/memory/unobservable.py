@@ -53,7 +53,7 @@ def _needed(instructions: list[Instruction], flow: Flow) -> set[Value]:
 
 
 def _written_allocas(instruction: Instruction) -> list[Value]:
-    """Empty unless all that it does is to write into one of them."""
+    """The allocas that an instruction may write into. Empty if it has any other effect."""
     index = TARGETS.get(action(instruction))
     targets = None if index is None else origins(instruction.args[index])
     return targets if targets and all(each.op == ops.ALLOCA for each in targets) else []
