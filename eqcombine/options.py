@@ -29,3 +29,5 @@ class Options:
     """Let the worklist combiner run `<=>` rules in both directions."""
     keep_blocks: bool = False
     """Leave the blocks, their order and their edges as they are."""
+    runners_up: bool = False
+    """Return the candidates that tied with the code that was kept."""

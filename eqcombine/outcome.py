@@ -1,9 +1,11 @@
 """One function's way in and out of the optimizer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from eqcombine.frontend.context import Context
+from eqcombine.frontend.ops import Opcode
 
 Status = Literal["saturated", "budget", "skipped", "failed"]
 CYCLE = "a cycle of rules: "
@@ -17,6 +19,8 @@ class Task:
     context: Context
     change_limit: int | None = None
     """Apply only this many changes."""
+    vetoed: frozenset[str] = frozenset()
+    """Change nothing at these of `Outcome.places`."""
 
 
 @dataclass(slots=True)
@@ -43,6 +47,26 @@ class FunctionReport:
     """Those that were too large to tell, or whose cheapest form failed the check."""
     refuted: list[str] = field(default_factory=list)
     """A `@src`/`@tgt` reproducer for each change of ours that a check refuted."""
+    schedule: str = ""
+    """Which of its effort's schedules of passes it got, by its size."""
+
+
+class Step(NamedTuple):
+    """A new instruction, as plain data."""
+
+    op: Opcode
+    type: str
+    operands: tuple[int | tuple[str, str], ...]
+    """Each is an earlier step, or the type and spelling of a value."""
+    imm: tuple[int, ...]
+    flags: list[str]
+
+
+class RunnerUp(NamedTuple):
+    """Another way to compute the value of this name, whose last step gives it."""
+
+    value: str
+    steps: tuple[Step, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +77,9 @@ class Outcome:
     report: FunctionReport
     seconds: float = field(default=0.0, compare=False)
     """Of CPU time."""
+    places: Sequence[str] = field(default=(), compare=False)
+    """Where each change was made."""
+    runners_up: Sequence[RunnerUp] = field(default=(), compare=False)
 
 
 def fields_of(record: Any) -> dict[str, object]:

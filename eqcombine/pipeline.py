@@ -7,28 +7,29 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
 
-from eqcombine.egraph.saturation.program import Program, program
+from eqcombine.egraph.saturation.program import program
 from eqcombine.egraph.saturation.saturator import Saturator
 from eqcombine.egraph.unit import Saturated, Unit
+from eqcombine.extract.editor import Editor
+from eqcombine.extract.listener import Listener
+from eqcombine.extract.runners_up import runners_up
 from eqcombine.frontend.module import function_name
 from eqcombine.frontend.semantics.render import render
 from eqcombine.frontend.writer import write_function
 from eqcombine.options import Options
 from eqcombine.outcome import FunctionReport, Outcome, Status, Task
-from eqcombine.passes.editor import Editor
-from eqcombine.passes.efforts import EFFORTS
-from eqcombine.passes.listener import Listener
-from eqcombine.passes.rounds import rounds
-from eqcombine.passes.window_tier import Shapes
+from eqcombine.passes.manager import Run, all_passes, run_schedule
+from eqcombine.policy import EFFORTS, Pass
 
 
 def optimize_functions(
     tasks: Sequence[Task], options: Options, listener: Listener | None = None
 ) -> list[Outcome]:
     """Each outcome depends on its own task alone, however the tasks are grouped."""
-    started, effort, shapes = process_time(), EFFORTS[options.effort], Shapes()
+    started, effort = process_time(), EFFORTS[options.effort]
     rules = program(options.rules, options.order, effort.light)
-    jobs = [_Job(_optimize(task, options, listener, rules, shapes)) for task in tasks]
+    passes = all_passes(rules)
+    jobs = [_Job(_optimize(task, options, listener, passes)) for task in tasks]
     with TemporaryDirectory() as scratch:
         saturator = Saturator(rules, effort.budget, Path(scratch))
         while waiting := [job for job in jobs if not job.outcome]:
@@ -67,7 +68,7 @@ class _Job:
 
 
 def _optimize(
-    task: Task, options: Options, listener: Listener | None, rules: Program, shapes: Shapes
+    task: Task, options: Options, listener: Listener | None, passes: dict[Pass, Run]
 ) -> _Work:
     """A failure of ours costs only the function at fault, which stays as it was."""
     report = FunctionReport(function_name(task.text))
@@ -78,11 +79,10 @@ def _optimize(
         if any(f" {mark} " in editor.function.attributes for mark in ("optnone", "naked")):
             return _as_it_was(task, report, "skipped", "it is marked optnone or naked")
         if options.engine == "worklist":
-            from eqcombine.worklist.combiner import combine
+            from eqcombine.worklist.combiner import worklist_passes
 
-            combine(editor, rules, shapes)
-        else:
-            yield from rounds(editor, rules, shapes)
+            passes = worklist_passes(editor, passes)
+        yield from run_schedule(editor, passes)
         return _outcome(task, editor)
     except Exception as error:
         return _as_it_was(task, report, "failed", f"{type(error).__name__}: {error}")
@@ -92,10 +92,11 @@ def _outcome(task: Task, editor: Editor) -> Outcome:
     report = editor.report
     report.instructions_after = len(editor.function.instructions())
     report.cost_after = editor.cost() if report.changes else report.cost_before
-    report.unproved = editor.judge.unproved
-    report.refuted = [render(query) for query in editor.judge.refuted]
+    report.unproved = editor.solver.undecided if editor.options.prove else 0
+    report.refuted = [render(query) for query in editor.solver.refuted]
     report.rules = dict(sorted(report.rules.items()))
-    return Outcome(write_function(editor.function) if report.changes else task.text, report)
+    text = write_function(editor.function) if report.changes else task.text
+    return Outcome(text, report, places=editor.changed_places, runners_up=[*runners_up(editor)])
 
 
 def _as_it_was(task: Task, before: FunctionReport, status: Status, reason: str) -> Outcome:

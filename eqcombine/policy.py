@@ -49,6 +49,12 @@ class Budget:
     """An e-graph that was loaded with n nodes gets `work // n` iterations, within the limits."""
     least: int = 1
 
+    def iterations_for(self, loaded: int) -> int:
+        return min(self.iterations, max(self.least, self.work // loaded))
+
+    def enodes_for(self, loaded: int) -> int:
+        return self.spare + self.growth * loaded
+
 
 @dataclass(frozen=True, slots=True)
 class Effort:
@@ -150,10 +156,14 @@ POISON_CONDITIONS, POISON_SPLITS = 10, 3
 FLAG_CHAIN = 8
 """The length of a chain of additions or GEPs through which a flag is followed."""
 
-# Simplification and value numbering.
+# Simplification, value numbering and the sites of windows.
 
 LOOP_PHI_PAIRS, LOOP_PHI_CANDIDATES = 64, 4
 """To merge two loop phis: the pairs of values that are compared, and the earlier phis tried."""
+BRANCHED_PHI_EDGES = 64
+"""A phi with more edges is not compared with what its dominator tests."""
+MEMBERS_IN_WINDOW = 8
+"""The latest values of each node that a window's term may reuse."""
 PHI_EDGES = 32
 """A phi with more edges gets no window on its inputs."""
 CHOICES_COMPARED = 2

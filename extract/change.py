@@ -1,4 +1,4 @@
-"""A proposed replacement, on its way to being checked and committed."""
+"""A candidate: a proposed replacement, on its way to being checked and committed."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -31,8 +31,8 @@ class Change:
     """Whether `inner` is all that a proof should look into, for the facts too."""
     one_way: bool = False
     """Whether the total value may change where it was poison, or in the bits of a NaN."""
-    rivals: Sequence[tuple[Value, int]] = ()
-    """The other forms that were found, with their packed scores."""
+    runners_up: Sequence[tuple[Value, int]] = ()
+    """The other candidates for the site, with their packed scores."""
 
     def compared(self) -> tuple[Value, Value]:
         """The two values of which one must refine the other. An operand may be equal only where

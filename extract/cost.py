@@ -1,58 +1,70 @@
-"""What an instruction costs, fitted to what `llc` emits for x86-64."""
+"""What an instruction costs on a target, and the score by which rival programs are ranked."""
 
+import re
+from functools import cache
+from math import inf
 from typing import NamedTuple
 
+from eqcombine import policy
 from eqcombine.extract.live_ranges import Extension
+from eqcombine.extract.targets import target_of
+from eqcombine.extract.targets.target import COMMON_PRICES, SIMPLE, Fold, Group, Target
 from eqcombine.frontend import ops
-from eqcombine.frontend.ir import Instruction, Local
+from eqcombine.frontend.ir import Function, Instruction, Local
 from eqcombine.frontend.layout import Layout
 from eqcombine.frontend.semantics.operations import OPERATIONS, SHIFTS
-from eqcombine.frontend.types import Kind
+from eqcombine.frontend.types import Kind, signed
 from eqcombine.frontend.values import FALSE, POISON, TRUE, Constant, Term, Value
 
-
-class Price(NamedTuple):
-    """A simple instruction takes 7 of either. What usually folds into its user still takes 3, for
-    the times that it does not."""
-
-    speed: int
-    size: int
-
-
-_ROWS = {
-    # kind: speed, size, and the operations of that kind
-    "nothing": (0, 0, ""),
-    "free": (3, 3, "trunc ptrtoint bitcast freeze phi extractvalue insertvalue"),
-    "address": (4, 4, ""),
-    "extension": (6, 6, "zext sext"),
-    "simple": (7, 7, "add sub and or xor shl lshr ashr compare fneg fabs gep bswap"),
-    "vector shift": (8, 9, ""),
-    "lane": (7, 8, "extractelement insertelement shufflevector"),
-    "float": (9, 8, "fadd fsub fmul fpext fptrunc sitofp uitofp fptosi fptoui"),
-    "select": (9, 9, "select mul fshl fshr ctlz cttz ctpop copysign is_fpclass"),
-    "pair": (10, 11, "umin umax smin smax abs uadd_sat usub_sat fma minnum maxnum"),
-    "sequence": (13, 13, ""),
-    "constant divisor": (20, 13, ""),
-    "constant remainder": (35, 28, ""),
-    "float divide": (30, 8, "fdiv sqrt"),
-    "divide": (50, 12, "udiv urem sdiv srem"),
-    "library": (60, 12, "frem frexp"),
+_MEMBERS = {
+    Group.FREE: (
+        ops.TRUNC, ops.PTRTOINT, ops.BITCAST, ops.FREEZE, ops.PHI,
+        ops.EXTRACTVALUE, ops.INSERTVALUE,
+    ),
+    Group.EXTENSION: (ops.ZEXT, ops.SEXT),
+    Group.SIMPLE: (
+        ops.ADD, ops.SUB, ops.AND, ops.OR, ops.XOR, ops.SHL, ops.LSHR, ops.ASHR, ops.FNEG, ops.FABS,
+        *(name for name, each in OPERATIONS.items() if each.form == "compare"),
+        *(name for name in OPERATIONS if name.endswith("with_overflow")),
+    ),
+    Group.SELECT: (ops.SELECT,),
+    Group.MULTIPLY: (ops.MUL,),
+    Group.BYTE_SWAP: (ops.BSWAP,),
+    Group.FUNNEL_SHIFT: (ops.FSHL, ops.FSHR),
+    Group.COUNT_ZEROS: (ops.CTLZ, ops.CTTZ),
+    Group.COUNT_ONES: (ops.CTPOP,),
+    Group.MIN_MAX: (ops.UMIN, ops.UMAX, ops.SMIN, ops.SMAX, ops.ABS, ops.UADD_SAT, ops.USUB_SAT),
+    Group.DIVIDE: (ops.UDIV, ops.UREM, ops.SDIV, ops.SREM),
+    Group.LANE: (ops.EXTRACTELEMENT, ops.INSERTELEMENT, ops.SHUFFLEVECTOR),
+    Group.FLOAT: (
+        ops.FADD, ops.FSUB, ops.FMUL, ops.FPEXT, ops.FPTRUNC,
+        ops.SITOFP, ops.UITOFP, ops.FPTOSI, ops.FPTOUI,
+    ),
+    Group.FLOAT_SIGN: (ops.COPYSIGN, ops.IS_FPCLASS),
+    Group.FLOAT_PAIR: (ops.FMA, ops.MINNUM, ops.MAXNUM),
+    Group.FLOAT_DIVIDE: (ops.FDIV, ops.SQRT),
+    Group.LIBRARY_CALL: (ops.FREM, ops.FREXP),
+}  # fmt: skip
+_GROUP_OF = {op: group for group, members in _MEMBERS.items() for op in members}
+_SIMPLE = frozenset(_MEMBERS[Group.SIMPLE])
+_BY_CONSTANT = {
+    ops.MUL: Group.MULTIPLY,
+    ops.UDIV: Group.DIVIDE_BY_CONSTANT,
+    ops.SDIV: Group.DIVIDE_BY_CONSTANT,
+    ops.UREM: Group.REMAINDER_BY_CONSTANT,
+    ops.SREM: Group.REMAINDER_BY_CONSTANT,
 }
-_KINDS = {kind: Price(speed, size) for kind, (speed, size, _) in _ROWS.items()}
-_PRICES = {
-    goal: {kind: getattr(price, goal) for kind, price in _KINDS.items()} for goal in Price._fields
-}
-_KIND_OF = {op: kind for kind, (_, _, opcodes) in _ROWS.items() for op in opcodes.split()}
-_KIND_OF |= {name: "simple" for name, each in OPERATIONS.items() if each.form == "compare"}
-_KIND_OF |= {name: "simple" for name in OPERATIONS if name.endswith("with_overflow")}
-
-_ALWAYS_SIMPLE = {op for op, kind in _KIND_OF.items() if kind == "simple"} - {ops.GEP}
+_HAS_IMMEDIATE = (_SIMPLE | {ops.MUL, *_MEMBERS[Group.MIN_MAX]}) - SHIFTS
+_TESTS_FLAGS = (ops.EQ, ops.NE, ops.SLT, ops.SGE)
 
 _SWAPPABLE = {n for n, each in OPERATIONS.items() if each.commutes or each.form == "compare"}
 
+_FEATURES = re.compile(r'"target-features"="([^"]*)"')
 _COMPUTED = Local, Term
 
-_ILLEGAL_TYPE, _ILLEGAL_PHI, _WIDE_IMMEDIATE = 1, 30, 2
+_VECTOR_BITS = 128
+_FOLD_DISCOUNT, _FLAGS_DISCOUNT = 3, 2
+_ILLEGAL_TYPE, _ILLEGAL_PHI = 1, 30
 """Surcharges. The second keeps casts from turning a phi's legal type into an illegal one."""
 
 _GOAL, _COUNT, _OPERAND = 1 << 36, 1 << 24, 1 << 12
@@ -78,39 +90,92 @@ class Score(NamedTuple):
         )
 
 
-def without_form(packed: int) -> int:
+def before_depth(packed: int) -> int:
     """The part of a score that counts before depth does."""
     return packed // _OPERAND
 
 
 class Costs:
-    def __init__(self, goal: str, layout: Layout) -> None:
+    """The cost model of one target under one goal."""
+
+    def __init__(self, goal: str, target: Target, layout: Layout) -> None:
         self.weighted = goal == "speed"
-        self._table = _PRICES[goal]
+        self.target, self.layout = target, layout
+        self._prices: dict[Group, int] = {
+            group: price.speed if self.weighted else price.size
+            for group, price in target.prices.items()
+        }
+        self._absorbing = frozenset().union(*target.folds.values())
         self._legal = layout.legal_widths and layout.legal_widths | {1, 8, 16, 32}
-        self.simple: int = self._table["simple"]
-        self.noise: int = 0 if self.weighted else self._table["address"]
+        self.tolerated_slowdown = inf if self.weighted else policy.SLOWDOWN_FOR_SIZE
+        """For speed there is no such limit, since the score itself counts time."""
+        self.simple = SIMPLE
+        self.noise = 0 if self.weighted else COMMON_PRICES[Group.ADDRESS].size
         """A saving in size that the code generator would most likely have made itself."""
 
     def cost(self, value: Value) -> int:
         """Of running it once. What is not modelled costs as much as a simple instruction."""
         op, args = value.op, value.args
         if op not in OPERATIONS and op != ops.PHI:
-            return self.simple
-        cost: int = self._table[_kind(value)]
+            return SIMPLE
+        cost = self._prices[self._group(value)]
         type_ = args[0].type if args and value.type.is_bool and op != ops.SELECT else value.type
-        if (
-            self._legal
-            and type_.kind is Kind.INT
-            and not type_.lanes
-            and type_.bits not in self._legal
-        ):
+        if type_.lanes:
+            return cost + cost // 4 if type_.bits * type_.lanes > _VECTOR_BITS else cost
+        if type_.kind is not Kind.INT:
+            return cost
+        if self._legal and type_.bits not in self._legal:
             cost += _ILLEGAL_PHI if op == ops.PHI else _ILLEGAL_TYPE
-        last = args[-1] if args else None
-        if isinstance(last, Constant) and last.type.text == "i64" and op != ops.PHI:
-            cost += _WIDE_IMMEDIATE * (1 << 32 <= last.imm[0] < (1 << 64) - (1 << 31))
-        is_split = type_.bits * type_.lanes > 128 if type_.lanes else type_.bits > 64
-        return cost + cost // 4 if is_split else cost
+        if type_.bits > self.target.register_bits:
+            return cost + cost // 2
+        if op in _HAS_IMMEDIATE and not type_.is_bool:
+            cost += self._constant_price(value) - self._folded(value)
+        return cost
+
+    def _constant_price(self, value: Value) -> int:
+        last = value.args[-1]
+        if not isinstance(last, Constant) or last.splat is None:
+            return 0
+        return self.target.constant_price(value.op, signed(last.splat, last.type.bits))
+
+    def _folded(self, value: Value) -> int:
+        """The discount for an operand that is computed by the same machine instruction."""
+        first, last = value.args[0], value.args[-1]
+        if isinstance(last, Constant):
+            tests_flags = last.splat == 0 and value.op in _TESTS_FLAGS
+            return _FLAGS_DISCOUNT if tests_flags and first.op in self.target.sets_flags else 0
+        if value.op in self._absorbing:
+            for operand in (last,) if value.op == ops.SUB else (first, last):
+                if any(value.op in self.target.folds.get(each, ()) for each in _folds(operand)):
+                    return _FOLD_DISCOUNT
+        return 0
+
+    def _group(self, value: Value) -> Group:
+        op, args, type_ = value.op, value.args, value.type
+        if type_.lanes and (group := _vector_group(value)):
+            return group
+        if op in _SIMPLE:
+            return Group.SIMPLE
+        if op == ops.GEP:
+            return self._address_group(value)
+        if op == "extractvalue" and value.imm == (1,) and args[0].op.endswith("mul_with_overflow"):
+            return Group.SIMPLE  # No cheaper than a compare that makes the product a plain one.
+        if op == ops.ZEXT and args[0].type.bits == 32:
+            return Group.ADDRESS
+        if type_.is_bool and (group := _truth_value_group(value)):
+            return group
+        if op in _BY_CONSTANT and isinstance(args[1], Constant):
+            if args[1].splat and args[1].splat.bit_count() == 1:
+                return Group.SEQUENCE if op in (ops.SDIV, ops.SREM) else Group.SIMPLE
+            return _BY_CONSTANT[op]
+        return _GROUP_OF.get(op, Group.SEQUENCE)
+
+    def _address_group(self, gep: Value) -> Group:
+        steps = zip(gep.args[1:], gep.imm, strict=True)
+        scales = [scale for index, scale in steps if index.op != ops.CONST]
+        if len(scales) != 1:
+            return Group.SEQUENCE if scales else Group.FREE
+        return Group.ADDRESS if scales[0] in self.target.address_scales else Group.MULTIPLY
 
     def holding(self, extension: Extension) -> int:
         """Of a longer live range. One more register only breaks ties."""
@@ -124,57 +189,54 @@ class Costs:
         return cost * _GOAL + _COUNT + min(operands, 8) * _OPERAND + _oddities(value)
 
 
-def _kind(value: Value) -> str:
+def costs_for(function: Function, goal: str) -> Costs:
+    """The model for the module's triple and the function's features."""
+    features = _FEATURES.search(function.attributes)
+    target = target_of(function.context.triple, features[1] if features else "")
+    return _costs(goal, target, function.context.layout)
+
+
+_costs = cache(Costs)
+
+
+def _folds(operand: Value) -> tuple[Fold, ...]:
+    """The kinds of foldable operand that it is. One with other users is computed anyway."""
+    if not operand.args or (isinstance(operand, Instruction) and len(operand.users) > 1):
+        return ()
+    last = operand.args[-1]
+    if not isinstance(last, Constant):
+        return (Fold.PRODUCT,) if operand.op == ops.MUL else ()
+    if operand.op == ops.SHL and last.splat in (1, 2, 3):
+        return Fold.SHIFT, Fold.SCALE
+    if operand.op in SHIFTS:
+        return (Fold.SHIFT,)
+    return (Fold.COMPLEMENT,) if operand.op == ops.XOR and last.splat == last.type.mask else ()
+
+
+def _truth_value_group(value: Value) -> Group | None:
     op, args = value.op, value.args
-    if op in _ALWAYS_SIMPLE and not value.type.lanes:
-        return "simple"
-    if op == "extractvalue" and value.imm == (1,) and args[0].op.endswith("mul_with_overflow"):
-        return "simple"  # No cheaper than a compare that makes the multiplication a plain one.
-    if op == ops.GEP:
-        scales = [
-            scale for arg, scale in zip(args[1:], value.imm, strict=True) if arg.op != ops.CONST
-        ]
-        if not scales:
-            return "free"
-        return (
-            "address"
-            if scales in ([1], [2], [4], [8])
-            else "select"
-            if scales[1:] == []
-            else "sequence"
-        )
-    if value.type.lanes and (kind := _vector_kind(value)):
-        return kind
     if op == ops.PHI:
-        return "simple" if value.type.is_bool and not _branched_on(value) else "free"
-    if op == ops.ZEXT and args[0].type.bits == 32:
-        return "address"
-    if op == ops.SELECT and value.type.is_bool and (args[1] is FALSE or args[2] is TRUE):
-        return "select"  # A branch takes an `and` or an `or` apart, but not with this `not` in it.
-    if (
-        op in (ops.SELECT, ops.TRUNC, ops.MUL, ops.UMIN, ops.UMAX, ops.SMIN, ops.SMAX)
-        and value.type.is_bool
-    ):
-        return "simple"
-    if op in (ops.MUL, ops.UDIV, ops.UREM, ops.SDIV, ops.SREM) and isinstance(args[1], Constant):
-        number = args[1].splat or 3
-        if not number & number - 1:
-            return "simple" if op[0] != "s" else "sequence"
-        return {"mul": "select", "div": "constant divisor", "rem": "constant remainder"}[op[-3:]]
-    return _KIND_OF.get(op, "sequence")
+        return Group.FREE if _branched_on(value) else Group.SIMPLE
+    if op == ops.SELECT and (args[1] is FALSE or args[2] is TRUE):
+        return Group.SELECT  # A branch takes `and` or `or` apart, but not with this `not` in it.
+    return (
+        Group.SIMPLE
+        if op in (ops.SELECT, ops.TRUNC, ops.MUL, ops.UMIN, ops.UMAX, ops.SMIN, ops.SMAX)
+        else None
+    )
 
 
-def _vector_kind(value: Value) -> str:
-    """SSE shifts overwrite their operand. Its wide multiply and shuffles mask for free."""
+def _vector_group(value: Value) -> Group | None:
+    """Widening multiplies and shuffles apply a mask for free."""
     op, args = value.op, value.args
     if op == ops.BITCAST and args[0].type.lanes:
-        return "nothing"
+        return Group.NOTHING
     if op == ops.AND and isinstance(value, Instruction) and isinstance(args[1], Constant):
         users, mask = {user.op for user in value.users}, args[1]
         low_half = users == {ops.MUL} and mask.type.bits == 64 and mask.splat == (1 << 32) - 1
         whole_lanes = users == {ops.SHUFFLEVECTOR} and set(mask.imm) <= {0, mask.type.mask, POISON}
-        return "nothing" if low_half or whole_lanes else ""
-    return "vector shift" if op in SHIFTS else ""
+        return Group.NOTHING if low_half or whole_lanes else None
+    return Group.VECTOR_SHIFT if op in SHIFTS else None
 
 
 def _branched_on(phi: Value) -> bool:

@@ -5,16 +5,10 @@ from enum import IntEnum
 from itertools import islice
 from math import inf
 
+from eqcombine import policy
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.ir import Block, Instruction, Local
-
-_MAX_USERS = 32
-"""A value with more users is taken to be live everywhere."""
-_MAX_BLOCKS = 200
-"""The blocks of one live range that are looked at."""
-_MAX_SCAN = 64
-"""The instructions of one block that are looked at."""
 
 
 class Extension(IntEnum):
@@ -32,7 +26,7 @@ def extension(
 ) -> Extension:
     """How much further `value` must live to be read just before each of `readers`, than it would
     if the `ignored` instructions were gone."""
-    if len(value.users) > _MAX_USERS or value.op == ops.ALLOCA:
+    if len(value.users) > policy.LIVE_RANGE_USERS or value.op == ops.ALLOCA:
         return Extension.NOTHING
     uses = [use for user in value.users if user not in ignored for use in read_points(user, value)]
     live = _LiveRange(value if isinstance(value, Instruction) else None, flow)
@@ -41,9 +35,11 @@ def extension(
     return _crossing(live, value, readers, ignored, flow)
 
 
-def lifetime(birth: Instruction, readers: Collection[Instruction], flow: Flow) -> Extension:
+def lifetime(
+    birth: Instruction, readers: Iterable[Instruction], ignored: Collection[object], flow: Flow
+) -> Extension:
     """What a new value would cross, from beside `birth` to its readers."""
-    return _crossing(_LiveRange(birth, flow), birth, readers, readers, flow)
+    return _crossing(_LiveRange(birth, flow), birth, readers, ignored, flow)
 
 
 def _crossing(
@@ -61,7 +57,7 @@ def _crossing(
         if start == -inf and block in flow.headers:
             return Extension.SPILL
         between = (each for each in block.between(start, end) if each is not value)
-        for instruction in islice(between, _MAX_SCAN):
+        for instruction in islice(between, policy.LIVE_RANGE_SCAN):
             if instruction in ignored or instruction.op == ops.PHI:
                 continue
             if _is_real_call(instruction) or _is_next_value(instruction, value):
@@ -105,7 +101,7 @@ class _LiveRange:
             if start < end:
                 self._ends[block] = end
                 added.append((block, start, end))
-            self.is_complete = len(self._ends) <= _MAX_BLOCKS
+            self.is_complete = len(self._ends) <= policy.LIVE_RANGE_BLOCKS
         return added
 
 

@@ -24,7 +24,7 @@ _FIELDS = {
 _MAX_SCALE = 1 << 31
 
 
-class Form(NamedTuple):
+class Lowering(NamedTuple):
     """One instruction, or one result of an intrinsic: see `field_of`."""
 
     op: Opcode
@@ -35,10 +35,10 @@ class Form(NamedTuple):
     """Those that the e-graph knows to hold."""
 
 
-class Forms:
+class Lowerings:
     def __init__(self, graph: Saturated) -> None:
         self.graph = graph
-        self._forms: dict[Class, list[Form]] = {}
+        self._lowerings: dict[Class, list[Lowering]] = {}
         self._negations = {
             enode.args[0]: (cls, enode.type)  # By congruence there is only one.
             for cls, enodes in graph.enodes.items()
@@ -46,27 +46,29 @@ class Forms:
             if enode.op == ops.NOT
         }
 
-    def of(self, cls: Class) -> list[Form]:
-        forms = self._forms.get(cls)
-        if forms is None:
-            forms = [form for enode in self._enodes(cls) for form in self._spell(cls, enode)]
+    def of(self, cls: Class) -> list[Lowering]:
+        lowerings = self._lowerings.get(cls)
+        if lowerings is None:
+            lowerings = [
+                lowering for enode in self._enodes(cls) for lowering in self._spell(cls, enode)
+            ]
             if cls in self._negations:
                 negation, type_ = self._negations[cls]
-                forms += self._spell(cls, ENode(ops.NOT, type_, (negation,)))
-            forms = self._forms[cls] = list(dict.fromkeys(forms))
-        return forms
+                lowerings += self._spell(cls, ENode(ops.NOT, type_, (negation,)))
+            lowerings = self._lowerings[cls] = list(dict.fromkeys(lowerings))
+        return lowerings
 
     def _enodes(self, cls: Class, op: Opcode = ops.NONE) -> list[ENode]:
         enodes = self.graph.enodes.get(cls, [])
         return [enode for enode in enodes if enode.op == op] if op else enodes
 
-    def _spell(self, cls: Class, enode: ENode) -> Iterator[Form]:
+    def _spell(self, cls: Class, enode: ENode) -> Iterator[Lowering]:
         op, type_, args = enode
         operation = OPERATIONS[op]
         if operation.form == "compare":
             yield from self._compares(enode, False)
         elif op == ops.NOT:
-            yield Form(ops.XOR, type_, (args[0], splat(type_, -1)))
+            yield Lowering(ops.XOR, type_, (args[0], splat(type_, -1)))
             for inner in self._enodes(args[0]) if type_.is_bool else ():
                 if OPERATIONS[inner.op].form == "compare":
                     yield from self._compares(inner, True)
@@ -75,19 +77,19 @@ class Forms:
         elif op == ops.SELECT:
             scalars = [each.args[0] for each in self._enodes(args[0], ops.SPLAT)]
             yield from (
-                Form(op, type_, (condition, *args[1:])) for condition in scalars or args[:1]
+                Lowering(op, type_, (condition, *args[1:])) for condition in scalars or args[:1]
             )
         elif op == ops.IS_FPCLASS:
             if args[1] in self.graph.constants:
                 mask = splat(types.I32, self.graph.constants[args[1]].imm[0] & 1023)
-                yield Form(op, type_, (args[0], mask))
+                yield Lowering(op, type_, (args[0], mask))
         elif op in _FIELDS:
-            yield Form(op, type_, args)
+            yield Lowering(op, type_, args)
         elif op != ops.SPLAT:
             flags = self.graph.flags.get((cls, op, args), NO_FLAGS)
-            yield Form(op, type_, args, (), flags - FAST_MATH)
+            yield Lowering(op, type_, args, (), flags - FAST_MATH)
 
-    def _compares(self, enode: ENode, negated: bool) -> Iterator[Form]:
+    def _compares(self, enode: ENode, negated: bool) -> Iterator[Lowering]:
         """With a constant on the right, strictly where that is possible, and also on pointers."""
         op, type_, (a, b) = enode
         constants = self.graph.constants
@@ -101,13 +103,13 @@ class Forms:
             flip = 1 << bound.type.bits - 1 if name[0] == "s" else 0
             if 0 <= (number ^ flip) + step <= bound.type.mask:
                 name, bound = Opcode(name[:2] + "t"), splat(bound.type, number + step)
-        yield Form(name, type_, (a, bound or b))
+        yield Lowering(name, type_, (a, bound or b))
         for left in self._pointers(a):
             if bound:
                 pointer = bound.type.with_element(types.pointer(bound.type.bits))
-                yield Form(name, type_, (left, splat(pointer, bound.imm[0])))
+                yield Lowering(name, type_, (left, splat(pointer, bound.imm[0])))
             for right in self._pointers(b) if not bound else ():
-                yield Form(name, type_, (left, right))
+                yield Lowering(name, type_, (left, right))
 
     def _pointers(self, cls: Class) -> list[Class]:
         """The pointers whose whole address this class is."""
@@ -117,17 +119,17 @@ class Forms:
             if n.type.bits == self.graph.pointer_bits
         ]
 
-    def _geps(self, enode: ENode) -> Iterator[Form]:
+    def _geps(self, enode: ENode) -> Iterator[Lowering]:
         _, type_, (base, offset) = enode
         constants = self.graph.constants
-        yield Form(ops.GEP, type_, (base, offset), (1,))
+        yield Lowering(ops.GEP, type_, (base, offset), (1,))
         for product in self._enodes(offset, ops.MUL) if offset not in constants else ():
             for index, factor in (product.args, product.args[::-1]):
                 if (
                     factor in constants
                     and 1 < signed(constants[factor].imm[0], type_.bits) < _MAX_SCALE
                 ):
-                    yield Form(ops.GEP, type_, (base, index), constants[factor].imm[:1])
+                    yield Lowering(ops.GEP, type_, (base, index), constants[factor].imm[:1])
 
 
 def field_of(op: Opcode, type_: Type, operand: Type) -> tuple[Opcode, Type, int] | None:

@@ -1,16 +1,75 @@
-"""Putting a new value's instructions into their blocks."""
+"""Placement: choosing a position for each new instruction, and putting it there."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
+from eqcombine import policy
 from eqcombine.egraph.language.patterns import DEFINED
-from eqcombine.egraph.value_numbering import block_of
-from eqcombine.extract.site import end_of
-from eqcombine.extract.terms import terms_in
+from eqcombine.extract.terms import may_trap, terms_in
 from eqcombine.frontend import builder, ops
 from eqcombine.frontend.analysis.flow import Flow
-from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.ir import Block, Instruction, ProposedPhi
 from eqcombine.frontend.metadata import Metadata, only
 from eqcombine.frontend.values import Term, Value, poison
+
+
+@dataclass(slots=True)
+class Placement:
+    """A position is given as the instruction that follows it."""
+
+    positions: dict[Term, Instruction]
+    """Of each term, operands first."""
+    reads: dict[Value, list[Instruction]]
+    """The positions at which each term, and each value that exists, is read."""
+
+
+def placement_of(wanted: Iterable[tuple[Value, Instruction]], flow: Flow) -> Placement | None:
+    """Place the terms of values that are each wanted at some position, as late as possible.
+
+    A term that is read in several blocks is hoisted to their common dominator. A phi goes into
+    its own block, and reads its inputs on the edges. None if that leaves an operand unavailable.
+    """
+    reads: dict[Value, list[Instruction]] = {}
+    for value, position in wanted:
+        if not flow.available(value, position):
+            return None
+        reads.setdefault(value, []).append(position)
+    positions: dict[Term, Instruction] = {}
+    for term in reversed(terms_in(*reads)):
+        if isinstance(term, ProposedPhi):
+            if not all(flow.dominates(term.block, each.block) for each in reads[term]):
+                return None
+            home: Instruction | None = term.block.instructions[0]
+            inputs = [end_of(source) for source in flow.sources[term.block]]
+        else:
+            home = _above_all(reads[term], flow)
+            inputs = [home] * len(term.args)
+        if home is None or (may_trap(term) and len(set(reads[term])) > 1):
+            return None
+        positions[term] = home
+        for arg, where in zip(term.args, inputs, strict=True):
+            # The result of an invoke exists on its edge, though not before the invoke.
+            is_on_edge = arg is where and term.op == ops.PHI
+            if where is None or not (is_on_edge or flow.available(arg, where)):
+                return None
+            reads.setdefault(arg, []).append(where)
+    return Placement(dict(reversed(positions.items())), reads)
+
+
+def end_of(block: Block) -> Instruction | None:
+    """The last position of a block, if it can hold an ordinary instruction."""
+    return None if block.terminator.op == ops.CATCHSWITCH else block.terminator
+
+
+def _above_all(positions: list[Instruction], flow: Flow) -> Instruction | None:
+    """The latest position that dominates them all."""
+    block = positions[0].block
+    for _ in range(policy.HOIST_CLIMB):
+        if all(flow.dominates(block, each.block) for each in positions):
+            inside = (each for each in positions if each.block is block)
+            return min(inside, key=lambda each: each.position, default=end_of(block))
+        block = flow.parent[block]
+    return None
 
 
 def location_of(instruction: Instruction) -> Metadata:
@@ -18,47 +77,19 @@ def location_of(instruction: Instruction) -> Metadata:
     return only(instruction.metadata, "dbg")
 
 
-def homes(value: Value, block: Block, flow: Flow) -> dict[Value, Block]:
-    """The block that each term of a value goes into, if the value is placed in this one."""
-    found = {value: block}
-    for term in reversed(terms_in(value)):
-        is_phi = term.op == ops.PHI
-        blocks = flow.sources[block_of(term)] if is_phi else [found[term]] * len(term.args)
-        for arg, home in zip(term.args, blocks, strict=True):
-            found.setdefault(arg, home)
-    return found
-
-
 def place(
-    value: Value,
-    anchor: Instruction,
-    flow: Flow,
-    location: Metadata,
-    hints: Mapping[Value, Metadata],
-    made: dict[Value, Instruction],
-) -> Value:
-    """The value with each term made an instruction, which `made` records.
-
-    They go before `anchor`, except that a phi goes into its join and its inputs onto its edges.
-    `location` is their `!dbg` attachment, if any, and `hints` has the others of each select.
-    """
-    if not isinstance(value, Term):
-        return value
-    if value in made:
-        return made[value]
-    incoming: list[Block] = []
-    if value.op == ops.PHI:
-        block = block_of(value)
-        inputs = {}
-        for source, arg in zip(flow.sources[block], value.args, strict=True):
-            end = end_of(source)
-            assert end
-            inputs[source] = place(arg, end, flow, location, hints, made)
-        args = [inputs.get(source) or poison(value.type) for source in block.predecessors]
-        anchor, incoming = block.instructions[0], list(block.predecessors)
-    else:
-        args = [place(arg, anchor, flow, location, hints, made) for arg in value.args]
-    like = Value(value.op, value.type, args, value.imm, value.flags - {DEFINED})
-    new = made[value] = builder.insert(like, anchor, {**location, **hints.get(value, {})})
-    new.incoming = incoming
-    return new
+    placement: Placement, flow: Flow, metadata: Mapping[Value, Metadata]
+) -> dict[Value, Instruction]:
+    """Make an instruction of each term, with the metadata that is given for it."""
+    made: dict[Value, Instruction] = {}
+    for term, position in placement.positions.items():
+        args, incoming = [made.get(arg, arg) for arg in term.args], []
+        if term.op == ops.PHI:
+            block = position.block
+            inputs = dict(zip(flow.sources[block], args, strict=True))
+            position, incoming = block.instructions[0], list(block.predecessors)
+            args = [inputs.get(source) or poison(term.type) for source in incoming]
+        like = Value(term.op, term.type, args, term.imm, term.flags - {DEFINED})
+        made[term] = builder.insert(like, position, metadata[term])
+        made[term].incoming = incoming
+    return made

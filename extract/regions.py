@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import TypeVar
 
+from eqcombine import policy
 from eqcombine.egraph.unit import Class
 from eqcombine.extract.cost import Costs
-from eqcombine.extract.exact import Model, Old, Option, Solution
-from eqcombine.extract.lowering import Form, Forms
+from eqcombine.extract.ilp import Model, Old, Option, Solution
+from eqcombine.extract.lowering import Lowering, Lowerings
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.ir import Instruction, Local
@@ -17,11 +18,8 @@ from eqcombine.frontend.values import Constant, Term, Value
 
 T = TypeVar("T")
 
-MAX_INSTRUCTIONS = 24
-_MAX_FORMS = 80
 
-
-def is_movable(value: Value | Form) -> bool:
+def is_movable(value: Value | Lowering) -> bool:
     """Whether it may be computed earlier, again, or not at all."""
     operation = OPERATIONS.get(value.op)
     return bool(operation and not operation.trap and not value.flags & LOOSE)
@@ -42,7 +40,7 @@ def regions(
     for each in instructions:
         groups.setdefault(links[each], []).append(each)
     for group in groups.values():
-        if by_inputs and len(group) > MAX_INSTRUCTIONS:
+        if by_inputs and len(group) > policy.ILP_INSTRUCTIONS:
             yield from regions(group, False)
         elif len(group) > 1:
             yield group
@@ -56,30 +54,35 @@ class Region:
         instructions: list[Instruction],
         classes: Mapping[Value, Class],
         members: Mapping[Class, Sequence[Value]],
-        forms: Forms,
+        lowerings: Lowerings,
         flow: Flow,
     ) -> None:
         self.instructions = instructions
-        self._classes, self._members, self._forms, self._flow = classes, members, forms, flow
+        self._classes, self._members, self._lowerings, self._flow = (
+            classes,
+            members,
+            lowerings,
+            flow,
+        )
         self._times: dict[Value, int] = {each: time for time, each in enumerate(instructions)}
         self._numbers: dict[Class, int] = {}
         self._types: dict[Class, Type] = {}
-        self._options: list[tuple[Option, Value | Form]] = []
+        self._options: list[tuple[Option, Value | Lowering]] = []
 
     def model(self, costs: Costs) -> Model | None:
         """None if it is too large."""
-        if len(self.instructions) > MAX_INSTRUCTIONS or (offered := self._offered()) is None:
+        if len(self.instructions) > policy.ILP_INSTRUCTIONS or (offered := self._offered()) is None:
             return None
         self._number(offered)
         numbers, times = self._numbers, self._times
         for cls, number in numbers.items():
             self._options += self._existing(cls, number)
-            known = (form for form in offered.get(cls, ()) if self._key(form))
-            for form in sorted(known, key=self._key):
-                stand_ins = self._operands(form, lambda arg: Value(ops.NONE, self._types[arg]))
-                cost = costs.cost(Term(form.op, form.type, stand_ins, form.imm))
-                operands = tuple(sorted({numbers[arg] for arg in self._variables(form)}))
-                self._options.append((Option(number, max(cost, 1), operands), form))
+            known = (lowering for lowering in offered.get(cls, ()) if self._key(lowering))
+            for lowering in sorted(known, key=self._key):
+                stand_ins = self._operands(lowering, lambda arg: Value(ops.NONE, self._types[arg]))
+                cost = costs.cost(Term(lowering.op, lowering.type, stand_ins, lowering.imm))
+                operands = tuple(sorted({numbers[arg] for arg in self._variables(lowering)}))
+                self._options.append((Option(number, max(cost, 1), operands), lowering))
         olds = tuple(
             Old(
                 costs.cost(each),
@@ -91,9 +94,9 @@ class Region:
         )
         return Model(olds, tuple(option for option, _ in self._options))
 
-    def _variables(self, form: Form) -> list[Class]:
-        constants = self._forms.graph.constants
-        return [a for a in form.args if not isinstance(a, Constant) and a not in constants]
+    def _variables(self, lowering: Lowering) -> list[Class]:
+        constants = self._lowerings.graph.constants
+        return [a for a in lowering.args if not isinstance(a, Constant) and a not in constants]
 
     def _existing(self, cls: Class, number: int = 0) -> list[tuple[Option, Value]]:
         """The region's own members of a class, and the earliest of the others."""
@@ -107,30 +110,30 @@ class Region:
                 return [*found, (Option(number, time=time), value)]
         return found
 
-    def _offered(self) -> dict[Class, list[Form]] | None:
-        """The forms of each class that could serve the region, short of those that are free."""
-        offered: dict[Class, list[Form]] = {}
+    def _offered(self) -> dict[Class, list[Lowering]] | None:
+        """The lowerings of each class that could serve the region, short of those that are free."""
+        offered: dict[Class, list[Lowering]] = {}
         pending, count = [self._classes[each] for each in self.instructions], 0
         while pending:
             if (cls := pending.pop()) in offered:
                 continue
             is_free = any(option.time == 0 for option, _ in self._existing(cls))
-            forms = offered[cls] = [
-                form
-                for form in (() if is_free else self._forms.of(cls))
-                if is_movable(form)
-                and OPERATIONS[form.op].form != "none"
-                and form.op != ops.PTRTOINT  # It would blind LLVM's alias analysis.
-                and self._variables(form)
-                and cls not in form.args
+            lowerings = offered[cls] = [
+                lowering
+                for lowering in (() if is_free else self._lowerings.of(cls))
+                if is_movable(lowering)
+                and OPERATIONS[lowering.op].form != "none"
+                and lowering.op != ops.PTRTOINT  # It would blind LLVM's alias analysis.
+                and self._variables(lowering)
+                and cls not in lowering.args
             ]
-            if (count := count + len(forms)) > _MAX_FORMS:
+            if (count := count + len(lowerings)) > policy.ILP_LOWERINGS:
                 return None
-            pending += [arg for form in forms for arg in self._variables(form)]
+            pending += [arg for lowering in lowerings for arg in self._variables(lowering)]
         return offered
 
-    def _number(self, offered: dict[Class, list[Form]]) -> None:
-        """Classes with values first, then level by level those that forms reach from them."""
+    def _number(self, offered: dict[Class, list[Lowering]]) -> None:
+        """Classes with values first, then level by level those that lowerings reach from them."""
         rank = self._flow.rank
 
         def place(value: Value) -> tuple[int, float, str]:
@@ -144,23 +147,24 @@ class Region:
             self._numbers[cls], self._types[cls] = len(self._numbers), values[cls].type
         while level := {
             cls: min(keys)
-            for cls, forms in offered.items()
-            if cls not in self._numbers and (keys := list(filter(None, map(self._key, forms))))
+            for cls, lowerings in offered.items()
+            if cls not in self._numbers and (keys := list(filter(None, map(self._key, lowerings))))
         }:
             for cls in sorted(level, key=level.__getitem__):
                 self._numbers[cls], self._types[cls] = len(self._numbers), offered[cls][0].type
 
-    def _key(self, form: Form) -> str:
+    def _key(self, lowering: Lowering) -> str:
         """Its structure, or nothing if an operand has no number."""
-        if any(arg not in self._numbers for arg in self._variables(form)):
+        if any(arg not in self._numbers for arg in self._variables(lowering)):
             return ""
-        return f"{form.op} {form.type} {form.imm} {self._operands(form, self._numbers.__getitem__)}"
+        operands = self._operands(lowering, self._numbers.__getitem__)
+        return f"{lowering.op} {lowering.type} {lowering.imm} {operands}"
 
-    def _operands(self, form: Form, variable: Callable[[Class], T]) -> list[T | Constant]:
+    def _operands(self, lowering: Lowering, variable: Callable[[Class], T]) -> list[T | Constant]:
         """Those of a commutative operation by number, with a constant last."""
-        constants, args = self._forms.graph.constants, list(form.args)
-        if OPERATIONS[form.op].commutes:
-            variables = self._variables(form)
+        constants, args = self._lowerings.graph.constants, list(lowering.args)
+        if OPERATIONS[lowering.op].commutes:
+            variables = self._variables(lowering)
             args.sort(
                 key=lambda arg: self._numbers[arg] if arg in variables else len(self._numbers)
             )

@@ -1,4 +1,4 @@
-"""Extraction: the cheapest ways to compute a class at one site, given what exists there anyway.
+"""The search for the cheapest terms of an e-class at one site, given what exists there anyway.
 
 Each answer is a function of the class, the place and the depth alone, and ties break by
 structure, so the order in which egglog lists nodes never shows.
@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from functools import cmp_to_key
 from typing import Any, NamedTuple
 
+from eqcombine import policy
 from eqcombine.egraph.unit import Class
-from eqcombine.extract.cost import without_form
-from eqcombine.extract.lowering import Form, Forms, field_of
-from eqcombine.extract.site import Bill, Site, depth, end_of
+from eqcombine.extract.cost import before_depth
+from eqcombine.extract.lowering import Lowering, Lowerings, field_of
+from eqcombine.extract.placement import end_of
+from eqcombine.extract.site import Scores, Site, depth
 from eqcombine.extract.terms import existing, folded
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Block, Instruction, Local, ProposedPhi
@@ -31,10 +33,6 @@ from eqcombine.frontend.values import (
     Value,
 )
 
-_MAX_DEPTH = 7
-_MAX_JOINS = 3
-_MAX_FORMS = 48
-"""Below the root, a class with more is only reused. Long runs of constants make such classes."""
 _CHOOSES = (ops.SELECT, ops.ZEXT, ops.SEXT, ops.XOR)
 
 Selectors = Mapping[Block, Sequence[tuple[Class, bool]]]
@@ -44,7 +42,7 @@ Selectors = Mapping[Block, Sequence[tuple[Class, bool]]]
 class Plan(NamedTuple):
     score: int
     value: Value
-    bill: Bill
+    needed: Scores
 
 
 @dataclass(slots=True)
@@ -63,14 +61,14 @@ class Extractor:
 
     def __init__(
         self,
-        forms: Forms,
+        lowerings: Lowerings,
         members: Callable[[Class], Sequence[Value]],
         selectors: Selectors | None = None,
         reopens: bool = False,
     ) -> None:
-        self.forms, self.members, self.selectors = forms, members, selectors or {}
+        self.lowerings, self.members, self.selectors = lowerings, members, selectors or {}
         self.reopens = reopens
-        """Whether to look for better forms of instructions that were already improved."""
+        """Whether to look for better lowerings of instructions that were already improved."""
         self.joins: dict[Class, list[Block]] = {}
         for block, bits in self.selectors.items():
             for cls, _ in bits:
@@ -81,7 +79,7 @@ class Extractor:
 
     def may_fold(self, cls: Class) -> bool:
         """Whether it has a node on constants, which egglog could not compute."""
-        graph = self.forms.graph
+        graph = self.lowerings.graph
         return any(
             all(arg in graph.constants or self.constant_in(arg) for arg in node.args)
             for node in graph.enodes.get(cls, ())
@@ -93,12 +91,12 @@ class Extractor:
             self._uneven[cls] = next((v for v in self.members(cls) if v.op == ops.CONST), None)
         return self._uneven[cls]
 
-    def candidates(self, site: Site, cls: Class) -> list[Plan]:
+    def plans(self, site: Site, cls: Class) -> list[Plan]:
         """What could stand for a class at a site and costs no more than what does, best first."""
         if site.anchor is None:
             return []
         search = _Search(self, site, site.anchor)
-        classes = self.forms.graph.refinements(cls)
+        classes = self.lowerings.graph.refinements(cls)
         plans = {plan.value: plan for each in classes for plan in search.at_root(each)}
         return _ranked(list(plans.values()))
 
@@ -106,7 +104,7 @@ class Extractor:
 class _Search:
     def __init__(self, extractor: Extractor, site: Site, anchor: Instruction) -> None:
         self.extractor, self.site, self.flow = extractor, site, site.flow
-        self.constants = extractor.forms.graph.constants
+        self.constants = extractor.lowerings.graph.constants
         self.home = _Place(anchor, site.weight(anchor.block))
         self.edges: dict[Block, list[_Place] | None] = {}
 
@@ -118,7 +116,9 @@ class _Search:
         yield from self._existing(cls, self.home)
         if site.dying:
             costly = site.costs.cost(site.old) >= 2 * site.costs.simple
-            yield from self._new(cls, self.home, min(len(site.dying) + costly, _MAX_DEPTH), 0)
+            yield from self._new(
+                cls, self.home, min(len(site.dying) + costly, policy.TERM_DEPTH), 0
+            )
 
     def _existing(self, cls: Class, place: _Place) -> list[Plan]:
         site, plans = self.site, []
@@ -128,8 +128,8 @@ class _Search:
                 and value.op != ops.EDGE
                 and self.flow.available(value, place.anchor)
             ):
-                bill = site.keeping(value)
-                plans.append(Plan(sum(bill.values()), value, bill))
+                needed = site.keeping(value)
+                plans.append(Plan(sum(needed.values()), value, needed))
         return plans
 
     def best(self, cls: Class, place: _Place, depth: int, hops: int = 0) -> Plan | None:
@@ -144,7 +144,9 @@ class _Search:
                 not self.extractor.reopens or any(not plan.score for plan in plans)
             )
             is_open = not settled and (depth or place.decided or self.extractor.may_fold(cls))
-            if hops or (is_open and len(self.extractor.forms.of(cls)) <= _MAX_FORMS):
+            if hops or (
+                is_open and len(self.extractor.lowerings.of(cls)) <= policy.ENODES_SEARCHED
+            ):
                 plans += self._new(cls, place, depth, hops)
             place.plans[key] = _ranked(plans)[0] if plans else None
         return place.plans[key]
@@ -153,16 +155,16 @@ class _Search:
         # Rules fold a phi of constants to its selector, or to a cast or complement of that.
         decides = self.extractor.joins if depth else {}
         joins = dict.fromkeys(self._joins(cls, place), I1) if cls in decides else {}
-        for form in self.extractor.forms.of(cls):
-            condition = form.args[0]
-            if form.op == ops.SELECT and condition in place.decided:
-                arm = form.args[1 if place.decided[condition] else 2]
+        for lowering in self.extractor.lowerings.of(cls):
+            condition = lowering.args[0]
+            if lowering.op == ops.SELECT and condition in place.decided:
+                arm = lowering.args[1 if place.decided[condition] else 2]
                 if hops and (plan := self.best(arm, place, depth, hops - 1)):
                     yield plan
                 continue
-            if condition in decides and form.op in _CHOOSES and condition not in place.decided:
-                joins |= dict.fromkeys(self._joins(condition, place), form.type)
-            if plan := self._instruction(cls, form, place, depth):
+            if condition in decides and lowering.op in _CHOOSES and condition not in place.decided:
+                joins |= dict.fromkeys(self._joins(condition, place), lowering.type)
+            if plan := self._instruction(cls, lowering, place, depth):
                 yield plan
         for block, type_ in joins.items():
             if plan := self._phi(cls, type_, block, depth):
@@ -170,13 +172,17 @@ class _Search:
 
     def _joins(self, condition: Class, place: _Place) -> list[Block]:
         blocks = self.extractor.joins[condition]
-        return [b for b in blocks if self.flow.dominates(b, place.anchor.block)][-_MAX_JOINS:]
+        return [b for b in blocks if self.flow.dominates(b, place.anchor.block)][
+            -policy.JOINS_SEARCHED :
+        ]
 
-    def _instruction(self, cls: Class, form: Form, place: _Place, depth: int) -> Plan | None:
+    def _instruction(
+        self, cls: Class, lowering: Lowering, place: _Place, depth: int
+    ) -> Plan | None:
         """With no depth left, it may still fold to a constant."""
         args: list[Value] = []
-        bill: Bill = {}
-        for arg in form.args:
+        needed: Scores = {}
+        for arg in lowering.args:
             if fixed := arg if isinstance(arg, Constant) else self.constants.get(arg):
                 args.append(fixed)
                 continue
@@ -184,33 +190,38 @@ class _Search:
             if plan is None:
                 return None
             args.append(plan.value)
-            if plan.bill:
-                bill |= plan.bill
-                if without_form(sum(bill.values())) >= without_form(self.site.total):
+            if plan.needed:
+                needed |= plan.needed
+                if before_depth(sum(needed.values())) >= before_depth(self.site.total):
                     return None
-        if constant := folded(form.op, form.type, args, form.imm, self.flow.function.context):
+        if constant := folded(
+            lowering.op, lowering.type, args, lowering.imm, self.flow.function.context
+        ):
             return Plan(0, constant, {})
         if not depth or (
-            form.op == ops.PTRTOINT and all(v.op != ops.PTRTOINT for v in self.site.dying)
+            lowering.op == ops.PTRTOINT and all(v.op != ops.PTRTOINT for v in self.site.dying)
         ):
             return None  # Exposing an address would blind LLVM's alias analysis.
-        if OPERATIONS[form.op].commutes and _order(args[0]) > _order(args[1]):
+        if OPERATIONS[lowering.op].commutes and _order(args[0]) > _order(args[1]):
             args.reverse()
-        op, imm = form.op, form.imm
-        if intrinsic := field_of(op, form.type, args[0].type):
+        op, imm = lowering.op, lowering.imm
+        if intrinsic := field_of(op, lowering.type, args[0].type):
             call = self._term(place, intrinsic[0], intrinsic[1], args, (), NO_FLAGS)
             found = existing(call, self.flow, place.anchor)
-            bill |= (
+            needed |= (
                 self.site.keeping(found)
                 if found
                 else {call: self.site.costs.score(call, place.weight)}
             )
             op, args, imm = ops.EXTRACTVALUE, [found or call], intrinsic[2:]
         old = self.site.old
-        if op == old.op and imm == old.imm and form.type is old.type and _same(old, args):
+        if op == old.op and imm == old.imm and lowering.type is old.type and _same(old, args):
             return None
         return self._priced(
-            cls, self._term(place, op, form.type, args, imm, form.flags), bill, place.weight
+            cls,
+            self._term(place, op, lowering.type, args, imm, lowering.flags),
+            needed,
+            place.weight,
         )
 
     def _constant(self, cls: Class, place: _Place) -> Plan | None:
@@ -233,30 +244,30 @@ class _Search:
             place.terms[key] = Term(op, type_, args, imm, flags)
         return place.terms[key]
 
-    def _priced(self, cls: Class, term: Term, bill: Bill, weight: int) -> Plan | None:
-        bill[term] = self.site.costs.score(term, weight)
-        score = sum(bill.values())
-        if without_form(score) > without_form(self.site.total):
+    def _priced(self, cls: Class, term: Term, needed: Scores, weight: int) -> Plan | None:
+        needed[term] = self.site.costs.score(term, weight)
+        score = sum(needed.values())
+        if before_depth(score) > before_depth(self.site.total):
             return None
         self.extractor.classes[term] = cls
-        return Plan(score, term, bill)
+        return Plan(score, term, needed)
 
     def _phi(self, cls: Class, type_: Type, block: Block, depth: int) -> Plan | None:
         # A tree of selects may have one of the same block's phis as a leaf.
         places, hops = self._edges(block), 2 * len(self.extractor.selectors[block])
         args: list[Value] = []
-        bill: Bill = {}
+        needed: Scores = {}
         for place in places or ():
             plan = self.best(cls, place, depth - 1, hops)
             if plan is None:
                 return None
             args.append(plan.value)
-            bill |= plan.bill
+            needed |= plan.needed
         old = self.site.old
         if not places or (old.op == ops.PHI and old.block is block and set(old.args) == set(args)):  # type: ignore[attr-defined]
             return None
         term = self.home.terms.setdefault((ops.PHI, block, *args), ProposedPhi(type_, args, block))
-        return self._priced(cls, term, bill, self.site.weight(block))
+        return self._priced(cls, term, needed, self.site.weight(block))
 
     def _edges(self, block: Block) -> list[_Place] | None:
         if block not in self.edges:
@@ -293,7 +304,7 @@ def _ranked(plans: list[Plan]) -> list[Plan]:
 def _compare(a: Plan, b: Plan) -> int:
     """By score, depth, form and shape, each worked out only if those before it tie."""
     return (
-        without_form(a.score) - without_form(b.score)
+        before_depth(a.score) - before_depth(b.score)
         or depth(a.value) - depth(b.value)
         or a.score - b.score
         or (-1 if _order(a.value) < _order(b.value) else 1)

@@ -1,25 +1,35 @@
 """Small questions about a proposed term: is it a constant, and does it exist already?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
 
+from eqcombine import policy
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.constants import spell_cells
 from eqcombine.frontend.context import Context
-from eqcombine.frontend.ir import Instruction, Local
+from eqcombine.frontend.ir import Instruction, Local, ProposedPhi
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.fold import fold
+from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import Kind, Type, integer, signed
-from eqcombine.frontend.values import Constant, Immediates, Symbol, Term, Value, splat
+from eqcombine.frontend.values import (
+    NO_FLAGS,
+    Constant,
+    Flags,
+    Immediates,
+    Symbol,
+    Term,
+    Value,
+    splat,
+)
 
-_MAX_USERS = 32
 
-
-def terms_in(value: Value) -> list[Term]:
-    """The new instructions that a value needs, operands first."""
+def terms_in(*values: Value) -> list[Term]:
+    """The new instructions that some values need, operands first."""
     found: dict[Term, None] = {}
-    _collect(value, found)
+    for value in values:
+        _collect(value, found)
     return list(found)
 
 
@@ -36,10 +46,33 @@ def kept_by(value: Value) -> Iterator[Value]:
     return (each for each in dict.fromkeys(operands) if not isinstance(each, Term))
 
 
+def may_trap(value: Value) -> bool:
+    return value.op in OPERATIONS and OPERATIONS[value.op].trap is not None
+
+
+def with_args(term: Term, args: Sequence[Value], flags: Flags = NO_FLAGS) -> Term:
+    """The same operation on other operands."""
+    if isinstance(term, ProposedPhi):
+        return ProposedPhi(term.type, args, term.block)
+    return Term(term.op, term.type, args, term.imm, flags)
+
+
+def interned(value: Value, scope: Hashable, terms: dict[Hashable, Term]) -> Value:
+    """The value, made of the equal terms that `terms` already has for a block or an edge."""
+    if not isinstance(value, Term):
+        return value
+    scopes = [scope] * len(value.args)
+    if isinstance(value, ProposedPhi):
+        scope, scopes = value.block, [(value.block, edge) for edge in range(len(value.args))]
+    args = [interned(arg, each, terms) for arg, each in zip(value.args, scopes, strict=True)]
+    new = value if args == list(value.args) else with_args(value, args, value.flags)
+    return terms.setdefault((scope, value.op, value.type, value.imm, value.flags, *args), new)
+
+
 def existing(term: Value, flow: Flow, site: Instruction) -> Instruction | None:
     """An instruction without flags that computes the same, and is available at the site."""
     operand = next((arg for arg in term.args if isinstance(arg, Local)), None)
-    for user in islice(operand.users, _MAX_USERS) if operand else ():
+    for user in islice(operand.users, policy.USERS_SCANNED) if operand else ():
         same = user.op == term.op and user.type is term.type and user.args == list(term.args)
         if same and user.op != ops.PHI and user.imm == term.imm and flow.available(user, site):
             return user

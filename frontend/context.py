@@ -23,8 +23,9 @@ class Context:
     """`definitions` maps `%type`, `@global`, `#group` and `!node` to the text that defines it,
     and `blockaddress(@function)` to the blocks whose address is taken, one to a line."""
 
-    def __init__(self, datalayout: str, definitions: Mapping[str, str]) -> None:
+    def __init__(self, datalayout: str, definitions: Mapping[str, str], triple: str = "") -> None:
         self.datalayout = datalayout
+        self.triple = triple
         self.definitions = definitions
         self._attributes: dict[str, str] = {}
         self._types: dict[str, Type] = {}

@@ -13,6 +13,7 @@ _DEFINITION = re.compile(
 )
 _FUNCTION_NAME = re.compile(rf'(?:[^"@]++|"[^"]*"|@)*?(@{NAME})\(')
 _DATALAYOUT = re.compile(r'^target datalayout = "(.*)"$', re.MULTILINE)
+_TRIPLE = re.compile(r'^target triple = "(.*)"$', re.MULTILINE)
 _REFERENCE = re.compile(rf'%{NAME}|@{NAME}|!\d+|#\d+|"[^"]*"')
 _NAMED_REFERENCE = re.compile(_REFERENCE.pattern.replace("%", r"%(?!\d)"))
 """For a module without numbered types, where it passes over most of the locals."""
@@ -53,7 +54,10 @@ class Module:
             key = f"blockaddress({function})"
             definitions[key] = f"{definitions.get(key, '')}{block}\n"
         datalayout = _DATALAYOUT.search(self._between[0])
-        self.context = Context(datalayout[1] if datalayout else "", definitions)
+        triple = _TRIPLE.search(self._between[0])
+        self.context = Context(
+            datalayout[1] if datalayout else "", definitions, triple[1] if triple else ""
+        )
         self._references: dict[str, tuple[list[str], list[str]]] = {}
 
     def context_of(self, function: str) -> Context:
@@ -80,7 +84,7 @@ class Module:
         addressed = f"blockaddress({function_symbol(function)[0]})"
         if addressed in definitions:
             reached[addressed] = definitions[addressed]
-        return Context(self.context.datalayout, reached)
+        return Context(self.context.datalayout, reached, self.context.triple)
 
     def _named_in(self, text: str) -> list[str]:
         definitions = self.context.definitions

@@ -3,7 +3,6 @@
 import math
 import threading
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from eqcombine.egraph.saturation.engine import Engine
@@ -11,6 +10,7 @@ from eqcombine.egraph.saturation.loading import Batch
 from eqcombine.egraph.saturation.program import Program
 from eqcombine.egraph.saturation.schema import SIGNATURES
 from eqcombine.egraph.unit import Saturated, Unit
+from eqcombine.policy import Budget
 
 _SIMPLIFY = "(run commute) (run final) (run commute) (saturate (run fold))"
 _JOIN = "(run view) (run edge)"
@@ -25,25 +25,6 @@ _SPARE_NODES, _SPEED_UP = 4000, 4
 
 _IDLE = threading.local()
 """The engine of the last run, for the next. egglog's objects may not pass between threads."""
-
-
-@dataclass(frozen=True, slots=True)
-class Budget:
-    iterations: int
-    growth: int
-    """A unit may reach this many e-nodes for each node that it was loaded with."""
-    spare: int = 400
-    """And this many more."""
-    work: int = 1 << 40
-    """A unit gets as many iterations as its nodes go into this. Real code is mostly in large units,
-    where the normal forms and the first iteration find nearly all that there is."""
-    least: int = 1
-
-    def iterations_for(self, unit: Unit) -> int:
-        return min(self.iterations, max(self.least, self.work // len(unit.loaded)))
-
-    def nodes(self, unit: Unit) -> int:
-        return self.spare + self.growth * len(unit.loaded)
 
 
 class Saturator:
@@ -67,7 +48,10 @@ class Saturator:
         """A unit's own size shows only when the e-graph is read. One that has outgrown its budget
         by then runs again alone, where it can be stopped in time."""
         results, complete = self._run(units)
-        over = [r.size > self.budget.nodes(unit) for unit, r in zip(units, results, strict=True)]
+        over = [
+            r.size > self.budget.enodes_for(len(unit.loaded))
+            for unit, r in zip(units, results, strict=True)
+        ]
         if not complete and len(units) == 1:
             over = [True]
         elif not complete:
@@ -81,7 +65,7 @@ class Saturator:
         ]
 
     def _stopped(self, unit: Unit) -> Saturated:
-        (result,), _ = self._run([unit], self.budget.nodes(unit))
+        (result,), _ = self._run([unit], self.budget.enodes_for(len(unit.loaded)))
         result.stopped_by = "nodes"
         return result
 
@@ -96,7 +80,9 @@ class Saturator:
         size = step = 0
         for left in range(self.budget.iterations, 0, -1):
             # A unit with fewer iterations joins later, so that all end together.
-            if joining := [unit for unit in units if self.budget.iterations_for(unit) == left]:
+            if joining := [
+                unit for unit in units if self.budget.iterations_for(len(unit.loaded)) == left
+            ]:
                 engine.load(batch.add(joining))
                 step += sum(len(unit.loaded) for unit in joining)
             if not (grows or joining):

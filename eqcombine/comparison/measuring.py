@@ -31,7 +31,7 @@ def measure_all(group: Sequence[Versions], options: Options) -> list[list[Measur
 
 def _measure(tasks: Sequence[Task | None], options: Options) -> list[Measure]:
     from eqcombine.comparison.weights import weight_faults
-    from eqcombine.passes.editor import Editor
+    from eqcombine.extract.editor import Editor
 
     original = tasks[0]
     before = Editor(original, options) if original and "!prof" in original.text else None

@@ -4,25 +4,28 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from eqcombine.egraph.saturation.schema import SIGNATURES
 from eqcombine.egraph.unit import Class, ENode, Saturated
+from eqcombine.egraph.value_numbering import ValueNumbering
 from eqcombine.explanation.drawing import Drawing, DrawnClass, DrawnNode
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.semantics.dag import Node, cone
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.values import Value
-from eqcombine.passes.editor import Editor
 
 
 def drawn(
-    graph: Saturated, editor: Editor, loaded: Mapping[Value, int], name: Callable[[Value], str]
+    graph: Saturated,
+    numbering: ValueNumbering,
+    loaded: Mapping[Value, int],
+    name: Callable[[Value], str],
 ) -> Drawing:
     """`loaded` has the node of each value as it was before extraction."""
-    used, extracted = _extracted(graph, editor)
+    used, extracted = _extracted(graph, numbering)
     names: dict[Class, list[str]] = {}
     for value, node in loaded.items():
         if node in graph.classes and graph.constants.get(graph.classes[node]) is not value:
             names.setdefault(graph.classes[node], []).append(name(value))
-    leaves = _leaves(graph, editor.numbering.dag.nodes, loaded, used, name)
+    leaves = _leaves(graph, numbering.dag.nodes, loaded, used, name)
     numbers, classes = _numbers(graph, leaves), []
     for cls in numbers:
         enodes = [
@@ -87,10 +90,10 @@ def _numbers(graph: Saturated, leaves: Iterable[Class]) -> dict[Class, int]:
     return numbers
 
 
-def _extracted(graph: Saturated, editor: Editor) -> tuple[set[Class], set[ENode]]:
+def _extracted(graph: Saturated, numbering: ValueNumbering) -> tuple[set[Class], set[ENode]]:
     """The classes whose leaves the function reads, and the e-nodes that it computes."""
-    numbering, dag = editor.numbering, editor.numbering.dag
-    live: list[Instruction] = [each for block in editor.flow.order for each in block]
+    dag = numbering.dag
+    live: list[Instruction] = [each for block in numbering.flow.order for each in block]
     values = [value for each in live for value in ([each] if each.pure else each.args)]
     homes = {_key(enode): cls for cls, enodes in graph.enodes.items() for enode in enodes}
     constants = {(value.type, value.imm): cls for cls, value in graph.constants.items()}

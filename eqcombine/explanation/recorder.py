@@ -6,13 +6,15 @@ from dataclasses import replace
 
 from eqcombine.egraph.language.statements import read_rules, shipped_files
 from eqcombine.egraph.unit import Saturated
-from eqcombine.egraph.value_numbering import Edge
+from eqcombine.egraph.value_numbering import Edge, ValueNumbering
 from eqcombine.explanation.drawing import Drawing
 from eqcombine.explanation.extraction import drawn
 from eqcombine.explanation.results import ExplainedChange, Explanation, PricedForm, Reason
 from eqcombine.explanation.wording import expression, membership
 from eqcombine.extract.change import Change
 from eqcombine.extract.cost import Score
+from eqcombine.extract.legality.check import Approval, Legality
+from eqcombine.extract.listener import Listener
 from eqcombine.extract.weights import Odds
 from eqcombine.frontend.analysis.flow import ENTRY_FREQUENCY
 from eqcombine.frontend.attributes import branch_weights
@@ -22,7 +24,6 @@ from eqcombine.frontend.values import Value
 from eqcombine.frontend.writer import spell, spell_instruction
 from eqcombine.options import Options
 from eqcombine.outcome import Task
-from eqcombine.passes.editor import Editor
 from eqcombine.pipeline import optimize_functions
 
 _MAX_RIVALS = 6
@@ -43,7 +44,7 @@ def explain_all(tasks: Sequence[Task], options: Options) -> list[Explanation]:
     return explanations
 
 
-class _Recorder:
+class _Recorder(Listener):
     """A change is the difference between the function as it begins and as the next one does."""
 
     def __init__(self, options: Options) -> None:
@@ -53,28 +54,29 @@ class _Recorder:
             for each in read_rules(*file)
         }
         self.drawing: Drawing | None = () if options.engine == "egraph" else None
-        self._editor: Editor
+        self._numbering: ValueNumbering
         self._changes: list[ExplainedChange] = []
         self._lines: dict[Instruction, str] = {}
         self._numbers: dict[Instruction, int] = {}
         self._loaded: dict[Value, int] = {}
 
-    def changing(self, editor: Editor, reason: str) -> None:
-        self._editor = editor
+    def changing(self, legality: Legality, reason: str) -> None:
+        self._numbering = legality.numbering
         self._compare()
         names = reason.split(", ")
         self._changes.append(ExplainedChange([self._rules.get(n, Reason(n)) for n in names]))
 
-    def chose(self, change: Change) -> None:
+    def chose(self, approval: Approval) -> None:
+        change = approval.change
         entry, site = self._changes[-1], change.site
         entry.location = site.source.location
-        entry.old = self._priced(site.old, sum(site.dying.values()), change)
-        entry.new = self._priced(change.new, sum(site.bill(change.new).values()), change)
-        entry.rivals = [self._priced(*each, change) for each in change.rivals[:_MAX_RIVALS]]
+        entry.old = self._priced(site.old, site.total, change)
+        entry.new = self._priced(change.new, site.score(change.new), change)
+        entry.rivals = [self._priced(*each, change) for each in change.runners_up[:_MAX_RIVALS]]
         entry.facts = [self._fact(fact.value, fact.known) for fact in change.facts]
 
     def weighed(self, select: Value, odds: Odds) -> None:
-        context, sources = self._editor.function.context, []
+        context, sources = self._numbering.flow.function.context, []
         for source in odds.sources:
             stated = branch_weights(source, context)
             what = self._name(source) if source.pure else f"the branch in {source.block.name}"
@@ -84,12 +86,12 @@ class _Recorder:
         origin = "{}:{} on {}, from {}".format(*odds.weights(), condition, " and ".join(sources))
         self._changes[-1].weights.append(f"{origin}, which disagree" if odds.disputed else origin)
 
-    def extracting(self, editor: Editor) -> None:
-        self._editor = editor
-        self._loaded = self._loaded or dict(editor.numbering.nodes)
+    def extracting(self, legality: Legality) -> None:
+        self._numbering = legality.numbering
+        self._loaded = self._loaded or dict(self._numbering.nodes)
 
     def extracted(self, graph: Saturated) -> None:
-        self.drawing = self.drawing or drawn(graph, self._editor, self._loaded, self._label)
+        self.drawing = self.drawing or drawn(graph, self._numbering, self._loaded, self._label)
 
     def finish(self) -> list[ExplainedChange]:
         self._compare()
@@ -110,7 +112,7 @@ class _Recorder:
 
     def _compare(self) -> None:
         """Close the last change. New instructions bear their numbers only while we spell them."""
-        before, function = self._lines, self._editor.function
+        before, function = self._lines, self._numbering.flow.function
         live = function.instructions()
         names = {each: each.name for each in live if each.is_new and each.pure}
         for each in names:

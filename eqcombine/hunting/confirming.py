@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from eqcombine import rivals
-from eqcombine.extract.cost import Costs
+from eqcombine.extract.cost import costs_for
 from eqcombine.frontend.llvm import normalize
 from eqcombine.frontend.module import Module
 from eqcombine.frontend.reader import read_function
@@ -62,6 +62,6 @@ def _missed(example: Example, rival: Rival, goal: Goal) -> Missed | None:
 
 def _measured(text: str, goal: Goal) -> list[_Size]:
     module = Module(text)
-    costs = Costs(goal, module.context.layout)
-    bodies = (read_function(each, module.context).instructions() for each in module.functions)
+    functions = [read_function(each, module.context) for each in module.functions]
+    costs, bodies = costs_for(functions[0], goal), (each.instructions() for each in functions)
     return [_Size(sum(map(costs.cost, body)) / costs.simple, len(body)) for body in bodies]

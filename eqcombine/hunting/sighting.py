@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from eqcombine.egraph.unit import Saturated
-from eqcombine.extract.change import Change
-from eqcombine.extract.legality.query import Shaped, without_flags
-from eqcombine.extract.weights import Odds
+from eqcombine.extract.legality.check import Approval, Legality
+from eqcombine.extract.legality.query import without_flags
+from eqcombine.extract.listener import Listener
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Instruction
-from eqcombine.frontend.values import NO_FLAGS, Value
+from eqcombine.frontend.values import NO_FLAGS
 from eqcombine.hunting.example import Example, minimized
 from eqcombine.options import Options
 from eqcombine.outcome import Task
-from eqcombine.passes.editor import Editor
 from eqcombine.pipeline import optimize_functions
 from eqcombine.running.pool import Crash
 
@@ -40,36 +38,25 @@ def sightings(tasks: Sequence[Task], options: Options) -> list[list[Sighting] | 
     ]
 
 
-class _Watcher:
-    """A `Listener`."""
-
-    _editor: Editor
+class _Watcher(Listener):
+    _legality: Legality
 
     def __init__(self) -> None:
         self.seen: dict[tuple[Context, str], list[Sighting]] = {}
 
-    def changing(self, editor: Editor, reason: str) -> None:
-        self._editor = editor
+    def changing(self, legality: Legality, reason: str) -> None:
+        self._legality = legality
 
-    def chose(self, change: Change) -> None:
-        editor, source = self._editor, change.site.source
-        example, reasons = _example(editor, change), tuple(change.reasons)
-        seen = self.seen.setdefault((editor.function.context, editor.report.name), [])
-        seen.append(Sighting(example, reasons, source.name, source.location))
-
-    def weighed(self, select: Value, odds: Odds) -> None: ...
-
-    def extracting(self, editor: Editor) -> None: ...
-
-    def extracted(self, graph: Saturated) -> None: ...
+    def chose(self, approval: Approval) -> None:
+        site, reasons = approval.change.site, tuple(approval.change.reasons)
+        function, example = site.flow.function, _example(self._legality, approval)
+        seen = self.seen.setdefault((function.context, function.name[1:]), [])
+        seen.append(Sighting(example, reasons, site.source.name, site.source.location))
 
 
-def _example(editor: Editor, change: Change) -> Example | None:
-    settled = editor.judge.settle(change)
-    if settled is None:
-        return None
-    old, new = settled.change.compared()
-    shaped = Shaped(change, old, new, settled.opened, editor.judge.definedness, editor.numbering)
+def _example(legality: Legality, approval: Approval) -> Example | None:
+    change = approval.change
+    old, shaped = change.compared()[0], legality.shaped(change, approval.opened)
     query, dying = shaped.query, change.site.dying
     used = tuple(
         node
@@ -79,7 +66,7 @@ def _example(editor: Editor, change: Change) -> Example | None:
     dropped = [
         (node, flag)
         for node, values in shaped.values.items()
-        for value, flag in settled.dropped
+        for value, flag in approval.dropped
         if value in values
     ]
     # With inputs that are not poison, the new code can often afford the flags that it lost.

@@ -1,1 +1,1 @@
-"""The stages that improve a function, and the editor through which they all commit."""
+"""The passes. Each looks at one function, and offers candidates or makes simple edits."""

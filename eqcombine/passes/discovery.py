@@ -8,15 +8,15 @@ from eqcombine.egraph.superopt.discover import discover
 from eqcombine.egraph.superopt.problem import Expr
 from eqcombine.extract.change import Change
 from eqcombine.extract.cost import Costs
+from eqcombine.extract.editor import Changed, Editor
+from eqcombine.extract.selection import attempt
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
-from eqcombine.frontend.layout import layout_of
 from eqcombine.frontend.semantics.known import exactly
 from eqcombine.frontend.types import Kind
 from eqcombine.frontend.values import Term, Value, constant
-from eqcombine.passes.editor import Editor
 from eqcombine.passes.neighbourhood import PRICE_UNIT, Neighbourhood, is_sampled
-from eqcombine.passes.window_tier import may_change
+from eqcombine.passes.windows import may_change
 
 _MAX_OPERATIONS = 3
 _MAX_MISSES = 5
@@ -28,10 +28,10 @@ _BASE_WORK, _WORK_PER_VALUE = 600, 8
 class Discovery:
     """One pass over one function: over all of it, or else near what has changed."""
 
-    def __init__(self, editor: Editor) -> None:
+    def __init__(self, editor: Editor, changed: Changed) -> None:
         self._editor, self._facts = editor, Facts(editor.numbering)
-        self._near = editor.look("discovery")
-        self._price = _pricer(editor.options.goal, editor.function.context.datalayout)
+        self._near = changed
+        self._price = _pricer(editor.costs)
         self._work, self._misses = _BASE_WORK, 0
 
     def run(self) -> None:
@@ -97,7 +97,7 @@ class Discovery:
             change.conjecture = any(
                 node.type is not node.type.cells[0] for node in problem.query.nodes
             )
-            self._editor.attempt(change)
+            attempt(self._editor, change)
 
 
 def _is_costly(near: Neighbourhood) -> bool:
@@ -118,9 +118,8 @@ def _is_promising(near: Neighbourhood, has_siblings: bool) -> bool:
 
 
 @cache
-def _pricer(goal: str, datalayout: str) -> Callable[[Expr], int]:
+def _pricer(costs: Costs) -> Callable[[Expr], int]:
     """One function for each cost model, so that it can be part of a cache key."""
-    costs = Costs(goal, layout_of(datalayout))
 
     @lru_cache(maxsize=1 << 12)
     def price(term: Expr) -> int:

@@ -1,11 +1,12 @@
 """Freezes that stop nothing, or that can move onto an operand that is frozen anyway."""
 
 from eqcombine.extract.change import Change
+from eqcombine.extract.editor import Editor
+from eqcombine.extract.selection import attempt
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
 from eqcombine.frontend.values import Term, Value
-from eqcombine.passes.editor import Editor
 
 _MAX_DEPTH = 4
 _MAX_USERS = 16
@@ -14,11 +15,11 @@ _MAX_USERS = 16
 def thaw(editor: Editor, freeze: Instruction) -> bool:
     """Whether the freeze has gone."""
     (value,) = freeze.args
-    if not editor.judge.definedness.doubts(value) or _promises_a_value(value):
+    if not editor.legality.definedness.may_be(value) or _promises_a_value(value):
         return editor.substitute(freeze, value, "idle-freeze")
     site = editor.site(freeze)
     new = _defined(editor, value, freeze, _MAX_DEPTH)
-    if new and editor.attempt(Change(site, new, ["freeze-moves-up"], conjecture=True)) is not None:
+    if new and attempt(editor, Change(site, new, ["freeze-moves-up"], conjecture=True)) is not None:
         return True
     for user in list(freeze.users)[:_MAX_USERS]:
         if value in user.args and user.op in OPERATIONS and isinstance(value, Local):
@@ -35,8 +36,8 @@ def _promises_a_value(value: Value) -> bool:
 
 def _defined(editor: Editor, value: Value, freeze: Instruction, depth: int) -> Value | None:
     """The value without its flags and on frozen operands, if it is then never undef or poison."""
-    definedness = editor.judge.definedness
-    if not definedness.doubts(value):
+    definedness = editor.legality.definedness
+    if not definedness.may_be(value):
         return value
     for user in list(value.users)[:_MAX_USERS] if isinstance(value, Local) else ():
         if user.op == ops.FREEZE and editor.flow.available(user, freeze):
@@ -48,4 +49,4 @@ def _defined(editor: Editor, value: Value, freeze: Instruction, depth: int) -> V
     if len(args) < len(value.args):
         return None
     plain = Term(value.op, value.type, args, value.imm)
-    return None if definedness.doubts(plain) else plain
+    return None if definedness.may_be(plain) else plain

@@ -4,7 +4,7 @@ Rules match only splats. So each distinct lane is saturated as a window of its o
 lane's constants in every lane, and a form that all the lanes have is zipped back into one.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
@@ -12,16 +12,17 @@ from itertools import islice
 from eqcombine.egraph.facts import Facts
 from eqcombine.egraph.unit import Class, Saturated, Unit
 from eqcombine.egraph.windows import Shape, Window, open_window, window_unit
+from eqcombine.extract.candidates import is_reusable
 from eqcombine.extract.change import Change
-from eqcombine.extract.lowering import Forms
+from eqcombine.extract.editor import Changed, Editor
+from eqcombine.extract.lowering import Lowerings
 from eqcombine.extract.search import Extractor, Plan
+from eqcombine.extract.selection import attempt
 from eqcombine.extract.site import Site
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.values import POISON, UNDEF, Constant, Term, Value, constant, splat
-from eqcombine.passes.editor import Editor
-from eqcombine.passes.function_tier import is_reusable, record
 
 _DEPTH, _MAX_LANES, _MAX_TRIES = 4, 16, 4
 _NEUTRAL = {
@@ -39,7 +40,7 @@ class _Lane:
     window: Window
     has_poison: bool
     """Whether some constant is poison here, and so was given the value of another lane."""
-    forms: Forms | None = None
+    forms: Lowerings | None = None
 
 
 @dataclass(slots=True)
@@ -50,10 +51,16 @@ class _Question:
     lanes: list[_Lane]
 
 
+def saturate_lanes(
+    editor: Editor, changed: Changed
+) -> Generator[list[Unit], list[Saturated], None]:
+    tier = LaneTier(editor, changed)
+    tier.finish((yield tier.units) if tier.units else [])
+
+
 class LaneTier:
-    def __init__(self, editor: Editor) -> None:
+    def __init__(self, editor: Editor, near: Changed) -> None:
         self.editor = editor
-        near = editor.look("lanes")
         vectors = (each for block in editor.flow.order for each in block if each.type.lanes)
         self.questions = [
             question
@@ -92,12 +99,12 @@ class LaneTier:
 
     def finish(self, graphs: Sequence[Saturated]) -> None:
         forms = {
-            shape: Forms(graph)
+            shape: Lowerings(graph)
             for shape, graph in zip(self._units, graphs, strict=True)
             if not graph.contradictory
         }
         for graph in graphs:
-            record(self.editor, graph)
+            self.editor.record(graph)
         changes = self.editor.report.changes
         for question in self.questions:
             for lane in question.lanes:
@@ -137,7 +144,7 @@ class LaneTier:
         for lanes in choices:
             for new in islice(_zipped(templates, lanes), _MAX_TRIES):
                 change = Change(site, new, ["lane-by-lane"], conjecture=lanes is not choices[0])
-                if editor.attempt(change) is not None:
+                if attempt(editor, change) is not None:
                     return
 
 
@@ -178,7 +185,7 @@ class _View:
                 self.classes[value] = classes[places[node]]
 
     def plans(self, site: Site) -> list[Plan]:
-        return Extractor(self.forms, self.members, reopens=True).candidates(site, self.root)
+        return Extractor(self.forms, self.members, reopens=True).plans(site, self.root)
 
     def members(self, cls: Class) -> list[Value]:
         return [value for value, own in self.classes.items() if own == cls]

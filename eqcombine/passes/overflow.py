@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from eqcombine.extract.change import Change
+from eqcombine.extract.editor import Editor
 from eqcombine.extract.legality.flags import whole_number
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.values import Term, splat
-from eqcombine.passes.editor import Editor
 
 _INTRINSICS = {
     ops.UADD_WITH_OVERFLOW: ("nuw", ops.UADD_WITH_OVERFLOW, 1),

@@ -57,5 +57,10 @@ class Cache:
         context = task.context
         definitions = b"".join(starmap(_digest_once, context.definitions.items()))
         return digest(
-            self._salt, task.text, context.datalayout, definitions, repr(task.change_limit)
+            self._salt,
+            task.text,
+            context.datalayout,
+            context.triple,
+            definitions,
+            repr(task.change_limit),
         )

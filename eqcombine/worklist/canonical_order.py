@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
+from math import inf
 
 from eqcombine.extract.cost import Costs
-from eqcombine.extract.site import Bill, Site
-from eqcombine.frontend.layout import Layout
+from eqcombine.extract.editor import Editor
+from eqcombine.extract.live_ranges import Extension
+from eqcombine.extract.site import Site
 from eqcombine.frontend.values import Value
-from eqcombine.passes.editor import Editor
 
 _INSTRUCTION = 100
 """More than any two operations differ by."""
@@ -19,12 +20,16 @@ class Counting(Costs):
     must leave as many in a more canonical form: simpler operations, more constant operands, less
     depth."""
 
-    def __init__(self, layout: Layout) -> None:
-        super().__init__("size", layout)
+    def __init__(self, costs: Costs) -> None:
+        super().__init__("size", costs.target, costs.layout)
+        self.tolerated_slowdown = inf
         self.simple += _INSTRUCTION
 
     def cost(self, value: Value) -> int:
         return _INSTRUCTION + super().cost(value)
+
+    def holding(self, extension: Extension) -> int:
+        return 0
 
 
 _counting = lru_cache(maxsize=8)(Counting)
@@ -33,7 +38,7 @@ _counting = lru_cache(maxsize=8)(Counting)
 @contextmanager
 def counting(editor: Editor) -> Iterator[None]:
     """Only the rules go without the cost model. The clean-ups around them are the e-graph's."""
-    costs, editor.costs = editor.costs, _counting(editor.function.context.layout)
+    costs, editor.costs = editor.costs, _counting(editor.costs)
     try:
         yield
     finally:
@@ -47,5 +52,5 @@ class AnyDirection(Site):
     def total(self) -> int:
         return 1 << 128
 
-    def gains(self, new: Value, bill: Bill) -> bool:
-        return new is not self.old and self.old not in bill
+    def prefers(self, new: Value, total: int) -> bool:
+        return True

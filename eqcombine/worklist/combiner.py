@@ -1,22 +1,24 @@
 """The worklist: pop an instruction, replace it by the first rule that applies, push its users."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 from eqcombine.egraph.normal_forms import unit_of
-from eqcombine.egraph.saturation.program import Program
 from eqcombine.egraph.unit import Class, Saturated
+from eqcombine.extract.candidates import is_reusable, selectors
 from eqcombine.extract.change import Change
-from eqcombine.extract.lowering import Forms
+from eqcombine.extract.editor import Changed, Editor
+from eqcombine.extract.lowering import Lowerings
 from eqcombine.extract.search import Extractor, Selectors
+from eqcombine.extract.selection import attempt
 from eqcombine.extract.site import Site
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction, current
 from eqcombine.frontend.values import Value
 from eqcombine.outcome import CYCLE
-from eqcombine.passes.editor import Editor
-from eqcombine.passes.function_tier import PROPOSERS, is_reusable
-from eqcombine.passes.tidy import tidy
-from eqcombine.passes.window_tier import Shapes, WindowTier
+from eqcombine.passes.manager import Run
+from eqcombine.passes.peepholes import fold
+from eqcombine.policy import Pass
 from eqcombine.worklist.canonical_order import AnyDirection, counting
 from eqcombine.worklist.rewriter import ANALYSIS, Rewriter, Step
 from eqcombine.worklist.rulebook import rulebook
@@ -28,20 +30,18 @@ _MAX_NODES = 200
 _REACH = 3
 
 
-def combine(editor: Editor, program: Program, shapes: Shapes) -> None:
-    """Rewrite one function until nothing applies, or until it is found to go in a circle."""
+def worklist_passes(editor: Editor, passes: Mapping[Pass, Run]) -> dict[Pass, Run]:
+    """The same passes, but with a worklist wherever they would saturate an e-graph."""
     worklist = _Worklist(editor)
-    for _ in range(editor.effort.rounds):
-        tidy(editor)
-        if not editor.due("function") or not worklist.drain():
-            break
-        if editor.options.effort != "fast":
-            tidy(editor)
-            windows = WindowTier(editor, program, shapes)
-            graphs = [rewritten(unit, worklist.book) for unit in windows.units]
-            with counting(editor):
-                windows.finish(graphs)
-    tidy(editor)
+
+    def windows(editor: Editor, changed: Changed) -> None:
+        with counting(editor), suppress(StopIteration):
+            work = passes[Pass.WINDOWS](editor, changed)
+            assert work
+            work.send([rewritten(unit, worklist.book) for unit in next(work)])
+
+    left_out = dict.fromkeys((Pass.LANES, Pass.SUPEROPTIMIZE, Pass.ILP), lambda *_: None)
+    return {**passes, **left_out, Pass.SATURATE: worklist.drain, Pass.WINDOWS: windows}
 
 
 class _Worklist:
@@ -50,16 +50,22 @@ class _Worklist:
         self.editor, self.numbering = editor, editor.numbering
         self.book = rulebook(options.rules, options.order)
         self.rewriter = Rewriter(self.book, editor.numbering.dag)
+        self.is_stopped = False
         self.applied: list[str] = []
         self.limit = _STEPS_AN_INSTRUCTION * len(editor.function.instructions())
         self.states: dict[Value, dict[int, int]] = {}
         """For a value, each node that it was rewritten from, and how many steps came before."""
 
-    def drain(self) -> bool:
-        """False if it had to be stopped."""
-        editor, numbering = self.editor, self.numbering
-        near = editor.look("function")
-        editor.look("worklist")
+    def drain(self, editor: Editor, near: Changed) -> None:
+        """Rewrite until nothing applies, or until it is found to go in a circle."""
+        if self.is_stopped:
+            return
+        if self.numbering is not editor.numbering:  # The blocks have changed.
+            self.numbering, self.rewriter = (
+                editor.numbering,
+                Rewriter(self.book, editor.numbering.dag),
+            )
+        numbering = self.numbering
         stack = self._stacked(editor.function.instructions() if near is None else near)
         self.rewriter.learn(unit_of(numbering.dag, map(numbering.node, reversed(stack))))
         while stack and not editor.exhausted:
@@ -68,15 +74,15 @@ class _Worklist:
                 continue
             if reason := self._stop_at(instruction):
                 editor.report.status, editor.report.reason = "budget", reason
-                return False
+                self.is_stopped = True
+                return
+            clock = editor.clock
             with counting(editor):
                 changed = self._visit(instruction)
-            proposed = (change for propose in PROPOSERS for change in propose(editor, instruction))
-            if changed or any(editor.attempt(change) is not None for change in proposed):
-                for each in self._stacked(editor.look("worklist") or ()):
+            if changed or fold(editor, instruction):
+                for each in self._stacked(editor.changed_since(clock) or ()):
                     stack.pop(each, None)
                     stack[each] = None
-        return True
 
     def _stacked(self, instructions: Iterable[Instruction]) -> dict[Instruction, None]:
         """Operands come off before their users."""
@@ -92,12 +98,12 @@ class _Worklist:
 
     def _visit(self, instruction: Instruction) -> bool:
         editor, node = self.editor, self.numbering.node(instruction)
-        site, selectors = editor.site(instruction), self._selectors(instruction)
+        site, joins = editor.site(instruction), self._selectors(instruction)
         operands = {self.numbering.node(arg) for arg in instruction.args}
         for step in self.rewriter.steps_within(node, lambda each: each not in operands, _REACH):
             forced = self._is_forced(step, site)
             where = AnyDirection(editor.flow, editor.costs, instruction) if forced else site
-            if self._apply(step, where, selectors):
+            if self._apply(step, where, joins):
                 self._record(step, instruction, node)
                 return True
         return False
@@ -118,10 +124,11 @@ class _Worklist:
         return all(any(value in site.dying for value in self._members(node)) for node in step.inner)
 
     def _apply(self, step: Step, site: Site, selectors: Selectors) -> bool:
-        extractor = Extractor(Forms(self._graph(step.result)), self._members, selectors)
-        plans = extractor.candidates(site, step.result)
+        extractor = Extractor(Lowerings(self._graph(step.result)), self._members, selectors)
+        plans = extractor.plans(site, step.result)
         return any(
-            self.editor.attempt(Change(site, plan.value, [step.name])) is not None for plan in plans
+            attempt(self.editor, Change(site, plan.value, [step.name])) is not None
+            for plan in plans
         )
 
     def _graph(self, root: int) -> Saturated:
@@ -151,16 +158,8 @@ class _Worklist:
 
     def _selectors(self, root: Instruction) -> Selectors:
         """For the phis that a rule at this instruction could see."""
-        numbering = self.numbering
         near: list[Value] = [root]
         for _ in range(2):
             near += [arg for each in near if isinstance(each, Instruction) for arg in each.args]
         phis = (v for v in near if isinstance(v, Instruction) and v.op == ops.PHI)
-        return {
-            block: [
-                (node, plain == when_set)
-                for value, when_set in numbering.selectors(block)
-                for node, plain in [numbering.dag.literal(numbering.node(value))]
-            ]
-            for block in dict.fromkeys(phi.block for phi in phis if numbering.parts(phi))
-        }
+        return selectors(self.numbering, (phi.block for phi in phis if self.numbering.parts(phi)))

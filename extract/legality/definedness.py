@@ -1,7 +1,8 @@
 """Which values may be undef or poison, and whether an expression reads one that may twice."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Container
 
+from eqcombine import policy
 from eqcombine.egraph.analysis.transfer import proved_flags
 from eqcombine.egraph.language.patterns import DEFINED
 from eqcombine.egraph.value_numbering import ValueNumbering
@@ -13,42 +14,41 @@ from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.values import NO_FLAGS, POISON, UNDEF, Constant, Flags, Symbol, Term, Value
 
 _POISON, _UNDEF = frozenset({MAYBE_POISON}), frozenset({MAYBE_UNDEF})
-_MAX_WALK = 64
 INPUTS = (ops.ARGUMENT, ops.LOAD, ops.CALL)
 
 
 class Definedness:
     def __init__(self, numbering: ValueNumbering) -> None:
         self._numbering = numbering
-        self._doubts: dict[Value, Flags] = {}
+        self._found: dict[Value, Flags] = {}
 
-    def doubts(self, value: Value) -> Flags:
+    def may_be(self, value: Value) -> Flags:
         """Whether it may be undef and whether poison, as the flags of a variable node."""
-        if value not in self._doubts:
+        if value not in self._found:
             found, seen, pending = NO_FLAGS, {value}, [value]
             while pending and found != ILL_DEFINED:
                 top = pending.pop()
-                if top in self._doubts:
-                    found |= self._doubts[top]
+                if top in self._found:
+                    found |= self._found[top]
                     continue
                 own, passes_on = self._own(top)
-                found |= own if len(seen) < _MAX_WALK else ILL_DEFINED
+                found |= own if len(seen) < policy.DEFINEDNESS_WALK else ILL_DEFINED
                 fresh = [arg for arg in top.args if arg not in seen] if passes_on else []
                 seen.update(fresh)
                 pending += fresh
-            self._doubts[value] = found
-        return self._doubts[value]
+            self._found[value] = found
+        return self._found[value]
 
     def may_be_undef(self, value: Value) -> bool:
-        return MAYBE_UNDEF in self.doubts(value)
+        return MAYBE_UNDEF in self.may_be(value)
 
     def replaced(self, old: Value, new: Value) -> None:
         """Where the old value was poison the new one may be undef, and its users with it."""
-        if self._doubts and not self.doubts(new) <= self.doubts(old):
-            self._doubts.clear()
+        if self._found and not self.may_be(new) <= self.may_be(old):
+            self._found.clear()
 
     def _own(self, value: Value) -> tuple[Flags, bool]:
-        """The doubts that start here, and whether its operands' pass through."""
+        """What it may be of itself, and whether it passes on what its operands may be."""
         op = value.op
         if isinstance(value, Constant):
             return (_UNDEF if UNDEF in value.imm else NO_FLAGS) | (
@@ -79,13 +79,13 @@ class Definedness:
         return proved_flags(value.op, value.type.bits, known)
 
     def reads_once(
-        self, value: Value, defined: Collection[Value], leaves: Collection[int] = ()
+        self, value: Value, defined: Container[Value], leaves: Collection[int] = ()
     ) -> bool:
         """Whether, written out as a tree, it reads each leaf that may be undef at most once.
 
         Then the old code can read the same value each time, and the e-graph's equality applies.
         """
-        steps = iter(range(_MAX_WALK))
+        steps = iter(range(policy.DEFINEDNESS_WALK))
 
         def reads(value: Value) -> set[Value | int] | None:
             if value in defined or not self.may_be_undef(value):

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from eqcombine import policy
 from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import signed
 from eqcombine.frontend.values import NO_FLAGS, Constant, Flags, Term, Value
 
 _WRAPS = frozenset({"nsw", "nuw", "exact"})
-_MAX_CHAIN = 8
 
 
 def implied_gep_flags(gep: Value, old: Value) -> Flags:
@@ -16,7 +16,7 @@ def implied_gep_flags(gep: Value, old: Value) -> Flags:
     if gep.op != ops.GEP:
         return NO_FLAGS
     flags, steps = frozenset({"inbounds", "nusw", "nuw"}), list[tuple[Value, int]]()
-    for _ in range(_MAX_CHAIN):
+    for _ in range(policy.FLAG_CHAIN):
         if old.op != ops.GEP:
             return NO_FLAGS
         flags &= old.flags
@@ -53,8 +53,8 @@ def never_wraps(new: Term, flag: str, old: Value) -> bool:
     """Whether the old value, none of whose steps wrap, is the same sum of whole numbers."""
     if flag not in ("nsw", "nuw") or any(isinstance(arg, Term) for arg in new.args):
         return False
-    ours = _summed(new, flag, new.args, _MAX_CHAIN)
-    return ours is not None and ours == _as_sum(old, flag, new.args, _MAX_CHAIN)
+    ours = _summed(new, flag, new.args, policy.FLAG_CHAIN)
+    return ours is not None and ours == _as_sum(old, flag, new.args, policy.FLAG_CHAIN)
 
 
 def whole_number(value: Value, flag: str) -> int | None:

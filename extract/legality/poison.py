@@ -7,21 +7,41 @@ source, the conditions under which it reaches either root are compared, as truth
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 
+from eqcombine import policy
 from eqcombine.egraph.normalize.logic import MEANINGS, atoms_of
-from eqcombine.extract.legality.query import Source
+from eqcombine.extract.legality.flags import implied_gep_flags
+from eqcombine.extract.legality.query import Shaped, Source
 from eqcombine.frontend import ops
+from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.semantics.dag import MAYBE_POISON, Node, Query, cone
 from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS, SHIFTS
-from eqcombine.frontend.values import POISON
+from eqcombine.frontend.values import POISON, Value
 
-_ATOMS = 10
-_MAX_SPLITS = 3
+_ATOMS = policy.POISON_CONDITIONS
 _ALWAYS = (1 << (1 << _ATOMS)) - 1
 _SHIFTS = SHIFTS | {ops.USHL_SAT, ops.SSHL_SAT}
 
 
+def new_poison(shaped: Shaped, old: Value) -> tuple[list[Source], bool]:
+    """The flags that reused instructions must drop, and whether new poison remains even then."""
+    droppable, remains = [], False
+    for node, flag in _unjustified(shaped.query):
+        values = shaped.values.get(node, [])
+        if (node, flag) in shaped.harmless or (
+            values and flag in implied_gep_flags(values[0], old)
+        ):
+            continue
+        if flag and values and all(isinstance(value, Instruction) for value in values):
+            droppable.append((node, flag))
+            if flag == "nusw":  # `inbounds` implies it.
+                droppable.append((node, "inbounds"))
+        else:
+            remains = True
+    return droppable, remains
+
+
 @lru_cache(maxsize=1 << 13)
-def unjustified(query: Query) -> tuple[Source, ...]:
+def _unjustified(query: Query) -> tuple[Source, ...]:
     """The sources of poison that can reach the new root without reaching the old one."""
     nodes = query.nodes
     conditions = _Conditions(nodes)
@@ -49,7 +69,7 @@ def unjustified(query: Query) -> tuple[Source, ...]:
         (index, flag)
         for index, when in _reach(nodes, (query.new,), conditions, surely=False).items()
         for flag, _ in _causes(nodes, index, nodes[index])
-        if when & ~excuse(index, flag, nodes[index], _MAX_SPLITS)
+        if when & ~excuse(index, flag, nodes[index], policy.POISON_SPLITS)
     )
 
 

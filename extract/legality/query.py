@@ -152,7 +152,7 @@ class Shaped:
             self.whole = self.whole and not numbering.parts(value)
             known = numbering.known(value) if analysed(value.type) else None
             said = None if known == anything(value.type.bits or 1) else known
-            doubts = self._definedness.doubts(value)
+            doubts = self._definedness.may_be(value)
             flags = input_flags(value.type, doubts) if op in INPUTS else doubts
             return dag.variable(value.type, len(self._nodes), said, flags)
         if op == ops.PHI:
@@ -176,7 +176,7 @@ class Shaped:
         site = self._change.site
         if instruction is site.user:
             return False
-        return instruction not in site.dying or instruction in site.bill(self._change.new)
+        return instruction not in site.dying or instruction in site.needed(self._change.new)
 
     def _has_run(self, division: Instruction) -> bool:
         anchor = self._anchor

@@ -10,7 +10,7 @@ from eqcombine.egraph.language.soundness import families
 from eqcombine.egraph.language.statements import shipped_files
 from eqcombine.egraph.language.typings import typings
 from eqcombine.egraph.saturation.program import program
-from eqcombine.egraph.saturation.saturator import Budget, Saturator
+from eqcombine.egraph.saturation.saturator import Saturator
 from eqcombine.egraph.unit import Unit
 from eqcombine.frontend.semantics.arrays import Samples
 from eqcombine.frontend.semantics.dag import Dag
@@ -18,6 +18,7 @@ from eqcombine.frontend.semantics.known import anything, exactly
 from eqcombine.frontend.semantics.operations import LOOSE
 from eqcombine.frontend.semantics.prove import QUICK, prove
 from eqcombine.frontend.types import I1, Kind, signed
+from eqcombine.policy import Budget
 
 
 def model(rule, typing, ordinary):

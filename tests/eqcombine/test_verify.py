@@ -91,6 +91,6 @@ def test_an_optimizer_whose_flag_check_is_broken_is_caught(monkeypatch):
       ret i8 %r
     }"""
     assert eqcombine.verify(source, eqcombine.optimize(source, jobs=0).text).status == "proved"
-    monkeypatch.setattr("eqcombine.extract.legality.check.Judge._poison", lambda *_: ([], False))
+    monkeypatch.setattr("eqcombine.extract.legality.check.new_poison", lambda *_: ([], False))
     monkeypatch.setattr("eqcombine.extract.legality.check.plausible", lambda *_: True)
     assert eqcombine.verify(source, eqcombine.optimize(source, jobs=0).text).status == "refuted"

@@ -5,13 +5,13 @@ from ctypes import CFUNCTYPE, c_uint32
 from pathlib import Path
 
 import pytest
-from eqcombine.frontend.cloning import FunctionCopy, can_clone, clone_before, clone_block
-from eqcombine.frontend.metadata import Weights
 
 from eqcombine.frontend import builder, cfg, ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.attributes import branch_weights
+from eqcombine.frontend.cloning import FunctionCopy, can_clone, clone_before, clone_block
 from eqcombine.frontend.llvm import normalize
+from eqcombine.frontend.metadata import Weights
 from eqcombine.frontend.reader import read_function
 from eqcombine.frontend.types import I32, pointer
 from eqcombine.frontend.values import splat

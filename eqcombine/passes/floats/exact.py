@@ -9,6 +9,7 @@ from eqcombine.egraph.analysis.float_classes import ROUNDINGS
 from eqcombine.egraph.analysis.probes import EQUAL, EXTREMES, GREATER, LESS, PREDICATES
 from eqcombine.egraph.value_numbering import ValueNumbering
 from eqcombine.extract.change import Change
+from eqcombine.extract.editor import Editor
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.ops import Opcode
@@ -18,7 +19,6 @@ from eqcombine.frontend.semantics.fold import fold
 from eqcombine.frontend.semantics.operations import LOOSE
 from eqcombine.frontend.types import Type
 from eqcombine.frontend.values import Constant, Term, Value, splat
-from eqcombine.passes.editor import Editor
 
 _FROM_INTEGER = (ops.SITOFP, ops.UITOFP)
 _NARROWS = frozenset(

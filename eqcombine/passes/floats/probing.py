@@ -9,8 +9,9 @@ from eqcombine.egraph.analysis.probes import EXTREMES, PREDICATES, lookalikes
 from eqcombine.egraph.facts import Fact, edge_facts
 from eqcombine.egraph.language.computed import float_bits
 from eqcombine.extract.change import Change
-from eqcombine.extract.legality.check import plausible
+from eqcombine.extract.editor import Editor
 from eqcombine.extract.legality.floats import WITH_ZERO
+from eqcombine.extract.legality.solver import plausible
 from eqcombine.extract.site import Site
 from eqcombine.frontend import ops
 from eqcombine.frontend.attributes import operand_promises
@@ -21,7 +22,6 @@ from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
 from eqcombine.frontend.semantics.prove import QUICK, prove
 from eqcombine.frontend.types import I1, I32, Kind
 from eqcombine.frontend.values import POISON, Constant, Term, Value, splat
-from eqcombine.passes.editor import Editor
 
 _TESTS = frozenset({*PREDICATES, ops.IS_FPCLASS})
 _SIGNS = frozenset({ops.FNEG, ops.FABS, ops.COPYSIGN})
@@ -172,7 +172,7 @@ class _Cut:
         return not plain or special or constrained or bool(self.facts) or root.op in _MAY_BE_TRIVIAL
 
     def _classes(self, value: Value) -> int:
-        return classes(value, self.editor.numbering, self.editor.judge.definedness.may_be_undef)
+        return classes(value, self.editor.numbering, self.editor.legality.definedness.may_be_undef)
 
     def _conditions(self, leaf: Value) -> Iterator[Fact]:
         """The nearest branches that were taken, and assumes of a test of this value."""
@@ -240,7 +240,9 @@ class _Cut:
         inner, facts = [*opened, *self._conjunctions], list(dict.fromkeys(self.facts))
         arithmetic = up_to_sign and site.user.op in _BLIND_TO_SIGN
         values = {index: value(index) for index in found}
-        for index, new in sorted(values.items(), key=lambda each: sum(site.bill(each[1]).values())):
+        for index, new in sorted(
+            values.items(), key=lambda each: sum(site.needed(each[1]).values())
+        ):
             if new.type is not site.old.type:
                 continue
             if not arithmetic or _is_unseen(nodes, query._replace(new=index), site.user):

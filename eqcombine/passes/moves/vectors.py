@@ -95,7 +95,7 @@ def extracted(site: Site) -> Iterator[Value]:
             parts = [scalar(each, place, depth - 1) for each in inputs(value, site.flow)]
             options.append(chosen(value, parts))
         options.append(Term(ops.EXTRACTELEMENT, value.type.element, (value, splat(I64, place))))
-        return min(options, key=lambda each: sum(site.bill(each).values()))
+        return min(options, key=lambda each: sum(site.needed(each).values()))
 
     if (number := _number(index, whole)) is not None:
         yield scalar(whole, number, _MAX_DEPTH)

@@ -4,12 +4,12 @@ import re
 
 import pytest
 
+from eqcombine.extract.editor import Editor
 from eqcombine.frontend.llvm import normalize
 from eqcombine.frontend.writer import write_function
 from eqcombine.options import Options
 from eqcombine.outcome import Task
 from eqcombine.passes.discovery import Discovery
-from eqcombine.passes.editor import Editor
 from tests.ir import (
     module_of,
 )
@@ -19,8 +19,8 @@ def discovered(signature, body):
     """The instructions that are left, without their names."""
     module = module_of(f"declare void @use(...)\ndefine {signature} {{\n{body}\n}}")
     editor = Editor(Task(module.functions[0], module.context), Options(effort="max"))
-    Discovery(editor).run()
-    assert not editor.judge.refuted
+    Discovery(editor, None).run()
+    assert not editor.solver.refuted
     text = normalize(module.text([write_function(editor.function)]))
     return re.findall(r"^  (?:%\S+ = )?(.*)", text, re.MULTILINE)
 

@@ -1,4 +1,4 @@
-"""Exact extraction: the cheapest code for all the values of a region at once, by HiGHS.
+"""ILP extraction: the cheapest code for all the values of a region at once, by HiGHS.
 
 Improving one value at a time misses a gain that needs two of them to change, as when both read an
 instruction that neither needs.
@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_MAX_NODES = 200
-"""Of the branch-and-bound tree."""
+from eqcombine import policy
 
 
 class Old(NamedTuple):
@@ -117,7 +116,7 @@ class _Program:
 
         self._highspy = highspy
         self._solver = solver = highspy.Highs()  # type: ignore[no-untyped-call]
-        settings = {"output_flag": False, "threads": 1, "mip_max_nodes": _MAX_NODES}
+        settings = {"output_flag": False, "threads": 1, "mip_max_nodes": policy.ILP_BRANCHES}
         settings |= {"mip_heuristic_run_feasibility_jump": False}
         for name, value in settings.items():
             solver.setOptionValue(name, value)

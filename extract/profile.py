@@ -1,19 +1,16 @@
 """Carrying `!prof` and `!unpredictable` through the edits of one function."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from eqcombine import policy
 from eqcombine.extract.conditions import Conditions
-from eqcombine.extract.legality.check import Settled
+from eqcombine.extract.legality.check import Approval
 from eqcombine.extract.paths import run_together
-from eqcombine.extract.placement import homes
-from eqcombine.extract.terms import terms_in
 from eqcombine.extract.weights import Evidence, Odds, is_unpredictable
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
-from eqcombine.frontend.ir import Instruction
-from eqcombine.frontend.values import Value
-
-_MAX_REMEMBERED = 8
+from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.values import Term, Value
 
 
 class Profile:
@@ -24,20 +21,21 @@ class Profile:
         """The selects and phis that a value replaced without taking their weights. A select that
         becomes a `sext` may later become a select again."""
 
-    def hints(self, settled: Settled) -> dict[Value, dict[str, str]]:
-        """The attachments of each select of a change. Call this before the change is made."""
-        new, site = settled.change.new, settled.change.site
-        assert site.anchor
-        selects = [term for term in terms_in(new) if term.op == ops.SELECT]
-        old = self._with_remembered([*site.dying, *settled.opened] if selects else site.dying)
-        evidence = Evidence(self.conditions, old)
+    def hints(
+        self, approvals: Sequence[Approval], blocks: Mapping[Term, Block]
+    ) -> dict[Value, dict[str, str]]:
+        """The attachments of each new select, given its block. Call this before the edit."""
+        changes = [each.change for each in approvals]
+        dying = changes[0].site.dying
+        selects = [term for term in blocks if term.op == ops.SELECT]
+        opened = [value for each in approvals for value in each.opened] if selects else []
+        evidence = Evidence(self.conditions, self._with_remembered([*dying, *opened]))
         if not evidence.choices:
             return {}
-        blocks = homes(new, site.anchor.block, self._flow)
-        kept = site.bill(new)
-        marked = evidence.unpredictable(selects, site.dying.keys() - kept.keys())
+        kept = {value for each in changes for value in each.site.needed(each.new)}
+        marked = evidence.unpredictable(selects, dying.keys() - kept)
         hints: dict[Value, dict[str, str]] = {
-            select: {"unpredictable": "!{}"} if select in marked else {} for select in selects
+            each: {"unpredictable": "!{}"} if each in marked else {} for each in selects
         }
         used: set[Instruction] = set()
         for select in selects:
@@ -46,30 +44,31 @@ class Profile:
                 hints[select]["prof"] = odds.node()
                 used.update(odds.sources)
         unused = [each for each, decision in evidence.choices.items() if decision not in used]
-        self._remember(new, [each for each in unused if each.dead or each in site.dying])
+        for change in changes:
+            self._remember(change.new, [each for each in unused if each.dead or each in dying])
         return hints
 
     def replaced(self, old: Value, new: Value) -> None:
         """Pass on what is remembered, from a term or an instruction to what stands for it."""
         self._remember(new, self._remembered.get(old, ()))
 
-    def merge(self, old: Instruction, twin: Instruction) -> None:
-        """Call this before `twin` replaces an equal instruction. It will run just as it did, so
+    def merge(self, old: Instruction, earlier: Instruction) -> None:
+        """Call this before `earlier` replaces an equal instruction. It will run just as it did, so
         the other's weights count only if they are over the same runs."""
         if old.op != ops.SELECT:
             return
-        if is_unpredictable(old) and not is_unpredictable(twin):
-            twin.set_metadata("unpredictable", "!{}")
-        if "prof" in old.metadata and run_together(self._flow, twin.block, old.block):
-            odds = Evidence(self.conditions, (twin, old)).odds(twin.args[0], twin.block)
+        if is_unpredictable(old) and not is_unpredictable(earlier):
+            earlier.set_metadata("unpredictable", "!{}")
+        if "prof" in old.metadata and run_together(self._flow, earlier.block, old.block):
+            odds = Evidence(self.conditions, (earlier, old)).odds(earlier.args[0], earlier.block)
             if odds:
-                self._weighed(twin, odds)
-                twin.set_metadata("prof", odds.node())
+                self._weighed(earlier, odds)
+                earlier.set_metadata("prof", odds.node())
 
     def _remember(self, value: Value, choices: Sequence[Instruction]) -> None:
         if choices and value.args:
             known = dict.fromkeys([*self._remembered.get(value, ()), *choices])
-            self._remembered[value] = list(known)[-_MAX_REMEMBERED:]
+            self._remembered[value] = list(known)[-policy.PROFILE_MEMORY :]
 
     def _with_remembered(self, values: Iterable[Value]) -> list[Value]:
         return [each for value in values for each in (value, *self._remembered.get(value, ()))]

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import highspy
 
 import eqcombine
-from eqcombine.extract.exact import Model, Old, Option, solve
+from eqcombine.extract.ilp import Model, Old, Option, solve
 
 SHARED = (Old(7, (), False, 0), Old(7, (0,), True, 1), Old(7, (0,), True, 2))
 """Two results that read one instruction."""

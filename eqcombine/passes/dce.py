@@ -1,10 +1,10 @@
 """Emptying the blocks that can never run. They and their edges stay, as the skeleton does."""
 
+from eqcombine.extract.editor import Editor
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import taken
 from eqcombine.frontend.ir import Block, Instruction
 from eqcombine.frontend.values import POISON, Constant, Symbol, Value, poison
-from eqcombine.passes.editor import Editor
 
 _STRUCTURAL = (ops.LANDINGPAD, ops.CATCHPAD, ops.CLEANUPPAD, ops.ALLOCA)
 

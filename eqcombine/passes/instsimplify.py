@@ -1,17 +1,14 @@
-"""What needs no search: constants, twins, loads of known values, and what nothing can observe."""
+"""Folds that need no search: constants, undef and poison, and choices with one outcome."""
 
-from collections.abc import Hashable
-
-from eqcombine.extract.placement import location_of, place
+from eqcombine.extract.editor import Editor
 from eqcombine.extract.terms import constant_address
 from eqcombine.frontend import ops
-from eqcombine.frontend.analysis.memory import Memory, is_plain_load, prepare_reuse, unobservable
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.semantics.dag import MAYBE_POISON
 from eqcombine.frontend.semantics.fold import fold
 from eqcombine.frontend.semantics.operations import OPERATIONS, SHIFTS
-from eqcombine.frontend.types import Kind, signed
+from eqcombine.frontend.types import Kind
 from eqcombine.frontend.values import (
     POISON,
     TRUE,
@@ -25,115 +22,16 @@ from eqcombine.frontend.values import (
     splat,
 )
 from eqcombine.frontend.webs import only_input
-from eqcombine.frontend.writer import spell, text_around_operands
-from eqcombine.passes.dead import clear_dead_blocks
-from eqcombine.passes.editor import Editor
-from eqcombine.passes.freezes import thaw
-from eqcombine.passes.hoisting import hoist
-from eqcombine.passes.induction import merge_loop_phis
-from eqcombine.passes.subjects import branched_value
-
-_Earlier = dict[Hashable, Instruction]
-"""The last instruction that had each key."""
+from eqcombine.frontend.writer import spell
+from eqcombine.passes.phis import branched_value
 
 
-def tidy(editor: Editor) -> None:
-    if not editor.due("tidy"):
-        return
-    is_first = editor.look("tidy") is None
-    clear_dead_blocks(editor)
-    _number_values(editor, follows_loads=is_first or editor.is_thorough)
-    for group in unobservable(editor.function, editor.flow):
-        editor.remove(group, "unobservable")
-
-
-def _number_values(editor: Editor, follows_loads: bool) -> None:
-    """One walk down the dominator tree, in which each value meets its earlier twins."""
-    flow = editor.flow
-    memory: Memory | None = None
-    earlier: _Earlier = {}
-    for block in flow.preorder():
-        if block in flow.headers:
-            merge_loop_phis(editor, block)
-        for instruction in block:
-            if instruction.dead:
-                continue
-            if not instruction.pure:
-                if instruction.op == ops.CALL:
-                    _simplify_call(editor, instruction)
-                elif follows_loads and is_plain_load(instruction):
-                    memory = memory or Memory(editor.function, flow)
-                    _forward(editor, instruction, memory.equal_value(instruction))
-            elif not instruction.users:
-                editor.remove([instruction], "unobservable")
-            elif (simpler := _simplified(editor, instruction)) is not None:
-                editor.substitute(instruction, simpler, "fold")
-            elif instruction.op != ops.FREEZE or not thaw(editor, instruction):
-                _meet_twin(editor, instruction, earlier)
-
-
-def _meet_twin(editor: Editor, instruction: Instruction, earlier: _Earlier) -> None:
-    key = _key(instruction)
-    twin = earlier.get(key)
-    if twin and editor.flow.available(twin, instruction):
-        editor.merge(instruction, twin, "common-subexpression")
-    elif twin and not twin.dead and (hoisted := hoist(editor, twin, instruction)):
-        earlier[key] = hoisted
-        earlier |= {_key(u): u for u in hoisted.users if u.pure and u.block is twin.block}
-    else:
-        earlier[key] = instruction
-
-
-def _simplify_call(editor: Editor, call: Instruction) -> None:
+def simplify_call(editor: Editor, call: Instruction) -> None:
     if call.callee == "@llvm.assume" and call.args == [TRUE] and not call.call.has_bundles:
         editor.remove([call], "known-assume")
     # What is no constant may yet become one, by inlining.
     elif call.callee.startswith("@llvm.is.constant.") and isinstance(call.args[0], Constant):
         editor.substitute(call, TRUE, "fold")
-
-
-def _forward(editor: Editor, load: Instruction, value: Value | None) -> None:
-    if value is None or editor.exhausted or load.pinned:
-        return
-    for kept in value.args if isinstance(value, Term) else [value]:
-        if isinstance(kept, Instruction) and kept.op == ops.LOAD:
-            prepare_reuse(kept, load)
-            editor.numbering.reconsider(kept)
-    editor.substitute(load, place(value, load, editor.flow, {}, {}, {}), "known-load")
-
-
-def _key(instruction: Instruction) -> Hashable:
-    op, args = instruction.op, instruction.args
-    if op == ops.PHI:
-        return (
-            instruction.block,
-            instruction.type,
-            frozenset(zip(instruction.incoming, args, strict=True)),
-        )
-    if op == ops.GEP:
-        return _address_key(instruction)
-    if op == ops.OPAQUE:
-        metadata = [pair for pair in instruction.metadata.items() if pair[0] != "dbg"]
-        return *text_around_operands(instruction), *metadata, *args
-    operands = frozenset(args) if OPERATIONS[op].commutes else tuple(args)
-    return op, instruction.type, instruction.imm, operands
-
-
-def _address_key(gep: Instruction) -> Hashable:
-    """The bytes of each step. Equal steps make equal flags mean the same."""
-    steps: list[object] = [gep.args[0]]
-    for index, scale in zip(gep.args[1:], gep.imm, strict=True):
-        if not isinstance(index, Constant) or index.splat is None:
-            steps.append((index, scale))
-        elif offset := signed(index.splat, index.type.bits) * scale:
-            last = steps[-1]
-            if offset < 0 and "nuw" in gep.flags:  # The index is then huge, and its product wraps.
-                steps.append((index, scale))
-            elif isinstance(last, int) and last * offset > 0:
-                steps[-1] = last + offset
-            else:
-                steps.append(offset)
-    return tuple(steps)
 
 
 def _is(value: Value, cell: int) -> bool:
@@ -142,7 +40,8 @@ def _is(value: Value, cell: int) -> bool:
     return isinstance(value, Constant) and value.imm.count(cell) == len(value.imm)
 
 
-def _simplified(editor: Editor, instruction: Instruction) -> Value | None:
+def simplified(editor: Editor, instruction: Instruction) -> Value | None:
+    """A value that may replace a pure instruction. It may also edit an operand in place."""
     op, args, type_ = instruction.op, instruction.args, instruction.type
     if op == ops.PHI:
         is_loop = instruction.block in editor.flow.headers
@@ -152,14 +51,9 @@ def _simplified(editor: Editor, instruction: Instruction) -> Value | None:
         arms = [arm for arm in args[1].args[1:] if not _is(arm, 0)]
         if len(arms) == 1:  # The other arm would trap.
             editor.assign(instruction, [1], arms[0], "nonzero-divisor")
-    if (
-        op == ops.BITCAST
-        and args[0].op == ops.BITCAST
-        and not (instruction.pinned or editor.exhausted)
-    ):
+    if op == ops.BITCAST and args[0].op == ops.BITCAST:
         (source,) = args[0].args  # The cast between could only spread poison to more lanes.
-        cast = source if source.type is type_ else Term(op, type_, (source,))
-        return place(cast, instruction, editor.flow, location_of(instruction), {}, {})
+        return source if source.type is type_ else Term(op, type_, (source,))
     constants = [arg for arg in args if isinstance(arg, Constant)]
     if not constants:
         return None
@@ -239,7 +133,7 @@ def _only_choice(editor: Editor, choice: Instruction, inputs: list[Value]) -> Va
         return others[0] if others else poison(choice.type)
     if len(defined) > 1:
         return None
-    if len(others) > 1 and MAYBE_POISON in editor.judge.definedness.doubts(defined[0]):
+    if len(others) > 1 and MAYBE_POISON in editor.legality.definedness.may_be(defined[0]):
         return None
     top = choice.block.instructions[0] if choice.op == ops.PHI else choice
     return defined[0] if editor.flow.available(defined[0], top) else None

@@ -1,0 +1,26 @@
+"""What the optimizer tells whoever asks to hear of its work."""
+
+from eqcombine.egraph.unit import Saturated
+from eqcombine.extract.legality.check import Approval, Legality
+from eqcombine.extract.weights import Odds
+from eqcombine.frontend.values import Value
+
+
+class Listener:
+    """It overrides what it wants to hear, and must leave the function as it finds it. `Legality`
+    leads to the function and its analyses."""
+
+    def changing(self, legality: Legality, reason: str) -> None:
+        """A change is about to be made."""
+
+    def chose(self, approval: Approval) -> None:
+        """That change was a candidate that passed the legality check."""
+
+    def weighed(self, select: Value, odds: Odds) -> None:
+        """That change gives weights to a select."""
+
+    def extracting(self, legality: Legality) -> None:
+        """The function's e-graph is saturated."""
+
+    def extracted(self, graph: Saturated) -> None:
+        """Every candidate that it offered has been tried."""
