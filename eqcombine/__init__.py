@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from eqcombine.api import hunt as hunt
     from eqcombine.api import optimize as optimize
     from eqcombine.api import verify as verify
-    from eqcombine.comparison.results import Comparison as Comparison
+    from eqcombine.comparison.report import Comparison as Comparison
     from eqcombine.comparison.results import ComparisonTotals as ComparisonTotals
     from eqcombine.comparison.results import FileComparison as FileComparison
     from eqcombine.comparison.results import FunctionComparison as FunctionComparison
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from eqcombine.errors import InputError as InputError
     from eqcombine.explanation.results import ExplainedChange as ExplainedChange
     from eqcombine.explanation.results import Explanation as Explanation
+    from eqcombine.hunting.report import Hunt as Hunt
     from eqcombine.hunting.results import Finding as Finding
-    from eqcombine.hunting.results import Hunt as Hunt
     from eqcombine.hunting.results import Place as Place
     from eqcombine.outcome import FunctionReport as FunctionReport
     from eqcombine.report import Result as Result
@@ -36,14 +36,14 @@ _HOMES = {
     "explain": "api",
     "hunt": "api",
     "verify": "api",
-    "Comparison": "comparison.results",
+    "Comparison": "comparison.report",
     "ComparisonTotals": "comparison.results",
     "FileComparison": "comparison.results",
     "FunctionComparison": "comparison.results",
     "Measure": "comparison.results",
     "Explanation": "explanation.results",
     "ExplainedChange": "explanation.results",
-    "Hunt": "hunting.results",
+    "Hunt": "hunting.report",
     "Finding": "hunting.results",
     "Place": "hunting.results",
     "FunctionReport": "outcome",

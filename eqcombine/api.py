@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, get_args
 from eqcombine.driver import Driver, Settings
 from eqcombine.errors import FailureWarning, InputError
 from eqcombine.files import find_inputs, read_text
-from eqcombine.hunting.results import Hunt, Rival
+from eqcombine.hunting.results import Rival
 from eqcombine.modules import Source, load
 from eqcombine.options import Effort, Engine, Goal, Options, RuleFile
 from eqcombine.report import FileReport, Result
@@ -17,8 +17,9 @@ from eqcombine.report import warnings as faults_in
 from eqcombine.running.resources import Resources
 
 if TYPE_CHECKING:
-    from eqcombine.comparison.results import Comparison
+    from eqcombine.comparison.report import Comparison
     from eqcombine.explanation.results import Explanation
+    from eqcombine.hunting.report import Hunt
     from eqcombine.verification import Verification
 
 PathName = str | os.PathLike[str]
@@ -133,7 +134,7 @@ def hunt(
     order: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-) -> Hunt:
+) -> "Hunt":
     """Find the gains that LLVM leaves in modules, or in folders of them.
 
     The keywords mean what the options of `eqcombine hunt` do. A module that cannot be read is

@@ -4,13 +4,13 @@ import math
 
 from eqcombine.comparison.results import (
     EGRAPH,
-    Comparison,
+    ComparisonResults,
     FileComparison,
     FunctionComparison,
     Verdict,
     rivals,
 )
-from eqcombine.comparison.table import summary_rows
+from eqcombine.comparison.summary import summary_rows
 from eqcombine.pages.shell import (
     Cell,
     Html,
@@ -31,7 +31,7 @@ _NOTE = (
 )
 
 
-def as_page(comparison: Comparison) -> str:
+def as_page(comparison: ComparisonResults) -> str:
     engines, others = comparison.engines, rivals(comparison.engines)
     figures = (_scatter(comparison.functions, rival) for rival in others)
     functions = (
@@ -73,7 +73,7 @@ def _function_row(file: FileComparison, function: FunctionComparison, others: li
     return Row([*cells, "; ".join(problems)], listings)
 
 
-def _file_row(comparison: Comparison, file: FileComparison) -> Row:
+def _file_row(comparison: ComparisonResults, file: FileComparison) -> Row:
     totals = comparison.totals_of(file)
     records = (count for each in totals.versus.values() for count in (each.wins, each.losses))
     return Row([file.input, totals.functions, *totals.instructions.values(), *records, file.error])

@@ -1,12 +1,10 @@
 """What a comparison found, for each function, each file and in total."""
 
-import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Literal
 
 from eqcombine.options import Options
-from eqcombine.report import heading
 
 INPUT, EGRAPH, WORKLIST, INSTCOMBINE = "input", "egraph", "worklist", "instcombine"
 
@@ -114,7 +112,7 @@ class FileComparison:
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class ComparisonResults:
     options: Options
     engines: list[str]
     """The input, the e-graph, and then its rivals."""
@@ -130,40 +128,6 @@ class Comparison:
 
     def totals_of(self, file: FileComparison) -> ComparisonTotals:
         return ComparisonTotals.of(file.functions, self.engines)
-
-    def __str__(self) -> str:
-        from eqcombine.comparison.table import as_text
-
-        return as_text(self)
-
-    def html(self) -> str:
-        from eqcombine.comparison.page import as_page
-
-        return as_page(self)
-
-    def json(self) -> str:
-        report = heading(self.options)
-        del report["options"]["engine"]
-        files = [
-            {
-                "input": file.input,
-                "error": file.error,
-                "totals": asdict(self.totals_of(file)),
-                "functions": [self._entry(function) for function in file.functions],
-            }
-            for file in self.files
-        ]
-        report |= {"engines": self.engines, "totals": asdict(self.totals), "files": files}
-        return json.dumps(report, indent=1) + "\n"
-
-    def _entry(self, function: FunctionComparison) -> dict[str, object]:
-        figures = {
-            name: {engine: getattr(each, name) for engine, each in function.measures.items()}
-            for name in Measure.__slots__
-            if name != "code"
-        }
-        versus = {rival: function.verdict(rival) for rival in rivals(self.engines)}
-        return {"name": function.name, **dict(sorted(figures.items())), "versus": versus}
 
 
 def rivals(engines: Sequence[str]) -> list[str]:

@@ -8,12 +8,12 @@ from functools import partial
 from eqcombine.comparison.llvm_engines import Output, code_sizes, instcombine_outputs
 from eqcombine.comparison.measuring import Versions, measure_all
 from eqcombine.comparison.opt_engine import find_opt, opt_outputs
+from eqcombine.comparison.report import Comparison
 from eqcombine.comparison.results import (
     EGRAPH,
     INPUT,
     INSTCOMBINE,
     WORKLIST,
-    Comparison,
     FileComparison,
     FunctionComparison,
     Measure,
@@ -47,18 +47,18 @@ def compare_sources(
     program = find_opt(passes) if passes else ""
     with Llvm() as llvm, Runner(apart(resources)) as runner:
         files, modules = _read(sources, llvm)
-        columns = {INPUT: [Output(module) for module in modules]}
+        by_engine = {INPUT: [Output(module) for module in modules]}
         size, settings = 2 * sum(module.size for module in modules), Settings(options, resources)
         with Progress(size) if shows_progress else nullcontext() as shown:
-            columns[EGRAPH] = _ours("egraph", modules, settings, shown)
-            columns[WORKLIST] = _ours("worklist", modules, settings, shown)
-        columns[INSTCOMBINE] = instcombine_outputs(modules, runner)
+            by_engine[EGRAPH] = _ours("egraph", modules, settings, shown)
+            by_engine[WORKLIST] = _ours("worklist", modules, settings, shown)
+        by_engine[INSTCOMBINE] = instcombine_outputs(modules, runner)
         for each in passes:
-            columns[f"opt:{each}"] = opt_outputs(modules, program, each, runner, llvm)
-        rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-        measured = iter(_measured(rows, options, runner, sizes))
+            by_engine[f"opt:{each}"] = opt_outputs(modules, program, each, runner, llvm)
+        by_module = [{e: by_engine[e][n] for e in by_engine} for n in range(len(modules))]
+        measured = iter(_measured(by_module, options, runner, sizes))
         files = [file if file.error else replace(file, functions=next(measured)) for file in files]
-    return Comparison(options, list(columns), files)
+    return Comparison(options, list(by_engine), files)
 
 
 def _read(sources: Iterable[Source], llvm: Llvm) -> tuple[list[FileComparison], list[Module]]:
@@ -93,19 +93,19 @@ def _ours(
 
 
 def _measured(
-    rows: Sequence[Outputs], options: Options, runner: Runner, sizes: bool
+    by_module: Sequence[Outputs], options: Options, runner: Runner, sizes: bool
 ) -> list[list[FunctionComparison]]:
-    modules = [output.module for row in rows for output in row.values()]
+    modules = [output.module for outputs in by_module for output in outputs.values()]
     all_bytes = iter(code_sizes(modules, runner) if sizes else [{} for _ in modules])
     work = partial(measure_all, options=options)
     return [
-        list(_functions(row, versions, iter(results), [next(all_bytes) for _ in row]))
-        for (row, versions), results in runner.stream(work, map(_job, rows))
+        list(_functions(outputs, versions, iter(results), [next(all_bytes) for _ in outputs]))
+        for (outputs, versions), results in runner.stream(work, map(_job, by_module))
     ]
 
 
 def _functions(
-    row: Outputs,
+    outputs: Outputs,
     versions: dict[str, Versions],
     priced: Iterator[list[Measure] | Crash],
     file_bytes: Sequence[dict[str, int]],
@@ -123,21 +123,21 @@ def _functions(
                 code=task.text if task else "",
             )
             for (engine, output), measure, code_bytes, task in zip(
-                row.items(), bare, file_bytes, each.tasks, strict=True
+                outputs.items(), bare, file_bytes, each.tasks, strict=True
             )
         }
         yield FunctionComparison(name, measures)
 
 
-def _job(row: Outputs) -> Job[tuple[Outputs, dict[str, Versions]], Versions]:
+def _job(outputs: Outputs) -> Job[tuple[Outputs, dict[str, Versions]], Versions]:
     """A pipeline may delete functions, or add some."""
-    columns = [
+    by_engine = [
         {function_name(text): Task(text, module.context_of(text)) for text in module.functions}
-        for module in (output.module for output in row.values())
+        for module in (output.module for output in outputs.values())
     ]
-    names = dict.fromkeys(name for column in columns for name in column)
-    versions = {name: Versions([column.get(name) for column in columns]) for name in names}
-    return Job((row, versions), list(filter(_is_priceable, versions.values())))
+    names = dict.fromkeys(name for tasks in by_engine for name in tasks)
+    versions = {name: Versions([tasks.get(name) for tasks in by_engine]) for name in names}
+    return Job((outputs, versions), list(filter(_is_priceable, versions.values())))
 
 
 def _is_priceable(versions: Versions) -> bool:

@@ -15,7 +15,7 @@ _TOLERANCE = Fraction(1, 100)
 
 
 def weight_faults(before: Flow, after: Function) -> tuple[int, int]:
-    """How many choices have lost their weights, and how many now state other odds."""
+    """How many decisions have lost their weights, and how many now state other odds."""
     faults = Counter([*_of_selects(before, after), *_of_branches(before.function, after)])
     return faults["lost"], faults["changed"]
 
@@ -53,8 +53,10 @@ def _of_selects(before: Flow, after: Function) -> Iterator[str]:
     """A select is as it was if the input had one with its condition and odds. Any other is held to
     the odds that the input gives for its condition."""
     numbering, old = Conditions(before), before.function
-    twins = dict(_leaves(old))
-    numbering.nodes |= {new: numbering.node(twins[k]) for k, new in _leaves(after) if k in twins}
+    old_leaves = dict(_leaves(old))
+    numbering.nodes |= {
+        new: numbering.node(old_leaves[k]) for k, new in _leaves(after) if k in old_leaves
+    }
     reachable = [each for block in before.order for each in block]
     evidence = Evidence(numbering, reachable)
 

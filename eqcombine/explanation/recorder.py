@@ -8,8 +8,8 @@ from eqcombine.egraph.language.statements import read_rules, shipped_files
 from eqcombine.egraph.unit import Saturated
 from eqcombine.egraph.value_numbering import Edge, ValueNumbering
 from eqcombine.explanation.drawing import Drawing
-from eqcombine.explanation.extraction import drawn
-from eqcombine.explanation.results import ExplainedChange, Explanation, PricedForm, Reason
+from eqcombine.explanation.results import ExplainedChange, Explanation, PricedExpression, Reason
+from eqcombine.explanation.snapshot import drawn
 from eqcombine.explanation.wording import expression, membership
 from eqcombine.extract.change import Change
 from eqcombine.extract.cost import Score
@@ -26,7 +26,7 @@ from eqcombine.options import Options
 from eqcombine.outcome import Task
 from eqcombine.pipeline import optimize_functions
 
-_MAX_RIVALS = 6
+_MAX_RUNNERS_UP = 6
 _NAMELESS = re.compile("\0(\\d+)\0")
 """A new instruction gets its name only when the function is written. Until then it has a number."""
 
@@ -72,7 +72,7 @@ class _Recorder(Listener):
         entry.location = site.source.location
         entry.old = self._priced(site.old, site.total, change)
         entry.new = self._priced(change.new, site.score(change.new), change)
-        entry.rivals = [self._priced(*each, change) for each in change.runners_up[:_MAX_RIVALS]]
+        entry.rivals = [self._priced(*each, change) for each in change.runners_up[:_MAX_RUNNERS_UP]]
         entry.facts = [self._fact(fact.value, fact.known) for fact in change.facts]
 
     def weighed(self, select: Value, odds: Odds) -> None:
@@ -100,14 +100,14 @@ class _Recorder(Listener):
         def named(text: str) -> str:
             return _NAMELESS.sub(lambda match: final[int(match[1])], text)
 
-        def form(priced: PricedForm) -> PricedForm:
+        def renamed(priced: PricedExpression) -> PricedExpression:
             return replace(priced, expression=named(priced.expression))
 
         for each in self._changes:
             for texts in (each.removed, each.added, each.facts, each.weights):
                 texts[:] = map(named, texts)
-            each.old, each.new = each.old and form(each.old), each.new and form(each.new)
-            each.rivals = [form(rival) for rival in each.rivals]
+            each.old, each.new = each.old and renamed(each.old), each.new and renamed(each.new)
+            each.rivals = list(map(renamed, each.rivals))
         return self._changes
 
     def _compare(self) -> None:
@@ -156,8 +156,8 @@ class _Recorder(Listener):
             fact += f", where it is {expression(value, self._name, [value])}"
         return fact
 
-    def _priced(self, value: Value, packed: int, change: Change) -> PricedForm:
+    def _priced(self, value: Value, packed: int, change: Change) -> PricedExpression:
         costs, score = change.site.costs, Score.of(packed)
         unit = costs.simple * (ENTRY_FREQUENCY if costs.weighted else 1)
         spelled = expression(value, self._name, change.site.dying)
-        return PricedForm(spelled, round(score.cost / unit, 3), score.instructions)
+        return PricedExpression(spelled, round(score.cost / unit, 3), score.instructions)

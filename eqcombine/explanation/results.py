@@ -18,7 +18,7 @@ class Reason:
 
 
 @dataclass(frozen=True, slots=True)
-class PricedForm:
+class PricedExpression:
     expression: str
     cost: float
     """Of the instructions that it alone needs, in the units of a function's cost."""
@@ -32,11 +32,11 @@ class ExplainedChange:
     added: list[str] = field(default_factory=list)
     """An instruction that was edited is in both lists."""
     facts: list[str] = field(default_factory=list)
-    old: PricedForm | None = None
-    new: PricedForm | None = None
+    old: PricedExpression | None = None
+    new: PricedExpression | None = None
     """Both are None for a clean-up that needs no search."""
-    rivals: list[PricedForm] = field(default_factory=list)
-    """The other forms that were found, best first. One that costs less than `new` was unsafe."""
+    rivals: list[PricedExpression] = field(default_factory=list)
+    """The runners-up, best first. One that costs less than `new` failed the legality check."""
     weights: list[str] = field(default_factory=list)
     location: str = ""
     """`file:line:column`, from debug info."""
@@ -86,8 +86,8 @@ def _lines(change: ExplainedChange) -> Iterator[str]:
         else:
             yield f"by      {each.name}"
     yield from (f"given   {fact}" for fact in change.facts)
-    forms = [("was", change.old), ("chosen", change.new), *(("lost", f) for f in change.rivals)]
-    for word, form in forms:
-        if form:
-            yield f"{word:8}cost {form.cost:,.2f} in {form.instructions}: {form.expression}"
+    lost = (("lost", each) for each in change.rivals)
+    for word, priced in ("was", change.old), ("chosen", change.new), *lost:
+        if priced:
+            yield f"{word:8}cost {priced.cost:,.2f} in {priced.instructions}: {priced.expression}"
     yield from (f"weights {origin}" for origin in change.weights)

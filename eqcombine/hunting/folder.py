@@ -1,14 +1,14 @@
 """The folder that a hunt writes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from eqcombine.errors import InputError
 from eqcombine.files import make_folder, reporting, require_writable, same_file, write_atomically
-from eqcombine.hunting.results import Finding, Hunt
+from eqcombine.hunting.results import Finding
 from eqcombine.terminal import printable
 
-_RULES, _JSON, _PAGE = "found.rules", "index.json", "index.html"
+RULES, JSON, PAGE = "found.rules", "index.json", "index.html"
 
 _MARK = "; Found by eqcombine hunt."
 _SHOWN_PLACES = 5
@@ -17,22 +17,22 @@ _SHOWN_PLACES = 5
 def check_folder(folder: Path, inputs: Iterable[Path]) -> None:
     """Fail before the work is done, and not after."""
     make_folder(folder)
-    require_writable(folder / _JSON)
-    ours = [folder / _RULES, folder / _JSON, folder / _PAGE]
+    require_writable(folder / JSON)
+    ours = [folder / RULES, folder / JSON, folder / PAGE]
     for path in inputs:
         is_finding = same_file(path.parent, folder) and _is_finding(path)
         if is_finding or any(same_file(path, each) for each in ours):
             raise InputError(f"{path}: the hunt would replace this input; give -o another folder")
 
 
-def write_folder(hunt: Hunt, folder: Path) -> None:
+def write_folder(folder: Path, findings: Iterable[Finding], index: Mapping[str, str]) -> None:
+    """`index` has the content of each file that is no finding, by its name."""
     make_folder(folder)
     earlier = set(filter(_is_finding, folder.glob("*.ll")))
-    files = {folder / finding.file: _content(finding) for finding in hunt.findings}
+    files = {folder / finding.file: _content(finding) for finding in findings}
     for path in files:
         if path.exists() and path not in earlier:
             raise InputError(f"{path}: it is in the way of a finding; give -o another folder")
-    index = {_RULES: hunt.rules(), _PAGE: hunt.html(), _JSON: hunt.json()}
     files |= {folder / name: content for name, content in index.items()}
     for path, content in files.items():
         write_atomically(path, content)

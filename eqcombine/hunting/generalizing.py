@@ -124,7 +124,7 @@ class _Lowered:
         symbols = dict(zip(symbolic, _SYMBOLS, strict=False))
         left = _bare(self._spell(self._old, symbols, on_left=True))
         right = _bare(self._spell(self._new, symbols))
-        guards = [form.format(self._spell(node, symbols)) for form, node in self._guards]
+        guards = [template.format(self._spell(node, symbols)) for template, node in self._guards]
         return f"{left} => {right}  if {' and '.join(guards)}" if guards else f"{left} => {right}"
 
     def _spell(self, node: int, symbols: dict[int, str], on_left: bool = False) -> str:
@@ -150,11 +150,11 @@ class _Lowered:
     def _derived(self, node: int, symbols: dict[int, str]) -> str:
         values, type_ = self._dag.values, self._dag.nodes[node].type
         alike = [each for each in symbols if self._dag.nodes[each].type is type_]
-        for forms, count in (_OF_ONE, 1), (_OF_TWO, 2):
-            for form, compute in forms.items():
+        for templates, count in (_OF_ONE, 1), (_OF_TWO, 2):
+            for template, compute in templates.items():
                 for chosen in permutations(alike, count):
                     if compute(*(values[each] for each in chosen)) & type_.mask == values[node]:
-                        return form.format(*(symbols[each] for each in chosen))
+                        return template.format(*(symbols[each] for each in chosen))
         return ""
 
 

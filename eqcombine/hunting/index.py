@@ -3,7 +3,7 @@
 from textwrap import shorten
 from urllib.parse import quote
 
-from eqcombine.hunting.results import Finding, Hunt
+from eqcombine.hunting.results import Finding, HuntResults
 from eqcombine.pages.shell import Link, Listing, Row, element, live_table, page
 
 _COLUMNS = ["finding", "count", "gain", "saving", "instructions", "found by", "where", "rule"]
@@ -15,7 +15,7 @@ _NOTE = (
 )
 
 
-def as_text(hunt: Hunt) -> str:
+def as_text(hunt: HuntResults) -> str:
     lines = ["count  saving  finding"] if hunt.findings else []
     for finding in hunt.findings[:_SHOWN]:
         lines.append(f"{finding.count:5}  {finding.saving:6.1f}  {finding.file}")
@@ -26,7 +26,7 @@ def as_text(hunt: Hunt) -> str:
     return "\n".join([*lines, _summary(hunt)])
 
 
-def as_page(hunt: Hunt) -> str:
+def as_page(hunt: HuntResults) -> str:
     return page(
         "eqcombine hunt",
         element("p", _summary(hunt)),
@@ -62,7 +62,7 @@ def _where(finding: Finding, shown: int) -> str:
     return ", ".join(places[:shown]) + more
 
 
-def _summary(hunt: Hunt) -> str:
+def _summary(hunt: HuntResults) -> str:
     findings, rival = hunt.findings, {"o2": "-O2", "instcombine": "InstCombine"}[hunt.llvm]
     places = sum(each.count for each in findings)
     return (

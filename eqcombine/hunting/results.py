@@ -1,15 +1,12 @@
 """What a hunt found."""
 
-import json
-import os
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Literal
 
 from eqcombine.options import Options
-from eqcombine.report import heading
 
 Rival = Literal["o2", "instcombine"]
+"""The passes of LLVM that must miss a finding."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +27,7 @@ class Finding:
     name: str
     """Its rank and its operations, as in `001-add-shl`."""
     code: str
-    """A module with `@src` and `@tgt`, for the commonest of the forms that share its shape."""
+    """A module with `@src` and `@tgt`, for the commonest of its variants."""
     gain: float
     """The cost saved in `code`, in simple instructions."""
     saving: float
@@ -57,7 +54,7 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True)
-class Hunt:
+class HuntResults:
     options: Options
     llvm: Rival
     findings: list[Finding]
@@ -69,31 +66,3 @@ class Hunt:
     """Functions and examples that were given up on."""
     errors: list[str]
     """Inputs that could not be read, or on which LLVM failed."""
-
-    def __str__(self) -> str:
-        from eqcombine.hunting.index import as_text
-
-        return as_text(self)
-
-    def html(self) -> str:
-        from eqcombine.hunting.index import as_page
-
-        return as_page(self)
-
-    def json(self) -> str:
-        report = heading(self.options)
-        report |= {key: value for key, value in asdict(self).items() if key not in report}
-        for entry, finding in zip(report["findings"], self.findings, strict=True):
-            entry.update(file=finding.file, count=finding.count)
-        return json.dumps(report, indent=1) + "\n"
-
-    def rules(self) -> str:
-        """The rules of the findings, as a file for `--rules`."""
-        distinct = {each.rule.partition(": ")[2]: each.rule for each in reversed(self.findings)}
-        return "".join(f"{rule}\n" for rule in sorted(distinct.values()) if rule)
-
-    def write(self, folder: str | os.PathLike[str]) -> None:
-        """A file for each finding, the index and the rules, in place of an earlier hunt's."""
-        from eqcombine.hunting.folder import write_folder
-
-        write_folder(self, Path(folder))

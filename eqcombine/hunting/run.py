@@ -10,11 +10,12 @@ from typing import NamedTuple, TypeVar
 from eqcombine.driver import Driver, Settings
 from eqcombine.errors import InputError
 from eqcombine.frontend.module import Module, function_name
+from eqcombine.hunting.collecting import CollectedChange, collect_changes
 from eqcombine.hunting.confirming import Missed, after_llvm, confirm
 from eqcombine.hunting.example import Example
 from eqcombine.hunting.generalizing import generalize
-from eqcombine.hunting.results import Finding, Hunt, Place, Rival
-from eqcombine.hunting.sighting import Sighting, sightings
+from eqcombine.hunting.report import Hunt
+from eqcombine.hunting.results import Finding, Place, Rival
 from eqcombine.limits import exceeded_limit
 from eqcombine.locations import locate
 from eqcombine.modules import Llvm, Source, load
@@ -40,18 +41,18 @@ class _Occurrence(NamedTuple):
 
 @dataclass(slots=True)
 class _Merged:
-    """The forms that have one shape."""
+    """The variants that have one shape."""
 
-    forms: Counter[Missed]
+    variants: Counter[Missed]
     occurrences: list[_Occurrence]
 
     @property
     def commonest(self) -> Missed:
-        return self.forms.most_common(1)[0][0]
+        return self.variants.most_common(1)[0][0]
 
     @property
     def saving(self) -> float:
-        return round(sum(form.gain * count for form, count in self.forms.items()), 2)
+        return round(sum(variant.gain * count for variant, count in self.variants.items()), 2)
 
 
 def hunt_sources(
@@ -69,7 +70,7 @@ def hunt_sources(
     ):
         modules = hunter.after_llvm(sources, driver.llvm, runner)
         with Progress() if shows_progress else nullcontext() as progress:
-            hunter.sight(modules, runner, progress)
+            hunter.collect(modules, runner, progress)
         merged = hunter.merge(runner)
         rules = hunter.each(generalize, [each.commonest.example for each in merged], runner)
     findings = [_finding(n + 1, each, rules[n] or "") for n, each in enumerate(merged)]
@@ -89,7 +90,7 @@ class _Hunter:
         self._progress: Progress | None = None
 
     def advance(self, instructions: int) -> None:
-        """The bar shows only the sighting, which takes most of the time."""
+        """The bar shows only the optimizing, which takes most of the time."""
         if self._progress:
             self._progress.advance(instructions)
 
@@ -115,7 +116,7 @@ class _Hunter:
                 modules.append((name, Module(result)))
         return modules
 
-    def sight(
+    def collect(
         self, modules: list[tuple[str, Module]], runner: Runner, progress: Progress | None
     ) -> None:
         jobs = []
@@ -125,7 +126,7 @@ class _Hunter:
             jobs.append(Job((name, module, tasks), tasks))
             if progress:
                 progress.found(0, size_of(tasks))
-        self._progress, work = progress, partial(sightings, options=self._options)
+        self._progress, work = progress, partial(collect_changes, options=self._options)
         for (name, module, tasks), results in runner.stream(work, jobs, _FUNCTIONS):
             for task, result in zip(tasks, results, strict=True):
                 function = function_name(task.text)
@@ -135,7 +136,7 @@ class _Hunter:
                     self._note(result, name, function, module)
         self._progress = None
 
-    def _note(self, found: list[Sighting], name: str, function: str, module: Module) -> None:
+    def _note(self, found: list[CollectedChange], name: str, function: str, module: Module) -> None:
         for each in found:
             if each.example is None:
                 self.unproved += 1
@@ -152,7 +153,7 @@ class _Hunter:
         for example, missed in zip(seen, self.each(work, list(seen), runner), strict=True):
             if missed:
                 merged = shapes.setdefault(example.shape, _Merged(Counter(), []))
-                merged.forms[missed] += len(seen[example])
+                merged.variants[missed] += len(seen[example])
                 merged.occurrences += seen[example]
         return sorted(shapes.values(), key=lambda each: (-each.saving, each.commonest.example.text))
 
@@ -179,7 +180,7 @@ def _finding(rank: int, merged: _Merged, rule: str) -> Finding:
         missed.example.text,
         missed.gain,
         merged.saving,
-        sum(form.instructions * count for form, count in merged.forms.items()),
+        sum(variant.instructions * count for variant, count in merged.variants.items()),
         [reason for reason, _ in reasons.most_common()],
         rule and f"found-{name}: {rule}",
         [each.place for each in merged.occurrences],

@@ -17,7 +17,7 @@ from eqcombine.running.pool import Crash
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class CollectedChange:
     example: Example | None
     """None if it is not proved apart from its function."""
     reasons: tuple[str, ...]
@@ -26,23 +26,23 @@ class Sighting:
     """The `!dbg` node, if there is one."""
 
 
-def sightings(tasks: Sequence[Task], options: Options) -> list[list[Sighting] | Crash]:
-    """For each function, its sightings or else what failed."""
-    watcher = _Watcher()
-    outcomes = optimize_functions(tasks, options, watcher)
+def collect_changes(tasks: Sequence[Task], options: Options) -> list[list[CollectedChange] | Crash]:
+    """For each function, its changes or else what failed."""
+    collector = _Collector()
+    outcomes = optimize_functions(tasks, options, collector)
     return [
         Crash(outcome.report.reason)
         if outcome.report.status == "failed"
-        else watcher.seen.get((task.context, outcome.report.name), [])
+        else collector.seen.get((task.context, outcome.report.name), [])
         for task, outcome in zip(tasks, outcomes, strict=True)
     ]
 
 
-class _Watcher(Listener):
+class _Collector(Listener):
     _legality: Legality
 
     def __init__(self) -> None:
-        self.seen: dict[tuple[Context, str], list[Sighting]] = {}
+        self.seen: dict[tuple[Context, str], list[CollectedChange]] = {}
 
     def changing(self, legality: Legality, reason: str) -> None:
         self._legality = legality
@@ -51,7 +51,7 @@ class _Watcher(Listener):
         site, reasons = approval.change.site, tuple(approval.change.reasons)
         function, example = site.flow.function, _example(self._legality, approval)
         seen = self.seen.setdefault((function.context, function.name[1:]), [])
-        seen.append(Sighting(example, reasons, site.source.name, site.source.location))
+        seen.append(CollectedChange(example, reasons, site.source.name, site.source.location))
 
 
 def _example(legality: Legality, approval: Approval) -> Example | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from eqcombine.comparison.results import (
     EGRAPH,
     INPUT,
-    Comparison,
+    ComparisonResults,
     ComparisonTotals,
     Record,
     rivals,
@@ -54,7 +54,7 @@ def _figure(number: float | None, base: float | None, digits: int) -> str:
     return f"{number:,.{digits}f}" + (f" ({number / base - 1:+.1%})" if base else "")
 
 
-def _problems(comparison: Comparison) -> list[str]:
+def _problems(comparison: ComparisonResults) -> list[str]:
     found = [
         f"{file.input}: @{function.name}: {engine} {measure.problem}"
         for file in comparison.files
@@ -67,7 +67,7 @@ def _problems(comparison: Comparison) -> list[str]:
     return found
 
 
-def as_text(comparison: Comparison) -> str:
+def as_text(comparison: ComparisonResults) -> str:
     parts = [_aligned(summary_rows(comparison.totals))]
     files = [file for file in comparison.files if not file.error]
     if 1 < len(files) <= _MAX_FILES:
@@ -79,7 +79,7 @@ def as_text(comparison: Comparison) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _extremes(comparison: Comparison, rival: str) -> Iterator[str]:
+def _extremes(comparison: ComparisonResults, rival: str) -> Iterator[str]:
     for verdict, title in ("win", "wins over"), ("loss", "losses to"):
         found = [
             (file.input, each.name, each.measures[EGRAPH], each.measures[rival])
