@@ -70,7 +70,7 @@ class Effort:
         return next(schedule for most, schedule in self.schedules if instructions <= most)
 
 
-_START = (Pass.SIMPLIFY_WITH_LOADS, Pass.SHUFFLES, Pass.SATURATE, Pass.PEEPHOLES)
+_START = (Pass.SIMPLIFY_WITH_LOADS, Pass.SHUFFLES, Pass.PEEPHOLES, Pass.SATURATE)
 _ROUND = (*_START, Pass.LANES, Pass.SIMPLIFY_WITH_LOADS, Pass.WINDOWS)
 _SEARCH = (*_ROUND, Pass.SIMPLIFY_WITH_LOADS, Pass.SUPEROPTIMIZE)
 _END = (Pass.SIMPLIFY_WITH_LOADS,)

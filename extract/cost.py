@@ -6,7 +6,6 @@ from math import inf
 from typing import NamedTuple
 
 from eqcombine import policy
-from eqcombine.extract.live_ranges import Extension
 from eqcombine.extract.targets import target_of
 from eqcombine.extract.targets.target import COMMON_PRICES, SIMPLE, Fold, Group, Target
 from eqcombine.frontend import ops
@@ -110,6 +109,8 @@ class Costs:
         self.tolerated_slowdown = inf if self.weighted else policy.SLOWDOWN_FOR_SIZE
         """For speed there is no such limit, since the score itself counts time."""
         self.simple = SIMPLE
+        self.spill = SIMPLE
+        """The price of a spill or a copy. With none, live ranges do not count."""
         self.noise = 0 if self.weighted else COMMON_PRICES[Group.ADDRESS].size
         """A saving in size that the code generator would most likely have made itself."""
 
@@ -143,7 +144,8 @@ class Costs:
         first, last = value.args[0], value.args[-1]
         if isinstance(last, Constant):
             tests_flags = last.splat == 0 and value.op in _TESTS_FLAGS
-            return _FLAGS_DISCOUNT if tests_flags and first.op in self.target.sets_flags else 0
+            is_free = tests_flags and first.op in self.target.sets_flags and _is_needed(first)
+            return _FLAGS_DISCOUNT if is_free else 0
         if value.op in self._absorbing:
             for operand in (last,) if value.op == ops.SUB else (first, last):
                 if any(value.op in self.target.folds.get(each, ()) for each in _folds(operand)):
@@ -177,10 +179,6 @@ class Costs:
             return Group.SEQUENCE if scales else Group.FREE
         return Group.ADDRESS if scales[0] in self.target.address_scales else Group.MULTIPLY
 
-    def holding(self, extension: Extension) -> int:
-        """Of a longer live range. One more register only breaks ties."""
-        return self.simple if extension is Extension.SPILL else int(extension)
-
     def score(self, value: Value, weight: int) -> int:
         operands = 0
         for arg in value.args:
@@ -211,6 +209,11 @@ def _folds(operand: Value) -> tuple[Fold, ...]:
     if operand.op in SHIFTS:
         return (Fold.SHIFT,)
     return (Fold.COMPLEMENT,) if operand.op == ops.XOR and last.splat == last.type.mask else ()
+
+
+def _is_needed(operand: Value) -> bool:
+    """Whether more than tests read it, so that it is computed in any case."""
+    return isinstance(operand, Instruction) and not all(u.type.is_bool for u in operand.users)
 
 
 def _truth_value_group(value: Value) -> Group | None:

@@ -1,10 +1,11 @@
 """Whether changes pay: the new code against the old, both priced by the same cost model."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from eqcombine.extract.change import Change
 from eqcombine.extract.cost import Score
-from eqcombine.extract.live_ranges import extension, lifetime, read_points
+from eqcombine.extract.live_ranges import Extension, extension, lifetime, read_points
 from eqcombine.extract.placement import Placement
 from eqcombine.extract.site import Site
 from eqcombine.frontend.ir import Instruction, Local
@@ -36,12 +37,16 @@ def pays(changes: Sequence[Change], placement: Placement) -> bool:
     if new_time / costs.tolerated_slowdown > old_time:
         return False
 
+    added = _extensions(site, placement.reads, placement.positions, gone)
+    if any(added):
+        added.subtract(_extensions(site, _reads_of(gone), {}, gone))
     saving = Score.of(site.total).cost - Score.of(total).cost
-    added = _holding(site, placement.reads, placement.positions, gone)
-    freed = _holding(site, _reads_of(gone), {}, gone) if added else 0
-    burden = (added - freed) * site.weight(site.block)
-    # Breaking even is enough for one change, which leaves fewer instructions where they were.
-    return burden <= 0 or burden < saving or (burden == saving and len(changes) == 1)
+    spills = added[Extension.SPILL] * costs.spill * site.weight(site.block)
+    if spills > 0:
+        # A hoisted term must do better than break even, since it lengthens paths that ignore it.
+        return spills < saving or (spills == saving and len(changes) == 1)
+    # One more register only breaks a tie.
+    return site.saves(total) or spills < 0 or added[Extension.INSTRUCTIONS] <= 0 or not costs.spill
 
 
 def _reads_of(instructions: Collection[Instruction]) -> dict[Value, list[Instruction]]:
@@ -53,17 +58,17 @@ def _reads_of(instructions: Collection[Instruction]) -> dict[Value, list[Instruc
     return reads
 
 
-def _holding(
+def _extensions(
     site: Site,
     reads: Mapping[Value, list[Instruction]],
     positions: Mapping[Term, Instruction],
     gone: Collection[Instruction],
-) -> int:
-    """The cost of keeping values alive until these reads, where nothing else keeps them alive."""
-    total = 0
+) -> Counter[Extension]:
+    """What live ranges must cross to reach these reads, where nothing else keeps them alive."""
+    found: Counter[Extension] = Counter()
     for value, readers in reads.items():
         if isinstance(value, Local):
-            total += site.costs.holding(extension(value, readers, gone, site.flow))
+            found[extension(value, readers, gone, site.flow)] += 1
         elif isinstance(value, Term) and len(set(readers)) > 1:
-            total += site.costs.holding(lifetime(positions[value], readers, gone, site.flow))
-    return total
+            found[lifetime(positions[value], readers, gone, site.flow)] += 1
+    return found

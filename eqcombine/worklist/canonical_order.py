@@ -7,7 +7,6 @@ from math import inf
 
 from eqcombine.extract.cost import Costs
 from eqcombine.extract.editor import Editor
-from eqcombine.extract.live_ranges import Extension
 from eqcombine.extract.site import Site
 from eqcombine.frontend.values import Value
 
@@ -22,14 +21,11 @@ class Counting(Costs):
 
     def __init__(self, costs: Costs) -> None:
         super().__init__("size", costs.target, costs.layout)
-        self.tolerated_slowdown = inf
+        self.tolerated_slowdown, self.spill = inf, 0
         self.simple += _INSTRUCTION
 
     def cost(self, value: Value) -> int:
         return _INSTRUCTION + super().cost(value)
-
-    def holding(self, extension: Extension) -> int:
-        return 0
 
 
 _counting = lru_cache(maxsize=8)(Counting)
