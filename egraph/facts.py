@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import reduce
 from typing import NamedTuple
 
+from eqcombine import policy
 from eqcombine.egraph.analysis.recurrences import invariant
 from eqcombine.egraph.analysis.transfer import join
 from eqcombine.egraph.canonical import Overlay, analysed
@@ -92,6 +93,14 @@ class Facts:
     def birth(self, value: Value) -> int:
         """The time at which the walk met a value. What it knew then has been tried on that."""
         return self._born.get(value, 0)
+
+    def learnt_at(self, node: int) -> int:
+        """The time of the latest fact about a node."""
+        return self.origins[node][-1][0]
+
+    def compares_of(self, node: int) -> list[int]:
+        """The latest known compares that read a node."""
+        return self.relations.get(node, [])[-policy.WINDOW_COMPARES :]
 
     def walk(self) -> Iterator[Instruction]:
         """Each reachable instruction, while the state is that just before it."""

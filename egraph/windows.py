@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from eqcombine import policy
 from eqcombine.egraph.analysis.backward import operands_under
 from eqcombine.egraph.analysis.transfer import transfer
-from eqcombine.egraph.canonical import Canonical, Overlay, analysed
+from eqcombine.egraph.canonical import COMPARES, Canonical, Overlay, analysed
 from eqcombine.egraph.facts import Fact, Facts
 from eqcombine.egraph.language.patterns import DEFINED
 from eqcombine.egraph.normal_forms import unit_of
-from eqcombine.egraph.relevance import Held, Relevance, Scope, relations
 from eqcombine.egraph.saturation.schema import SIGNATURES
 from eqcombine.egraph.unit import Unit
+from eqcombine.egraph.window_filter import Contents, Scope, WindowFilter
 from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.dag import Node
 from eqcombine.frontend.semantics.known import Known
@@ -24,6 +25,7 @@ _DEPTH, _SIZE = 4, 14
 
 _RESIZES = {ops.ZEXT, ops.SEXT, ops.TRUNC}
 """These do not count towards a window's depth."""
+_MIN_MAX = {ops.UMIN, ops.UMAX, ops.SMIN, ops.SMAX}
 _PARTIAL = {name for name, each in OPERATIONS.items() if each.trap or each.poison}
 
 
@@ -65,21 +67,21 @@ def open_window(
     count too.
     """
     numbering, dag = facts.numbering, facts.numbering.dag
-    relevance = scope and Relevance(roots, facts, scope, since)
-    if relevance and not (hopeful or relevance.is_possible()):
+    window_filter = scope and WindowFilter(roots, facts, scope, since)
+    if window_filter and not (hopeful or window_filter.is_possible()):
         return None
     inner, leaves = _reach(roots, hopeful)
     tops = [(root, numbering.node(root)) for root in roots]
     cut = {numbering.node(leaf) for leaf in leaves} - {numbering.node(value) for value in inner}
-    held: Held = {}
+    held: Contents = {}
     for _, node in tops:
         _hold(dag, node, cut, 3 * _DEPTH, held)
     flags = _flag_facts(inner, facts)
-    related = relations(held, facts)
-    if relevance and not relevance.is_likely(held, flags, related):
+    related = _known_compares(held, facts)
+    if window_filter and not window_filter.is_likely(held, flags, related):
         return None
     for node in related:
-        _hold(dag, node, set(), 3, held)
+        _hold(dag, node, set(), policy.WINDOW_COMPARE_DEPTH, held)
     places = {node: place for place, node in enumerate(held)}
     nodes: list[Node] = []
     known = []
@@ -138,7 +140,7 @@ def _is_lane_wise(value: Value) -> bool:
     return bool(operation.signature or operation.fields) or value.op == ops.GEP
 
 
-def _hold(dag: Canonical, node: int, cut: set[int], depth: int, held: Held) -> None:
+def _hold(dag: Canonical, node: int, cut: set[int], depth: int, held: Contents) -> None:
     """Add a node after its operands, noting whether the window sees what it is."""
     if node not in held:
         op, type_, args = dag.nodes[node][:3]
@@ -148,6 +150,49 @@ def _hold(dag: Canonical, node: int, cut: set[int], depth: int, held: Held) -> N
         for arg in args if is_open else ():
             _hold(dag, arg, cut, depth - 1, held)
         held[node] = is_open or op == ops.CONST
+
+
+def _known_compares(contents: Contents, facts: Facts) -> list[int]:
+    """The latest compares outside a window whose known outcomes could be of use in it."""
+    nearby = dict.fromkeys(each for node in contents for each in facts.compares_of(node))
+    if not nearby:
+        return []
+    nodes = facts.numbering.dag.nodes
+    decides = any(
+        is_inner and (nodes[node].type.is_bool or nodes[node].op in _MIN_MAX)
+        for node, is_inner in contents.items()
+    )
+    useful = [each for each in nearby if _is_useful(each, contents, facts, decides)]
+    return sorted(useful, key=facts.learnt_at)[-policy.WINDOW_COMPARES :]
+
+
+def _is_useful(compare: int, contents: Contents, facts: Facts, decides: bool) -> bool:
+    """`decides` says whether the window has a test, a minimum or a maximum."""
+    dag = facts.numbering.dag
+    op, _, args = dag.nodes[compare][:3]
+    has_constant = dag.nodes[args[-1]].op == ops.CONST
+    excludes_constant = op == ops.EQ and has_constant and not facts.known[compare].value
+    if compare in contents or (excludes_constant and not decides):
+        return False
+    if op in COMPARES and args[0] in contents and args[1] in dag.values:
+        # The operand's range already says as much, unless a value inside that range is excluded.
+        known = facts.known.get(args[0])
+        return excludes_constant and (known is None or dag.values[args[1]] in known)
+    if _is_computed_from(dag, compare, contents, policy.WINDOW_COMPARE_DEPTH - 1):
+        return True
+    # An order between a value in the window and one outside may decide a test by transitivity.
+    is_order = op != ops.EQ and not has_constant
+    variables = (arg for arg in args if dag.nodes[arg].op != ops.CONST)
+    return decides and is_order and any(arg in contents for arg in variables)
+
+
+def _is_computed_from(dag: Canonical, node: int, contents: Contents, depth: int) -> bool:
+    op, _, args = dag.nodes[node][:3]
+    if node in contents or op == ops.CONST:
+        return True
+    return bool(depth and args) and all(
+        _is_computed_from(dag, a, contents, depth - 1) for a in args
+    )
 
 
 def _flag_facts(inner: dict[Value, Flags], facts: Facts) -> dict[int, Flags]:

@@ -102,6 +102,23 @@ REVISITED_USERS = 2
 
 # The e-graph: normal forms, facts, windows and saturation.
 
+SYNTHESIZED_TERMS = 3
+"""The equally small terms that one search of a truth table or a decision table offers."""
+LOGIC_GATES, LOGIC_INPUTS = 12, 7
+"""The largest circuit that gets a truth table."""
+LOGIC_ENUMERATED = {1: 1, 2: 2, 3: 6, 4: 4}
+"""For each number of inputs, every circuit of up to so many gates is enumerated."""
+DECISION_SIZE, DECISION_VARIABLES, DECISION_FACTS = 18, 5, 3
+"""The operations, inputs and known compares of an expression that gets a decision table."""
+DECISION_CONDITIONS, DECISION_DEPTH = 12, 2
+"""The conditions that the search of a decision table tries, and how deep it nests selects."""
+DECISION_CLAMP_BOUNDS = 5
+"""Clamps are tried only where there are at most so many values to take their bounds from."""
+WINDOW_FILTER_DEPTH = 6
+"""The levels of operands in which a fact is looked for, before a window is built."""
+WINDOW_COMPARES, WINDOW_COMPARE_DEPTH = 4, 3
+"""The known compares that are copied into a window, and the levels of nodes that each brings."""
+
 
 # Extraction: the search for terms, selection and pricing.
 

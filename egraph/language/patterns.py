@@ -33,7 +33,7 @@ _OPERATORS: dict[type[ast.AST], Opcode] = {
 }  # fmt: skip
 _LITERALS: dict[str, int | float | str] = {"inf": math.inf, "nan": math.nan, "SMIN": "SMIN"}
 _ANNOTATIONS = {"int": Kind.INT, "bool": Kind.INT, "float": Kind.FLOAT, "ptr": Kind.POINTER}
-_FLAGS = {flag for each in OPERATIONS.values() for flag in each.flags} | FAST_MATH | {DEFINED}
+FLAGS = FAST_MATH | {flag for each in OPERATIONS.values() for flag in each.flags} | {DEFINED}
 
 
 class PatternError(Exception):
@@ -143,7 +143,7 @@ class PatternReader:
     def _call(self, name: str, args: list[Pattern]) -> Pattern:
         if name in OPERATIONS and OPERATIONS[Opcode(name)].signature:
             return self.operation(Opcode(name), args)
-        if name not in {"width", *QUERIES, *_ANNOTATIONS, *_FLAGS}:
+        if name not in {"width", *QUERIES, *_ANNOTATIONS, *FLAGS}:
             raise PatternError(f"there is no operation `{name}`")
         if len(args) != 1:
             raise PatternError(f"`{name}` takes one operand")

@@ -1,13 +1,14 @@
 """The rule language: from the text of a `.rules` file to statements, one for each named rule."""
 
 import ast
-import copy
 import itertools
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+
+from eqcombine.egraph.language.mirror import conditions_of, map_operands, mirror_image
 
 _SHIPPED = Path(__file__).parents[1] / "rules"
 _PRELUDE = "common.rules"
@@ -17,7 +18,10 @@ _MAX_LENGTH = 2000
 """Limits on one rule: how many it may stand for, and its characters and expanded terms."""
 
 _ENTRY = re.compile(r"^\S.*(?:\n(?:[ \t].*)?$)*", re.MULTILINE)
-_RULE = re.compile(r"([\w-]+):(.+?)(<=>|=>|~>)(.+?)(?:\bif\b(.+?))?((?:\bfor\b.+)?)")
+_RULE = re.compile(
+    r"(?P<mirrored>mirrored )?(?P<name>[\w-]+):(?P<left>.+?)(?P<arrow><=>|=>|~>)(?P<right>.+?)"
+    r"(?:\bif\b(?P<guard>.+?))?(?P<family>(?:\bfor\b.+)?)"
+)
 _LET = re.compile(r"let (\w+)(?:\(([\w, ]*)\))? *=(.+)")
 _NAMED_LOGIC = re.compile(r"(^|[(,=] ?|\bin )(and|or)\b(?=\(|,|\)| for| *$)")
 
@@ -42,6 +46,8 @@ class Statement:
     """The rule as it was written, after its name."""
     shipped: bool
     """Whether it is one of our own rules."""
+    mirrored: bool
+    """Whether the rule also stands for its mirror image."""
 
     def error(self, cause: str) -> RuleError:
         member = f" ({self.member})" if self.member else ""
@@ -84,10 +90,13 @@ def _read(file: str, text: str, definitions: _Definitions) -> Iterator[Statement
             if let := _LET.fullmatch(source):
                 _define(let, definitions)
             elif rule := _RULE.fullmatch(source):
-                if rule[1] in seen:
-                    raise SyntaxError(f"another rule is already named {rule[1]}")
-                seen.add(rule[1])
-                yield from _family(rule, place, definitions, shipped)
+                if rule["name"] in seen:
+                    raise SyntaxError(f"another rule is already named {rule['name']}")
+                seen.add(rule["name"])
+                for statement in _family(rule, place, definitions, shipped):
+                    yield statement
+                    if statement.mirrored:
+                        yield _mirror(statement)
             else:
                 raise SyntaxError("expected `name: pattern => result` or `let name = ...`")
         except SyntaxError as error:
@@ -116,24 +125,39 @@ def _define(let: re.Match[str], definitions: _Definitions) -> None:
 def _family(
     rule: re.Match[str], place: str, definitions: _Definitions, shipped: bool
 ) -> Iterator[Statement]:
-    clauses = [_choices(clause, definitions) for clause in re.split(r"\bfor\b", rule[6])[1:]]
-    left, right, guard = _parse(rule[2]), _parse(rule[4]), rule[5] and _parse(rule[5])
+    clauses = [_choices(each, definitions) for each in re.split(r"\bfor\b", rule["family"])[1:]]
+    left, right = _parse(rule["left"]), _parse(rule["right"])
+    guard = rule["guard"] and _parse(rule["guard"])
     for count, picks in enumerate(itertools.product(*clauses)):
         if count == MAX_INSTANCES:
             raise SyntaxError(f"stands for more than the limit of {MAX_INSTANCES} rules")
         chosen = {name: value for pick in picks for name, value in pick.items()}
         names = definitions.names | chosen
         yield Statement(
-            name=rule[1],
+            name=rule["name"],
             place=place,
             member=", ".join(f"{name}={ast.unparse(v).rstrip('_')}" for name, v in chosen.items()),
             left=_expand(left, names, definitions),
-            arrow=rule[3],
+            arrow=rule["arrow"],
             right=_expand(right, names, definitions),
             guard=_expand(guard, names, definitions) if guard else None,
             text=rule[0].partition(":")[2].strip(),
             shipped=shipped,
+            mirrored=bool(rule["mirrored"]),
         )
+
+
+def _mirror(statement: Statement) -> Statement:
+    conditions = conditions_of(statement.left)
+    if not conditions:
+        raise SyntaxError("a mirrored rule must match a select whose condition is a variable")
+    return replace(
+        statement,
+        member=f"{statement.member}, mirrored" if statement.member else "mirrored",
+        left=mirror_image(statement.left, conditions),
+        right=mirror_image(statement.right, conditions),
+        guard=statement.guard and mirror_image(statement.guard, conditions),
+    )
 
 
 def _choices(clause: str, definitions: _Definitions) -> list[dict[str, ast.expr]]:
@@ -163,12 +187,7 @@ def _expand(tree: ast.expr, names: Mapping[str, ast.expr], definitions: _Definit
             raise SyntaxError(f"expands to more than the limit of {_MAX_LENGTH} terms")
         if isinstance(node, ast.Name):
             return names.get(node.id, node)
-        node = copy.copy(node)
-        for name, child in ast.iter_fields(node):
-            if isinstance(child, ast.expr):
-                setattr(node, name, visit(child, names))
-            elif isinstance(child, list) and child and isinstance(child[0], ast.expr):
-                setattr(node, name, [visit(each, names) for each in child])
+        node = map_operands(node, lambda operand: visit(operand, names))
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
             parameters, body = definitions.macros.get(node.func.id, ([], None))
             if body and len(parameters) != len(node.args):

@@ -8,7 +8,7 @@ from functools import reduce
 from itertools import combinations
 
 from eqcombine.egraph.canonical import COMPARES, Canonical
-from eqcombine.egraph.normalize.case_tables import equal_orderings
+from eqcombine.egraph.normalize.decisions import equal_decisions
 from eqcombine.egraph.normalize.predicates import equal_predicates
 from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.dag import cone
@@ -42,7 +42,7 @@ def equal_conjunctions(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, 
                 yield node, _joined(dag, [(both, True), *rest], holds)
     if pairs:
         yield from equal_predicates(dag, pairs)
-        yield from equal_orderings(dag, cone(dag.nodes, *pairs))
+        yield from equal_decisions(dag, cone(dag.nodes, *pairs))
 
 
 def _split(dag: Canonical, literal: Literal) -> list[Literal]:

@@ -1,45 +1,42 @@
 """From rule files to all the pieces of an egglog program."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from eqcombine.egraph.language.firing import needs_proof, runnable
-from eqcombine.egraph.language.patterns import Pattern
 from eqcombine.egraph.language.rule import Rule, matched, size
 from eqcombine.egraph.language.statements import read_rules, shipped_files
-from eqcombine.egraph.outlines import Outline, indexed
+from eqcombine.egraph.rule_index import Entry, index_entry
 from eqcombine.egraph.saturation.compiler import compile_folding, compile_rule
-from eqcombine.egraph.saturation.program import Compiled, RuleFiles
 from eqcombine.egraph.saturation.schema import SIGNATURES, arity, operation_pieces
 from eqcombine.frontend import ops
+from eqcombine.frontend.ops import Opcode
 
 _NEVER_FOLDED = (ops.SPLAT, ops.SELECT, ops.PTRADD)
 
+Compiled = tuple[list[str], list[tuple[Any, ...]], dict[Opcode, list[Entry]]]
+"""The names of the rules, the fields of each piece, and the entries of the rule index."""
 
-def assemble(extra: RuleFiles, light: bool) -> Compiled:
+
+def assemble(extra: Sequence[tuple[str, str]], light: bool) -> Compiled:
     pieces = {piece.name: piece for piece in operation_pieces()}
     for op in SIGNATURES:
         if op not in _NEVER_FOLDED:
             pieces |= {piece.name: piece for piece in compile_folding(op, arity(op))}
     numbers: dict[str, int] = {}
-    outlines: set[Outline] = set()
+    index: dict[Opcode, list[Entry]] = {}
     for file_index, file in enumerate((*shipped_files(), *extra)):
-        for index, statement in enumerate(read_rules(*file)):
+        for position, statement in enumerate(read_rules(*file)):
             number = numbers.setdefault(statement.name, len(numbers))
             for variant, rule in enumerate(runnable(statement, growth=True)):
                 if not light or file in extra or _is_light(rule):
-                    key = f"{file_index} {index} {variant}" if needs_proof(rule) else ""
+                    key = f"{file_index} {position} {variant}" if needs_proof(rule) else ""
                     new = compile_rule(rule, number, f"{statement.name} {len(pieces)}", key)
                     pieces |= {piece.name: piece for piece in new}
-                    if not rule.required.keys().isdisjoint(matched(rule.left)):
-                        outlines.add(_outline(rule.left, rule))
-    return list(numbers), [tuple(piece) for piece in pieces.values()], indexed(outlines)
-
-
-def _outline(pattern: Pattern, rule: Rule) -> Outline:
-    if pattern.constant:
-        return ops.CONST, pattern.imm if isinstance(pattern.imm, int) else None, ()
-    if not pattern.is_node:
-        return ops.VAR, pattern.imm, ()
-    parts = tuple(_outline(arg, rule) for arg in pattern.args)
-    return pattern.op, rule.required.get(pattern, frozenset()), parts
+                    entry, entries = index_entry(rule), index.setdefault(rule.left.op, [])
+                    if any(entry[-1]) and entry not in entries:
+                        entries.append(entry)
+    return list(numbers), [tuple(piece) for piece in pieces.values()], index
 
 
 def _is_light(rule: Rule) -> bool:

@@ -3,6 +3,8 @@
 A build of the package holds the shipped rules ready compiled. Others go to the user's cache folder.
 """
 
+from __future__ import annotations
+
 import hashlib
 import marshal
 import os
@@ -11,20 +13,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from eqcombine.egraph.outlines import Outlines
+from eqcombine.egraph.rule_index import RuleIndex
 from eqcombine.egraph.saturation.schema import Piece
 from eqcombine.frontend import semantics
+
+if TYPE_CHECKING:
+    from eqcombine.egraph.saturation.assembly import Compiled
 
 RuleFiles = tuple[tuple[str, str], ...]
 """The name and text of each."""
 
-Compiled = tuple[list[str], list[tuple[Any, ...]], Outlines]
-
 _HERE = Path(__file__).parents[1]
 _BUILT = _HERE / "compiled"
-_SOURCES = ("language/*.py", "saturation/*.py", "outlines.py", "rules/*.rules")
+_SOURCES = ("language/*.py", "saturation/*.py", "matching.py", "rule_index.py", "rules/*.rules")
 _KEPT = 16
 
 
@@ -35,8 +38,7 @@ class Program:
     """The pieces that need each table first."""
     rule_names: list[str]
     """By the number under which a rule logs its firings."""
-    outlines: Outlines
-    """Of the rules that read flags."""
+    index: RuleIndex
     extra: RuleFiles
     """The user's rules."""
 
@@ -47,7 +49,7 @@ def program(extra: RuleFiles = (), order: int | None = None, light: bool = False
 
     `order` seeds a shuffle, which must change nothing.
     """
-    names, rows, outlines = _read(_BUILT / _key(extra, light)) or _cached(extra, light)
+    names, rows, index = _read(_BUILT / _key(extra, light)) or _cached(extra, light)
     pieces = [Piece._make(row) for row in rows]
     if order is not None:
         random.Random(order).shuffle(pieces)
@@ -55,7 +57,7 @@ def program(extra: RuleFiles = (), order: int | None = None, light: bool = False
     for piece in pieces:
         if piece.needs:
             waiting.setdefault(piece.needs[0], []).append(piece)
-    return Program({piece.name: piece for piece in pieces}, waiting, names, outlines, extra)
+    return Program({piece.name: piece for piece in pieces}, waiting, names, RuleIndex(index), extra)
 
 
 def precompile() -> None:

@@ -47,7 +47,8 @@ def run(arguments: Namespace) -> int:
     if arguments.action == "prove":
         return _prove(rules, arguments.jobs)
     for first, *_ in rules:
-        show(f"{first.place}: {first.name}: {first.text}")
+        mark = "mirrored " if first.mirrored else ""
+        show(f"{first.place}: {mark}{first.name}: {first.text}")
     return 0
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from eqcombine import policy
 from eqcombine.egraph.facts import Fact, Facts, conjunction
 from eqcombine.egraph.language.patterns import DEFINED
-from eqcombine.egraph.relevance import Scope
 from eqcombine.egraph.saturation.program import Program
 from eqcombine.egraph.unit import Class, Saturated, Unit
+from eqcombine.egraph.window_filter import Scope
 from eqcombine.egraph.windows import Shape, Window, open_window, window_unit
 from eqcombine.extract.candidates import candidates, is_inert, is_reusable
 from eqcombine.extract.change import Change
@@ -72,7 +72,7 @@ class _Survey:
 
     def __init__(self, editor: Editor, changed: Changed, rules: Program) -> None:
         self.editor, self.changed = editor, changed
-        self.scope = Scope(rules.outlines, editor.schedule.speculative_windows)
+        self.scope = Scope(rules.index, editor.schedule.speculative_windows)
         self.facts = Facts(editor.numbering)
         self.questions: dict[Instruction, list[Question]] = {}
         for instruction in self.facts.walk():

@@ -6,18 +6,18 @@ from typing import Protocol, cast
 from eqcombine.egraph.canonical import Canonical
 from eqcombine.egraph.language.computed import computed, flag_holds
 from eqcombine.egraph.language.patterns import Pattern, Sort, exists_at
+from eqcombine.egraph.language.rule import Rule
 from eqcombine.egraph.language.soundness import is_proved_at
 from eqcombine.egraph.language.typings import FREE_WIDTH, free_sorts, scalar_of
+from eqcombine.egraph.matching import Binding, Matcher
 from eqcombine.frontend import ops, types
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.algebra import Word
-from eqcombine.frontend.semantics.operations import FAST_MATH, OPERATIONS
+from eqcombine.frontend.semantics.operations import FAST_MATH
 from eqcombine.frontend.types import Kind, Type
 from eqcombine.frontend.values import NO_FLAGS, Flags
 from eqcombine.worklist.number import Number
 from eqcombine.worklist.rulebook import Entry
-
-Binding = dict[Pattern, int]
 
 
 class Terms(Protocol):
@@ -35,8 +35,10 @@ class Terms(Protocol):
 def results(entry: Entry, node: int, terms: Terms) -> Iterator[tuple[int, Binding]]:
     """The right side for each way in which a rule matches at a node, with what it matched."""
     rule = entry.rule
-    matcher = _Matcher(entry, terms)
-    for left in matcher.node(rule.left, node, {rule.left: node}):
+    matcher = _Matcher(rule, terms)
+    if not matcher.has_flags(rule.left, node):
+        return
+    for left in matcher.match_operands(rule.left, terms.dag.nodes[node].args, {rule.left: node}):
         for binding in matcher.conditions([*rule.existing, *rule.guards], left):
             match = _Match(entry, terms, binding)
             if (
@@ -47,41 +49,28 @@ def results(entry: Entry, node: int, terms: Terms) -> Iterator[tuple[int, Bindin
                 yield result, binding
 
 
-class _Matcher:
-    """Finds the shapes. Types and constants are left to `_Match`."""
+class _Matcher(Matcher):
+    """It tries each spelling of a node. Types and constants are left to `_Match`."""
 
-    def __init__(self, entry: Entry, terms: Terms) -> None:
-        self.rule, self.terms, self.nodes = entry.rule, terms, terms.dag.nodes
+    def __init__(self, rule: Rule, terms: Terms) -> None:
+        self.rule, self.terms, self.nodes = rule, terms, terms.dag.nodes
 
-    def match(self, pattern: Pattern, node: int, binding: Binding) -> Iterator[Binding]:
-        terms = self.terms
-        if pattern in binding:
-            bound = binding[pattern]
-            if bound == node or terms.spellings(bound)[-1] in terms.spellings(node):
-                yield binding
-        elif pattern.is_node:
-            for each in terms.spellings(node):
-                op, _, _, _, loose, _ = self.nodes[each]
-                if op == pattern.op and (not loose or pattern in self.rule.required):
-                    yield from self.node(pattern, each, binding | {pattern: node})
-        elif not pattern.constant or terms.value(node) is not None:
-            yield binding | {pattern: node}
+    def operands(self, pattern: Pattern, node: int) -> Iterator[Sequence[int]]:
+        for each in self.terms.spellings(node):
+            op, _, args, _, fast_math, _ = self.nodes[each]
+            is_visible = not fast_math or pattern in self.rule.required
+            if op == pattern.op and is_visible and self.has_flags(pattern, each):
+                yield args
 
-    def node(self, pattern: Pattern, node: int, binding: Binding) -> Iterator[Binding]:
-        required, args = self.rule.required.get(pattern), self.nodes[node].args
-        if not required or required <= self.terms.flags(node):
-            yield from self._operands(pattern.args, args, binding)
-            if OPERATIONS[pattern.op].commutes and args[0] != args[1]:
-                yield from self._operands(pattern.args, args[::-1], binding)
+    def has_flags(self, pattern: Pattern, node: int) -> bool:
+        required = self.rule.required.get(pattern)
+        return not required or required <= self.terms.flags(node)
 
-    def _operands(
-        self, patterns: Sequence[Pattern], nodes: Sequence[int], binding: Binding
-    ) -> Iterator[Binding]:
-        if not patterns:
-            yield binding
-            return
-        for first in self.match(patterns[0], nodes[0], binding):
-            yield from self._operands(patterns[1:], nodes[1:], first)
+    def is_constant(self, pattern: Pattern, node: int) -> bool:
+        return self.terms.value(node) is not None
+
+    def are_equal(self, a: int, b: int) -> bool:
+        return a == b or self.terms.spellings(a)[-1] in self.terms.spellings(b)
 
     def conditions(self, patterns: Sequence[Pattern], binding: Binding) -> Iterator[Binding]:
         """The terms that must exist and the guards that must be known, which may bind more."""

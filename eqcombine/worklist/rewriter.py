@@ -94,13 +94,13 @@ class Rewriter:
         if not self.is_node(node):
             return
         op, _, args = self.dag.nodes[node][:3]
-        outline = tuple([self._outline(arg, role is not Role.RESPELLS) for arg in args])
-        for entry in self.book.candidates(op, outline, role):
+        operands = tuple([self._opcodes(arg, role is not Role.RESPELLS) for arg in args])
+        for entry in self.book.candidates(op, operands, role):
             for result, binding in results(entry, node, self):
                 inner = [each for part, each in binding.items() if part.is_node and each != node]
                 yield Step(entry.name, result, entry.rule, inner)
 
-    def _outline(self, node: int, deep: bool) -> frozenset[str]:
+    def _opcodes(self, node: int, deep: bool) -> frozenset[Opcode]:
         if self.value(node) is not None:
             return _CONSTANT
         return frozenset([self.dag.nodes[each].op for each in self.spellings(node)] if deep else ())

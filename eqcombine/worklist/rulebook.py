@@ -9,13 +9,13 @@ from eqcombine.egraph.language.firing import needs_proof, runnable
 from eqcombine.egraph.language.patterns import Pattern, PatternReader
 from eqcombine.egraph.language.rule import Rule, matched, size
 from eqcombine.egraph.language.statements import Statement, read_rules, shipped_files
+from eqcombine.egraph.matching import may_match, operand_opcodes
 from eqcombine.egraph.saturation.program import RuleFiles
 from eqcombine.frontend import ops
 from eqcombine.frontend.ops import Opcode
-from eqcombine.frontend.semantics.operations import OPERATIONS
 
-Outline = tuple[frozenset[str], ...]
-"""For each operand of a node, the operations that it can be read as, or "const"."""
+Operands = tuple[frozenset[Opcode], ...]
+"""For each operand of a node, the opcodes that it can be read as."""
 
 
 class Role(Enum):
@@ -31,8 +31,8 @@ class Role(Enum):
 class Entry:
     rule: Rule
     role: Role
-    operands: tuple[str, ...]
-    """What each operand of the root must be: an operation, "const", or "" for anything."""
+    operands: tuple[Opcode, ...]
+    """The `operand_opcodes` of its pattern."""
     widths: tuple[Pattern, ...]
     """The `width` terms, each of which must fit its type."""
     needs_proof: bool
@@ -40,10 +40,6 @@ class Entry:
     @property
     def name(self) -> str:
         return self.rule.statement.name
-
-    def fits(self, outline: Outline) -> bool:
-        pairs = zip(self.operands, outline, strict=True)
-        return all(not needed or needed in offered for needed, offered in pairs)
 
 
 class Rulebook:
@@ -65,13 +61,12 @@ class Rulebook:
         rules = (r for each in self._statements.get(op, ()) for r in runnable(each, growth=False))
         return [_entry(rule) for rule in rules if rule.left.op == op]
 
-    def _candidates(self, op: Opcode, outline: Outline, role: Role | None) -> list[Entry]:
+    def _candidates(self, op: Opcode, operands: Operands, role: Role | None) -> list[Entry]:
         """The rules that could match such a node: those of one role, or of any."""
-        orders = (outline, outline[::-1]) if OPERATIONS[op].commutes else (outline,)
         return [
             entry
             for entry in self._rooted(op)
-            if role in (None, entry.role) and any(map(entry.fits, orders))
+            if role in (None, entry.role) and may_match(op, entry.operands, operands)
         ]
 
 
@@ -88,10 +83,4 @@ def _entry(rule: Rule) -> Entry:
         elif len(matched(rule.left)) == 1 and (size(rule.right) == 1 or rule.final):
             role = Role.RESPELLS
     widths = (part for part in rule.parts() if part.op == ops.WIDTH)
-    return Entry(rule, role, tuple(map(_needed, rule.left.args)), tuple(widths), needs_proof(rule))
-
-
-def _needed(operand: Pattern) -> str:
-    if operand.constant:
-        return ops.CONST
-    return operand.op if operand.is_node else ""
+    return Entry(rule, role, operand_opcodes(rule.left), tuple(widths), needs_proof(rule))

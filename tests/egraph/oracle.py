@@ -14,7 +14,7 @@ def members(known):
 
 def checked_pairs(form, dag):
     """How many pairs of nodes the form calls equal. Simulation must agree on each."""
-    pairs = list(form(dag, list(range(len(dag.nodes)))))
+    pairs = [(a, b) for a, b in form(dag, list(range(len(dag.nodes)))) if a != b]
     run = Simulation(dag.nodes, poison=False) if pairs else None
     for a, b in pairs:
         assert dag.nodes[a].type is dag.nodes[b].type

@@ -1,15 +1,12 @@
 """The normal forms for bits, on random expressions: every equality holds in the operation table."""
 
 import random
-from itertools import product
 
 import pytest
 
 from eqcombine.egraph.analysis.transfer import bounded
 from eqcombine.egraph.canonical import Canonical
-from eqcombine.egraph.normalize.chains import equal_chains
 from eqcombine.egraph.normalize.demanded import equal_where_demanded
-from eqcombine.egraph.normalize.extensions import equal_extensions
 from eqcombine.egraph.normalize.inversion import equal_inversions
 from eqcombine.egraph.normalize.logic import equal_logic
 from eqcombine.egraph.normalize.provenance import equal_provenance
@@ -64,7 +61,6 @@ def some_program(source, ops):
     ("form", "ops"),
     [
         (equal_logic, LOGIC * 2 + "select"),
-        (equal_chains, "and and or or xor xor umin umin smax select shl"),
         (equal_inversions, "not " * 8 + LOGIC + MOVES + ARITHMETIC),
         (equal_where_demanded, LOGIC * 2 + MOVES + ARITHMETIC),
         (equal_in_other_widths, "cast " * 6 + "lshr ashr shl " + LOGIC + ARITHMETIC),
@@ -75,22 +71,6 @@ def some_program(source, ops):
 def test_nodes_that_a_form_pairs_are_equal(form, ops):
     programs = (some_program(random.Random(seed), ops) for seed in range(PROGRAMS))
     assert sum(checked_pairs(form, dag) for dag in programs) > PROGRAMS // 20
-
-
-def pairs_of_shifts():
-    dag, type_ = Canonical(), integer(6)
-    x, y = dag.leaf(type_), dag.leaf(type_)
-    for width in range(1, 6):
-        dag.node("trunc", integer(width), x)
-    amounts = [dag.const(type_, amount) for amount in range(8)]
-    shifts = ("shl", "lshr", "ashr")
-    for value, first, second, a, b in product((x, y), shifts, shifts, amounts, amounts):
-        dag.node(second, type_, dag.node(first, type_, value, a), b)
-    return dag
-
-
-def test_shifts_up_and_down_extend_a_low_part():
-    assert checked_pairs(equal_extensions, pairs_of_shifts()) == 5
 
 
 def test_bypassing_is_bounded_on_a_run_longer_than_the_call_stack():

@@ -1,3 +1,4 @@
+import ast
 import random
 
 import pytest
@@ -20,6 +21,20 @@ def test_a_family_stands_for_each_of_its_members():
 def test_an_equation_runs_both_ways():
     (statement,) = read_rules("f", "nots: umin(~a, ~b) <=> ~umax(a, b)")
     assert [rule.left.op for rule in directed(statement, growth=False)] == ["umin", "not"]
+
+
+def test_a_mirrored_rule_also_stands_for_its_image_with_the_condition_negated():
+    rule = "own-arm: select(c, a, b) == a => c | (a == b)"
+    assert len(read_rules("f", rule)) == 1
+    _, image = read_rules("f", f"mirrored {rule}")
+    assert ast.unparse(image.left) == "select(c, b, a) == a"
+    assert ast.unparse(image.right) == "~c | (a == b)"
+    assert not proof_of(f"mirrored {rule}").error
+
+
+def test_mirrored_is_still_free_as_a_name():
+    (statement,) = read_rules("f", "mirrored: mirrored + 0 => mirrored")
+    assert (statement.name, statement.mirrored) == ("mirrored", False)
 
 
 def test_a_rule_that_grows_waits_for_something_to_fold():
@@ -55,6 +70,7 @@ def test_shipped_rules_have_distinct_names():
         ("r: fadd(x, y) => x + y", "the types of its parts do not agree"),
         ("r: exact(x + y) => x", "`exact` is not a flag of that operation"),
         ("r: x + 0 => x\nr: x * 1 => x", "mine.rules:2: another rule is already named r"),
+        ("mirrored r: x + 0 => x", "mine.rules:1: a mirrored rule must match a select"),
         ("  r: x + 0 => x", "an indented line must continue a rule"),
         ("r: op(x, x) => x for op, dual in and", "each choice must have 2 parts"),
         ("r: " + "~" * 3000 + "x => x", "longer than the limit"),

@@ -6,14 +6,12 @@ import pytest
 
 from eqcombine.egraph.normal_forms import NORMAL_FORMS
 from tests.egraph.oracle import checked_pairs
-from tests.egraph.test_bit_forms import ARITHMETIC, LOGIC, MOVES, pairs_of_shifts, some_program
+from tests.egraph.test_bit_forms import ARITHMETIC, LOGIC, MOVES, some_program
 from tests.egraph.test_decisions import some_decision, some_operation_on_a_tree
-from tests.egraph.test_predicates import compares_with_masks, some_conditions
+from tests.egraph.test_predicates import some_conditions
 
 
 def examples():
-    yield pairs_of_shifts()
-    yield compares_with_masks()
     for seed in range(1000, 1100):
         yield some_program(Random(seed), LOGIC + MOVES + ARITHMETIC)
         yield some_conditions(Random(seed))

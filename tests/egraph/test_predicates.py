@@ -1,16 +1,13 @@
 """The normal forms for compares, against the operation table."""
 
 import random
-from itertools import product
 
 import pytest
 
 from eqcombine.egraph.analysis.transfer import bounded, transfer, wrapping
 from eqcombine.egraph.canonical import Canonical
-from eqcombine.egraph.normalize.case_tables import equal_by_cases, equal_orderings
 from eqcombine.egraph.normalize.conjunctions import equal_conjunctions
 from eqcombine.egraph.normalize.linear import equal_sums
-from eqcombine.egraph.normalize.low_masks import equal_by_masks
 from eqcombine.egraph.normalize.predicates import equal_predicates
 from eqcombine.egraph.normalize.preimages import INVERTIBLE, Step, preimage
 from eqcombine.egraph.normalize.shortest_test import shortest_test
@@ -116,32 +113,10 @@ def some_conditions(source):
     return dag
 
 
-@pytest.mark.parametrize(
-    "form", [equal_sums, equal_predicates, equal_orderings, equal_by_cases, equal_conjunctions]
-)
+@pytest.mark.parametrize("form", [equal_sums, equal_predicates, equal_conjunctions])
 def test_nodes_that_a_form_pairs_are_equal(form):
     programs = (some_conditions(random.Random(seed)) for seed in range(1000))
     assert sum(checked_pairs(form, dag) for dag in programs) > 10
-
-
-def compares_with_masks():
-    dag, type_ = Canonical(), integer(4)
-    x, y = dag.leaf(type_), dag.leaf(type_)
-    zero, one, ones = (dag.const(type_, value) for value in (0, 1, -1))
-    masks = [dag.node(op, type_, c, y) for op in ("shl", "lshr") for c in (one, ones)]
-    masks += [dag.node("add", type_, masks[0], ones), dag.node("sub", type_, zero, masks[0])]
-    masks += [dag.node("xor", type_, y, dag.node("add", type_, y, ones)), dag.const(type_, 3)]
-    masks += [dag.node("or", type_, y, dag.node("sub", type_, zero, y)), dag.const(type_, 12)]
-    masks += [dag.node("not", type_, mask) for mask in masks]
-    values = x, dag.node("not", type_, x)
-    for mask, value, logic in product(masks, values, ("and", "or")):
-        for op, other in product(("eq", "ult", "slt"), (value, mask, zero, ones)):
-            dag.node(op, I1, dag.node(logic, type_, value, mask), other)
-    return dag
-
-
-def test_compares_with_masks_are_questions_of_order():
-    assert checked_pairs(equal_by_masks, compares_with_masks()) > 50
 
 
 def test_a_failed_equation_decides_a_test_of_other_bits():
