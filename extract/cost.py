@@ -144,7 +144,7 @@ class Costs:
         first, last = value.args[0], value.args[-1]
         if isinstance(last, Constant):
             tests_flags = last.splat == 0 and value.op in _TESTS_FLAGS
-            is_free = tests_flags and first.op in self.target.sets_flags and _is_needed(first)
+            is_free = tests_flags and first.op in self.target.sets_flags and _follows(value, first)
             return _FLAGS_DISCOUNT if is_free else 0
         if value.op in self._absorbing:
             for operand in (last,) if value.op == ops.SUB else (first, last):
@@ -211,9 +211,12 @@ def _folds(operand: Value) -> tuple[Fold, ...]:
     return (Fold.COMPLEMENT,) if operand.op == ops.XOR and last.splat == last.type.mask else ()
 
 
-def _is_needed(operand: Value) -> bool:
-    """Whether more than tests read it, so that it is computed in any case."""
-    return isinstance(operand, Instruction) and not all(u.type.is_bool for u in operand.users)
+def _follows(compare: Value, operand: Value) -> bool:
+    """Flags do not outlive their block. A proposed compare has no block yet, so it is given no
+    discount, and an operand that only tests read is not computed in any case."""
+    if not (isinstance(compare, Instruction) and isinstance(operand, Instruction)):
+        return False
+    return compare.block is operand.block and not all(u.type.is_bool for u in operand.users)
 
 
 def _truth_value_group(value: Value) -> Group | None:
