@@ -1,4 +1,4 @@
-"""What the two commands share: choosing benchmarks by name, and printing Markdown tables."""
+"""What the commands share: choosing benchmarks by name, and printing Markdown tables."""
 
 import argparse
 import sys

@@ -66,15 +66,24 @@ class Corpus:
         self._folder = folder.resolve()
         self._root = self._folder / "packages"
 
-    def build(self, name: str, stage: str) -> Path:
-        program, ir = PROGRAMS[name], self._folder / stage / f"{name}.ll"
+    def source(self, name: str) -> tuple[Path, list[str]]:
+        """A program's one file, and the flags that it is compiled with."""
+        program = PROGRAMS[name]
         for package in program.packages:
             self._unpack(package)
-        ir.parent.mkdir(parents=True, exist_ok=True)
         maps = [f"-ffile-prefix-map={each}=." for each in (SOURCES, self._root)]
-        flags = ["-O2", "-DNDEBUG", "-w", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm"]
-        source = self._locate(program.source)
-        run("clang-22", *flags, *maps, "-I", self._root / "usr/include", source, "-o", ir)
+        return self._locate(program.source), [
+            "-DNDEBUG",
+            "-w",
+            *maps,
+            f"-I{self._root}/usr/include",
+        ]
+
+    def build(self, name: str, stage: str) -> Path:
+        (source, flags), ir = self.source(name), self._folder / stage / f"{name}.ll"
+        ir.parent.mkdir(parents=True, exist_ok=True)
+        front_end = ["-O2", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm"]
+        run("clang-22", *front_end, *flags, source, "-o", ir)
         ir.write_bytes(run("opt-22", "-S", f"-passes={STAGES[stage]}", ir).output)
         return ir
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,3 +42,11 @@ def run(*words: object, folder: Path | None = None) -> Run:
     if process.returncode:
         sys.exit(f"{messages}{shlex.join(command)}: exit status {process.returncode}")
     return Run(printed, messages, wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def executed_instructions(command: Sequence[object], folder: Path) -> tuple[int, bytes]:
+    """Cachegrind's count for the whole process, and what the process printed."""
+    with tempfile.NamedTemporaryFile("r") as counts:
+        options = "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts.name}"
+        printed = run("valgrind", *options, *command, folder=folder).output
+        return int(counts.read().rpartition("summary:")[2]), printed

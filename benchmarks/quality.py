@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.command_line import parse, print_header, print_row
 from benchmarks.corpus import PROGRAMS, SOURCES, STAGES, Corpus
-from benchmarks.processes import EQCOMBINE, run
+from benchmarks.processes import EQCOMBINE, executed_instructions, run
 from eqcombine.frontend.module import count_instructions
 
 _INSTCOMBINE = "instcombine<no-verify-fixpoint>"
@@ -74,17 +74,16 @@ def _compare(ir: Path, arguments: list[Path | str], options: list[str]) -> list[
 
 def _measure(optimizer: list[str], arguments: list[Path | str], scratch: Path) -> Result:
     """Only the code generator runs afterwards, so that no later pass hides a difference."""
-    ir, code, binary, counts = (scratch / name for name in ("out.ll", "out.o", "out", "counts"))
+    ir, code, binary = (scratch / name for name in ("out.ll", "out.o", "out"))
     cpu = run(*optimizer, "-o", ir).cpu
     run("llc-22", "-O2", "-relocation-model=pic", "-filetype=obj", ir, "-o", code)
     run("clang++-22", code, "-o", binary)
     sections = run("llvm-size-22", "-A", code).output
-    valgrind = "valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts}"
-    printed = run(*valgrind, binary, *arguments, folder=SOURCES).output
+    executed, printed = executed_instructions([binary, *arguments], SOURCES)
     return Result(
         instructions=count_instructions(ir.read_text()),
         text=sum(map(int, re.findall(rb"^\.text\S*\s+(\d+)", sections, re.MULTILINE))),
-        executed=int(counts.read_text().rpartition("summary:")[2]),
+        executed=executed,
         cpu=cpu,
         printed=printed,
     )
