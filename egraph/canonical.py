@@ -1,11 +1,12 @@
-"""Nodes in the e-graph's vocabulary, each with what is known of it.
+"""A DAG in the e-graph's vocabulary, with the known bits and ranges of each node.
 
-They have no flags, the only compares are the few of the table that are no alias, pointers are
+Its nodes have no poison flags. Integers are compared only by `eq`, `ult` and `slt`, pointers are
 compared by address, and a GEP is a pointer plus a sum of bytes.
 """
 
 from collections.abc import Sequence
 
+from eqcombine import policy
 from eqcombine.egraph.analysis.backward import operands_given, without
 from eqcombine.egraph.analysis.transfer import join, meet, transfer
 from eqcombine.frontend import ops
@@ -20,10 +21,8 @@ Overlay = dict[int, Known]
 """What is known of some nodes at one site, beyond what holds everywhere."""
 
 COMPARES = frozenset({ops.EQ, ops.ULT, ops.SLT})
-"""Those of integers."""
 
 _COMMUTES = {name for name, operation in OPERATIONS.items() if operation.commutes}
-_FACT_DEPTH = 5
 _NOTHING = anything(1)
 
 
@@ -32,12 +31,13 @@ def analysed(type_: Type) -> bool:
 
 
 class Canonical(Dag):
-    """A node with flags is an instruction with loose fast-math flags: a leaf to its users."""
+    """Only an instruction whose fast-math flags let its value vary gets a node with flags. Its
+    users take that node to be a variable."""
 
     def __init__(self) -> None:
         super().__init__()
         self.known: list[Known] = []
-        """For each node. Of a type that is neither an integer nor a pointer, it says nothing."""
+        """What holds of each node everywhere. It is meaningful only for integers and pointers."""
         self.values: dict[int, int] = {}
         """The value of each node that is the same constant in every lane."""
         self._leaves = 0
@@ -85,7 +85,7 @@ class Canonical(Dag):
         return self.add(ops.CONST, type_, (), tuple(max(cells) if c < 0 else c for c in cells))
 
     def node(self, op: Opcode, type_: Type, *args: int) -> int:
-        """An operation of the e-graph, in the one spelling that loaded code gets."""
+        """Add an operation of the e-graph, in its canonical operand order and spelling."""
         values = self.values
         if op in _COMMUTES:
             a, b = args
@@ -106,7 +106,7 @@ class Canonical(Dag):
         return self.add(op, type_, args)
 
     def lower(self, op: Opcode, type_: Type, args: tuple[int, ...], imm: Immediates = ()) -> int:
-        """Any operation of the table, without its flags."""
+        """Add any operation of the table, rewritten into the e-graph's vocabulary."""
         if op == ops.GEP:
             return self.moved(args[0], self.offset(type_, args[1:], imm))
         operation = OPERATIONS[op]
@@ -132,7 +132,7 @@ class Canonical(Dag):
         )
 
     def _spread(self, condition: int, type_: Type) -> int:
-        """A scalar condition, for every lane."""
+        """A vector with a scalar condition in every lane."""
         if condition in self.values:
             return self.const(type_, self.values[condition])
         return self.add(ops.SPLAT, type_, (condition,))
@@ -145,7 +145,7 @@ class Canonical(Dag):
         return self.node(ops.NOT, type_, compare) if negated else compare
 
     def literal(self, condition: int) -> tuple[int, bool]:
-        """A condition without its negation, and the value that has when the condition holds."""
+        """A condition without any `not` at its top, and whether it had none."""
         node = self.nodes[condition]
         return (node.args[0], False) if node.op == ops.NOT else (condition, True)
 
@@ -179,9 +179,15 @@ class Canonical(Dag):
         return self.add(ops.PTRADD, self.nodes[pointer].type, (pointer, offset))
 
     def assume(
-        self, node: int, known: Known, given: Overlay, learnt: Overlay, depth: int = _FACT_DEPTH
+        self,
+        node: int,
+        known: Known,
+        given: Overlay,
+        learnt: Overlay,
+        depth: int = policy.FACT_DEPTH,
     ) -> None:
-        """Put into `learnt` what it means for a node and its operands that it is `known`."""
+        """Assume that a node is in `known`, on top of the facts that are `given`. What follows for
+        the node and its operands goes into `learnt`."""
         before = learnt.get(node) or given.get(node) or self.known[node]
         after = meet(before, known)
         if after == before or node in self.values:
@@ -197,7 +203,7 @@ class Canonical(Dag):
                     self.assume(arg, new, given, learnt, depth - 1)
 
     def known_under(self, node: int, depth: int, *overlays: Overlay) -> Known:
-        """What is known of a node, by running the analysis again over its nearest operands."""
+        """What is known of a node under some facts. The analysis is run again to this depth."""
         known = next((each[node] for each in overlays if node in each), self.known[node])
         op, type_, args, _, flags, _ = self.nodes[node]
         if not depth or not args or flags or not analysed(type_):
@@ -205,7 +211,8 @@ class Canonical(Dag):
         operands = tuple([self.known_under(arg, depth - 1, *overlays) for arg in args])
         known = meet(known, transfer(op, known.width, operands))
         if op == ops.ADD and args[1] in self.values and not known.empty:
-            # A range has no holes, but a decided compare may exclude one end of the sum.
+            # A range cannot have a hole, but a known `x != C` may exclude one end of the sum's
+            # range.
             for end in (known.umin, known.umax):
                 operand = self.const(type_, end - self.values[args[1]])
                 equal = self.index.get(Node(ops.EQ, type_.with_element(I1), (args[0], operand)), -1)

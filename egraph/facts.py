@@ -1,4 +1,4 @@
-"""What holds at each place of a function: branches taken, assumes run, and joins of both."""
+"""The facts at each place of a function: from branches, assumes, joins and loop invariants."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -18,11 +18,6 @@ from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import I1
 from eqcombine.frontend.values import TRUE, Constant, Term, Value
 
-_MAX_CASES = 8
-"""A switch with more says nothing on its default edge."""
-_MAX_CLIMB = 12
-"""How many dominators above an edge give it facts for a join."""
-
 
 class Fact(NamedTuple):
     """`value` is in `known`, or poison."""
@@ -30,12 +25,13 @@ class Fact(NamedTuple):
     value: Value
     known: Known
     defined: bool = True
-    """Whether it is also neither poison nor undef."""
+    """Whether `value` is also known to be neither poison nor undef."""
     local: bool = False
-    """Whether it holds only inside one operand, as a select's condition does."""
+    """Whether the fact holds only within one operand, as a select's condition does in an arm."""
 
 
 def edge_facts(source: Block, target: Block) -> list[Fact]:
+    """What a branch or a switch tells of its operand along one edge."""
     terminator = source.terminator
     if terminator.op not in (ops.BR, ops.SWITCH) or len(source.edges) < 2:
         return []
@@ -49,7 +45,7 @@ def edge_facts(source: Block, target: Block) -> list[Fact]:
         bits = subject.type.bits
         values = (exactly(bits, cases[edge - 1].imm[0]) for edge in source.edges[target])
         return [Fact(subject, reduce(join, values))]
-    if len(cases) > _MAX_CASES:
+    if len(cases) > policy.DEFAULT_EDGE_CASES:
         return []
     others = [c for c, to in zip(cases, source.successors[1:], strict=True) if to is not target]
     return [Fact(Term(ops.EQ, I1, (subject, case)), exactly(1, 0)) for case in others]
@@ -72,7 +68,7 @@ def conjunction(facts: Iterable[Fact]) -> Value:
 
 
 class Facts:
-    """The state of a walk down the dominator tree."""
+    """The facts that hold at the current place of a walk down the dominator tree."""
 
     def __init__(self, numbering: ValueNumbering) -> None:
         self.numbering = numbering
@@ -80,18 +76,18 @@ class Facts:
         self.origins: dict[int, tuple[tuple[int, Fact], ...]] = {}
         """The facts behind each node of `known`, each with the `time` at which it was learnt."""
         self.relations: dict[int, list[int]] = {}
-        """For a node, the decided compares that read it, however little they say of it alone."""
+        """For each node, the compares that read it and whose outcomes are known."""
         self._born: dict[Value, int] = {}
         self._log: list[tuple[int, Known | None, list[int]]] = []
         self._learnt: dict[Block, Overlay] = {}
 
     @property
     def time(self) -> int:
-        """It grows with each thing learnt on the way to this place."""
+        """A clock that counts what has been learnt on the way from the entry to this place."""
         return len(self._log)
 
     def birth(self, value: Value) -> int:
-        """The time at which the walk met a value. What it knew then has been tried on that."""
+        """The time at which a value was defined. Earlier facts were tried on it there."""
         return self._born.get(value, 0)
 
     def learnt_at(self, node: int) -> int:
@@ -103,7 +99,7 @@ class Facts:
         return self.relations.get(node, [])[-policy.WINDOW_COMPARES :]
 
     def walk(self) -> Iterator[Instruction]:
-        """Each reachable instruction, while the state is that just before it."""
+        """Yield each reachable instruction. Meanwhile the facts are those just before it."""
         flow = self.numbering.flow
         path: list[tuple[Block, int]] = []
         for block in flow.preorder():
@@ -122,7 +118,7 @@ class Facts:
     def inputs(
         self, source: Block, is_wanted: Callable[[Instruction], bool]
     ) -> Iterator[tuple[Instruction, int]]:
-        """The phi operands that a block's edges give, each while the state is that on its edge."""
+        """Yield each phi operand that comes from a block. Meanwhile the facts are its edge's."""
         for target in dict.fromkeys(taken(source)):
             if phis := list(filter(is_wanted, target.phis())):
                 with self.given(edge_facts(source, target)):
@@ -130,6 +126,7 @@ class Facts:
 
     @contextmanager
     def given(self, facts: list[Fact]) -> Iterator[None]:
+        """Add some facts for the length of a `with` block."""
         start = self.time
         for fact in facts:
             self._add(fact)
@@ -151,6 +148,7 @@ class Facts:
         return learnt
 
     def _related(self, node: int) -> list[int]:
+        """If a node is a test, the values that it reads, down to its operands' operands."""
         nodes = self.numbering.dag.nodes
         op, type_, args = nodes[node][:3]
         if not type_.is_bool or op not in OPERATIONS or op in (ops.NOT, ops.SELECT):
@@ -189,7 +187,7 @@ class Facts:
         ]
 
     def _on_every_edge(self, block: Block, sources: list[Block]) -> list[Fact]:
-        """The predicate phi: what each edge says of a value, or of a phi's input, joined."""
+        """The facts at a join: for each value and each phi, the union of what the edges say."""
         numbering, dag = self.numbering, self.numbering.dag
         edges = [self._on_edge(source, block) for source in sources]
         if not any(edges):
@@ -203,7 +201,9 @@ class Facts:
             if analysed(phi.type) and phi.type.cells and not phi.type.lanes:
                 inputs = dict(zip(phi.incoming, phi.args, strict=True))
                 each = (
-                    dag.known_under(numbering.node(inputs[source]), 2, edge, self.known)
+                    dag.known_under(
+                        numbering.node(inputs[source]), policy.JOIN_DEPTH, edge, self.known
+                    )
                     for source, edge in zip(sources, edges, strict=True)
                 )
                 facts.append(Fact(phi, reduce(join, each), False))
@@ -214,7 +214,7 @@ class Facts:
         numbering, parent = self.numbering, self.numbering.flow.parent
         learnt: Overlay = {}
         above = source
-        for _ in range(_MAX_CLIMB):
+        for _ in range(policy.JOIN_DOMINATORS):
             if above is parent[block]:
                 break
             learnt = self._learnt.get(above, {}) | learnt

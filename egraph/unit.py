@@ -1,4 +1,4 @@
-"""What is saturated as one, private to itself, and what comes back."""
+"""The input and the result of one saturation."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -15,16 +15,16 @@ Class = Hashable
 
 @dataclass(slots=True, eq=False)
 class Unit:
-    """A function's values, or one window. Only `loaded` nodes enter the e-graph."""
+    """What goes into one e-graph: the values of a function, or one window."""
 
     dag: Canonical
     loaded: list[int]
     flags: dict[int, Flags] = field(default_factory=dict)
     """Flags that hold as facts. Those that the analyses prove need not be listed."""
     equalities: list[tuple[str, int, int]] = field(default_factory=list)
-    """Nodes that a normal form found equal, with its name."""
+    """The name of a normal form, and two nodes that it found to be equal."""
     offers: list[tuple[int, int]] = field(default_factory=list)
-    """Nodes, each with one that may replace it but is not equal."""
+    """Pairs of nodes, of which the second may replace the first though they are not equal."""
 
 
 class ENode(NamedTuple):
@@ -35,7 +35,7 @@ class ENode(NamedTuple):
 
 @dataclass(slots=True)
 class Saturated:
-    """One unit's e-graph. Lists are in no particular order."""
+    """A saturated e-graph. Its lists are in no particular order."""
 
     classes: dict[int, Class] = field(default_factory=dict)
     """The class of each loaded node."""
@@ -43,9 +43,9 @@ class Saturated:
     """A commutative e-node is listed in one order only."""
     constants: dict[Class, Constant] = field(default_factory=dict)
     flags: dict[tuple[Class, Opcode, tuple[Class, ...]], Flags] = field(default_factory=dict)
-    """By class, operation and operands."""
+    """The flags that hold of each e-node, by its class, opcode and operands."""
     better: dict[Class, list[Class]] = field(default_factory=dict)
-    """What one-way rules offer in place of a class."""
+    """For a class, those that one-way rules offer in its place."""
     fired: dict[Class, list[str]] = field(default_factory=dict)
     """The rules that matched at each class."""
     hinted: dict[Class, list[str]] = field(default_factory=dict)

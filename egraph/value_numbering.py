@@ -1,4 +1,4 @@
-"""The canonical node of each value of one function, worked out on demand."""
+"""Value numbering: each value of a function gets its node in a canonical DAG, on demand."""
 
 from collections.abc import Callable, Sequence
 from functools import reduce
@@ -30,20 +30,21 @@ class Edge(Value):
 
 
 class ValueNumbering:
-    """A phi that no retreating edge enters is a tree of selects on the bits of its edge, or on the
-    branch condition that decides it. So the select rules serve phis too."""
+    """A phi outside a loop header becomes a tree of selects, so that the select rules serve phis
+    too. Its conditions are the branch condition that decides it, or else the bits of the number of
+    the edge that was taken."""
 
     def __init__(self, flow: Flow) -> None:
         self.flow = flow
         self.dag = Canonical()
         self.nodes: dict[Value, int] = {}
         self.members: dict[int, list[Value]] = {}
-        """The values that have had each node. One still has it if `nodes` says so."""
+        """The values that have had each node. Check `nodes` to see whether one still has it."""
         self._selectors: dict[Block, list[tuple[Value, bool]]] = {}
         self._promised: dict[Value, int] = {}
 
     def parts(self, value: Value) -> Sequence[Value]:
-        """The values that this one is a modelled function of; none for a leaf."""
+        """The values from which a value's node is built. A leaf has none."""
         if value.op in OPERATIONS:
             return value.args
         if value.op != ops.PHI or not value.type.cells or not self.is_choice(value):
@@ -51,6 +52,7 @@ class ValueNumbering:
         return [*(each for each, _ in self.selectors(block_of(value))), *self.inputs(value)]
 
     def is_choice(self, phi: Value) -> bool:
+        """Whether a phi becomes a tree of selects."""
         block = block_of(phi)
         return block not in self.flow.headers and bool(self.flow.sources.get(block))
 
@@ -62,8 +64,8 @@ class ValueNumbering:
         return [by_block[source] for source in self.flow.sources[block_of(phi)]]
 
     def selectors(self, block: Block) -> list[tuple[Value, bool]]:
-        """For each bit of the edge's number, lowest first: a value, and what it is when the bit
-        is set."""
+        """The conditions of a block's tree of selects, one for each bit of the edge's number,
+        lowest first. Each comes with the truth value that it has when its bit is set."""
         if decider := self.flow.decider(block):
             return [decider]
         if block not in self._selectors:
@@ -72,7 +74,7 @@ class ValueNumbering:
         return self._selectors[block]
 
     def choice(self, phi: Value, leaf: Callable[[Value], T], select: Callable[[T, T, T], T]) -> T:
-        """A phi as its tree of selects."""
+        """Build a phi's tree of selects with these constructors."""
         level = [leaf(each) for each in self.inputs(phi)]
         for selector, when_set in self.selectors(block_of(phi)):
             pairs = [
@@ -98,7 +100,7 @@ class ValueNumbering:
         return nodes[value]
 
     def known(self, value: Value) -> Known:
-        """What holds of it wherever it is not poison."""
+        """What holds of a value everywhere, unless it is poison."""
         return self.dag.known[self.node(value)]
 
     def forget(self, value: Value) -> None:
@@ -110,7 +112,7 @@ class ValueNumbering:
                 pending += [user for user in top.users if user.pure]
 
     def reconsider(self, leaf: Value) -> None:
-        """Call this once a leaf has lost some of its promises."""
+        """Call this when a leaf has lost an attribute or metadata that told its bits or range."""
         node = self._promised.get(leaf)
         if node is not None and self.dag.nodes[node].known != self._seed(leaf):
             self.forget(leaf)
@@ -135,13 +137,14 @@ class ValueNumbering:
         return dag.lower(value.op, type_, args, value.imm)
 
     def _leaf(self, value: Value) -> int:
-        """A leaf keeps its node when it is forgotten, since nothing that it stands for changed."""
+        """The variable for an opaque value. It outlives `forget`, since the value is the same."""
         if value not in self._promised:
             self._promised[value] = self.dag.leaf(value.type, self._seed(value))
         return self._promised[value]
 
     def _seed(self, value: Value) -> Known | None:
-        """Breaking a promise makes a value poison, and a poison leaf may be given any value."""
+        """What a leaf's attributes and metadata promise. A value that breaks a promise is poison,
+        so it may be taken to keep it."""
         width, function = value.type.bits, self.flow.function
         if value.type.kind not in (Kind.INT, Kind.POINTER) or not value.type.cells:
             return None

@@ -1,4 +1,7 @@
-"""Windows: a few values with the facts that hold at one place, as a private copy."""
+"""Windows: private copies of a few instructions, in which the facts of one place may be asserted.
+
+A fact that holds only somewhere must never enter the e-graph of the whole function.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,9 +23,6 @@ from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
 from eqcombine.frontend.values import NO_FLAGS, Flags, Symbol, Value
 
-_DEPTH, _SIZE = 4, 14
-"""How far a window reaches, and how many instructions it holds."""
-
 _RESIZES = {ops.ZEXT, ops.SEXT, ops.TRUNC}
 """These do not count towards a window's depth."""
 _MIN_MAX = {ops.UMIN, ops.UMAX, ops.SMIN, ops.SMAX}
@@ -30,7 +30,7 @@ _PARTIAL = {name for name, each in OPERATIONS.items() if each.trap or each.poiso
 
 
 class Shape(NamedTuple):
-    """All that a window's saturation depends on."""
+    """All that a window's saturation depends on. Windows of equal shapes are saturated once."""
 
     nodes: tuple[Node, ...]
     known: tuple[tuple[int, Known], ...]
@@ -41,16 +41,16 @@ class Shape(NamedTuple):
 class Window:
     shape: Shape
     places: dict[int, int]
-    """For each node of the function that it holds, the node of the shape."""
+    """For each node of the function in the window, its number in the shape."""
     roots: list[tuple[Value, int]]
-    """With the node that each had."""
+    """The values that it was opened on, each with the node that it had then."""
     inner: dict[Value, Flags]
     """The instructions that it looks into, and their flags if it takes those as facts."""
     facts: list[Fact]
     leaves: set[int]
-    """The nodes of the function that it does not look into."""
+    """The nodes of the function that it takes as variables."""
     hopeful: bool
-    """Whether it takes flags as facts that need not hold, so that its finds are conjectures."""
+    """Whether it assumes flags that need not hold, so that what it finds must be proved."""
 
 
 def open_window(
@@ -60,11 +60,11 @@ def open_window(
     since: int = -1,
     hopeful: bool = False,
 ) -> Window | None:
-    """The window on the first root, or None if no fact within a `scope` could matter there.
+    """The window on some roots, or None if no fact within `scope` could matter there.
 
-    Flags are facts if their poison would reach the first root. With `since`, only facts learnt
-    from that time on are a reason for a window. With `hopeful`, the flags in the arms of selects
-    count too.
+    A flag is a fact if breaking it would make the first root poison. With `since`, only facts
+    learnt from that time on are a reason for a window. With `hopeful`, the flags in the arms of
+    selects are taken as facts too.
     """
     numbering, dag = facts.numbering, facts.numbering.dag
     window_filter = scope and WindowFilter(roots, facts, scope, since)
@@ -75,7 +75,7 @@ def open_window(
     cut = {numbering.node(leaf) for leaf in leaves} - {numbering.node(value) for value in inner}
     held: Contents = {}
     for _, node in tops:
-        _hold(dag, node, cut, 3 * _DEPTH, held)
+        _hold(dag, node, cut, policy.WINDOW_NODE_DEPTH, held)
     flags = _flag_facts(inner, facts)
     related = _known_compares(held, facts)
     if window_filter and not window_filter.is_likely(held, flags, related):
@@ -86,10 +86,10 @@ def open_window(
     nodes: list[Node] = []
     known = []
     for node, is_open in held.items():
-        op, type_, args, imm, loose, _ = dag.nodes[node]
+        op, type_, args, imm, fast_math, _ = dag.nodes[node]
         if is_open:
-            unique = (len(nodes),) if loose else imm
-            nodes.append(Node(op, type_, tuple([places[arg] for arg in args]), unique, loose))
+            unique = (len(nodes),) if fast_math else imm
+            nodes.append(Node(op, type_, tuple([places[arg] for arg in args]), unique, fast_math))
         else:
             everywhere = dag.known[node] if analysed(type_) else None
             nodes.append(Node(ops.VAR, type_, (), (len(nodes),), known=everywhere))
@@ -98,7 +98,12 @@ def open_window(
     shape = Shape(
         tuple(nodes), tuple(known), tuple((places[r], f) for r, f in flags.items() if held.get(r))
     )
-    used = [fact for node in held if node in facts.known for _, fact in facts.origins[node][-3:]]
+    used = [
+        fact
+        for node in held
+        if node in facts.known
+        for _, fact in facts.origins[node][-policy.WINDOW_FACTS_PER_NODE :]
+    ]
     return Window(
         shape,
         places,
@@ -114,17 +119,22 @@ def _reach(roots: Sequence[Value], hopeful: bool) -> tuple[dict[Value, Flags], l
     """The instructions near the roots, breadth first, and the operands at which they stop."""
     inner: dict[Value, Flags] = {}
     leaves = []
-    pending = [(root, _DEPTH, index == 0) for index, root in enumerate(roots)]
+    pending = [(root, policy.WINDOW_DEPTH, index == 0) for index, root in enumerate(roots)]
     for value, depth, spreads in pending:
         operation = OPERATIONS.get(value.op)
-        if operation is None or not depth or len(inner) >= _SIZE or not _is_lane_wise(value):
+        if (
+            operation is None
+            or not depth
+            or len(inner) >= policy.WINDOW_INSTRUCTIONS
+            or not _is_lane_wise(value)
+        ):
             leaves.append(value)
         elif value not in inner or (spreads and not inner[value]):
             partial = value.op in _PARTIAL and value.args[-1].op != ops.CONST
             inner[value] = (
                 (value.flags | {DEFINED} if partial else value.flags) if spreads else NO_FLAGS
             )
-            spreads = spreads and not (value.flags & LOOSE and depth < _DEPTH)
+            spreads = spreads and not (value.flags & LOOSE and depth < policy.WINDOW_DEPTH)
             for index, arg in enumerate(value.args):
                 is_strict = hopeful or value.op != ops.SELECT or not index
                 pending.append((arg, depth - (value.op not in _RESIZES), spreads and is_strict))
@@ -141,7 +151,7 @@ def _is_lane_wise(value: Value) -> bool:
 
 
 def _hold(dag: Canonical, node: int, cut: set[int], depth: int, held: Contents) -> None:
-    """Add a node after its operands, noting whether the window sees what it is."""
+    """Put a node into `held` after its operands, or as a variable if it is in `cut` or too deep."""
     if node not in held:
         op, type_, args = dag.nodes[node][:3]
         is_open = bool(depth) and node not in cut and op in SIGNATURES
@@ -209,7 +219,7 @@ def _flag_facts(inner: dict[Value, Flags], facts: Facts) -> dict[int, Flags]:
 def _carried(
     dag: Canonical, value: Value, node: int, args: list[int], flags: Flags
 ) -> list[tuple[int, Flags]]:
-    """The flags of an instruction, on the canonical nodes that it became."""
+    """The nodes that an instruction became, each with those of its flags that hold of it."""
     if value.op == ops.GEP:
         if node == args[0]:
             return []
@@ -231,7 +241,7 @@ def _carried(
 
 
 def window_unit(shape: Shape) -> Unit | None:
-    """The private copy, with its facts asserted. None if they contradict each other."""
+    """A window's nodes, with its facts asserted. None if the facts contradict each other."""
     dag = Canonical()
     for node in shape.nodes:
         dag.add(*node)
@@ -240,8 +250,8 @@ def window_unit(shape: Shape) -> Unit | None:
     for index, known in shape.known:
         dag.assume(index, known, {}, learnt)
     for _ in range(2):
-        for index, (op, type_, args, _, loose, _) in enumerate(shape.nodes):
-            if args and not loose:
+        for index, (op, type_, args, _, fast_math, _) in enumerate(shape.nodes):
+            if args and not fast_math:
                 held = flags.get(index, NO_FLAGS)
                 operands = tuple([learnt.get(arg) or dag.known[arg] for arg in args])
                 if held and analysed(shape.nodes[args[0]].type):

@@ -114,10 +114,72 @@ DECISION_CONDITIONS, DECISION_DEPTH = 12, 2
 """The conditions that the search of a decision table tries, and how deep it nests selects."""
 DECISION_CLAMP_BOUNDS = 5
 """Clamps are tried only where there are at most so many values to take their bounds from."""
+DECISION_CASES = 6000
+"""The most cases that a decision table may have."""
+SUM_TERMS, SUM_TERMS_REUSED = 128, 6
+"""The terms of a linear sum, and of one that is searched for parts which exist already."""
+VALUE_SET_DEPTH, VALUE_SET_SUBJECTS = 7, 6
+"""The operations through which a test is pulled back, and the values that it is kept for."""
+VALUE_SET_SPANS, VALUE_SET_FREE_BITS = 4, 2
+"""The intervals of a set, and the gaps in a mask whose matches are written as intervals."""
+SHIFT_AMOUNTS_TRIED = 128
+"""Up to this width, a test of a shifted constant is solved by trying every amount."""
+CONJUNCTS, CONJUNCT_PAIRS, CONJUNCT_DEPTH = 6, 3, 3
+"""The tests in a conjunction that is regrouped, the pairs of them that are brought together, and
+the levels of operands in which two tests must share a value."""
+INVERSION_DEPTH, RETYPING_DEPTH, SELECT_TREE_DEPTH = 5, 6, 12
+"""How deep a `not`, a cast, or an operation on a tree of selects is pushed."""
+DEMANDED_DEPTH, DEMANDED_BYPASSES = 5, 16
+"""The levels of operands that demanded bits rebuild, and the operations skipped at each."""
+PROVENANCE_SOURCES, PROVENANCE_SHIFTS, PROVENANCE_OPERATIONS = 4, 3, 64
+"""A value is rebuilt from the bits of so many others, each moved by so many distances, in at most
+so many operations."""
+
+FACT_DEPTH = 5
+"""The levels of operands to which a fact is passed down."""
+DEFAULT_EDGE_CASES = 8
+"""A switch with more cases gives no facts on its default edge."""
+JOIN_DOMINATORS, JOIN_DEPTH = 12, 2
+"""At a join: the dominators of each edge whose facts count, and the levels of a phi's input that
+are analysed again under them."""
+INVARIANT_GUESSES, INVARIANT_EDGES, INVARIANT_DEPTH = 3, 4, 4
+"""For the range of a loop phi: the guesses, the phi's edges, and the levels of each input."""
+FLOAT_CLASS_DEPTH = 4
+"""The levels of operands from which the classes of a float are worked out."""
+FAST_MATH_OPERAND_DEPTH = 2
+"""The levels of single-use operands that are also loaded without their fast-math flags."""
+
+WINDOW_INSTRUCTIONS, WINDOW_DEPTH, WINDOW_NODE_DEPTH = 14, 4, 12
+"""The size of a window, and its height in instructions and in canonical nodes."""
+WINDOW_FACTS_PER_NODE = 3
+"""The latest facts about each node of a window that the legality check is told."""
 WINDOW_FILTER_DEPTH = 6
 """The levels of operands in which a fact is looked for, before a window is built."""
 WINDOW_COMPARES, WINDOW_COMPARE_DEPTH = 4, 3
 """The known compares that are copied into a window, and the levels of nodes that each brings."""
+
+BATCH_NODES = 60_000
+"""The nodes that are loaded for one run of egglog, from as many functions as they take."""
+RUN_ROWS, RUN_ROWS_PER_NODE = 60_000, 40
+"""A run stops once its tables have so many rows, and so many more for each loaded node. egglog
+cannot be interrupted, so a run must end well before one iteration could take all the memory."""
+ITERATION_ENODES, ITERATION_GROWTH = 4000, 4
+"""A batch is split if an iteration adds more e-nodes than the first number, plus the second times
+what the last one added. Splitting changes no result."""
+ENGINE_LEFTOVER_ROWS = 60_000
+"""egglog is started afresh once so many rows of earlier batches could not be deleted."""
+
+# The worklist combiner.
+
+WORKLIST_STEPS = 20
+"""A function gets so many rewrites for each of its instructions."""
+WORKLIST_DEPTH, WORKLIST_NESTING = 3, 12
+"""The levels of a term that are rewritten or written out, and of new nodes simplified in turn."""
+WORKLIST_SPELLINGS, WORKLIST_USERS, WORKLIST_MEMBERS = 4, 16, 8
+"""For one node: the other operations that it is read as, the users that a guard may match, and the
+existing values that may stand for it."""
+WORKLIST_TERM_NODES = 200
+"""The size of a term that is handed to extraction."""
 
 
 # Extraction: the search for terms, selection and pricing.

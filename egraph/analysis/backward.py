@@ -14,7 +14,7 @@ Operands = tuple[Known, ...]
 
 
 def without(known: Known, value: int) -> Known:
-    """Ranges can lose a value only at one of their ends."""
+    """Exclude one value. That narrows a range only if the value is at one of its ends."""
     one = exactly(known.width, value)
     unsigned = known.umin + (known.umin == value), known.umax - (known.umax == value)
     signs = known.smin + (known.smin == one.smin), known.smax - (known.smax == one.smin)
@@ -126,7 +126,7 @@ _RULES: dict[Opcode, Callable[..., Operands]] = {
 
 @lru_cache(maxsize=1 << 14)
 def operands_given(op: Opcode, result: Known, args: Operands) -> Operands:
-    """The operands, sharpened by what is known of the result."""
+    """The operands, narrowed by what is known of the result."""
     if (
         op not in _RULES
         or result == anything(result.width)
@@ -137,7 +137,8 @@ def operands_given(op: Opcode, result: Known, args: Operands) -> Operands:
 
 
 def _shifted_without_loss(flags: Flags, a: Known, amount: Known) -> Operands:
-    """Each flag bounds the value by the least amount, and the amount by the value's room."""
+    """A shift that loses no bits bounds its operand by the least amount, and its amount by how far
+    the operand can move."""
     width, top = a.width, anything(a.width)
     least, most = min(amount.umin, width - 1), width - 1 if "defined" in flags else top.umax
     if "exact" in flags and a.umin:
@@ -178,7 +179,7 @@ def _without_wrapping(op: Opcode, flags: Flags, a: Known, b: Known) -> Operands:
 
 @lru_cache(maxsize=1 << 12)
 def operands_under(op: Opcode, flags: Flags, width: int, args: Operands) -> Operands:
-    """The operands, sharpened by flags that hold. `width` is the result's."""
+    """The operands, narrowed by flags that hold. `width` is that of the result."""
     a, b = args[0], args[-1]
     size, top = a.width, anything(width)
     first, last = anything(size), anything(b.width)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import reduce
 from operator import or_
 
+from eqcombine import policy
 from eqcombine.egraph.value_numbering import ValueNumbering
 from eqcombine.frontend import ops
 from eqcombine.frontend.attributes import FLOAT_CLASSES, promises
@@ -19,8 +20,6 @@ SIGNALLING = FLOAT_CLASSES["snan"]
 NEGATIVE, POSITIVE = 0b00_0011_1100, 0b11_1100_0000
 ROUNDINGS = (ops.FLOOR, ops.CEIL, ops.FTRUNC, ops.ROUND, ops.RINT, ops.NEARBYINT, ops.ROUNDEVEN)
 
-_DEPTH = 4
-
 
 def class_of(bits: int, width: int) -> int:
     sign, least = 1 << width - 1, 1 << MANTISSA_BITS[width]
@@ -35,9 +34,9 @@ def classes(
     value: Value,
     numbering: ValueNumbering,
     may_be_undef: Callable[[Value], bool],
-    depth: int = _DEPTH,
+    depth: int = policy.FLOAT_CLASS_DEPTH,
 ) -> int:
-    """Two reads of a value that may be undef can differ, so their product is no square."""
+    """The mask of a value's classes. `x * x` counts as a square only if `x` cannot be undef."""
     if isinstance(value, Constant):
         cells = (cell for cell in value.imm if cell != POISON)
         return reduce(or_, (ALL if c == UNDEF else class_of(c, value.type.bits) for c in cells), 0)
@@ -62,7 +61,7 @@ def classes(
 
 
 def transfer(op: Opcode, operands: list[int], square: bool = False) -> int:
-    """`square` says that the first two operands are one value."""
+    """The classes of an operation's result. `square` says that its first two operands are equal."""
     if square and op in (ops.FMUL, ops.FMA):
         operands = [_fabs(operands[0])] * 2 + operands[2:]
     may_signal = any(each & SIGNALLING for each in operands)
@@ -85,12 +84,12 @@ def _fabs(a: int) -> int:
 
 
 def _signs(a: int) -> int:
-    """Every class with a sign that it may have."""
+    """All the classes that have a sign which `a` may have."""
     return NEGATIVE * bool(a & NEGATIVE) | POSITIVE * bool(a & POSITIVE)
 
 
 def _nan(*reasons: int) -> int:
-    """Arithmetic need not quieten a NaN."""
+    """Both kinds of NaN if any reason holds, since arithmetic may leave a NaN signalling."""
     return NAN * any(reasons)
 
 

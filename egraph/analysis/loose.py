@@ -1,8 +1,10 @@
-"""Seeing through instructions with loose fast-math flags, which are leaves to their users.
+"""Seeing through instructions whose fast-math flags let their values vary.
 
-The only user of such an instruction may take it to have its plain value.
+Users must agree on the value of such an instruction, so they take it to be a variable. But if it
+has only one user, that user may choose the value that it would have without the flags.
 """
 
+from eqcombine import policy
 from eqcombine.egraph.value_numbering import ValueNumbering
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
@@ -10,16 +12,15 @@ from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import Kind
 from eqcombine.frontend.values import Value
 
-_DEPTH = 2
-
 
 def tightened(instruction: Instruction, numbering: ValueNumbering) -> int | None:
-    """Its node if the operands that it alone reads had no flags; None if that is no different."""
+    """An instruction's node, with no fast-math flags on the operands that only it uses. None if
+    that is the node that it has."""
     args = instruction.args
     if not args or not _is_floating(args[-1]) or not _is_lane_wise(instruction):
         return None
     dag, own = numbering.dag, numbering.node(instruction)
-    nodes = tuple([_plain(arg, numbering, _DEPTH) for arg in args])
+    nodes = tuple([_plain(arg, numbering, policy.FAST_MATH_OPERAND_DEPTH) for arg in args])
     if nodes == tuple(map(numbering.node, args)):
         return None
     plain = dag.lower(instruction.op, instruction.type, nodes, instruction.imm)

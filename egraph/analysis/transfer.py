@@ -23,7 +23,7 @@ def bounded(
     signs: tuple[int, int] | None = None,
     single: bool = False,
 ) -> Known:
-    """The knowledge that these bits and ranges give, each sharpened by the others."""
+    """A `Known` with these bits and ranges, each narrowed by the others."""
     half = 1 << width - 1
     mask = 2 * half - 1
     umin, umax = unsigned or (0, mask)
@@ -54,7 +54,7 @@ def bounded(
 
 @lru_cache(maxsize=1 << 14)
 def meet(a: Known, b: Known) -> Known:
-    """Both hold."""
+    """What is known of a value that is in both sets."""
     unsigned = max(a.umin, b.umin), min(a.umax, b.umax)
     signs = max(a.smin, b.smin), min(a.smax, b.smax)
     return bounded(
@@ -64,7 +64,7 @@ def meet(a: Known, b: Known) -> Known:
 
 @lru_cache(maxsize=1 << 14)
 def join(a: Known, b: Known) -> Known:
-    """One of them holds."""
+    """What is known of a value that is in either set."""
     if a.empty or b.empty:
         return b if a.empty else a
     unsigned = min(a.umin, b.umin), max(a.umax, b.umax)
@@ -140,7 +140,7 @@ def _product_bits(a: Known, b: Known) -> Known:
 
 
 def _shifted(op: Opcode, a: Known, amount: Known) -> Known:
-    """The join over the amounts that are possible."""
+    """A shift's result: the join of its results for each possible amount."""
     width = a.width
 
     def by(count: int) -> Known:
@@ -360,7 +360,7 @@ _RULES: dict[Opcode, Callable[..., Known]] = {
 
 @lru_cache(maxsize=1 << 15)
 def transfer(op: Opcode, width: int, args: tuple[Known, ...], flags: Flags = NO_FLAGS) -> Known:
-    """`flags` are those that are known to hold."""
+    """What is known of an operation's result, given its operands and the flags that hold."""
     rule = _RULES.get(op)
     if rule is None or any(arg.empty for arg in args):
         return anything(width)

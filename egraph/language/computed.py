@@ -23,7 +23,8 @@ def float_bits(number: float, width: int) -> int:
 def computed(
     pattern: Pattern, like: Callable[[Pattern], Word], given: Callable[[Pattern], Word]
 ) -> Word:
-    """`like` gives some word of a part's type, and `given` a matched constant or an analysis."""
+    """The value of a constant part of a rule. `like` gives any word of a part's type, and `given`
+    the value of a matched constant or of a question to the analyses."""
     op, word = pattern.op, like(pattern)
     if op == ops.LITERAL:
         return _literal(pattern.imm, word)

@@ -16,10 +16,11 @@ _CONVERSIONS = frozenset({ops.SITOFP, ops.UITOFP, ops.FPTOSI, ops.FPTOUI})
 
 
 def runnable(statement: Statement, growth: bool) -> Iterator[Rule]:
-    """The directed rules, and of a one-way rule that may rely on poison, a form that does not.
+    """The directed rules, and a variant of each one-way rule that may rely on poison.
 
-    The other members of a class need not be poison where the matched node is. So such a rule is
-    proved without poison before it fires, and its second form asks that the pattern be `defined`.
+    The other members of a class need not be poison where the matched node is. So such a rule must
+    be proved without poison before it fires. Its variant asks instead that the pattern be
+    `defined`.
     """
     for rule in directed(statement, growth):
         yield rule

@@ -21,7 +21,7 @@ def called(node: ast.expr) -> str:
 
 
 def bounds_growth(condition: ast.expr) -> bool:
-    """Whether it only says where a rule fires. The rule's truth must not depend on it."""
+    """Whether a condition only limits where a rule fires. The rule must be true without it."""
     return called(condition) in _GROWTH or ast.unparse(condition) in UNBOUNDED
 
 

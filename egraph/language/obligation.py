@@ -31,7 +31,8 @@ class Obligation:
 def obligations(
     rule: Rule, typing: Mapping[Sort, Type], hide_poison: bool = False
 ) -> Iterator[Obligation]:
-    """One for each way that its selects can go, which spares the solver most arithmetic.
+    """One query for each way that the rule's selects can go, which spares the solver most
+    arithmetic.
 
     With `hide_poison`, an operation gives some unknown number where it would be poison.
     """
@@ -115,7 +116,7 @@ class _Builder:
         return node
 
     def _answer(self, subject: int, field: str, type_: Type) -> int:
-        """An analysis may answer anything that is true of the value."""
+        """A variable for an analysis's answer, which may be anything that is true of the value."""
         dag, number = self.dag, self.dag.nodes[subject].type
         answer = self._variable(f"{field}({self.names.get(subject, subject)})", type_)
 

@@ -99,7 +99,8 @@ def directed(statement: Statement, growth: bool) -> Iterator[Rule]:
                 rule = _typed(statement, backward, left, right, plain)
                 if growth:
                     for bounded in _bounded(rule, right, atoms, len(plain) < len(atoms)):
-                        with suppress(PatternError):  # Some variables cannot be constants.
+                        # A variant is ill formed if it makes the whole pattern constant.
+                        with suppress(PatternError):
                             yield _typed(statement, backward, left, right, bounded)
                 elif (key := tuple(map(ast.unparse, plain))) not in seen:
                     seen.add(key)
@@ -133,10 +134,11 @@ def _bounded(
 
 
 def _folds(node: ast.expr, rule: Rule) -> list[list[ast.expr]]:
-    """It exists already, or is constant, or has an operand that makes it trivial.
+    """The guards under which a new term folds: it exists already, or is constant, or has an operand
+    that makes it trivial.
 
-    Adding 0 saves only what a rule that grows has spent. And an operand that makes the matched
-    node itself trivial needs no help.
+    For a rule that grows, adding 0 saves only what the rule has spent, so it does not count. Nor
+    does an operand that already makes the matched node trivial.
     """
     names, op = variables(node), operation_of(node)
     variants = [[parse_guard(f"exists({ast.unparse(node)})")]]
@@ -157,7 +159,7 @@ def _constant(*names: object) -> list[ast.expr]:
 
 
 def size(pattern: Pattern, given: Pattern | None = None) -> int:
-    """Its operations, but for those in `given`. Negating a compare is free."""
+    """The number of a pattern's operations that are not in `given`. Negating a compare is free."""
     nodes = {part for part in pattern.walk() if part.is_node} - set(given.walk() if given else ())
     compares = [n for n in nodes if n.op in OPERATIONS and OPERATIONS[n.op].form == "compare"]
     return sum(node.op != ops.NOT or node.args[0] not in compares for node in nodes)

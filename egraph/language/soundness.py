@@ -83,7 +83,8 @@ def is_proved_at(rule: Rule, chosen: Sequence[Type]) -> bool:
 
 
 def _prove(rule: Rule, proof: Proof) -> None:
-    """Once the solver has given up at some size, it gets little or no work for larger ones."""
+    """Prove a rule at each of its typings. Once the solver has given up at some width, it gets
+    little or no work at larger ones."""
     established, argued = False, not needs_proof(rule)
     proof.argued |= argued
     hopeless, sorts = math.inf, free_sorts(rule)
@@ -98,7 +99,8 @@ def _prove(rule: Rule, proof: Proof) -> None:
         elif size >= hopeless:
             work = QUICK
         cases = list(obligations(rule, typing))
-        proved = [_holds(rule, case, work, label) for case in cases]  # any of them may be false
+        # Try them all, since any may be false.
+        proved = [_holds(rule, case, work, label) for case in cases]
         if all(proved):
             proof.proved.add(label)
             established = established or any(

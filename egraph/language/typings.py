@@ -25,7 +25,8 @@ _OF_KIND: dict[Kind | None, list[Type]] = {
     None: [*_INTEGERS, types.FLOATS[32], types.pointer(64)],
 }
 _SMALLEST = _SPREAD = 20
-"""With several free types there are too many: keep the small ones, and spread the rest."""
+"""A rule with several free types has too many typings. It is checked at so many of the smallest,
+and at about so many more."""
 
 
 def typings(rule: Rule) -> Iterator[Typing]:
@@ -63,7 +64,7 @@ def scalar_of(kind: Kind, width: int) -> Type:
 
 
 def free_sorts(rule: Rule) -> list[Sort]:
-    """Those whose widths only a match decides."""
+    """The sorts whose widths only a match decides."""
     bound, sorts = _bound(rule), dict.fromkeys(part.sort for part in rule.parts())
     return [sort for sort in sorts if sort in bound and not sort.width]
 

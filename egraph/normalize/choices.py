@@ -1,4 +1,4 @@
-"""An operation on a whole tree of selects at once, which is what a phi of many edges is.
+"""Distributing an operation over a whole tree of selects, such as a phi of many edges.
 
 The select rules would get there too, but only one level in each iteration.
 """
@@ -6,19 +6,20 @@ The select rules would get there too, but only one level in each iteration.
 from collections.abc import Iterator
 from functools import cache
 
+from eqcombine import policy
 from eqcombine.egraph.canonical import Canonical
 from eqcombine.egraph.saturation.schema import SIGNATURES
 from eqcombine.frontend import ops
 
 
 def distributed(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, int]]:
-    """Where all but at most one leaf of a tree are constants, and so are the other operands."""
+    """It applies where the other operands are constants, as are all but one leaf of the tree."""
     variable_leaves: dict[int, frozenset[int]] = {}
 
     def leaves(node: int) -> frozenset[int]:
         return variable_leaves.get(node, frozenset([node] * (dag.nodes[node].op != ops.CONST)))
 
-    def is_uneven(node: int) -> bool:
+    def is_non_splat(node: int) -> bool:
         """Whether it is a constant whose lanes differ, which rules take for a variable."""
         return dag.nodes[node].op == ops.CONST and node not in dag.values
 
@@ -31,8 +32,9 @@ def distributed(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, int]]:
         for position, tree in enumerate(args[:1] if op == ops.SELECT else args):
             if tree in variable_leaves and (
                 any(a in variable_leaves for a in dag.nodes[tree].args[1:])
-                or (op in (ops.ZEXT, ops.SEXT) and dag.nodes[tree].type.is_bool)  # Rules see `and`.
-                or any(map(is_uneven, (*args, *dag.nodes[tree].args)))
+                # A select of truth values becomes `and` or `or` before a rule can see it.
+                or (op in (ops.ZEXT, ops.SEXT) and dag.nodes[tree].type.is_bool)
+                or any(map(is_non_splat, (*args, *dag.nodes[tree].args)))
             ):
                 others = (arg for index, arg in enumerate(args) if index != position)
                 if op == ops.SELECT or all(dag.nodes[arg].op == ops.CONST for arg in others):
@@ -49,4 +51,4 @@ def _pushed(dag: Canonical, node: int, position: int, trees: dict[int, frozenset
         condition, a, b = dag.nodes[tree].args
         return dag.add(ops.SELECT, type_, (condition, push(a, depth - 1), push(b, depth - 1)))
 
-    return push(args[position], 12)
+    return push(args[position], policy.SELECT_TREE_DEPTH)

@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from functools import reduce
 from itertools import combinations
 
+from eqcombine import policy
 from eqcombine.egraph.canonical import COMPARES, Canonical
 from eqcombine.egraph.normalize.decisions import equal_decisions
 from eqcombine.egraph.normalize.predicates import equal_predicates
 from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.dag import cone
-
-_MAX_PARTS, _MAX_PAIRS, _REACH = 6, 3, 3
 
 Literal = tuple[int, bool]
 """A node, and the value that it must have."""
@@ -26,16 +25,16 @@ def equal_conjunctions(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, 
         if op not in (ops.AND, ops.OR, ops.SELECT) or not type_.is_bool:
             continue
         for holds in (True, False):
-            sides = [_parts(dag, side, _MAX_PARTS) for side in _split(dag, (node, holds))]
+            sides = [_parts(dag, side, policy.CONJUNCTS) for side in _split(dag, (node, holds))]
             parts = [part for side in sides for part in side]
-            if not 2 <= len(parts) <= _MAX_PARTS or (holds and len(parts) == 2):
+            if not 2 <= len(parts) <= policy.CONJUNCTS or (holds and len(parts) == 2):
                 continue
             related = [
                 (a, b)
                 for a, b in combinations(parts, 2)
                 if (a in sides[0]) != (b in sides[0]) and _read(dag, a[0]) & _read(dag, b[0])
             ]
-            for pair in related[:_MAX_PAIRS]:
+            for pair in related[: policy.CONJUNCT_PAIRS]:
                 both = _joined(dag, list(pair), True)
                 rest = [part for part in parts if part not in pair]
                 pairs += [both] * (len(parts) > 2)
@@ -58,6 +57,7 @@ def _split(dag: Canonical, literal: Literal) -> list[Literal]:
 
 
 def _parts(dag: Canonical, literal: Literal, depth: int) -> list[Literal]:
+    """The literals of which this one is the conjunction, however they are nested."""
     node, plain = dag.literal(literal[0])
     literal = node, plain == literal[1]
     sides = _split(dag, literal) if depth else []
@@ -70,14 +70,14 @@ def _read(dag: Canonical, node: int) -> set[int]:
     if op not in COMPARES:
         return set()
     found, level = {arg for arg in args if dag.values.get(arg) == 0}, [node]
-    for _ in range(_REACH):
+    for _ in range(policy.CONJUNCT_DEPTH):
         level = [arg for each in level for arg in dag.nodes[each].args if arg not in dag.values]
         found.update(level)
     return found
 
 
 def _joined(dag: Canonical, parts: list[Literal], holds: bool) -> int:
-    """The node that is `holds` just where all the literals hold."""
+    """A node that has the value `holds` exactly where all the literals hold."""
     type_ = dag.nodes[parts[0][0]].type
     operands = [node if value == holds else dag.node(ops.NOT, type_, node) for node, value in parts]
     return reduce(lambda a, b: dag.node(ops.AND if holds else ops.OR, type_, a, b), operands)

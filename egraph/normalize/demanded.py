@@ -1,10 +1,11 @@
 """Demanded bits: a user that ignores some bits of an operand may read a simpler one instead.
 
-The simpler operand is not equal to the old one, so the equality is always the user's.
+The simpler operand does not equal the old one, so only the users are said to be equal.
 """
 
 from collections.abc import Iterator
 
+from eqcombine import policy
 from eqcombine.egraph.analysis.transfer import trailing_zeros, transfer
 from eqcombine.egraph.canonical import Canonical
 from eqcombine.frontend import ops
@@ -13,7 +14,6 @@ from eqcombine.frontend.semantics.known import Known, exactly
 from eqcombine.frontend.semantics.operations import SHIFTS
 from eqcombine.frontend.types import Kind
 
-_MAX_DEPTH, _MAX_BYPASSED = 5, 16
 _IGNORING = frozenset(
     {ops.AND, ops.OR, ops.MUL, ops.TRUNC, ops.FSHL, ops.FSHR, ops.ULT, ops.SLT, *SHIFTS}
 )
@@ -33,16 +33,14 @@ _PASSING |= {ops.UMAX, ops.UREM, ops.SREM}
 
 
 def equal_where_demanded(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, int]]:
-    """Pairs of equal nodes, of which the second may be new.
-
-    Rebuilding an operand is a loss if it has other users, so the user is also offered without.
-    """
+    """Rebuilding an operand is a loss if it has other users, so each user is also offered with
+    operands that exist already."""
     table = dag.nodes
     for node in nodes:
         op, type_, args = table[node][:3]
         if op not in _IGNORING or not any(table[arg].op in _PASSING for arg in args):
             continue
-        if (deep := _simplified(dag, node, type_.mask, _MAX_DEPTH)) != node:
+        if (deep := _simplified(dag, node, type_.mask, policy.DEMANDED_DEPTH)) != node:
             others = dict.fromkeys([deep, _simplified(dag, node, type_.mask, 1)])
             yield from ((node, other) for other in others if other != node)
 
@@ -82,8 +80,8 @@ def demand(op: Opcode, wanted: int, operands: list[Known], place: int) -> int:
 
 
 def _simplified(dag: Canonical, node: int, wanted: int, depth: int) -> int:
-    """A node with the same wanted bits. With no depth left, only one that exists."""
-    for _ in range(_MAX_BYPASSED):
+    """A simpler node with the same wanted bits. At depth 0, no operation is rebuilt."""
+    for _ in range(policy.DEMANDED_BYPASSES):
         if (same := _bypassed(dag, node, wanted)) is None:
             break
         node = same
@@ -96,7 +94,7 @@ def _simplified(dag: Canonical, node: int, wanted: int, depth: int) -> int:
     if not depth or op not in _PASSING:
         return node
     operands = list(args)
-    # One at a time: each may rely on the bits of the other only as that now is.
+    # Operands change one at a time, since what one may ignore depends on the other's bits.
     for place in reversed(range(len(args))):
         if dag.nodes[args[place]].args:
             needed = demand(op, wanted, [dag.known[each] for each in operands], place)
@@ -143,6 +141,7 @@ def _bypassed(dag: Canonical, node: int, wanted: int) -> int | None:
 
 
 def _changes_nothing(op: Opcode, wanted: int, kept: Known, other: Known) -> bool:
+    """Whether `op(kept, other)` has the same wanted bits as `kept`."""
     low = (1 << wanted.bit_length()) - 1
     if op == ops.AND:
         return not wanted & ~(other.ones | kept.zeros)

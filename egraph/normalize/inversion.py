@@ -1,13 +1,13 @@
-"""A `not` sinks into an expression that has a complement of no more operations."""
+"""Free inversion: a `not` sinks into an expression whose complement takes no more operations."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from eqcombine import policy
 from eqcombine.egraph.canonical import COMPARES, Canonical
 from eqcombine.frontend import ops
 from eqcombine.frontend.ops import Opcode
 
-_MAX_DEPTH = 5
 _DUALS = {ops.AND: ops.OR, ops.UMIN: ops.UMAX, ops.SMIN: ops.SMAX}
 _DUALS |= {dual: op for op, dual in _DUALS.items()}
 
@@ -25,16 +25,15 @@ _WAYS: dict[Opcode, list[tuple[Opcode, tuple[int, ...], tuple[int, ...]]]] = {
 
 
 class _Complement(NamedTuple):
-    """Not yet made: a node, or else an operation on complements and nodes."""
+    """A plan for the complement of a node. With a `way`, that is an opcode and its operands."""
 
     saved: int
-    """How many `not` instructions it does without."""
+    """How many `not` instructions it makes needless."""
     node: int
     way: tuple[Opcode, list["_Complement | int"]] | None = None
 
 
 def equal_inversions(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, int]]:
-    """Pairs of equal nodes, of which the second may be new."""
     negated: set[int] = set()
     for node in nodes:
         op, type_, args = dag.nodes[node][:3]
@@ -56,7 +55,9 @@ def equal_inversions(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, in
                 yield node, dag.node(ops.NOT, type_, _made(dag, found))
 
 
-def _complement(dag: Canonical, node: int, depth: int = _MAX_DEPTH) -> _Complement | None:
+def _complement(
+    dag: Canonical, node: int, depth: int = policy.INVERSION_DEPTH
+) -> _Complement | None:
     op, _, args, _, flags, _ = dag.nodes[node]
     if op == ops.NOT:
         return _Complement(dag.nodes[args[0]].op not in COMPARES, node)

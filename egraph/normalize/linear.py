@@ -4,13 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from eqcombine import policy
 from eqcombine.egraph.canonical import Canonical
 from eqcombine.frontend import ops
 from eqcombine.frontend.types import Kind, Type, integer, signed
-
-_MAX_TERMS = 128
-_MAX_COMPARED = 6
-"""Longer sums are not searched for parts that exist already."""
 
 Terms = frozenset[tuple[int, int]]
 """Nodes and their coefficients, none of them zero. A pointer's sum has one pointer among them."""
@@ -20,11 +17,10 @@ class Sum(NamedTuple):
     terms: Terms
     constant: int
     operations: int = 0
-    """How many it takes as it is written."""
+    """How many operations it takes in the program."""
 
 
 def equal_sums(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, int]]:
-    """Pairs of equal nodes, of which the second may be new."""
     sums = _Sums(dag, Counter(arg for node in nodes for arg in dag.nodes[node].args))
     for node in nodes:
         yield from ((node, other) for other in sums.visit(node) if other != node)
@@ -38,7 +34,7 @@ class _Sums:
         self.dag, self.uses = dag, uses
         self.sums: dict[int, Sum] = {}
         self.nodes: dict[Terms, list[int]] = {}
-        """The nodes that have each sum, give or take a constant."""
+        """The nodes that have each set of terms, and so differ only by constants."""
         self.choices: dict[object, tuple[int, int]] = {}
 
     def of(self, node: int) -> Sum:
@@ -50,12 +46,13 @@ class _Sums:
 
     def visit(self, node: int) -> Iterator[int]:
         total = self._read(node)
-        if total is None or len(total.terms) > _MAX_TERMS:
+        if total is None or len(total.terms) > policy.SUM_TERMS:
             return
         self.sums[node] = total
         type_ = self.dag.nodes[node].type
         needed = _operations(total, type_)
-        if self.uses[node] > 1 and total.operations > 2:  # Its users cannot each save all of it.
+        # A shared sum stays for its other users, so no one user can save all its operations.
+        if self.uses[node] > 1 and total.operations > 2:
             self.sums[node] = total._replace(operations=2)
         if needed < total.operations:
             yield self._build(type_, total)
@@ -64,6 +61,7 @@ class _Sums:
             self.nodes.setdefault(total.terms, []).append(node)
 
     def _read(self, node: int) -> Sum | None:
+        """A node as a sum of its operands' terms, or None if it is a term itself."""
         dag = self.dag
         op, type_, args = dag.nodes[node][:3]
         if not args or type_.kind not in (Kind.INT, Kind.POINTER) or type_.bits == 1:
@@ -110,7 +108,7 @@ class _Sums:
         return _combined(type_, Sum(frozenset(), 0), plain, scale)
 
     def _multiplied_out(self, node: int) -> Sum | None:
-        """`(x + k) * y`, since `k * y` may cancel, or `x * y` exist already."""
+        """Multiply out `(x + k) * y`, since `k * y` may cancel, or `x * y` may exist already."""
         _, type_, args = self.dag.nodes[node][:3]
         for shifted, other in (args, args[::-1]):
             op, _, inner = self.dag.nodes[shifted][:3]
@@ -121,7 +119,8 @@ class _Sums:
         return None
 
     def _flipped(self, type_: Type, node: int, mask: int) -> Sum | None:
-        """To flip all the bits that are not known is to subtract from a constant."""
+        """An `xor` that flips all the unknown bits subtracts from a constant. One that flips only
+        the sign bit adds it."""
         known = self.dag.known[node]
         if mask == 1 << type_.bits - 1:
             return _combined(type_, Sum(frozenset(), mask), self.of(node), 1)
@@ -152,9 +151,9 @@ class _Sums:
         """The sum as one that exists, or its negation, plus a constant or one more term."""
         terms = total.terms
         parts = [(terms, 1)]
-        if len(terms) <= _MAX_COMPARED and type_.kind is Kind.INT:
+        if len(terms) <= policy.SUM_TERMS_REUSED and type_.kind is Kind.INT:
             parts.append((_negated(terms, type_), -1))
-        if 2 < len(terms) <= _MAX_COMPARED:
+        if 2 < len(terms) <= policy.SUM_TERMS_REUSED:
             parts += [(terms - {term}, 1) for term in sorted(terms)]
         for part, sign in parts:
             for other in self._near(part):
@@ -165,7 +164,7 @@ class _Sums:
                     )
 
     def equation(self, node: int) -> Iterator[int]:
-        """`a == b` by what is left of `a - b`."""
+        """Other ways to write `a == b`, from the terms that are left in `a - b`."""
         dag = self.dag
         _, truth, (a, b) = dag.nodes[node][:3]
         type_, left, right = dag.nodes[a].type, self.of(a), self.of(b)
@@ -222,7 +221,7 @@ def _subtracts(coefficient: int, type_: Type) -> bool:
 
 
 def _operations(total: Sum, type_: Type) -> int:
-    """How many `_build` takes."""
+    """How many operations `_build` takes for a sum."""
     coefficients = [coefficient for _, coefficient in total.terms]
     multiplies = sum(each not in (1, type_.mask) for each in coefficients)
     from_constant = bool(total.constant) or all(_subtracts(each, type_) for each in coefficients)
@@ -241,5 +240,5 @@ def _combined(type_: Type, a: Sum, b: Sum, factor: int) -> Sum:
         for term, coefficient in b.terms:
             merged[term] = merged.get(term, 0) + factor * coefficient & mask
         terms = frozenset([item for item in merged.items() if item[1]])
-    operations = min(a.operations + b.operations + 1, 2 * _MAX_TERMS)
+    operations = min(a.operations + b.operations + 1, 2 * policy.SUM_TERMS)
     return Sum(terms, a.constant + factor * b.constant & mask, operations)

@@ -12,6 +12,7 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
+from eqcombine import policy
 from eqcombine.frontend import ops
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.dag import Node
@@ -20,7 +21,6 @@ from eqcombine.frontend.types import Kind, Type
 Column = NDArray[np.int16]
 """A value in each case, as a code that keeps its order. A truth value is 0 or 1."""
 
-_MAX_CASES = 6000
 _NEGATIVE, _UNORDERED = 1 << 10, 1 << 11
 
 
@@ -48,12 +48,12 @@ LOGIC: dict[Opcode, Callable[..., Column]] = {
 
 
 def mask_of(truth: NDArray[np.bool_] | Column) -> int:
-    """The set of cases in which it holds, a bit each."""
+    """The cases in which a truth value holds, as one bit for each."""
     return int.from_bytes(np.packbits(truth, bitorder="little").tobytes(), "little")
 
 
 def ordered_nodes(nodes: Sequence[Node]) -> set[int]:
-    """The nodes whose order matters. Any other leaf is only chosen, so only its name counts."""
+    """The nodes that are compared. Of any other leaf, it matters only which one is chosen."""
     ordered: set[int] = set()
     for index in reversed(range(len(nodes))):
         op, _, args = nodes[index][:3]
@@ -65,7 +65,7 @@ def ordered_nodes(nodes: Sequence[Node]) -> set[int]:
 
 
 def columns_of(nodes: Sequence[Node]) -> list[Column] | None:
-    """Each node in every case, or None if they are too many."""
+    """The value of each node in every case, or None if there are too many cases."""
     ordered = ordered_nodes(nodes)
     codes = {
         type_: _codes(
@@ -84,7 +84,7 @@ def columns_of(nodes: Sequence[Node]) -> list[Column] | None:
         elif op in (ops.VAR, ops.CONST):
             ranges[index] = [*codes[type_].values()] if index in ordered else [_UNORDERED + index]
     cases, stride = prod(map(len, ranges.values())), 1
-    if cases > _MAX_CASES:
+    if cases > policy.DECISION_CASES:
         return None
     numbers, columns = np.arange(cases), []
     for index, (op, _, args, _, _, _) in enumerate(nodes):
@@ -99,7 +99,8 @@ def columns_of(nodes: Sequence[Node]) -> list[Column] | None:
 
 
 def _codes(type_: Type, constants: set[int], variables: int) -> dict[int, int]:
-    """The constants, and from each gap between them a value for each variable, with their codes."""
+    """The values that stand for all those of a type, each with its code: the constants, and from
+    each gap between them as many values as there are variables."""
     assert type_.kind is Kind.INT
     half = 1 << type_.bits - 1
     cuts = sorted({0, half, 2 * half, *constants, *(each + 1 for each in constants)})

@@ -7,6 +7,7 @@ A compare with a constant is pulled back through the operations below it. Where 
 from collections.abc import Iterator
 from itertools import islice
 
+from eqcombine import policy
 from eqcombine.egraph.canonical import COMPARES, Canonical
 from eqcombine.egraph.normalize.preimages import INVERTIBLE, Step, preimage
 from eqcombine.egraph.normalize.shortest_test import shortest_test
@@ -24,15 +25,15 @@ from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.known import Known, anything
 from eqcombine.frontend.types import Kind
 
-_DEPTH, _MAX_VIEWS = 7, 6
 _OVERFLOWS = frozenset({ops.UADDO, ops.SADDO, ops.SSUBO, ops.UMULO, ops.SMULO})
 _LOGIC = frozenset({ops.AND, ops.OR, ops.XOR, ops.SELECT})
 _MOVES_BITS = frozenset({ops.TRUNC, ops.LSHR, ops.ASHR, ops.SHL, ops.AND, ops.OR, ops.XOR, ops.NOT})
 _EXTREMES = {ops.UMIN: ops.ULT, ops.UMAX: ops.ULT, ops.SMIN: ops.SLT, ops.SMAX: ops.SLT}
 _TRUE = Intervals(1, ((1, 1),))
 
-Views = dict[int, ValueSet] | bool
-"""One condition, as a test of each of several nodes, nearest first; or its constant value."""
+Condition = dict[int, ValueSet] | bool
+"""One condition, written as `node in set` for each of several nodes, nearest first. A condition
+that is constant is just its truth value."""
 
 
 def equal_predicates(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, int]]:
@@ -58,29 +59,30 @@ def equal_predicates(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, in
 
 def passing_values(dag: Canonical, condition: int) -> dict[int, ValueSet]:
     """For each node that decides a condition alone, the values for which it holds."""
-    views = _Predicates(dag).views(condition, _TRUE, _DEPTH)
-    return {} if isinstance(views, bool) else views
+    sets = _Predicates(dag).condition(condition, _TRUE, policy.VALUE_SET_DEPTH)
+    return {} if isinstance(sets, bool) else sets
 
 
 def _is_truth(known: Known) -> bool:
-    """Whether it is a truth value, or the extension of one."""
+    """Whether a value is a truth value, or the extension of one."""
     return known.umax == 1 or (known.smin == -1 and known.smax == 0)
 
 
-def _negated(views: Views) -> Views:
-    return not views if isinstance(views, bool) else {node: ~each for node, each in views.items()}
+def _negated(sets: Condition) -> Condition:
+    return not sets if isinstance(sets, bool) else {node: ~each for node, each in sets.items()}
 
 
 class _Predicates:
     def __init__(self, dag: Canonical) -> None:
         self.dag = dag
         self.facts: dict[int, list[ValueSet]] = {}
-        """Sets that nodes are known to be in, which ranges and bits may be unable to say."""
-        self._views: dict[tuple[int, ValueSet], Views] = {}
+        """Sets that nodes are known to be in. They can say more than ranges and known bits."""
+        self._conditions: dict[tuple[int, ValueSet], Condition] = {}
 
     def learn(self, node: int) -> None:
+        """Record what a compare with a known outcome says of the values under it."""
         values: ValueSet | None = _TRUE if self.dag.known[node].value else ~_TRUE
-        for _ in range(_DEPTH):
+        for _ in range(policy.VALUE_SET_DEPTH):
             if values is None or not (found := self._step(node)):
                 return
             node, step = found
@@ -93,16 +95,17 @@ class _Predicates:
                 return
 
     def tests(self, node: int, spare: int) -> Iterator[tuple[int, int]]:
-        """Tests that take fewer operations than lie between the node and what they test."""
+        """Shorter tests that equal a node. Each must take fewer operations than `spare` plus the
+        number that lie between the node and the value tested."""
         dag = self.dag
         type_, known = dag.nodes[node].type, dag.known[node]
         if known.value is not None:
             return
-        views = self._nonzero(node, _DEPTH)
-        if isinstance(views, bool):
-            yield node, dag.const(type_, known.umax * views)
+        sets = self._nonzero(node, policy.VALUE_SET_DEPTH)
+        if isinstance(sets, bool):
+            yield node, dag.const(type_, known.umax * sets)
             return
-        for distance, (subject, values) in enumerate(views.items()):
+        for distance, (subject, values) in enumerate(sets.items()):
             test = distance and distance + spare > 1 and shortest_test(values, dag.known[subject])
             if test and test.operations < distance + spare:
                 truth = test.of(dag, subject)
@@ -117,24 +120,27 @@ class _Predicates:
         least = -1 << type_.bits - 1 if op[0] == "s" else 0
         limit = self.dag.known[bound].smin if least else self.dag.values[bound]
         for end in (limit - 1, limit):
-            below = self.views(value, spanning(type_.bits, [(least, end)]), _DEPTH)
+            below = self.condition(
+                value, spanning(type_.bits, [(least, end)]), policy.VALUE_SET_DEPTH
+            )
             if isinstance(below, bool):
                 yield node, value if below == op.endswith("min") else bound
 
-    def views(self, node: int, values: ValueSet, depth: int) -> Views:
-        found = self._views.get((node, values))
+    def condition(self, node: int, values: ValueSet, depth: int) -> Condition:
+        """The condition `node in values`, as a test of the node and of those under it."""
+        found = self._conditions.get((node, values))
         if found is None:
             found = self._decided(node, values)
             if found is None:
                 found = self._below(node, values, depth - 1) if depth else {}
             if not isinstance(found, bool):
-                found = {node: values, **dict(islice(found.items(), _MAX_VIEWS))}
-            self._views[node, values] = found
+                found = {node: values, **dict(islice(found.items(), policy.VALUE_SET_SUBJECTS))}
+            self._conditions[node, values] = found
         return found
 
-    def _nonzero(self, node: int, depth: int) -> Views:
+    def _nonzero(self, node: int, depth: int) -> Condition:
         known = self.dag.known[node]
-        return self.views(node, Intervals(known.width, ((1, (1 << known.width) - 1),)), depth)
+        return self.condition(node, Intervals(known.width, ((1, (1 << known.width) - 1),)), depth)
 
     def _decided(self, node: int, values: ValueSet) -> bool | None:
         known = self.dag.known[node]
@@ -145,7 +151,7 @@ class _Predicates:
         return decided(values, known)
 
     def _step(self, node: int) -> tuple[int, Step] | None:
-        """The node's one variable operand."""
+        """A node's only variable operand, and the step from that to the node."""
         op, _, args = self.dag.nodes[node][:3]
         if op not in INVERTIBLE:
             return None
@@ -158,7 +164,7 @@ class _Predicates:
                 return operand, Step(op, position, constant, known[operand], known[node])
         return None
 
-    def _below(self, node: int, values: ValueSet, depth: int) -> Views:
+    def _below(self, node: int, values: ValueSet, depth: int) -> Condition:
         op, _, args, _, flags, _ = self.dag.nodes[node]
         known = self.dag.known
         if flags or not args:
@@ -167,17 +173,17 @@ class _Predicates:
             return self._chosen(args, values, depth)
         if found := self._step(node):
             pulled = preimage(found[1], values)
-            return self.views(found[0], pulled, depth) if pulled else {}
+            return self.condition(found[0], pulled, depth) if pulled else {}
         if op not in _LOGIC and op != ops.EQ:
             return {}
         a, b = args
         if _is_truth(known[a]) and _is_truth(known[b]) and known[a].umax == known[b].umax:
-            views = self._logic(op, self._nonzero(a, depth), self._nonzero(b, depth))
+            sets = self._logic(op, self._nonzero(a, depth), self._nonzero(b, depth))
         else:
-            views = self._same_bits(a, b, depth) if op == ops.EQ else {}
-        return _negated(views) if values.has(0) else views
+            sets = self._same_bits(a, b, depth) if op == ops.EQ else {}
+        return _negated(sets) if values.has(0) else sets
 
-    def _logic(self, op: Opcode, a: Views, b: Views) -> Views:
+    def _logic(self, op: Opcode, a: Condition, b: Condition) -> Condition:
         if op == ops.AND:
             return self._both(a, b)
         if op == ops.OR:
@@ -185,9 +191,9 @@ class _Predicates:
         same = self._either(self._both(a, b), self._both(_negated(a), _negated(b)))
         return same if op == ops.EQ else _negated(same)
 
-    def _chosen(self, args: tuple[int, ...], values: ValueSet, depth: int) -> Views:
-        condition = self.views(args[0], _TRUE, depth)
-        a, b = (self.views(arm, values, depth) for arm in args[1:])
+    def _chosen(self, args: tuple[int, ...], values: ValueSet, depth: int) -> Condition:
+        condition = self.condition(args[0], _TRUE, depth)
+        a, b = (self.condition(arm, values, depth) for arm in args[1:])
         if isinstance(b, bool):
             condition, a, b = _negated(condition), b, a
         if isinstance(a, bool):
@@ -196,8 +202,9 @@ class _Predicates:
             return self._either(condition, b) if a else self._both(_negated(condition), b)
         return self._either(self._both(condition, a), self._both(_negated(condition), b))
 
-    def _same_bits(self, a: int, b: int, depth: int) -> Views:
-        """Equal parts of two values are zeros in their `xor`."""
+    def _same_bits(self, a: int, b: int, depth: int) -> Condition:
+        """`a == b`, where both take the same bits from two values, as a test of those values'
+        `xor`."""
         dag = self.dag
         start, mask = a, dag.nodes[a].type.mask
         for _ in range(depth):
@@ -213,22 +220,22 @@ class _Predicates:
         if a == start:
             return {}
         type_ = dag.nodes[a].type
-        return self.views(dag.node(ops.XOR, type_, a, b), Masked(type_.bits, mask, 0), 0)
+        return self.condition(dag.node(ops.XOR, type_, a, b), Masked(type_.bits, mask, 0), 0)
 
-    def _both(self, a: Views, b: Views) -> Views:
+    def _both(self, a: Condition, b: Condition) -> Condition:
         if isinstance(a, bool):
             return a and b
         if isinstance(b, bool):
             return b and a
-        views = {}
+        sets = {}
         for node in a:
             if node in b and (common := intersection(a[node], b[node], self.dag.known[node])):
                 if (verdict := self._decided(node, common)) is not None:
                     return verdict
-                views[node] = common
-        return views
+                sets[node] = common
+        return sets
 
-    def _either(self, a: Views, b: Views) -> Views:
+    def _either(self, a: Condition, b: Condition) -> Condition:
         return _negated(self._both(_negated(a), _negated(b)))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from eqcombine import policy
 from eqcombine.egraph.normalize.value_sets import (
     Intervals,
     Masked,
@@ -18,9 +19,6 @@ from eqcombine.frontend import ops
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.semantics.operations import SHIFTS
-
-_MAX_SPANS = 4
-_MAX_AMOUNTS = 128
 
 
 class Step(NamedTuple):
@@ -42,7 +40,7 @@ def _three_way(a: int, b: int, _: int) -> int:
 
 
 _Exact = Callable[[int, int, int], int]
-"""From two operands and their width to a whole number that wraps to the result."""
+"""Given two operands and their width, the result as an integer that has not wrapped."""
 
 _UNSIGNED: dict[Opcode, _Exact] = {
     ops.ZEXT: lambda a, b, w: a,
@@ -90,7 +88,8 @@ INVERTIBLE = frozenset(
 
 @lru_cache(maxsize=1 << 14)
 def preimage(step: Step, values: ValueSet) -> ValueSet | None:
-    """None if it has no simple form. `values` must not be decided by what is known."""
+    """The operands for which the result is in `values`, or None if that set is not simple. What is
+    known of the result must not already decide whether it is in `values`."""
     spans = as_intervals(values, step.result)
     if step.op in SHIFTS and step.position:
         return _amounts(step, values)
@@ -113,16 +112,16 @@ def _function(step: Step) -> Callable[[int], int]:
 
 
 def _amounts(step: Step, values: ValueSet) -> Intervals | None:
-    """A constant has few shifts, so each is tried."""
+    """The amounts that shift a constant into a set. There are few, so each is tried."""
     width, function = step.operand.width, _function(step)
-    if width > _MAX_AMOUNTS:
+    if width > policy.SHIFT_AMOUNTS_TRIED:
         return None
     top = (1 << width) - 1
     spans = [
         (n, n if n < width else top) for n in range(width + 1) if values.has(function(n) & top)
     ]
     found = spanning(width, spans)
-    return found if len(found.spans) <= _MAX_SPANS else None
+    return found if len(found.spans) <= policy.VALUE_SET_SPANS else None
 
 
 def _is_monotone(step: Step) -> bool:
@@ -159,13 +158,13 @@ def _of_intervals(step: Step, values: Intervals) -> ValueSet | None:
             return None
         spans += _between(function, low, high, values)
     found = spanning(width, spans)
-    return found if len(found.spans) <= _MAX_SPANS else None
+    return found if len(found.spans) <= policy.VALUE_SET_SPANS else None
 
 
 def _between(
     function: Callable[[int], int], low: int, high: int, into: Intervals
 ) -> Iterator[Span]:
-    """Where a function that is monotone from `low` to `high` wraps into a set."""
+    """The spans of `low..high` that a monotone function maps into a set, once it has wrapped."""
     first, last, size = function(low), function(high), 1 << into.width
     sign = 1 if first <= last else -1
 
@@ -185,7 +184,7 @@ def _between(
 
 
 def _of_count(step: Step, values: Intervals) -> ValueSet | None:
-    """No bits, all bits, or so many zeros at the low end."""
+    """A test of `ctpop` or `cttz` as one of bits: none set, all set, or so many low zeros."""
     width = step.operand.width
     top = (1 << width) - 1
     for equal, side in ((True, values), (False, ~values)):
@@ -203,7 +202,8 @@ def _of_count(step: Step, values: Intervals) -> ValueSet | None:
 
 
 def _of_pattern(step: Step, mask: int, bits: int) -> tuple[int, int] | None:
-    """The operand's mask and bits. Bits outside the mask mean that nothing matches."""
+    """The mask and bits that the operand must have for the result to have these. Bits outside the
+    mask mean that no operand will do."""
     op, _, constant, operand, result = step
     width, fixed = operand.width, result.zeros | result.ones
     top, count = (1 << width) - 1, min(constant, width)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import reduce
 
+from eqcombine import policy
 from eqcombine.egraph.canonical import Canonical
 from eqcombine.egraph.normalize.routes import (
     Bits,
@@ -22,11 +23,9 @@ from eqcombine.frontend.types import Type, integer
 _MOVES = frozenset({ops.ZEXT, ops.SEXT, ops.TRUNC, ops.NOT, ops.BSWAP, ops.BITREVERSE})
 _MIXES = frozenset({ops.AND, ops.OR, ops.XOR, ops.ADD})
 _TRACED = _MOVES | SHIFTS | _MIXES | {ops.FSHL, ops.FSHR, ops.MUL}
-_MAX_SOURCES, _MAX_OPERATIONS = 4, 64
 
 
 def equal_provenance(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, int]]:
-    """Pairs of equal nodes, of which the second may be new."""
     tracer = _Tracer(dag)
     for node in nodes:
         op, type_, args = dag.nodes[node][:3]
@@ -38,14 +37,16 @@ class _Tracer:
     def __init__(self, dag: Canonical) -> None:
         self.dag = dag
         self.operations: dict[int, int] = {}
-        """For each node that is traced, how many it takes as it is written."""
+        """For each node that is traced, how many operations it takes in the program."""
         self.bits: dict[int, Bits] = {}
         self.first: dict[tuple[Type, Bits], int] = {}
 
     def visit(self, node: int, op: Opcode, args: tuple[int, ...]) -> Iterator[int]:
         if not self._is_traceable(op, args):
             return
-        written = min(1 + sum(self.operations.get(arg, 0) for arg in args), _MAX_OPERATIONS)
+        written = min(
+            1 + sum(self.operations.get(arg, 0) for arg in args), policy.PROVENANCE_OPERATIONS
+        )
         if written == 1:
             self.operations[node] = 1
         elif bits := self._read(node):
@@ -92,12 +93,12 @@ class _Tracer:
         return (self._of(args[1]) + bits)[start : start + width]
 
     def _rebuilt(self, node: int, bits: Bits, written: int) -> Iterator[int]:
-        """From one source, or as the `or` of what each of a few gives."""
+        """A node with these bits in fewer than `written` operations: an `or` of moved sources."""
         dag, type_ = self.dag, self.dag.nodes[node].type
         sources = sorted({source_of(bit) for bit in set(bits) if bit > 1})
         if not sources:
             yield dag.const(type_, sum(bit << place for place, bit in enumerate(bits)))
-        elif len(sources) <= _MAX_SOURCES:
+        elif len(sources) <= policy.PROVENANCE_SOURCES:
             parts = routed(bits, {source: dag.known[source] for source in sources})
             if parts and sum(len(steps) + 1 for _, steps in parts) <= written:
                 built = (reduce(self._step, steps, source) for source, steps in parts)

@@ -3,20 +3,21 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+from eqcombine import policy
 from eqcombine.frontend import ops
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.types import MAX_WIDTH
 
 Bits = tuple[int, ...]
-"""Lowest first. Each is 0, 1, or names one bit of one source; the lowest bit of a name flips it."""
+"""Where each bit of a value comes from, lowest first. An entry is 0, 1, or a number that names one
+bit of one source node. An odd name is the complement of the even one below it."""
 Step = tuple[Opcode, int]
 """An operation, and its constant operand or else the width of its result."""
 Route = tuple[Step, ...]
 
 _SOURCE_SHIFT = (2 * MAX_WIDTH - 1).bit_length() + 1
 _NAMED = 1 << _SOURCE_SHIFT - 1
-_MAX_OFFSETS = 3
 
 
 def source_of(bit: int) -> int:
@@ -43,6 +44,7 @@ def own_bits(source: int, known: Known) -> Bits:
 
 
 def moved(bits: Bits, op: Opcode, number: int) -> Bits:
+    """The bits after a shift or a rotate by `number`, a cast to that width, or a reversal."""
     width = len(bits)
     fill = bits[-1:] if op in (ops.ASHR, ops.SEXT) else (0,)
     if op in (ops.ZEXT, ops.SEXT, ops.TRUNC):
@@ -57,7 +59,7 @@ def moved(bits: Bits, op: Opcode, number: int) -> Bits:
 
 
 def combined(op: Opcode, left: Bits, right: Bits) -> Bits | None:
-    """None if some bit depends on two."""
+    """The bits of an `and`, `or` or `xor`, or None if one of them depends on two source bits."""
     result = []
     neutral, is_xor = op == ops.AND, op == ops.XOR
     for a, b in zip(left, right, strict=True):
@@ -72,7 +74,8 @@ def combined(op: Opcode, left: Bits, right: Bits) -> Bits | None:
 
 
 def routed(wanted: Bits, sources: dict[int, Known]) -> list[tuple[int, Route]]:
-    """Routes from the sources whose results, joined by `or`, have the wanted bits; or none."""
+    """For each source, the steps whose results, joined by `or`, have the wanted bits. The list is
+    empty if none were found."""
     parts: list[tuple[int, Route]] = []
     for source, known in sources.items():
         base, ones = source << _SOURCE_SHIFT, not parts
@@ -91,7 +94,7 @@ def _routes(wanted: Bits, known: Known) -> list[Route]:
     if (route := _route(wanted, source)) is not None:
         return [route]
     offsets = sorted({at - _place_of(bit) for at, bit in enumerate(wanted) if bit > 1})
-    if len(offsets) > _MAX_OFFSETS:
+    if len(offsets) > policy.PROVENANCE_SHIFTS:
         return []
     shares = [
         tuple(
@@ -138,7 +141,8 @@ def _shift(distance: int, right: Opcode) -> Route:
 
 
 def _starts(wanted: Bits, source: Bits) -> Iterator[Route]:
-    """What may come before the bits are aligned: nothing, a swap, or making one the sign."""
+    """The steps that may come before the bits are aligned: none, a byte swap or a bit reversal, or
+    moving the highest wanted bit into the sign."""
     yield ()
     have, width = len(source), len(wanted)
     top = max(_place_of(bit) for bit in wanted if bit > 1) + 1
@@ -175,7 +179,7 @@ def _alignments(wanted: Bits, bits: Bits) -> Iterator[Route]:
 
 
 def _masks(wanted: Bits, bits: Bits) -> Route | None:
-    """What sets, clears and flips bits that are otherwise in place."""
+    """The masks that clear, set and flip bits which are already in their places."""
     cleared = raised = flipped = wrong_constants = 0
     for at, (want, have) in enumerate(zip(wanted, bits, strict=True)):
         if want == have:

@@ -19,7 +19,7 @@ from eqcombine.frontend.types import I1
 
 
 class Test(NamedTuple):
-    """`compare((x & ~dropped) + offset, bound)` is `holds`."""
+    """The test `compare((x & ~dropped) + offset, bound) == holds`."""
 
     compare: Opcode
     bound: int
@@ -49,14 +49,16 @@ class Test(NamedTuple):
 
 @lru_cache(maxsize=1 << 13)
 def shortest_test(values: ValueSet, known: Known) -> Test | None:
-    """For a set that what is known does not decide."""
+    """What is known of the value must not already decide whether it is in the set."""
     spans, tests = as_intervals(values, known), list[Test | None]()
     if spans:
         inside, outside = possible(spans, known), possible(~spans, known)
         if not inside.spans or not outside.spans:
             return None
         sides = (inside, outside, True), (outside, inside, False)
-        tests += [find(*side) for find in (_point, _threshold, _range, _twins) for side in sides]
+        tests += [
+            find(*side) for find in (_point, _threshold, _range, _two_ranges) for side in sides
+        ]
     if pattern := as_masked(values, known):
         tests.insert(0 if isinstance(values, Masked) else len(tests), _bits(pattern))
     return min(filter(None, tests), key=lambda test: test.operations, default=None)
@@ -89,7 +91,7 @@ def _range(inside: Intervals, outside: Intervals, holds: bool) -> Test | None:
     return min(ranges, default=None)
 
 
-def _twins(inside: Intervals, _: Intervals, holds: bool) -> Test | None:
+def _two_ranges(inside: Intervals, _: Intervals, holds: bool) -> Test | None:
     """Two ranges that differ in one bit, such as the letters of both cases."""
     match inside.spans:
         case [(a, b), (c, d)] if a ^ c == b ^ d == c - a == d - b > b - a:

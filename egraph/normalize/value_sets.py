@@ -10,13 +10,11 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from eqcombine import policy
 from eqcombine.frontend.semantics.known import Known
 
 Span = tuple[int, int]
-"""Both ends belong to it."""
-
-_MAX_FREE_BITS = 2
-"""A pattern is written as intervals only if it has no more gaps than this among its bits."""
+"""A range of numbers, with both its ends."""
 
 
 class Intervals(NamedTuple):
@@ -98,7 +96,7 @@ def _matching(values: Intervals, mask: int, bits: int) -> Intervals:
 
 @lru_cache(maxsize=1 << 14)
 def possible(values: Intervals, known: Known) -> Intervals:
-    """Without the numbers at the spans' ends that the value cannot be."""
+    """The set, with each span trimmed to ends that the value can have."""
     signs = spanning(known.width, [(known.smin, known.smax)])
     within = values & signs & Intervals(known.width, ((known.umin, known.umax),))
     return _matching(within, known.zeros | known.ones, known.ones)
@@ -127,7 +125,7 @@ def as_intervals(values: ValueSet, known: Known) -> Intervals | None:
     mask &= ~(known.zeros | known.ones)
     low = (mask & -mask) - 1
     free = (1 << width) - 1 & ~(mask | low | known.zeros | known.ones)
-    if free.bit_count() > _MAX_FREE_BITS:
+    if free.bit_count() > policy.VALUE_SET_FREE_BITS:
         return None
     starts = [(bits | known.ones) & ~low]
     while free:
@@ -139,7 +137,7 @@ def as_intervals(values: ValueSet, known: Known) -> Intervals | None:
 
 @lru_cache(maxsize=1 << 14)
 def as_masked(values: ValueSet, known: Known) -> Masked | None:
-    """The bits that one side's members share, if no member of the other side has them."""
+    """The set as a test of bits, if the set or its complement is all that has some bits."""
     if isinstance(values, Masked):
         return values
     width, fixed = values.width, known.zeros | known.ones
@@ -157,7 +155,7 @@ def as_masked(values: ValueSet, known: Known) -> Masked | None:
 
 @lru_cache(maxsize=1 << 12)
 def intersection(a: ValueSet, b: ValueSet, known: Known) -> ValueSet | None:
-    """None if it has no simple form."""
+    """The numbers in both sets, or None if that is neither intervals nor a test of bits."""
     for one, other in ((a, b), (b, a)):
         if (verdict := decided(one, known)) is not None:
             return other if verdict else one
@@ -206,6 +204,6 @@ def _both_patterns(a: Masked, b: Masked) -> ValueSet | None:
 
 
 def _positive(pattern: Masked) -> Masked:
-    """A bit that differs from one value equals the other."""
+    """Write `bit != 0` as `bit == 1`, and the reverse, where the mask has one bit."""
     width, mask, bits, equal = pattern
     return pattern if equal or mask.bit_count() != 1 else Masked(width, mask, mask ^ bits)

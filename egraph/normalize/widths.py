@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from eqcombine import policy
 from eqcombine.egraph.canonical import COMPARES, Canonical
 from eqcombine.egraph.normalize.demanded import demand
 from eqcombine.frontend import ops
@@ -11,11 +12,10 @@ from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.semantics.operations import SHIFTS
 from eqcombine.frontend.types import Type
 
-_MAX_DEPTH = 6
 _EXTENSIONS = (ops.ZEXT, ops.SEXT)
 _CASTS = (*_EXTENSIONS, ops.TRUNC)
 _UPWARD = frozenset({ops.ADD, ops.SUB, ops.MUL, ops.AND, ops.OR, ops.XOR, ops.NOT, ops.SELECT})
-"""No bit of their result depends on a higher bit of an operand."""
+"""The operations in whose results no bit depends on a higher bit of an operand."""
 _BY_VALUE = {
     ops.UDIV: False,
     ops.UREM: False,
@@ -24,21 +24,20 @@ _BY_VALUE = {
     ops.SMIN: True,
     ops.SMAX: True,
 }
-"""These work in any type that holds their operands; whether as signed numbers."""
+"""These work in any type that holds their operands. The value says whether those are signed."""
 _RETYPED = _UPWARD | {*SHIFTS, *_BY_VALUE}
 
 
 class _Plan(NamedTuple):
-    """A node in the new type, not yet made: an operation on plans and on nodes as they are."""
+    """A plan for a node in the new type. Each operand is a plan, or a node that stays as it is."""
 
     casts: int
-    """How many more it takes than the old expression."""
+    """How many more casts it takes than the old expression."""
     op: Opcode
     parts: tuple["_Plan | int", ...]
 
 
 def equal_in_other_widths(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, int]]:
-    """Pairs of equal nodes, of which the second may be new."""
     table = dag.nodes
     for node in nodes:
         op, _, args = table[node][:3]
@@ -64,14 +63,15 @@ def cast(dag: Canonical, node: int, type_: Type, extension: Opcode = ops.ZEXT) -
 
 
 def _without_cast(dag: Canonical, node: int) -> int | None:
+    """A cast's operand, computed in the cast's own type, if that takes fewer casts."""
     op, type_, (operand,) = dag.nodes[node][:3]
     narrow, known = dag.nodes[operand].type, dag.known[operand]
     if op == ops.TRUNC:
-        plan = _planned(dag, operand, type_, type_.mask, _MAX_DEPTH)
+        plan = _planned(dag, operand, type_, type_.mask, policy.RETYPING_DEPTH)
         return _made(dag, plan, type_) if plan.casts < 1 else None
     by_mask = op == ops.ZEXT or known.smin >= 0
     wanted = narrow.mask & ~known.zeros if by_mask else narrow.mask
-    plan = _planned(dag, operand, type_, wanted, _MAX_DEPTH)
+    plan = _planned(dag, operand, type_, wanted, policy.RETYPING_DEPTH)
     if plan.casts >= 0 or narrow.is_bool:
         return None
     wide = _made(dag, plan, type_)
@@ -84,7 +84,7 @@ def _without_cast(dag: Canonical, node: int) -> int | None:
 
 
 def _extended_last(dag: Canonical, node: int) -> int | None:
-    """An operation on extended values, whose result would fit in their own type."""
+    """`op(ext(a), ext(b))` as `ext(op(a, b))`, if the result fits in the narrow type."""
     _, type_, args = dag.nodes[node][:3]
     narrow = dag.nodes[dag.nodes[args[-1]].args[0]].type
     for extension in _EXTENSIONS:
@@ -95,14 +95,16 @@ def _extended_last(dag: Canonical, node: int) -> int | None:
 
 
 def _compared_narrower(dag: Canonical, node: int) -> int | None:
-    """An extended value against an expression that fits in its own type."""
+    """`compare(ext(a), b)` in the type of `a`, if `b` fits in that."""
     op, truth, args = dag.nodes[node][:3]
     for extended, other in (args, args[::-1]):
         extension, _, source = dag.nodes[extended][:3]
         if extension in _EXTENSIONS and dag.nodes[other].op in _RETYPED:
             narrow, by_sign = dag.nodes[source[0]].type, extension == ops.SEXT
             if _fits(dag.known[other], narrow.bits, by_sign):
-                plans = (_planned(dag, arg, narrow, narrow.mask, _MAX_DEPTH) for arg in args)
+                plans = (
+                    _planned(dag, arg, narrow, narrow.mask, policy.RETYPING_DEPTH) for arg in args
+                )
                 op = ops.ULT if op == ops.SLT and not by_sign else op
                 return dag.node(op, truth, *(_made(dag, plan, narrow) for plan in plans))
     return None
@@ -115,7 +117,8 @@ def _fits(known: Known, width: int, by_sign: bool) -> bool:
 
 
 def _planned(dag: Canonical, node: int, type_: Type, wanted: int, depth: int) -> _Plan:
-    """The wanted bits lie within both widths; the others may come out as anything."""
+    """The plan with the fewest casts that gives a node's wanted bits in another type. Those bits
+    lie within both widths, and the others may have any values."""
     op, _, args, _, flags, _ = dag.nodes[node]
     if op in _CASTS:
         vanishes = dag.nodes[args[0]].type is type_

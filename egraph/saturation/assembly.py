@@ -1,4 +1,4 @@
-"""From rule files to all the pieces of an egglog program."""
+"""Compiling the rule files to the commands of an egglog program."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,21 +8,23 @@ from eqcombine.egraph.language.rule import Rule, matched, size
 from eqcombine.egraph.language.statements import read_rules, shipped_files
 from eqcombine.egraph.rule_index import Entry, index_entry
 from eqcombine.egraph.saturation.compiler import compile_folding, compile_rule
-from eqcombine.egraph.saturation.schema import SIGNATURES, arity, operation_pieces
+from eqcombine.egraph.saturation.schema import SIGNATURES, arity, operation_declarations
 from eqcombine.frontend import ops
 from eqcombine.frontend.ops import Opcode
 
 _NEVER_FOLDED = (ops.SPLAT, ops.SELECT, ops.PTRADD)
 
 Compiled = tuple[list[str], list[tuple[Any, ...]], dict[Opcode, list[Entry]]]
-"""The names of the rules, the fields of each piece, and the entries of the rule index."""
+"""The names of the rules, the fields of each declaration, and the entries of the rule index."""
 
 
 def assemble(extra: Sequence[tuple[str, str]], light: bool) -> Compiled:
-    pieces = {piece.name: piece for piece in operation_pieces()}
+    declarations = {declaration.name: declaration for declaration in operation_declarations()}
     for op in SIGNATURES:
         if op not in _NEVER_FOLDED:
-            pieces |= {piece.name: piece for piece in compile_folding(op, arity(op))}
+            declarations |= {
+                declaration.name: declaration for declaration in compile_folding(op, arity(op))
+            }
     numbers: dict[str, int] = {}
     index: dict[Opcode, list[Entry]] = {}
     for file_index, file in enumerate((*shipped_files(), *extra)):
@@ -31,16 +33,16 @@ def assemble(extra: Sequence[tuple[str, str]], light: bool) -> Compiled:
             for variant, rule in enumerate(runnable(statement, growth=True)):
                 if not light or file in extra or _is_light(rule):
                     key = f"{file_index} {position} {variant}" if needs_proof(rule) else ""
-                    new = compile_rule(rule, number, f"{statement.name} {len(pieces)}", key)
-                    pieces |= {piece.name: piece for piece in new}
+                    new = compile_rule(rule, number, f"{statement.name} {len(declarations)}", key)
+                    declarations |= {declaration.name: declaration for declaration in new}
                     entry, entries = index_entry(rule), index.setdefault(rule.left.op, [])
                     if any(entry[-1]) and entry not in entries:
                         entries.append(entry)
-    return list(numbers), [tuple(piece) for piece in pieces.values()], index
+    return list(numbers), [tuple(declaration) for declaration in declarations.values()], index
 
 
 def _is_light(rule: Rule) -> bool:
-    """Whether it shrinks a small pattern, with no need of facts or of other terms."""
+    """Whether a rule shrinks a small pattern, with no need of facts or of other terms."""
     if rule.required or rule.existing or not all(guard.constant for guard in rule.guards):
         return False
     return len(matched(rule.left)) <= 2 and (size(rule.right) < size(rule.left) or rule.final)

@@ -1,4 +1,4 @@
-"""From one typed rule to the pieces of egglog that run it."""
+"""Compiling one typed rule to the egglog commands that run it."""
 
 import dataclasses
 
@@ -10,9 +10,9 @@ from eqcombine.egraph.language.typings import FREE_WIDTH, free_sorts
 from eqcombine.egraph.saturation.schema import (
     TYPE_BITS,
     WIDTH_BITS,
-    Edge,
-    Named,
-    Piece,
+    Declaration,
+    Join,
+    Relation,
     View,
     atom,
     insertion,
@@ -29,15 +29,16 @@ from eqcombine.frontend.semantics.operations import FAST_MATH, KINDS, OPERATIONS
 from eqcombine.frontend.types import Kind
 
 
-def compile_rule(rule: Rule, number: int, name: str, key: str = "") -> list[Piece]:
-    """The rule's own piece comes last. Its firings are logged under `number`.
+def compile_rule(rule: Rule, number: int, name: str, key: str = "") -> list[Declaration]:
+    """The rule's declaration, after those of the tables that it reads.
 
-    With a `key`, it fires only at the types that `Proved` lists under that key.
+    Its firings are logged under `number`. With a `key`, it fires only at the types that the table
+    `Proved` lists under that key.
     """
-    return _Compiler(rule).pieces(number, name, key)
+    return _Compiler(rule).declarations(number, name, key)
 
 
-def compile_folding(op: Opcode, arity: int) -> list[Piece]:
+def compile_folding(op: Opcode, arity: int) -> list[Declaration]:
     """The rule that folds an operation on constants, if egglog can compute it."""
     (statement,) = read_rules("", f"fold: {op}_({', '.join('abc'[:arity])}) => 0")
     reader = PatternReader("abc")
@@ -64,12 +65,12 @@ class _Compiler:
         self.query: list[str] = []
         self.needs: list[str] = []
         self.uses: list[str] = []
-        self.shared: list[Piece] = []
+        self.shared: list[Declaration] = []
         self.checks: list[str] = []
         self.pending: list[Pattern] = []
         self.views: dict[Pattern, tuple[View, list[str]]] = {}
 
-    def pieces(self, number: int, name: str, key: str) -> list[Piece]:
+    def declarations(self, number: int, name: str, key: str) -> list[Declaration]:
         rule = self.rule
         simplifies = self._simplifies()
         if simplifies:
@@ -106,11 +107,12 @@ class _Compiler:
         text = f'(rule ({body}) ({head}) :ruleset {stage} :name "{name}")'
         return [
             *self.shared,
-            Piece(name, text, (*dict.fromkeys(self.needs),), (*self.uses,), stage),
+            Declaration(name, text, (*dict.fromkeys(self.needs),), (*self.uses,), stage),
         ]
 
     def _await_proof(self, key: str, name: str) -> None:
-        """Add a rule that asks about the types of each match, and wait for the answer."""
+        """Add a rule that lists the types of each match in `Asked`, and make this rule wait until
+        they are in `Proved`."""
         call = self.script.call
         packed = self.script.number(0)
         for sort in reversed(free_sorts(self.rule)):
@@ -121,11 +123,14 @@ class _Compiler:
             "".join(self.query + self.checks), insertion("Asked", f'"{key}"', packed)
         )
         text = f'(rule ({body}) ({head}) :ruleset ask :name "ask {name}")'
-        self.shared.append(Piece(f"ask {name}", text, (*dict.fromkeys(self.needs),), stage="ask"))
+        self.shared.append(
+            Declaration(f"ask {name}", text, (*dict.fromkeys(self.needs),), stage="ask")
+        )
         self.checks.append(f'(Proved "{key}" proved)(value-eq proved {packed})')
 
     def _simplifies(self) -> bool:
-        """Whether the matched node can go, as it can if it is just an operand or a constant."""
+        """Whether the matched node can be dropped, as it can if it equals an operand or a
+        constant."""
         rule = self.rule
         plain = not (rule.guards or rule.existing or rule.required or rule.one_way)
         asks = any(part.op == ops.QUERY for part in rule.parts())
@@ -158,8 +163,8 @@ class _Compiler:
             )
         return self.views[node]
 
-    def _read(self, source: Named, node: Pattern, columns: list[str]) -> None:
-        self.shared += source.pieces()
+    def _read(self, source: Relation, node: Pattern, columns: list[str]) -> None:
+        self.shared += source.declarations()
         self.query.append(atom(source.head, self._name(node), columns))
         self.needs.append(source.name)
 
@@ -174,10 +179,10 @@ class _Compiler:
             for position, arg in enumerate(node.args):
                 if arg in nodes and arg not in joined:
                     below, more = self._view(arg)
-                    # Tables hold both orders of a commutative node, so one edge serves either.
+                    # Tables hold both orders of a commutative node, so one join serves either.
                     swaps = position and OPERATIONS[node.op].commutes and view.marks == "vv"
                     above = _commuted(columns) if swaps else columns
-                    self._read(Edge(view, 0 if swaps else position, below), node, above + more)
+                    self._read(Join(view, 0 if swaps else position, below), node, above + more)
                     joined |= {node, arg}
             if node not in joined:
                 self._read(view, node, columns)
@@ -185,7 +190,7 @@ class _Compiler:
                 self._read(dataclasses.replace(view, flag=flag), node, columns)
 
     def _match_directly(self, root: Pattern) -> None:
-        """On the operations' own tables, so that the root is gone before any view sees it."""
+        """Match on the operations' own tables, so that the root is gone before any view sees it."""
         for node in matched(root):
             self._view(node)
             self.query.append(atom(table(node.op), self._name(node), self._columns(node)))
@@ -226,7 +231,7 @@ class _Compiler:
         return self.script.call("&", self.types[sort][0], (1 << WIDTH_BITS) - 1)
 
     def _check_types(self) -> None:
-        """What the whole rule asks of types, beyond what the matched nodes guarantee."""
+        """Add the checks on types that the matched nodes do not already guarantee."""
         call = self.script.call
         kinds = {
             sort: KINDS[letter]
@@ -258,7 +263,8 @@ class _Compiler:
                 self._check_new(node)
 
     def _tied_columns(self) -> dict[str, str]:
-        """For each type column, one that stands for all that a shared class makes equal to it."""
+        """Map each type column to a representative of those that must be equal to it, because their
+        nodes share a class."""
         tied = {column: column for columns in self.types.values() for column in columns}
         seen: dict[Pattern, str] = {}
         for node, (_, columns) in self.views.items():
@@ -335,7 +341,7 @@ class _Compiler:
                 assert isinstance(word, Symbolic)
                 return f"(Const 0 {self._type(pattern.sort)} {word.text})"
             except UnsupportedError:
-                pass  # Then it is a node, which the extractor folds.
+                pass  # egglog cannot compute it, so it becomes a node, which extraction folds.
         letters = pattern.letters()
         columns = [self._type(letters[letter]) for letter in type_letters(pattern.op)]
         columns += [self._build(arg, actions) for arg in pattern.args]

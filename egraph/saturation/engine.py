@@ -1,5 +1,5 @@
 """One egglog e-graph that serves batch after batch, since declaring rules costs more than running
-them. Pieces of the program are declared as the tables that they read first get rows."""
+them. A rule is declared only once all the tables that it reads have rows."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from eqcombine.egraph.saturation.native import bindings
 from eqcombine.egraph.saturation.program import Program
-from eqcombine.egraph.saturation.schema import BASE, SIGNATURES, Piece, insertion
+from eqcombine.egraph.saturation.schema import BASE, SIGNATURES, Declaration, insertion
 
 _NOWHERE = bindings.RustSpan("", 0, 0)
 _KEPT = ("Wanted", "Asked", "Proved")
@@ -16,61 +16,68 @@ _KEPT = ("Wanted", "Asked", "Proved")
 
 
 class Engine:
-    """`folder` holds the files through which egglog takes text and rows quickest."""
+    """Text and rows go to egglog through files in `folder`, which is the quickest way."""
 
     def __init__(self, program: Program, folder: Path) -> None:
         self.program, self.folder = program, folder
         self.egraph = bindings.EGraph()
         self.sizes: dict[str, int] = {}
-        """The rows of each table, as of the last `wake`."""
+        """How many rows each table had at the last `declare_ready`."""
         self.leftovers: dict[str, int] = {}
-        """The subsumed rows of earlier batches, which no rule can match, and so none delete."""
+        """How many subsumed rows earlier batches left. No rule can match them, even to delete
+        them."""
         self.groups = 0
         """How many groups of types earlier batches have used."""
         self._declared: set[str] = set()
         self._filled: set[str] = set()
         self._sharing: list[str] = []
-        """The views and edges that have had a row."""
-        self._waiting = {name: list(pieces) for name, pieces in program.waiting.items()}
+        """The views and joins that have had a row."""
+        self._waiting = {name: list(declarations) for name, declarations in program.waiting.items()}
         self._asks = False
         """Whether a rule that needs a proof has been declared."""
         self._answered: set[tuple[str, str]] = set()
         self._parsed: dict[str, list[bindings._Command]] = {}
         self._include(BASE)
-        wanted = "".join(each.text for each in program.pieces.values() if each.stage == "wanted")
+        wanted = "".join(
+            each.text for each in program.declarations.values() if each.stage == "wanted"
+        )
         self.egraph.run_program(bindings.Input(_NOWHERE, "Wanted", self._file(wanted)))
 
     def load(self, tables: Mapping[str, list[str]]) -> None:
         heads = dict.fromkeys(line[: line.index("\t")] for line in tables.get("Node", ()))
-        self._include(self._declaration(f"in.{name}" for name in heads))
+        self._include(self._text_of(f"in.{name}" for name in heads))
         for name, lines in tables.items():
-            path = self._file("\t\n".join([*lines, ""]))  # The last column is a unit.
+            path = self._file("\t\n".join([*lines, ""]))  # The last column has egglog's empty type.
             self.egraph.run_program(bindings.Input(_NOWHERE, f"in.{name}", path))
         self.run("(run load)")
 
     def run(self, schedule: str) -> bool:
-        """Whether it changed anything."""
+        """Run a schedule, and return whether it changed anything."""
         (output,) = self._do(f"(run-schedule {schedule})")
         assert isinstance(output, bindings.RunScheduleOutput)
         return output.report.updated
 
-    def wake(self) -> bool:
-        """Declare what has just come to have rows to read. True if that adds a view or an edge."""
+    def declare_ready(self) -> bool:
+        """Declare all that now has rows to read. Return whether that added a view or a join."""
         self._count()
-        ready: list[Piece] = []
+        ready: list[Declaration] = []
         filled = [name for name in (*self._sharing, *self.sizes) if name not in self._filled]
         for name in filled:
             self._filled.add(name)
-            for piece in self._waiting.pop(name, ()):
-                if lacking := next((need for need in piece.needs if need not in self._filled), ""):
-                    self._waiting.setdefault(lacking, []).append(piece)
+            for declaration in self._waiting.pop(name, ()):
+                if lacking := next(
+                    (need for need in declaration.needs if need not in self._filled), ""
+                ):
+                    self._waiting.setdefault(lacking, []).append(declaration)
                     continue
-                ready.append(piece)
-                if piece.stage != "rewrite":  # They run on with no chance to wake.
-                    filled += piece.uses
-        self._include(self._declaration(piece.name for piece in ready))
-        self._asks |= any(piece.stage == "ask" for piece in ready)
-        return any(piece.stage in ("view", "edge") for piece in ready)
+                ready.append(declaration)
+                # Only the `rewrite` stage is always followed by a call of this method. The tables
+                # that other stages fill must therefore count as filled already.
+                if declaration.stage != "rewrite":
+                    filled += declaration.uses
+        self._include(self._text_of(declaration.name for declaration in ready))
+        self._asks |= any(declaration.stage == "ask" for declaration in ready)
+        return any(declaration.stage in ("view", "join") for declaration in ready)
 
     def prove_matches(self) -> None:
         """Let each rule that needs a proof fire at the types of its matches, if it is proved there.
@@ -88,7 +95,7 @@ class Engine:
                     self._include(insertion("Proved", f'"{key}"', f'(from-string "{packed}")'))
 
     def clear(self, folder: Path) -> bool:
-        """Make ready for another batch. False if more than subsumed nodes are left over."""
+        """Empty the tables for another batch. Return whether only subsumed nodes are left."""
         self.folder = folder
         self.run("(run clear)")
         self._count()
@@ -125,11 +132,11 @@ class Engine:
         path.write_text(text)
         return str(path)
 
-    def _declaration(self, names: Iterable[str]) -> str:
+    def _text_of(self, names: Iterable[str]) -> str:
         text = []
         for name in names:
             if name not in self._declared:
                 self._declared.add(name)
-                piece = self.program.pieces[name]
-                text += [self._declaration(piece.uses), piece.text]
+                declaration = self.program.declarations[name]
+                text += [self._text_of(declaration.uses), declaration.text]
         return "".join(text)

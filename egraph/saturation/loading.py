@@ -1,4 +1,4 @@
-"""Units into egglog's tables, and egglog's tables back into each unit's e-graph."""
+"""Writing the input into egglog's tables, and reading each saturated e-graph back from them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -84,7 +84,7 @@ class Batch:
         ids = {node: str(i) for i, node in enumerate(unit.loaded, len(self._nodes))}
         self._nodes += [(owner, node) for node in unit.loaded]
         for index, name in ids.items():
-            op, type_, args, _, loose, _ = nodes[index]
+            op, type_, args, _, fast_math, _ = nodes[index]
             facts = known[index]
             value = dag.values.get(index)
             if value is None and facts.umin == facts.umax and type_.kind is Kind.INT:
@@ -104,12 +104,16 @@ class Batch:
             columns = "\t".join(
                 [*map(str, numbers), *[ids[arg] for arg in args], "0", "0"][:NODE_COLUMNS]
             )
-            flags = loose or unit.flags.get(index, NO_FLAGS)
-            if loose:  # Without its flags it is one of the values that it may take.
+            flags = fast_math or unit.flags.get(index, NO_FLAGS)
+            if (
+                fast_math
+            ):  # The value without the fast-math flags is one of those that the flags allow.
                 tables["Better"].append(f"{name}\t-{int(name) + 1}")
             elif op in _FLAGGED:
                 flags |= proved_flags(op, type_.bits, tuple([known[arg] for arg in args]))
-            tables["Node"].append(f"{table(op)}\t{-int(name) - 1 if loose else name}\t{columns}")
+            tables["Node"].append(
+                f"{table(op)}\t{-int(name) - 1 if fast_math else name}\t{columns}"
+            )
             for flag in flags:
                 if allows(op, flag):
                     tables["Node"].append(f"{table(op, flag)}\t{name}\t{columns}")

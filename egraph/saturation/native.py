@@ -16,4 +16,4 @@ else:
     _spec = PathFinder.find_spec(_NAME, find_spec("egglog").submodule_search_locations)
     bindings = module_from_spec(_spec)
     _spec.loader.exec_module(bindings)
-    sys.modules.pop(_NAME, None)  # Or a later import of the package would not find it.
+    sys.modules.pop(_NAME, None)  # Otherwise a later import of the package would not find it.

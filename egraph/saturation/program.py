@@ -1,4 +1,4 @@
-"""All the rules as pieces of egglog, compiled once and kept on disk as Python keeps bytecode.
+"""The rules as an egglog program, compiled once and kept on disk as Python keeps bytecode.
 
 A build of the package holds the shipped rules ready compiled. Others go to the user's cache folder.
 """
@@ -16,14 +16,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from eqcombine.egraph.rule_index import RuleIndex
-from eqcombine.egraph.saturation.schema import Piece
+from eqcombine.egraph.saturation.schema import Declaration
 from eqcombine.frontend import semantics
 
 if TYPE_CHECKING:
     from eqcombine.egraph.saturation.assembly import Compiled
 
 RuleFiles = tuple[tuple[str, str], ...]
-"""The name and text of each."""
+"""The name and the text of each file."""
 
 _HERE = Path(__file__).parents[1]
 _BUILT = _HERE / "compiled"
@@ -33,11 +33,11 @@ _KEPT = 16
 
 @dataclass(frozen=True, slots=True)
 class Program:
-    pieces: dict[str, Piece]
-    waiting: dict[str, list[Piece]]
-    """The pieces that need each table first."""
+    declarations: dict[str, Declaration]
+    waiting: dict[str, list[Declaration]]
+    """For each table, the declarations whose first need it is."""
     rule_names: list[str]
-    """By the number under which a rule logs its firings."""
+    """The name of each rule, at the number under which it logs its firings."""
     index: RuleIndex
     extra: RuleFiles
     """The user's rules."""
@@ -50,18 +50,24 @@ def program(extra: RuleFiles = (), order: int | None = None, light: bool = False
     `order` seeds a shuffle, which must change nothing.
     """
     names, rows, index = _read(_BUILT / _key(extra, light)) or _cached(extra, light)
-    pieces = [Piece._make(row) for row in rows]
+    declarations = [Declaration._make(row) for row in rows]
     if order is not None:
-        random.Random(order).shuffle(pieces)
-    waiting: dict[str, list[Piece]] = {}
-    for piece in pieces:
-        if piece.needs:
-            waiting.setdefault(piece.needs[0], []).append(piece)
-    return Program({piece.name: piece for piece in pieces}, waiting, names, RuleIndex(index), extra)
+        random.Random(order).shuffle(declarations)
+    waiting: dict[str, list[Declaration]] = {}
+    for declaration in declarations:
+        if declaration.needs:
+            waiting.setdefault(declaration.needs[0], []).append(declaration)
+    return Program(
+        {declaration.name: declaration for declaration in declarations},
+        waiting,
+        names,
+        RuleIndex(index),
+        extra,
+    )
 
 
 def precompile() -> None:
-    """For the build of the package."""
+    """Compile the shipped rules into the package, as it is built."""
     from eqcombine.egraph.saturation.assembly import assemble
 
     for old in _BUILT.glob("rules-*"):

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from eqcombine import policy
 from eqcombine.egraph.saturation.engine import Engine
 from eqcombine.egraph.saturation.loading import Batch
 from eqcombine.egraph.saturation.program import Program
@@ -13,22 +14,15 @@ from eqcombine.egraph.unit import Saturated, Unit
 from eqcombine.policy import Budget
 
 _SIMPLIFY = "(run commute) (run final) (run commute) (saturate (run fold))"
-_JOIN = "(run view) (run edge)"
+_JOIN = "(run view) (run join)"
 
-_BATCH_NODES = 60_000
-_MAX_LEFTOVERS = 60_000
-_SPARE_TUPLES, _TUPLES_A_NODE = 60_000, 40
-"""The ceiling on all of egglog's tables together. A stage cannot be interrupted, so a run must end
-well before one could take all the memory."""
-_SPARE_NODES, _SPEED_UP = 4000, 4
-"""An iteration of a batch may add this many e-nodes, and so many times what the last one added."""
 
 _IDLE = threading.local()
 """The engine of the last run, for the next. egglog's objects may not pass between threads."""
 
 
 class Saturator:
-    """`folder` is scratch space."""
+    """Saturates with one program and one budget. `folder` is scratch space."""
 
     def __init__(self, program: Program, budget: Budget, folder: Path) -> None:
         self.program, self.budget, self.folder = program, budget, folder
@@ -39,14 +33,14 @@ class Saturator:
         distinct, start, nodes = list(dict.fromkeys(units)), 0, 0
         for end, unit in enumerate(distinct, 1):
             nodes += len(unit.loaded)
-            if nodes >= _BATCH_NODES or end == len(distinct):
+            if nodes >= policy.BATCH_NODES or end == len(distinct):
                 batch, start, nodes = distinct[start:end], end, 0
                 results.update(zip(batch, self._together(batch), strict=True))
         return [results[unit] for unit in units]
 
     def _together(self, units: Sequence[Unit]) -> list[Saturated]:
-        """A unit's own size shows only when the e-graph is read. One that has outgrown its budget
-        by then runs again alone, where it can be stopped in time."""
+        """Saturate a batch in one run. The size of each e-graph shows only when it is read back, so
+        one that has outgrown its budget runs again alone, where it can be stopped in time."""
         results, complete = self._run(units)
         over = [
             r.size > self.budget.enodes_for(len(unit.loaded))
@@ -71,11 +65,14 @@ class Saturator:
 
     def _run(self, units: Sequence[Unit], nodes: float = math.inf) -> tuple[list[Saturated], bool]:
         """The results, and whether the run stayed below the ceiling and any limit on nodes."""
-        engine: Engine | None = vars(_IDLE).pop("engine", None)  # Gone, should this run fail.
+        # Take the idle engine, so that a run that fails cannot leave it for the next.
+        engine: Engine | None = vars(_IDLE).pop("engine", None)
         if engine is None or engine.program is not self.program or not engine.clear(self.folder):
             engine = Engine(self.program, self.folder)
         batch = Batch(engine.groups)
-        ceiling = _SPARE_TUPLES + _TUPLES_A_NODE * sum(len(unit.loaded) for unit in units)
+        ceiling = policy.RUN_ROWS + policy.RUN_ROWS_PER_NODE * sum(
+            len(unit.loaded) for unit in units
+        )
         grows, fits = False, True
         size = step = 0
         for left in range(self.budget.iterations, 0, -1):
@@ -87,11 +84,14 @@ class Saturator:
                 step += sum(len(unit.loaded) for unit in joining)
             if not (grows or joining):
                 continue
-            engine.wake()
+            engine.declare_ready()
             added = _nodes(engine) - size
             size += added
-            # The ceiling leaves room for one unit among many to explode, but the jump shows it.
-            explodes = len(units) > 1 and added > _SPARE_NODES + _SPEED_UP * step
+            # One e-graph among many can blow up and stay under the ceiling, but its growth shows
+            # it.
+            explodes = (
+                len(units) > 1 and added > policy.ITERATION_ENODES + policy.ITERATION_GROWTH * step
+            )
             fits = size <= nodes and not explodes
             step = max(step // 2, added)
             if left == 1:
@@ -100,12 +100,12 @@ class Saturator:
                 grows, fits = _iterate(engine, ceiling)
             if not fits:
                 break
-        engine.wake()
+        engine.declare_ready()
         engine.run(f"(run unjoin) {_SIMPLIFY}")
         tables = engine.egraph.freeze().functions
         results = batch.read(engine.egraph, tables, self.program.rule_names, grows and fits)
         engine.groups = batch.next_group
-        if sum(engine.leftovers.values()) < _MAX_LEFTOVERS:
+        if sum(engine.leftovers.values()) < policy.ENGINE_LEFTOVER_ROWS:
             _IDLE.engine = engine
         return [results.get(unit) or Saturated() for unit in units], fits
 
@@ -115,9 +115,9 @@ def _iterate(engine: Engine, tuples: int) -> tuple[bool, bool]:
     if _own(engine, engine.sizes) > tuples:
         return False, False
     grows = engine.run(f"{_SIMPLIFY} {_JOIN}")
-    if engine.wake():  # Simplifying has made the first node of some operation.
+    if engine.declare_ready():  # Simplifying has made the first node of some operation.
         engine.run(_JOIN)
-        engine.wake()
+        engine.declare_ready()
     if _own(engine, engine.sizes) > tuples:
         return False, False
     engine.prove_matches()

@@ -1,11 +1,11 @@
-"""The tables of the egglog program, as pieces that are declared only once they can matter.
+"""The tables of the egglog program, as declarations that are declared only once they can matter.
 
 egglog pays for every table that a rule joins, in every iteration, whether or not the rule then
 matches. So rules never join the operation tables. They read *views* (one operation, with its
-constant operands looked up) and *edges* (a view whose operand is in another), which many share.
+constant operands looked up) and *joins* (a view whose operand is in another), which many share.
 
 Declaring a rule takes time in proportion to the tables that there are. So views with the same
-columns share a table, as do edges and loaded nodes, and each row begins with the name of its own.
+columns share a table, as do joins and loaded nodes, and each row begins with the name of its own.
 
 egglog 13.2 lets deleted rows through a scan that has a constraint, with their first column
 spoilt. Every scan of a constructor has one, so constructors begin with a column that is matched
@@ -24,7 +24,8 @@ from eqcombine.frontend.semantics.operations import FAST_MATH, OPERATIONS
 from eqcombine.frontend.types import Kind
 
 WIDTH_BITS, TYPE_BITS = 11, 13
-"""A type is a number: its group (one unit's types with as many lanes), its kind, its width."""
+"""In egglog a type is one number, which packs its group, its kind and its width. A group is all the
+types of one e-graph that have the same number of lanes."""
 
 SIGNATURES = {
     **{n: each.signature for n, each in OPERATIONS.items() if each.signature and not each.alias},
@@ -85,15 +86,15 @@ BASE = f"""
 (rule ((Fired rule t c)) ((set (Fired rule t c) false)) :ruleset age)
 """
 """`Fired` says which rule fired at which class, and whether first since `age` last ran. `Filled`
-lists the views and edges that have ever had a row, and `Wanted` the edges that some rule reads.
+lists the views and joins that have ever had a row, and `Wanted` the joins that some rule reads.
 `Asked` lists the types at which a rule that needs a proof has matched, packed into one number, and
 `Proved` those at which it may fire."""
 
 
-class Piece(NamedTuple):
-    """Commands to run once every table in `needs` has a row, after the pieces in `uses`.
+class Declaration(NamedTuple):
+    """Commands to run once every table in `needs` has a row, after the declarations in `uses`.
 
-    A piece that declares a table has the table's name. With no `needs`, it waits to be used.
+    A declaration that declares a table has the table's name. With no `needs`, it waits to be used.
     """
 
     name: str
@@ -101,7 +102,7 @@ class Piece(NamedTuple):
     needs: tuple[str, ...] = ()
     uses: tuple[str, ...] = ()
     stage: str = ""
-    """Where its rule runs. Or "wanted", if its text is a line for that table."""
+    """The ruleset of its rule, or "wanted" if its text is a row of the table `Wanted`."""
 
 
 def type_number(group: int, kind: Kind, width: int) -> int:
@@ -146,21 +147,21 @@ def insertion(name: str, *columns: str) -> str:
     return f"(set ({name} {' '.join(columns)}) ())"
 
 
-def operation_pieces() -> Iterator[Piece]:
+def operation_declarations() -> Iterator[Declaration]:
     for op in SIGNATURES:
         flags = [*OPERATIONS[op].flags, *sorted(FAST_MATH), DEFINED]
         for flag in ["", *(flag for flag in flags if op != ops.SPLAT and allows(op, flag))]:
             yield from _head(op, flag)
     query = atom(table(ops.NOT), "r", ["t", "x"]) + "(= k (Value r))"
     negation = f"(rule ({query}) ((union x {term(ops.NOT, ['t', 'r'])})) :ruleset fold)"
-    yield Piece("known negation", negation, (table(ops.NOT),), stage="fold")
+    yield Declaration("known negation", negation, (table(ops.NOT),), stage="fold")
     equal = View(ops.EQ, "", "vv", "1")
-    yield from equal.pieces()
+    yield from equal.declarations()
     rule = f"(rule (({equal.head} r t x y)) ((union x y)) :ruleset rewrite)"
-    yield Piece("equal operands", rule, (equal.name,), stage="rewrite")
+    yield Declaration("equal operands", rule, (equal.name,), stage="rewrite")
 
 
-def _head(op: Opcode, flag: str) -> Iterator[Piece]:
+def _head(op: Opcode, flag: str) -> Iterator[Declaration]:
     name = table(op, flag)
     types = [f"t{letter}" for letter in type_letters(op)]
     args = [f"a{index}" for index in range(arity(op))]
@@ -179,25 +180,26 @@ def _head(op: Opcode, flag: str) -> Iterator[Piece]:
         text += (
             f"(rule ({atom(name, 'r', types + args)}) ({insert('r', args[::-1])}) :ruleset commute)"
         )
-    yield Piece(name, text)
+    yield Declaration(name, text)
     if not flag and OPERATIONS[op].form != "compare":
-        yield _idle(op, types, args)
+        yield _dropping_trivial(op, types, args)
     loaded = insert("(Row r)", [f"(Row {arg})" for arg in args])
     columns = " ".join([*types, *args, "_", "_"][:NODE_COLUMNS])
     text = f'(rule ((in.Node "{name}" r {columns})) ({loaded}) :ruleset load)'
-    yield Piece(f"in.{name}", text, uses=(name,))
+    yield Declaration(f"in.{name}", text, uses=(name,))
 
 
-def _idle(op: Opcode, types: list[str], args: list[str]) -> Piece:
-    """A node that equals a constant, or its own operand, would only feed rules with junk."""
+def _dropping_trivial(op: Opcode, types: list[str], args: list[str]) -> Declaration:
+    """Rules that drop a node which equals a constant or its own operand. Matching it is useless."""
     node, drop = atom(table(op), "r", types + args), f"((subsume {term(op, types + args)}))"
     tests = ["(= k (Value r))", *(f"(value-eq r {arg})" for arg in args)]
     rules = "".join(f"(rule ({node}{test}) {drop} :ruleset fold)" for test in tests)
-    return Piece(f"idle {op}", rules, (table(op),), stage="fold")
+    return Declaration(f"trivial {op}", rules, (table(op),), stage="fold")
 
 
-class Named(ABC):
-    """Rows that begin with a name, in a table for all of their class that have the same columns."""
+class Relation(ABC):
+    """A relation that shares a table with others that have the same columns. Each of its rows
+    begins with its name."""
 
     @property
     @abstractmethod
@@ -207,7 +209,7 @@ class Named(ABC):
     def sorts(self) -> str: ...
 
     @abstractmethod
-    def pieces(self) -> Iterator[Piece]: ...
+    def declarations(self) -> Iterator[Declaration]: ...
 
     @property
     def table(self) -> str:
@@ -218,17 +220,20 @@ class Named(ABC):
         """What an atom that reads it begins with."""
         return f'{self.table} "{self.name}"'
 
-    def _declaration(self) -> Piece:
-        return Piece(self.table, _table(self.table, f"String {self.sorts()}", "unjoin"))
+    def _table_declaration(self) -> Declaration:
+        return Declaration(self.table, _table(self.table, f"String {self.sorts()}", "unjoin"))
 
     def _filling(self, name: str, *columns: str) -> str:
         return insertion(self.table, name, *columns) + insertion("Filled", name)
 
 
 @dataclass(frozen=True)
-class View(Named):
-    """`marks` has a letter an operand: v for a class, K for a constant's value, 0 for zero, which
-    has no column. `truth` keeps only the nodes that are known to be "0" or "1"."""
+class View(Relation):
+    """The nodes of one operation, with their constant operands looked up.
+
+    `marks` has a letter for each operand: v for a class, K for a constant's value, and 0 for zero,
+    which needs no column. `truth` keeps only the nodes that are known to be "0" or "1".
+    """
 
     op: Opcode
     flag: str
@@ -249,7 +254,7 @@ class View(Named):
         return "V" + " i64" * len(type_letters(self.op)) + operands
 
     def lookups(self) -> list[str]:
-        """The facts that define it, on the operation's own table."""
+        """The query on the operation's own table that defines the view."""
         whole = replace(self, marks="v" * len(self.marks))
         facts = [atom(table(self.op, self.flag), "r", whole.columns("x"))]
         values = [
@@ -261,16 +266,17 @@ class View(Named):
                 facts.append(f"(value-eq {value} (bigint {mark}))")
         return facts
 
-    def pieces(self) -> Iterator[Piece]:
-        yield self._declaration()
+    def declarations(self) -> Iterator[Declaration]:
+        yield self._table_declaration()
         rows = self._filling(f'"{self.name}"', "r", *self.columns("x"))
         rule = f'(rule ({" ".join(self.lookups())}) ({rows}) :ruleset view :name "{self.name}")'
-        yield Piece(self.name, rule, (table(self.op, self.flag),), (self.table,), "view")
+        yield Declaration(self.name, rule, (table(self.op, self.flag),), (self.table,), "view")
 
 
 @dataclass(frozen=True)
-class Edge(Named):
-    """Its columns are the parent's, then the child's without its class."""
+class Join(Relation):
+    """The join of two views, where the child is one operand of the parent. Its columns are the
+    parent's, and then the child's without its class."""
 
     parent: View
     position: int
@@ -283,18 +289,18 @@ class Edge(Named):
     def sorts(self) -> str:
         return self.parent.sorts() + self.child.sorts()[1:]
 
-    def pieces(self) -> Iterator[Piece]:
-        """One rule joins two tables of views, for all the edges that are `Wanted` of them."""
+    def declarations(self) -> Iterator[Declaration]:
+        """One rule joins two tables of views, for all the joins that are `Wanted` of them."""
         parent, position, child = self.parent, self.position, self.child
-        yield from (*parent.pieces(), *child.pieces())
-        yield self._declaration()
+        yield from (*parent.declarations(), *child.declarations())
+        yield self._table_declaration()
         above, below = parent.columns("p"), child.columns("c")
-        join = f"{parent.table}<{above.index(f'pv{position}')}>{child.table}"
+        pair = f"{parent.table}<{above.index(f'pv{position}')}>{child.table}"
         query = atom(f"{parent.table} p", "r", above)
         query += atom(f"{child.table} c", f"pv{position}", below)
-        query += f'(= e (Wanted "{join}" p c))'
+        query += f'(= e (Wanted "{pair}" p c))'
         rows = self._filling("e", "r", *above, *below)
-        rule = f'(rule ({query}) ({rows}) :ruleset edge :name "{join}")'
-        yield Piece(join, rule, (parent.table, child.table), (self.table,), "edge")
-        line = "\t".join([join, parent.name, child.name, self.name])
-        yield Piece(self.name, f"{line}\n", stage="wanted")
+        rule = f'(rule ({query}) ({rows}) :ruleset join :name "{pair}")'
+        yield Declaration(pair, rule, (parent.table, child.table), (self.table,), "join")
+        line = "\t".join([pair, parent.name, child.name, self.name])
+        yield Declaration(self.name, f"{line}\n", stage="wanted")

@@ -29,7 +29,8 @@ class Script:
         return self.names.setdefault(f"({' '.join(map(str, words))})", f"e{len(self.names)}")
 
     def tests(self, bit: str, truth: bool = True) -> list[str]:
-        """Facts that say that a word of one bit is `truth`, if possible without computing it."""
+        """Query atoms that hold where a bit has this truth value, if possible without computing
+        it."""
         relation = "!=" if truth else "value-eq"
         return self._tests.get((bit, truth)) or [f"({relation} {bit} {self.number(0)})"]
 
@@ -44,7 +45,7 @@ class Script:
         )
 
     def pruned(self, query: str, actions: str) -> tuple[str, str]:
-        """Without the calls that nothing reads, and with those read once written in place."""
+        """A rule's two halves, with unused calls removed and those that are used once inlined."""
         for call, name in reversed(self.names.items()):
             mention, fact = re.compile(rf"\b{name}\b"), f"(= {name} {call})"
             if len(mention.findall(query + actions)) > 2:

@@ -11,7 +11,7 @@ from eqcombine.extract.site import Site
 from eqcombine.frontend.values import Value
 
 _INSTRUCTION = 100
-"""More than any two operations differ by."""
+"""The price of one instruction, which is more than any two operations differ by."""
 
 
 class Counting(Costs):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
+from eqcombine import policy
 from eqcombine.egraph.normal_forms import unit_of
 from eqcombine.egraph.unit import Class, Saturated
 from eqcombine.extract.candidates import is_reusable, selectors
@@ -23,11 +24,6 @@ from eqcombine.worklist.canonical_order import AnyDirection, counting
 from eqcombine.worklist.rewriter import ANALYSIS, Rewriter, Step
 from eqcombine.worklist.rulebook import rulebook
 from eqcombine.worklist.under_facts import rewritten
-
-_STEPS_AN_INSTRUCTION = 20
-_MAX_MEMBERS = 8
-_MAX_NODES = 200
-_REACH = 3
 
 
 def worklist_passes(editor: Editor, passes: Mapping[Pass, Run]) -> dict[Pass, Run]:
@@ -52,7 +48,7 @@ class _Worklist:
         self.rewriter = Rewriter(self.book, editor.numbering.dag)
         self.is_stopped = False
         self.applied: list[str] = []
-        self.limit = _STEPS_AN_INSTRUCTION * len(editor.function.instructions())
+        self.limit = policy.WORKLIST_STEPS * len(editor.function.instructions())
         self.states: dict[Value, dict[int, int]] = {}
         """For a value, each node that it was rewritten from, and how many steps came before."""
 
@@ -85,7 +81,7 @@ class _Worklist:
                     stack[each] = None
 
     def _stacked(self, instructions: Iterable[Instruction]) -> dict[Instruction, None]:
-        """Operands come off before their users."""
+        """A stack of instructions, from which operands are popped before their users."""
         rank = self.editor.flow.rank
         live = (each for each in instructions if each.pure and each.block in rank)
         return dict.fromkeys(sorted(live, key=lambda i: (rank[i.block], i.position), reverse=True))
@@ -100,7 +96,9 @@ class _Worklist:
         editor, node = self.editor, self.numbering.node(instruction)
         site, joins = editor.site(instruction), self._selectors(instruction)
         operands = {self.numbering.node(arg) for arg in instruction.args}
-        for step in self.rewriter.steps_within(node, lambda each: each not in operands, _REACH):
+        for step in self.rewriter.steps_within(
+            node, lambda each: each not in operands, policy.WORKLIST_DEPTH
+        ):
             forced = self._is_forced(step, site)
             where = AnyDirection(editor.flow, editor.costs, instruction) if forced else site
             if self._apply(step, where, joins):
@@ -132,11 +130,12 @@ class _Worklist:
         )
 
     def _graph(self, root: int) -> Saturated:
-        """A term, as far down as its spelling may depend on."""
+        """An e-graph that holds one term, deep enough for extraction to write it as
+        instructions."""
         graph, dag = Saturated(), self.numbering.dag
-        pending = [(root, _REACH)]
+        pending = [(root, policy.WORKLIST_DEPTH)]
         for node, reach in pending:
-            if node not in graph.enodes and len(graph.enodes) < _MAX_NODES:
+            if node not in graph.enodes and len(graph.enodes) < policy.WORKLIST_TERM_NODES:
                 read = self.rewriter.describe(node, graph)
                 reach -= node in self.numbering.members
                 pending += [(each, reach) for each in read if reach >= 0]
@@ -150,14 +149,14 @@ class _Worklist:
         return [
             value
             for node in self.rewriter.spellings(cls)
-            for value in numbering.members.get(node, ())[-_MAX_MEMBERS:]
+            for value in numbering.members.get(node, ())[-policy.WORKLIST_MEMBERS :]
             if is_reusable(value)
             and not (isinstance(value, Instruction) and value.dead)
             and numbering.node(value) == node
         ]
 
     def _selectors(self, root: Instruction) -> Selectors:
-        """For the phis that a rule at this instruction could see."""
+        """The conditions of the phis that a rule at this instruction could see."""
         near: list[Value] = [root]
         for _ in range(2):
             near += [arg for each in near if isinstance(each, Instruction) for arg in each.args]

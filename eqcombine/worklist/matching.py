@@ -73,7 +73,8 @@ class _Matcher(Matcher):
         return a == b or self.terms.spellings(a)[-1] in self.terms.spellings(b)
 
     def conditions(self, patterns: Sequence[Pattern], binding: Binding) -> Iterator[Binding]:
-        """The terms that must exist and the guards that must be known, which may bind more."""
+        """Match the terms that must exist and the guards that must be known, which may bind
+        more."""
         patterns = [each for each in patterns if not each.constant]
         if not patterns:
             yield binding
@@ -131,7 +132,7 @@ class _Match:
         return is_proved_at(self.rule, [scalar_of(each.kind, each.bits) for each in chosen])
 
     def build(self, pattern: Pattern) -> int | None:
-        """None if LLVM has no such node."""
+        """The node for a part of the right side, or None if LLVM has no such operation."""
         flags = self.rule.granted.get(pattern, NO_FLAGS)
         if pattern in self.binding and not flags:
             return self.binding[pattern]

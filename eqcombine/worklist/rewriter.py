@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from eqcombine import policy
 from eqcombine.egraph.analysis.transfer import proved_flags
 from eqcombine.egraph.canonical import Canonical
 from eqcombine.egraph.language.rule import Rule
@@ -19,10 +20,6 @@ from eqcombine.worklist.rulebook import Role, Rulebook
 ANALYSIS = "analysis"
 """The name of a step that no rule or normal form took."""
 
-_MAX_SPELLINGS = 4
-_MAX_USERS = 16
-_MAX_NESTING = 12
-_CLEANED_DEPTH = 3
 _CONSTANT = frozenset({ops.CONST})
 
 
@@ -30,7 +27,7 @@ class Step(NamedTuple):
     name: str
     result: int
     rule: Rule | None = None
-    """None for an analysis or a normal form."""
+    """The rule that took the step, or None if an analysis or a normal form did."""
     inner: Sequence[int] = ()
     """The nodes that the rule matched below its root."""
 
@@ -58,14 +55,15 @@ class Rewriter:
             self._equalities.setdefault(other, []).append(Step(name, node))
 
     def steps(self, node: int) -> Iterator[Step]:
-        """In the order in which to try them. The last only spells the node afresh."""
+        """The steps from a node, in the order in which to try them. The last keeps the node, since
+        writing it out again may give better instructions."""
         if (value := self.value(node)) is not None:
             yield Step(ANALYSIS, self.dag.const(self.dag.nodes[node].type, value))
             return
         for each in self.spellings(node):
             yield from self._by_rules(each, None)
         for step in self._equalities.get(node, ()):
-            yield step._replace(result=self._cleaned(step.result, _CLEANED_DEPTH))
+            yield step._replace(result=self._cleaned(step.result, policy.WORKLIST_DEPTH))
         yield Step(ANALYSIS, node)
 
     def steps_within(
@@ -73,7 +71,7 @@ class Rewriter:
     ) -> Iterator[Step]:
         """The steps from a node, and from the nodes under it that are no instruction of their own:
         the `==` in a `!=`, a GEP's offset, the lower selects of a phi."""
-        op, type_, args, _, loose, _ = self.dag.nodes[node]
+        op, type_, args, _, fast_math, _ = self.dag.nodes[node]
         for step in self.steps(node):
             yield step
             result = self.dag.nodes[step.result]
@@ -81,7 +79,7 @@ class Rewriter:
             if negates and is_hidden(result.args[0]):
                 for more in self.steps(result.args[0]):
                     yield step._replace(result=self.node(ops.NOT, type_, [more.result]))
-        if not depth or loose or not self.is_node(node):
+        if not depth or fast_math or not self.is_node(node):
             return
         for place, arg in enumerate(args):
             if self.is_node(arg) and is_hidden(arg):
@@ -118,9 +116,9 @@ class Rewriter:
         )
 
     def flags(self, node: int) -> Flags:
-        op, type_, args, _, loose, _ = self.dag.nodes[node]
+        op, type_, args, _, fast_math, _ = self.dag.nodes[node]
         known = tuple([self.dag.known[arg] for arg in args])
-        return loose or self.held.get(node, NO_FLAGS) | proved_flags(op, type_.bits, known)
+        return fast_math or self.held.get(node, NO_FLAGS) | proved_flags(op, type_.bits, known)
 
     def spellings(self, node: int) -> Sequence[int]:
         """The node, and the other single nodes that it is equal to."""
@@ -129,7 +127,7 @@ class Rewriter:
             found = self._spellings[node] = [node]
             for each in found if not self.dag.nodes[node].flags else ():
                 for step in self._by_rules(each, Role.RESPELLS):
-                    if step.result not in found and len(found) < _MAX_SPELLINGS:
+                    if step.result not in found and len(found) < policy.WORKLIST_SPELLINGS:
                         found.append(step.result)
         return found
 
@@ -139,14 +137,14 @@ class Rewriter:
             for arg in nodes[user].args:
                 self._users.setdefault(arg, []).append(user)
         self._indexed = len(nodes)
-        return self._users.get(node, [])[:_MAX_USERS]
+        return self._users.get(node, [])[: policy.WORKLIST_USERS]
 
     def node(self, op: Opcode, type_: Type, args: Sequence[int], flags: Flags = NO_FLAGS) -> int:
         """A new node, or the operand or constant that it simplifies to at once."""
         node = self.dag.node(op, type_, *args)
         if flags and self.dag.nodes[node].op == op:
             self.held[node] = self.held.get(node, NO_FLAGS) | flags
-        if node not in self._simplified and self._nesting < _MAX_NESTING:
+        if node not in self._simplified and self._nesting < policy.WORKLIST_NESTING:
             self._nesting += 1
             self._simplified[node] = node
             self._simplified[node] = self._simplify(node)
@@ -154,10 +152,10 @@ class Rewriter:
         return self._simplified.get(node, node)
 
     def _simplify(self, node: int) -> int:
-        op, type_, args, _, loose, _ = self.dag.nodes[node]
+        op, type_, args, _, fast_math, _ = self.dag.nodes[node]
         if constant := self._constant(node):
             return self.dag.constant(type_, constant.imm)
-        if loose or not self.is_node(node):
+        if fast_math or not self.is_node(node):
             return node
         constants = [constant for arg in args if (constant := self._constant(arg))]
         foldable = len(constants) == len(args) and op not in (ops.SPLAT, ops.PTRADD)
@@ -167,8 +165,8 @@ class Rewriter:
 
     def _cleaned(self, node: int, depth: int) -> int:
         """A normal form's result, with its new nodes simplified as a rule's would be."""
-        op, type_, args, _, loose, _ = self.dag.nodes[node]
-        if not depth or loose or not self.is_node(node):
+        op, type_, args, _, fast_math, _ = self.dag.nodes[node]
+        if not depth or fast_math or not self.is_node(node):
             return node
         return self.node(op, type_, [self._cleaned(arg, depth - 1) for arg in args])
 
@@ -187,8 +185,8 @@ class Rewriter:
             return []
         read: list[int] = []
         for each in self.spellings(node):
-            op, type_, args, _, loose, _ = nodes[each]
-            if self.is_node(each) and not loose and node not in args:
+            op, type_, args, _, fast_math, _ = nodes[each]
+            if self.is_node(each) and not fast_math and node not in args:
                 enodes.append(ENode(op, type_, args))
                 graph.flags[node, op, args] = self.flags(each)
                 read += args

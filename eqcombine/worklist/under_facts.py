@@ -28,7 +28,8 @@ def rewritten(unit: Unit, book: Rulebook) -> Saturated:
         names = []
         while (step := _smaller(rewriter, end) or _smaller(rewriter, node, end)) is not None:
             names.append(step.name)
-            if nodes[end].flags or step.is_one_way:  # Its users may not see this.
+            # The result is not equal, so the node's users must not be rebuilt on it.
+            if nodes[end].flags or step.is_one_way:
                 graph.better[end] = [step.result]
                 offers.append(step.result)
                 break
@@ -45,9 +46,9 @@ def rewritten(unit: Unit, book: Rulebook) -> Saturated:
 def _rebuilt(rewriter: Rewriter, node: int, ends: dict[int, int]) -> int:
     """The node on its rewritten operands. What was known of it still holds."""
     dag = rewriter.dag
-    op, type_, args, _, loose, _ = dag.nodes[node]
+    op, type_, args, _, fast_math, _ = dag.nodes[node]
     new_args = tuple([ends[arg] for arg in args])
-    if loose or new_args == args or not rewriter.is_node(node):
+    if fast_math or new_args == args or not rewriter.is_node(node):
         return node
     new = rewriter.node(op, type_, new_args, rewriter.held.get(node, NO_FLAGS))
     if not (known := meet(dag.known[new], dag.known[node])).empty:
@@ -64,7 +65,7 @@ def _smaller(rewriter: Rewriter, node: int, than: int | None = None) -> Step | N
 
 
 def _size(rewriter: Rewriter, node: int) -> tuple[int, int]:
-    """Its nodes and its variables. Negating a compare is free."""
+    """The operations of a term, and then its nodes. Negating a compare is free."""
     nodes = rewriter.dag.nodes
     parts = [nodes[each] for each in cone(nodes, node) if nodes[each].op != ops.CONST]
     free = sum(part.op == ops.NOT and nodes[part.args[0]].op in _COMPARES for part in parts)

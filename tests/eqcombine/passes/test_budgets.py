@@ -60,14 +60,14 @@ EXPLODES = """define <2 x i1> @explodes(<2 x i2> %x) {
 
 
 def test_a_function_that_explodes_gets_no_more_room_among_many(monkeypatch):
-    wake = Engine.wake
+    declare_ready = Engine.declare_ready
 
     def watched(engine):
-        woke = wake(engine)
+        added = declare_ready(engine)
         assert sum(engine.sizes.values()) < 300_000
-        return woke
+        return added
 
-    monkeypatch.setattr(Engine, "wake", watched)
+    monkeypatch.setattr(Engine, "declare_ready", watched)
     body = "%x = xor i32 %a, %b\n%y = mul i32 %x, 3\n%z = lshr i32 %y, %b\nret i32 %z"
     others = "".join(f"define i32 @f{n}(i32 %a, i32 %b) {{\n{body}\n}}\n" for n in range(1000))
     first, *_ = checked(EXPLODES + others, effort="max").functions
