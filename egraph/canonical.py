@@ -20,6 +20,11 @@ from eqcombine.frontend.values import NO_FLAGS, POISON, UNDEF, Flags, Immediates
 Overlay = dict[int, Known]
 """What is known of some nodes at one site, beyond what holds everywhere."""
 
+SIGNATURES = {
+    **{n: each.signature for n, each in OPERATIONS.items() if each.signature and not each.alias},
+    ops.SPLAT: "t>u",
+}
+"""The operations that the e-graph has."""
 COMPARES = frozenset({ops.EQ, ops.ULT, ops.SLT})
 
 _COMMUTES = {name for name, operation in OPERATIONS.items() if operation.commutes}
@@ -71,6 +76,13 @@ class Canonical(Dag):
         for cell in imm[1:]:
             result = join(result, exactly(type_.bits, cell))
         return result
+
+    def is_operation(self, node: int) -> bool:
+        """Whether rules can see into a node. They cannot if it mixes lanes."""
+        op, type_, args = self.nodes[node][:3]
+        return op in SIGNATURES and (
+            op != ops.BITCAST or type_.lanes == self.nodes[args[0]].type.lanes
+        )
 
     def leaf(self, type_: Type, known: Known | None = None) -> int:
         self._leaves += 1

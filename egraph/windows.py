@@ -14,7 +14,6 @@ from eqcombine.egraph.canonical import COMPARES, Canonical, Overlay, analysed
 from eqcombine.egraph.facts import Fact, Facts
 from eqcombine.egraph.language.patterns import DEFINED
 from eqcombine.egraph.normal_forms import unit_of
-from eqcombine.egraph.saturation.schema import SIGNATURES
 from eqcombine.egraph.unit import Unit
 from eqcombine.egraph.window_filter import Contents, Scope, WindowFilter
 from eqcombine.frontend import ops
@@ -153,10 +152,8 @@ def _is_lane_wise(value: Value) -> bool:
 def _hold(dag: Canonical, node: int, cut: set[int], depth: int, held: Contents) -> None:
     """Put a node into `held` after its operands, or as a variable if it is in `cut` or too deep."""
     if node not in held:
-        op, type_, args = dag.nodes[node][:3]
-        is_open = bool(depth) and node not in cut and op in SIGNATURES
-        if op == ops.BITCAST and type_.lanes != dag.nodes[args[0]].type.lanes:
-            is_open = False
+        op, _, args = dag.nodes[node][:3]
+        is_open = bool(depth) and node not in cut and dag.is_operation(node)
         for arg in args if is_open else ():
             _hold(dag, arg, cut, depth - 1, held)
         held[node] = is_open or op == ops.CONST

@@ -218,14 +218,15 @@ def _abs(a: Known, flags: Flags) -> Known:
     )
 
 
-def _reversed(a: Known, unit: int) -> Known:
-    def turn(bits: int) -> int:
-        parts = range(0, a.width, unit)
-        return sum((bits >> low & (1 << unit) - 1) << a.width - unit - low for low in parts)
+def reversed_bits(bits: int, width: int, group: int) -> int:
+    """A number with its groups of so many bits in the opposite order."""
+    starts = range(0, width, group)
+    return sum((bits >> low & (1 << group) - 1) << width - group - low for low in starts)
 
-    return bounded(
-        a.width, turn(a.zeros), turn(a.ones), (min(a.umin, 1), 1 << a.width), None, a.single
-    )
+
+def _reversed(a: Known, group: int) -> Known:
+    zeros, ones = (reversed_bits(bits, a.width, group) for bits in (a.zeros, a.ones))
+    return bounded(a.width, zeros, ones, (min(a.umin, 1), 1 << a.width), None, a.single)
 
 
 def _funnel(left: bool, a: Known, b: Known, amount: Known) -> Known:

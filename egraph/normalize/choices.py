@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from eqcombine import policy
-from eqcombine.egraph.canonical import Canonical
-from eqcombine.egraph.saturation.schema import SIGNATURES
+from eqcombine.egraph.canonical import SIGNATURES, Canonical
 from eqcombine.frontend import ops
 
 

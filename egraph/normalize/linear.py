@@ -7,6 +7,7 @@ from typing import NamedTuple
 from eqcombine import policy
 from eqcombine.egraph.canonical import Canonical
 from eqcombine.frontend import ops
+from eqcombine.frontend.analysis.linear import linear_terms
 from eqcombine.frontend.types import Kind, Type, integer, signed
 
 Terms = frozenset[tuple[int, int]]
@@ -23,10 +24,10 @@ class Sum(NamedTuple):
 def equal_sums(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, int]]:
     sums = _Sums(dag, Counter(arg for node in nodes for arg in dag.nodes[node].args))
     for node in nodes:
-        yield from ((node, other) for other in sums.visit(node) if other != node)
+        yield from ((node, other) for other in sums.visit(node))
     for node in nodes:
         if dag.nodes[node].op == ops.EQ:
-            yield from ((node, other) for other in sums.equation(node) if other != node)
+            yield from ((node, other) for other in sums.equation(node))
 
 
 class _Sums:
@@ -68,15 +69,12 @@ class _Sums:
             return None
         if op == ops.OR and dag.known[args[0]].zeros | dag.known[args[1]].zeros == type_.mask:
             op = ops.ADD
-        if op in (ops.ADD, ops.PTRADD, ops.SUB):
-            return _combined(type_, self.of(args[0]), self.of(args[1]), -1 if op == ops.SUB else 1)
+        if parts := linear_terms(op, args, dag.values.get(args[-1]), type_.bits):
+            *first, (last, factor) = parts
+            start = self.of(first[0][0]) if first else Sum(frozenset(), 0)
+            return _combined(type_, start, self.of(last), factor)
         if op == ops.NOT:
             return _combined(type_, Sum(frozenset(), -1), self.of(args[0]), -1)
-        if op in (ops.MUL, ops.SHL) and args[1] in dag.values:
-            factor = (
-                dag.values[args[1]] if op == ops.MUL else 1 << min(dag.values[args[1]], type_.bits)
-            )
-            return _combined(type_, Sum(frozenset(), 0), self.of(args[0]), factor)
         if op in (ops.MUL, ops.SHL):
             return self._product(node)
         if op == ops.XOR and args[1] in dag.values:
@@ -198,8 +196,8 @@ class _Sums:
             (base,) = [term for term, _ in terms if self._is_pointer(term)]
             offset = total._replace(terms=total.terms - {(base, 1)})
             return dag.moved(base, self._build(type_.with_element(integer(type_.bits)), offset))
-        negative = [(t, -c & type_.mask) for t, c in terms if _subtracts(c, type_)]
-        positive = [(t, c) for t, c in terms if not _subtracts(c, type_)]
+        negative = [(t, -c & type_.mask) for t, c in terms if c == type_.mask]
+        positive = [(t, c) for t, c in terms if c != type_.mask]
 
         def scaled(term: int, factor: int) -> int:
             return term if factor == 1 else dag.node(ops.MUL, type_, term, dag.const(type_, factor))
@@ -216,15 +214,11 @@ class _Sums:
         )
 
 
-def _subtracts(coefficient: int, type_: Type) -> bool:
-    return coefficient == type_.mask
-
-
 def _operations(total: Sum, type_: Type) -> int:
     """How many operations `_build` takes for a sum."""
     coefficients = [coefficient for _, coefficient in total.terms]
     multiplies = sum(each not in (1, type_.mask) for each in coefficients)
-    from_constant = bool(total.constant) or all(_subtracts(each, type_) for each in coefficients)
+    from_constant = bool(total.constant) or all(each == type_.mask for each in coefficients)
     return len(coefficients) - 1 + multiplies + from_constant
 
 

@@ -9,6 +9,7 @@ from itertools import islice
 
 from eqcombine import policy
 from eqcombine.egraph.canonical import COMPARES, Canonical
+from eqcombine.egraph.normalize.demanded import demand
 from eqcombine.egraph.normalize.preimages import INVERTIBLE, Step, preimage
 from eqcombine.egraph.normalize.shortest_test import shortest_test
 from eqcombine.egraph.normalize.value_sets import (
@@ -111,8 +112,7 @@ class _Predicates:
                 truth = test.of(dag, subject)
                 if type_.bits > 1:
                     truth = dag.node(ops.ZEXT if known.umax == 1 else ops.SEXT, type_, truth)
-                if truth != node:
-                    yield node, truth
+                yield node, truth
 
     def extreme(self, node: int) -> Iterator[tuple[int, int]]:
         """A minimum or maximum that the facts decide."""
@@ -212,10 +212,12 @@ class _Predicates:
             if left.op != right.op or left.op not in _MOVES_BITS or left.args[1:] != right.args[1:]:
                 break
             source = dag.nodes[left.args[0]].type
-            constant = dag.values.get(left.args[1]) if left.args[1:] else 0
-            if constant is None or source is not dag.nodes[right.args[0]].type:
+            if (
+                not dag.values.keys() >= set(left.args[1:])
+                or source is not dag.nodes[right.args[0]].type
+            ):
                 break
-            mask = _source_bits(left.op, mask, constant, source.bits)
+            mask = demand(left.op, mask, [dag.known[arg] for arg in left.args], 0)
             a, b = left.args[0], right.args[0]
         if a == start:
             return {}
@@ -237,13 +239,3 @@ class _Predicates:
 
     def _either(self, a: Condition, b: Condition) -> Condition:
         return _negated(self._both(_negated(a), _negated(b)))
-
-
-def _source_bits(op: Opcode, mask: int, constant: int, width: int) -> int:
-    """The bits of the operand that these bits of the result are copies of."""
-    top, count = (1 << width) - 1, min(constant, width)
-    if op in (ops.LSHR, ops.ASHR):
-        return mask << count & top | (op == ops.ASHR and mask << count > top) << width - 1
-    return {ops.SHL: mask >> count, ops.AND: mask & constant, ops.OR: mask & ~constant}.get(
-        op, mask
-    )

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from eqcombine import policy
+from eqcombine.egraph.analysis.transfer import reversed_bits
 from eqcombine.egraph.normalize.value_sets import (
     Intervals,
     Masked,
@@ -219,8 +220,8 @@ def _of_pattern(step: Step, mask: int, bits: int) -> tuple[int, int] | None:
             bits & copies
         )
     if op in (ops.BSWAP, ops.BITREVERSE):
-        unit = 8 if op == ops.BSWAP else 1
-        return _reversed(mask, width, unit), _reversed(bits, width, unit)
+        group = 8 if op == ops.BSWAP else 1
+        return reversed_bits(mask, width, group), reversed_bits(bits, width, group)
     mask, bits = mask & ~fixed, bits & ~fixed
     match op:
         case ops.AND | ops.OR:
@@ -235,10 +236,6 @@ def _of_pattern(step: Step, mask: int, bits: int) -> tuple[int, int] | None:
         case ops.SHL if not bits & (1 << count) - 1:
             return mask >> count, bits >> count
     return None
-
-
-def _reversed(bits: int, width: int, unit: int) -> int:
-    return sum((bits >> at & (1 << unit) - 1) << width - unit - at for at in range(0, width, unit))
 
 
 def _of_low_bits(step: Step, mask: int, bits: int) -> tuple[int, int] | None:

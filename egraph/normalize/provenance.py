@@ -30,7 +30,7 @@ def equal_provenance(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, in
     for node in nodes:
         op, type_, args = dag.nodes[node][:3]
         if op in _TRACED and type_.bits > 1:
-            yield from ((node, other) for other in tracer.visit(node, op, args) if other != node)
+            yield from ((node, other) for other in tracer.visit(node, op, args))
 
 
 class _Tracer:

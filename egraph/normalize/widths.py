@@ -49,7 +49,7 @@ def equal_in_other_widths(dag: Canonical, nodes: list[int]) -> Iterator[tuple[in
             other = _extended_last(dag, node)
         elif op in COMPARES:
             other = _compared_narrower(dag, node)
-        if other is not None and other != node:
+        if other is not None:
             yield node, other
 
 

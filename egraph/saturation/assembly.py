@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+from eqcombine.egraph.canonical import SIGNATURES
 from eqcombine.egraph.language.firing import needs_proof, runnable
 from eqcombine.egraph.language.rule import Rule, matched, size
 from eqcombine.egraph.language.statements import read_rules, shipped_files
 from eqcombine.egraph.rule_index import Entry, index_entry
 from eqcombine.egraph.saturation.compiler import compile_folding, compile_rule
-from eqcombine.egraph.saturation.schema import SIGNATURES, arity, operation_declarations
+from eqcombine.egraph.saturation.schema import arity, operation_declarations
 from eqcombine.frontend import ops
 from eqcombine.frontend.ops import Opcode
 

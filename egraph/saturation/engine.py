@@ -6,9 +6,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from eqcombine.egraph.canonical import SIGNATURES
 from eqcombine.egraph.saturation.native import bindings
 from eqcombine.egraph.saturation.program import Program
-from eqcombine.egraph.saturation.schema import BASE, SIGNATURES, Declaration, insertion
+from eqcombine.egraph.saturation.schema import BASE, Declaration, insertion
 
 _NOWHERE = bindings.RustSpan("", 0, 0)
 _KEPT = ("Wanted", "Asked", "Proved")

@@ -6,12 +6,12 @@ from functools import cache, lru_cache
 from typing import Any
 
 from eqcombine.egraph.analysis.transfer import proved_flags
+from eqcombine.egraph.canonical import SIGNATURES
 from eqcombine.egraph.language.patterns import QUERIES, allows
 from eqcombine.egraph.language.typings import scalar_of
 from eqcombine.egraph.saturation.native import bindings
 from eqcombine.egraph.saturation.schema import (
     NODE_COLUMNS,
-    SIGNATURES,
     TYPE_BITS,
     WIDTH_BITS,
     kind_and_width,
@@ -95,10 +95,9 @@ class Batch:
                 tables["Known"].append(f"{name}\t{_columns(facts)}")
             elif op not in _TYPE_PLACES or op in (ops.BITCAST, ops.SELECT):
                 tables["Same"].append(f"{name}\t{name}")
-            places = _TYPE_PLACES.get(op)
-            if places is None or (op == ops.BITCAST and type_.lanes != nodes[args[0]].type.lanes):
+            if not dag.is_operation(index):
                 continue
-            numbers = [number(nodes[(*args, index)[place]].type) for place in places]
+            numbers = [number(nodes[(*args, index)[place]].type) for place in _TYPE_PLACES[op]]
             if numbers[0] < 0:
                 continue
             columns = "\t".join(

@@ -27,7 +27,14 @@ RuleFiles = tuple[tuple[str, str], ...]
 
 _HERE = Path(__file__).parents[1]
 _BUILT = _HERE / "compiled"
-_SOURCES = ("language/*.py", "saturation/*.py", "matching.py", "rule_index.py", "rules/*.rules")
+_SOURCES = (
+    "language/*.py",
+    "saturation/*.py",
+    "canonical.py",
+    "matching.py",
+    "rule_index.py",
+    "rules/*.rules",
+)
 _KEPT = 16
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from eqcombine import policy
+from eqcombine.egraph.canonical import SIGNATURES
 from eqcombine.egraph.saturation.engine import Engine
 from eqcombine.egraph.saturation.loading import Batch
 from eqcombine.egraph.saturation.program import Program
-from eqcombine.egraph.saturation.schema import SIGNATURES
 from eqcombine.egraph.unit import Saturated, Unit
 from eqcombine.policy import Budget
 

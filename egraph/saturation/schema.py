@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from eqcombine.egraph.canonical import SIGNATURES
 from eqcombine.egraph.language.patterns import DEFINED, QUERIES, allows
 from eqcombine.frontend import ops
 from eqcombine.frontend.ops import Opcode
@@ -27,25 +28,11 @@ WIDTH_BITS, TYPE_BITS = 11, 13
 """In egglog a type is one number, which packs its group, its kind and its width. A group is all the
 types of one e-graph that have the same number of lanes."""
 
-SIGNATURES = {
-    **{n: each.signature for n, each in OPERATIONS.items() if each.signature and not each.alias},
-    ops.SPLAT: "t>u",
-}
-"""The operations that the e-graph has."""
 
 STAGES = (
-    ops.LOAD,
-    "commute",
-    "final",
-    "fold",
-    "view",
-    ops.EDGE,
-    "ask",
-    "rewrite",
-    "age",
-    "unjoin",
-    "clear",
-)
+    "load", "commute", "final", "fold", "view", "join", "ask", "rewrite", "age", "unjoin", "clear",
+)  # fmt: skip
+"""egglog's rulesets, in the order in which a saturation first runs them."""
 
 NODE_COLUMNS = 4
 """The most types and operands that a node has."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from eqcombine.egraph.saturation.schema import SIGNATURES
+from eqcombine.egraph.canonical import SIGNATURES
 from eqcombine.egraph.unit import Class, ENode, Saturated
 from eqcombine.egraph.value_numbering import ValueNumbering
 from eqcombine.explanation.drawing import Drawing, DrawnClass, DrawnNode

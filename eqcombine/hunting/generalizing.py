@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import permutations
 
-from eqcombine.egraph.canonical import Canonical
+from eqcombine.egraph.canonical import SIGNATURES, Canonical
 from eqcombine.egraph.language.soundness import require_sound
 from eqcombine.egraph.language.statements import RuleError
-from eqcombine.egraph.saturation.schema import SIGNATURES
 from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.dag import Query, cone
 from eqcombine.frontend.semantics.operations import OPERATIONS

@@ -7,7 +7,6 @@ from eqcombine import policy
 from eqcombine.egraph.analysis.transfer import proved_flags
 from eqcombine.egraph.canonical import Canonical
 from eqcombine.egraph.language.rule import Rule
-from eqcombine.egraph.saturation.schema import SIGNATURES
 from eqcombine.egraph.unit import ENode, Saturated, Unit
 from eqcombine.frontend import ops
 from eqcombine.frontend.ops import Opcode
@@ -79,17 +78,17 @@ class Rewriter:
             if negates and is_hidden(result.args[0]):
                 for more in self.steps(result.args[0]):
                     yield step._replace(result=self.node(ops.NOT, type_, [more.result]))
-        if not depth or fast_math or not self.is_node(node):
+        if not depth or fast_math or not self.dag.is_operation(node):
             return
         for place, arg in enumerate(args):
-            if self.is_node(arg) and is_hidden(arg):
+            if self.dag.is_operation(arg) and is_hidden(arg):
                 for step in self.steps_within(arg, is_hidden, depth - 1):
                     if step.result != arg and not step.is_one_way:
                         operands = [*args[:place], step.result, *args[place + 1 :]]
                         yield step._replace(result=self.node(op, type_, operands))
 
     def _by_rules(self, node: int, role: Role | None) -> Iterator[Step]:
-        if not self.is_node(node):
+        if not self.dag.is_operation(node):
             return
         op, _, args = self.dag.nodes[node][:3]
         operands = tuple([self._opcodes(arg, role is not Role.RESPELLS) for arg in args])
@@ -102,12 +101,6 @@ class Rewriter:
         if self.value(node) is not None:
             return _CONSTANT
         return frozenset([self.dag.nodes[each].op for each in self.spellings(node)] if deep else ())
-
-    def is_node(self, node: int) -> bool:
-        """Whether rules can see into it."""
-        nodes = self.dag.nodes
-        op, type_, args = nodes[node][:3]
-        return op in SIGNATURES and (op != ops.BITCAST or type_.lanes == nodes[args[0]].type.lanes)
 
     def value(self, node: int) -> int | None:
         dag = self.dag
@@ -155,7 +148,7 @@ class Rewriter:
         op, type_, args, _, fast_math, _ = self.dag.nodes[node]
         if constant := self._constant(node):
             return self.dag.constant(type_, constant.imm)
-        if fast_math or not self.is_node(node):
+        if fast_math or not self.dag.is_operation(node):
             return node
         constants = [constant for arg in args if (constant := self._constant(arg))]
         foldable = len(constants) == len(args) and op not in (ops.SPLAT, ops.PTRADD)
@@ -166,7 +159,7 @@ class Rewriter:
     def _cleaned(self, node: int, depth: int) -> int:
         """A normal form's result, with its new nodes simplified as a rule's would be."""
         op, type_, args, _, fast_math, _ = self.dag.nodes[node]
-        if not depth or fast_math or not self.is_node(node):
+        if not depth or fast_math or not self.dag.is_operation(node):
             return node
         return self.node(op, type_, [self._cleaned(arg, depth - 1) for arg in args])
 
@@ -186,7 +179,7 @@ class Rewriter:
         read: list[int] = []
         for each in self.spellings(node):
             op, type_, args, _, fast_math, _ = nodes[each]
-            if self.is_node(each) and not fast_math and node not in args:
+            if self.dag.is_operation(each) and not fast_math and node not in args:
                 enodes.append(ENode(op, type_, args))
                 graph.flags[node, op, args] = self.flags(each)
                 read += args

@@ -48,7 +48,7 @@ def _rebuilt(rewriter: Rewriter, node: int, ends: dict[int, int]) -> int:
     dag = rewriter.dag
     op, type_, args, _, fast_math, _ = dag.nodes[node]
     new_args = tuple([ends[arg] for arg in args])
-    if fast_math or new_args == args or not rewriter.is_node(node):
+    if fast_math or new_args == args or not dag.is_operation(node):
         return node
     new = rewriter.node(op, type_, new_args, rewriter.held.get(node, NO_FLAGS))
     if not (known := meet(dag.known[new], dag.known[node])).empty:

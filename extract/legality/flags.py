@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from eqcombine import policy
 from eqcombine.frontend import ops
+from eqcombine.frontend.analysis.linear import linear_terms
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import signed
 from eqcombine.frontend.values import NO_FLAGS, Constant, Flags, Term, Value
@@ -69,7 +70,7 @@ _Sum = dict[Value | None, int]
 
 
 def _as_sum(value: Value, flag: str, leaves: Sequence[Value], depth: int) -> _Sum:
-    if (number := whole_number(value, flag)) is not None and min(value.imm) >= 0:
+    if (number := _plain_number(value, flag)) is not None:
         return {None: number}
     is_exact = depth and flag in value.flags and value not in leaves
     total = _summed(value, flag, leaves, depth - 1) if is_exact else None
@@ -77,16 +78,19 @@ def _as_sum(value: Value, flag: str, leaves: Sequence[Value], depth: int) -> _Su
 
 
 def _summed(value: Value, flag: str, leaves: Sequence[Value], depth: int) -> _Sum | None:
-    if value.op not in (ops.ADD, ops.SUB, ops.MUL, ops.SHL):
-        return None
-    a, b = (_as_sum(arg, flag, leaves, depth) for arg in value.args)
-    if value.op in (ops.MUL, ops.SHL):
-        if b.keys() != {None} or (value.op == ops.SHL and not 0 <= b[None] < value.type.bits):
-            return None
-        factor = b[None] if value.op == ops.MUL else 1 << b[None]
-        return {key: total for key in a if (total := a[key] * factor)}
-    sign = 1 if value.op == ops.ADD else -1
-    return {key: total for key in a | b if (total := a.get(key, 0) + sign * b.get(key, 0))}
+    constant = _plain_number(value.args[-1], flag) if value.args else None
+    total: _Sum = {}
+    terms = linear_terms(value.op, value.args, constant, value.type.bits)
+    for operand, factor in terms:
+        for key, coefficient in _as_sum(operand, flag, leaves, depth).items():
+            total[key] = total.get(key, 0) + factor * coefficient
+    return {key: each for key, each in total.items() if each} if terms else None
+
+
+def _plain_number(value: Value, flag: str) -> int | None:
+    """The `whole_number` of a constant that has no lane of poison or undef."""
+    number = whole_number(value, flag)
+    return number if number is not None and min(value.imm) >= 0 else None
 
 
 def _is_distance(value: Value) -> bool:

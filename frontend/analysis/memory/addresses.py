@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from math import gcd
 
 from eqcombine.frontend import ops
+from eqcombine.frontend.analysis.linear import linear_terms
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.types import Kind, signed
@@ -143,15 +144,11 @@ def _is_structural(value: Value) -> bool:
 
 def _linear_parts(index: Value, extension: Opcode) -> list[tuple[Value, int]]:
     """The operands and their factors, if the index is a linear function of them."""
-    if index.op in (ops.ADD, ops.SUB) or "disjoint" in index.flags:
-        return [(index.args[0], 1), (index.args[1], -1 if index.op == ops.SUB else 1)]
-    if index.op in (ops.MUL, ops.SHL) and isinstance(index.args[1], Constant):
-        amount, bits = index.args[1].splat, index.type.bits
-        if amount is not None and index.op == ops.MUL:
-            return [(index.args[0], _extended(amount, bits, extension))]
-        if amount is not None and amount < bits:
-            return [(index.args[0], 1 << amount)]
-    return []
+    last, bits = index.args[-1] if index.args else None, index.type.bits
+    splat = last.splat if isinstance(last, Constant) else None
+    constant = None if splat is None else _extended(splat, bits, extension)
+    op = ops.ADD if "disjoint" in index.flags else index.op
+    return linear_terms(op, index.args, constant, bits)
 
 
 def _extended(value: int, bits: int, extension: Opcode) -> int:
