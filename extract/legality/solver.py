@@ -75,8 +75,11 @@ class Solver:
             work = STEADY
         elif self.is_patient:
             work = effort_for(query)
-        else:  # Each read of undef copies the circuits above it, which makes every step slow.
-            work = QUICK // 8 if _has_undef(query) and _wide_products(query) else QUICK
+        elif _has_undef(query) and effort_for(query) < QUICK:
+            # Each read of undef copies the circuits above it, which makes every step slow.
+            work = QUICK // 8 if _wide_products(query) else QUICK // 4
+        else:
+            work = QUICK
         verdict = prove(query, work)
         self.undecided += not (verdict.proved or verdict.refuted)
         return verdict

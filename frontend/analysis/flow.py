@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.dominators import immediate_dominators, subtree_intervals
@@ -12,9 +11,6 @@ from eqcombine.frontend.analysis.loops import Loops
 from eqcombine.frontend.attributes import branch_weights
 from eqcombine.frontend.ir import Block, Function, Instruction
 from eqcombine.frontend.values import Constant, Value
-
-if TYPE_CHECKING:
-    import networkx
 
 ENTRY_FREQUENCY = 1 << 10
 """Frequencies are whole numbers, and never zero."""
@@ -37,12 +33,11 @@ class Flow:
         for cached in ("loops", "frequency"):
             vars(self).pop(cached, None)
         entry = self.function.blocks[0]
-        self.order = [entry]
+        self.order: list[Block]
         """The blocks that the entry reaches, in reverse postorder."""
-        self.parent: dict[Block, Block] = {}
+        self.parent: dict[Block, Block]
         """Immediate dominators."""
-        if entry.successors:
-            self._traverse(entry)
+        self._traverse(entry)
         self.rank = {block: rank for rank, block in enumerate(self.order)}
         self.sources = {
             block: [each for each in dict.fromkeys(block.predecessors) if each in self.rank]
@@ -58,17 +53,17 @@ class Flow:
         self._intervals = subtree_intervals(self.order, self.parent)
 
     def _traverse(self, entry: Block) -> None:
-        import networkx  # Slow to import, and a function of one block has no need of it.
-
-        graph: networkx.DiGraph[Block] = networkx.DiGraph()
-        blocks = self.function.blocks
-        graph.add_edges_from((block, to) for block in blocks for to in reversed(block.successors))
-        spanning, postorder = {}, []
-        for source, block, step in networkx.dfs_labeled_edges(graph, entry):
-            if step == "forward" and block is not entry:
-                spanning[block] = source
-            elif step == "reverse":
-                postorder.append(block)
+        """A depth-first search. Importing networkx for it would take longer than many a module."""
+        spanning: dict[Block, Block] = {}
+        postorder, path = [], [(entry, reversed(entry.successors))]
+        while path:
+            block, successors = path[-1]
+            new = next((each for each in successors if each not in spanning), None)
+            if new is None:
+                postorder.append(path.pop()[0])
+            else:
+                spanning[new] = block
+                path.append((new, reversed(new.successors)))
         self.order = postorder[::-1]
         self.parent = immediate_dominators(entry, spanning)
 
