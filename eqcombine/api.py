@@ -36,6 +36,8 @@ def optimize(
     order: int | None = None,
     both_ways: bool = False,
     keep_blocks: bool = False,
+    measure: bool | None = None,
+    trials: int | None = None,
     functions: str | Iterable[str] = (),
     bisect_limit: int | None = None,
     jobs: int | None = None,
@@ -49,7 +51,9 @@ def optimize(
     """
     _require_whole("bisect_limit", bisect_limit)
     settings = Settings(
-        _options(goal, effort, prove, rules, engine, order, both_ways, keep_blocks),
+        _options(
+            goal, effort, prove, rules, engine, order, both_ways, keep_blocks, measure, trials
+        ),
         _resources(jobs, scheduler),
         _words(functions),
         bisect_limit,
@@ -112,11 +116,15 @@ def explain(
     order: int | None = None,
     both_ways: bool = False,
     keep_blocks: bool = False,
+    measure: bool | None = None,
+    trials: int | None = None,
 ) -> "Explanation":
     """Each change that `optimize` makes to a function, which need not be named if it is alone."""
     from eqcombine.explanation.run import explain_function
 
-    options = _options(goal, effort, prove, rules, engine, order, both_ways, keep_blocks)
+    options = _options(
+        goal, effort, prove, rules, engine, order, both_ways, keep_blocks, measure, trials
+    )
     explanation = explain_function(ir, function, options, Resources())
     if explanation.report.status == "failed":
         _warn([f"@{explanation.report.name} stays as it was: {explanation.report.reason}"])
@@ -190,12 +198,28 @@ def _options(
     order: int | None,
     both_ways: bool = False,
     keep_blocks: bool = False,
+    measure: bool | None = False,
+    trials: int | None = None,
 ) -> Options:
+    _require_whole("trials", trials)
+    if measure is False and trials is not None:
+        raise InputError("trials cannot go with measure=False")
     for value, choices in ((goal, Goal), (effort, Effort), (engine, Engine)):
         _require_choice(value, choices)
     paths = [rules] if isinstance(rules, str | os.PathLike) else rules
     rule_files = tuple(RuleFile(os.fspath(path), read_text(Path(path))) for path in paths)
-    return Options(goal, effort, prove, rule_files, engine, order, both_ways, keep_blocks)
+    return Options(
+        goal,
+        effort,
+        prove,
+        rule_files,
+        engine,
+        order,
+        both_ways,
+        keep_blocks,
+        measure=measure,
+        trials=trials,
+    )
 
 
 def _resources(jobs: int | None, scheduler: str | None) -> Resources:

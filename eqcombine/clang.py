@@ -22,6 +22,7 @@ _VERSION = re.compile(r"clang version (\d+)")
 _DIAGNOSTIC = re.compile(r"^.*\b(?:warning|note): .*\n", re.MULTILINE)
 _ACTIONS = ("-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc")
 _FRONT_END_OUTPUTS = ("-dependency-file", "-serialize-diagnostic-file", "-opt-record-file")
+_CODE_GENERATOR_LEVELS = {"-O": 1, "-O1": 1, "-Og": 1, "-O2": 2, "-Os": 2, "-Oz": 2}
 _DRIVER_ACTS_ITSELF = ("-###", "-MJ")
 
 
@@ -56,9 +57,13 @@ class Command:
         levels = [word for word in self.words if re.fullmatch(r"-O(\d*|[sgz]|fast)", word)]
         return levels[-1] if levels else "-O0"
 
-    def first_half(self, bitcode: Path) -> list[str]:
-        words = ["-emit-llvm-bc" if word in _ACTIONS else word for word in self.words]
-        return [*words, "-o", str(bitcode)]
+    @property
+    def code_generator_level(self) -> int:
+        return _CODE_GENERATOR_LEVELS.get(self._level, 3)
+
+    def first_half(self, ir: Path) -> list[str]:
+        words = ["-emit-llvm" if word in _ACTIONS else word for word in self.words]
+        return [*words, "-emit-llvm-uselists", "-o", str(ir)]
 
     def second_half(self, ir: Path) -> list[str]:
         words = self.words[:-3]

@@ -1,15 +1,17 @@
 """From modules to results: choose functions, consult the cache, run the rest, and reassemble."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from eqcombine.errors import InputError
+from eqcombine.extract.measure.machine import Machine
 from eqcombine.frontend.module import Module, count_instructions, function_name
 from eqcombine.frontend.source import InvalidIRError
+from eqcombine.last_word import Proposal, propose, refused_places
 from eqcombine.limits import exceeded_limit
 from eqcombine.modules import Llvm
 from eqcombine.options import Options
@@ -26,6 +28,7 @@ K = TypeVar("K")
 
 _SMALL = 2000
 """So few instructions do not repay starting a worker."""
+_TRIALS_PER_TIMEOUT = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +39,10 @@ class Settings:
     """Optimize only these, if there are any."""
     bisect_limit: int | None = None
     cache: Path | None = None
+    level: int = 2
+    """The `-O` that the real build gives the code generator."""
+    use_orders: Mapping[str, str] = field(default_factory=dict)
+    """The `uselistorder` directives that it gives each unchanged function, by name."""
 
 
 @dataclass(slots=True)
@@ -43,6 +50,8 @@ class _Draft:
     """A module on its way through. Functions go by their place in it."""
 
     module: Module
+    machine: Machine | None
+    """None if it is not measured."""
     outcomes: dict[int, Outcome] = field(default_factory=dict)
     tasks: dict[int, Task] = field(default_factory=dict)
 
@@ -61,7 +70,7 @@ class Driver(AbstractContextManager["Driver"]):
             self._prove_rules()
             self.llvm = exits.enter_context(Llvm())
             advance = progress.advance if progress else lambda _: None
-            self._runner = exits.enter_context(Runner(settings.resources, advance))
+            self._runner = exits.enter_context(Runner(with_time_to_measure(settings), advance))
             self._exits = exits.pop_all()
 
     def __exit__(self, *_: object) -> None:
@@ -84,10 +93,12 @@ class Driver(AbstractContextManager["Driver"]):
         # Limits that the user set can only be enforced on a worker.
         here = _SMALL if resources == Resources(jobs=resources.jobs) and can_run_egglog() else 0
         jobs = (self._job(*each) for each in modules)
-        for (key, draft), results in self._runner.stream(
-            self._work, jobs, group=GROUP // 2 if slow else GROUP, here=here
-        ):
-            self._record(draft, results)
+        group = GROUP // (2 if slow else 1) // _trials_factor(options)
+        drafts = (
+            (key, self._record(draft, results))
+            for (key, draft), results in self._runner.stream(self._work, jobs, group, here)
+        )
+        for key, draft in self._last_word(drafts, here) if options.measures else drafts:
             self._limit_changes(draft)
             yield key, self._assemble(draft)
 
@@ -104,11 +115,12 @@ class Driver(AbstractContextManager["Driver"]):
                 self._cache.keep_proof(rules)
 
     def _job(self, key: K, module: Module, size: int) -> Job[tuple[K, _Draft], Task]:
-        draft, chosen = _Draft(module), self._settings.functions
+        settings, chosen = self._settings, self._settings.functions
+        draft = _Draft(module, machine_for(module, settings))
         for place, text in enumerate(module.functions):
             if chosen and not is_named(function_name(text), chosen):
                 draft.outcomes[place] = _untouched(text, "skipped", "not selected")
-            elif reason := exceeded_limit(task := Task(text, module.context_of(text))):
+            elif reason := exceeded_limit(task := self._task(draft, text)):
                 draft.outcomes[place] = _untouched(text, "skipped", reason)
             elif known := self._cache.outcome(task):
                 draft.outcomes[place] = known
@@ -119,12 +131,38 @@ class Driver(AbstractContextManager["Driver"]):
             self._progress.found(size, size_of(tasks))
         return Job((key, draft), tasks, module.size)
 
-    def _record(self, draft: _Draft, results: Sequence[Outcome | Crash]) -> None:
+    def _task(self, draft: _Draft, text: str) -> Task:
+        use_order = self._settings.use_orders.get(function_name(text), "")
+        return Task(text, draft.module.context_of(text), machine=draft.machine, use_order=use_order)
+
+    def _record(self, draft: _Draft, results: Sequence[Outcome | Crash]) -> _Draft:
         for (place, task), result in zip(draft.tasks.items(), results, strict=True):
             if isinstance(result, Crash):
                 result = _untouched(task.text, "failed", result.reason)
             draft.outcomes[place] = result
         self._cache.keep((task, draft.outcomes[place]) for place, task in draft.tasks.items())
+        return draft
+
+    def _last_word(
+        self, drafts: Iterable[tuple[K, _Draft]], here: int
+    ) -> Iterator[tuple[K, _Draft]]:
+        jobs = (self._proposal(key, draft) for key, draft in drafts)
+        for (key, draft), results in self._runner.stream(refused_places, jobs, here=here):
+            for refused in results:
+                for place in draft.outcomes if isinstance(refused, Crash) else refused:
+                    report = draft.outcomes[place].report
+                    report.turn_down()
+                    draft.outcomes[place] = Outcome(draft.module.functions[place], report)
+            yield key, draft
+
+    def _proposal(self, key: K, draft: _Draft) -> Job[tuple[K, _Draft], Proposal]:
+        settings = self._settings
+        proposals = propose(
+            draft.module, draft.machine, draft.outcomes, settings.options, settings.use_orders
+        )
+        if self._progress:
+            self._progress.found(0, size_of(proposals))
+        return Job((key, draft), proposals, draft.module.size)
 
     def _limit_changes(self, draft: _Draft) -> None:
         """Redo the functions whose changes pass the bisect limit."""
@@ -177,7 +215,26 @@ def optimize_group(tasks: Sequence[Task], options: Options) -> list[Outcome]:
     """Only the process that does the work pays for importing the optimizer."""
     from eqcombine.pipeline import optimize_functions
 
-    return optimize_functions(tasks, options)
+    outcomes = optimize_functions(tasks, options)
+    if not any(task.machine for task in tasks):
+        return outcomes
+    from eqcombine.measuring import measure_all
+
+    return measure_all(tasks, outcomes, options)
+
+
+def machine_for(module: Module, settings: Settings) -> Machine | None:
+    return Machine.of(module, settings.level) if settings.options.measures else None
+
+
+def with_time_to_measure(settings: Settings) -> Resources:
+    resources = settings.resources
+    return replace(resources, timeout=resources.timeout * _trials_factor(settings.options))
+
+
+def _trials_factor(options: Options) -> int:
+    """About how many times as long a function takes because of `--trials`."""
+    return 1 + (options.trials or 0) // _TRIALS_PER_TIMEOUT
 
 
 def require_functions(wanted: Sequence[str], printed: Iterable[str], where: str) -> None:

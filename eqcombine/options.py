@@ -31,3 +31,14 @@ class Options:
     """Leave the blocks, their order and their edges as they are."""
     runners_up: bool = False
     """Return the candidates that tied with the code that was kept."""
+    measure: bool | None = None
+    """Whether the machine decides. By default that follows from the other options."""
+    trials: int | None = None
+    """How many candidates to compile for each function, in place of the effort's budget."""
+
+    @property
+    def measures(self) -> bool:
+        if self.measure is not None:
+            return self.measure
+        wanted = self.goal == "size" or self.effort == "max"
+        return self.trials is not None or (wanted and self.effort != "fast")

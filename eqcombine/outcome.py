@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from eqcombine.extract.measure.machine import Machine
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.ops import Opcode
 
@@ -21,6 +22,10 @@ class Task:
     """Apply only this many changes."""
     vetoed: frozenset[str] = frozenset()
     """Change nothing at these of `Outcome.places`."""
+    machine: Machine | None = None
+    """What to measure it on, if anything."""
+    use_order: str = ""
+    """The `uselistorder` directives that the real build gives it, while it is unchanged."""
 
 
 @dataclass(slots=True)
@@ -49,6 +54,25 @@ class FunctionReport:
     """A `@src`/`@tgt` reproducer for each change of ours that a check refuted."""
     schedule: str = ""
     """Which of its effort's schedules of passes it got, by its size."""
+    bytes_before: int | None = None
+    """Of machine code and constants, compiled alone. None if the function was not measured."""
+    bytes_after: int | None = None
+    executed_before: float | None = None
+    """An estimate of the machine instructions that one call executes."""
+    executed_after: float | None = None
+    trials: int = 0
+    """How many candidates were compiled."""
+    moves: dict[str, int] = field(default_factory=dict)
+    """How many moves of each kind the search kept. They count among the `changes`."""
+    turned_down: list[int] = field(default_factory=list)
+    """The changes that the machine turned down, as `explain` numbers them."""
+
+    def turn_down(self) -> None:
+        """The machine prefers the function as it came."""
+        made = self.changes - sum(self.moves.values()) + len(self.turned_down)
+        self.turned_down, self.changes, self.moves = list(range(1, made + 1)), 0, {}
+        self.instructions_after, self.cost_after = self.instructions_before, self.cost_before
+        self.bytes_after, self.executed_after = self.bytes_before, self.executed_before
 
 
 class Step(NamedTuple):

@@ -31,6 +31,14 @@ class Totals:
     refuted: int
     rules: dict[str, int]
     """Firings, most frequent first."""
+    measured: int
+    """How many functions were compiled. The sums below are over those."""
+    bytes_before: int
+    bytes_after: int
+    executed_before: float
+    executed_after: float
+    trials: int
+    turned_down: int
 
     @classmethod
     def of(cls, reports: Sequence[FunctionReport]) -> "Totals":
@@ -53,6 +61,13 @@ class Totals:
             unproved=sum(each.unproved for each in reports),
             refuted=sum(len(each.refuted) for each in reports),
             rules=dict(sorted(rules.items(), key=lambda pair: (-pair[1], pair[0]))),
+            measured=sum(each.bytes_before is not None for each in reports),
+            bytes_before=sum(each.bytes_before or 0 for each in reports),
+            bytes_after=sum(each.bytes_after or 0 for each in reports),
+            executed_before=sum(each.executed_before or 0 for each in reports),
+            executed_after=sum(each.executed_after or 0 for each in reports),
+            trials=sum(each.trials for each in reports),
+            turned_down=sum(len(each.turned_down) for each in reports),
         )
 
 
@@ -135,7 +150,6 @@ def warnings(file: FileReport) -> Iterator[str]:
 
 def summary(files: Sequence[FileReport]) -> str:
     totals = _totals(files)
-    before, after = totals.instructions_before, totals.instructions_after
     counts = {"already done": sum(file.resumed for file in files), "with errors": _errors(files)}
     outcomes = {
         "changed": totals.changed,
@@ -146,8 +160,23 @@ def summary(files: Sequence[FileReport]) -> str:
     return (
         f"{_broken_down(len(files), 'file', counts)}, "
         f"{_broken_down(totals.functions, 'function', outcomes)}: "
-        f"{before:,} -> {after:,} instructions ({(after - before) / max(1, before):+.1%})"
+        f"{_change(totals.instructions_before, totals.instructions_after, 'instructions')}"
+        f"{f'; {machine_figures(totals)}' if totals.measured else ''}"
     )
+
+
+def machine_figures(totals: Totals) -> str:
+    figures = [
+        _change(totals.bytes_before, totals.bytes_after, "machine bytes"),
+        _change(totals.executed_before, totals.executed_after, "executed by estimate"),
+    ]
+    if totals.turned_down:
+        figures.append(f"{counted(totals.turned_down, 'change')} turned down")
+    return ", ".join(figures)
+
+
+def _change(before: float, after: float, unit: str) -> str:
+    return f"{before:,.0f} -> {after:,.0f} {unit} ({(after - before) / max(1, before):+.1%})"
 
 
 def _broken_down(count: int, noun: str, among: dict[str, int]) -> str:

@@ -28,6 +28,13 @@ def only_function(text):
     return read_function(definition, module.context)
 
 
+def block_graphs(text):
+    """For each function, the places of each block's successors."""
+    module = module_of(text)
+    functions = [read_function(each, module.context) for each in module.functions]
+    return [[list(map(f.blocks.index, block.successors)) for block in f.blocks] for f in functions]
+
+
 def weights(*counts):
     """To go after a branch or a select. With no counts, nothing."""
     numbers = ", ".join(f"i32 {count}" for count in counts)

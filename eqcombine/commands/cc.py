@@ -15,8 +15,11 @@ from eqcombine.commands import shared
 from eqcombine.driver import Driver, Settings
 from eqcombine.errors import InputError
 from eqcombine.files import read_bytes, reporting, write_atomically
+from eqcombine.frontend.module import Module
+from eqcombine.frontend.source import decode
 from eqcombine.report import FileReport, warnings
 from eqcombine.terminal import complain
+from eqcombine.use_order import use_orders, with_use_order
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -57,17 +60,34 @@ def _build(planned: Plan, settings: Settings, scratch: Path) -> int:
 
 
 def _compile(command: Command, settings: Settings, scratch: Path) -> int:
-    before, after = scratch / "before.bc", scratch / "after.ll"
+    before, after = scratch / "before.ll", scratch / "after.ll"
     if status := _call(command.first_half(before)):
         return status
-    goal = settings.options.goal or ("size" if command.for_size else "speed")
-    with Driver(replace(settings, options=replace(settings.options, goal=goal))) as driver:
-        module = driver.llvm.read(read_bytes(before), command.source)
-        result = driver.optimize(module)
+    given = decode(read_bytes(before))
+    orders = use_orders(given)
+    with Driver(_settings_for(command, settings, orders)) as driver:
+        result = driver.optimize(driver.llvm.read(given, command.source))
     for warning in warnings(FileReport(command.source, str(after), result.functions)):
         complain(warning)
-    write_atomically(after, result.text)
+    if not result.totals.changes:
+        return _call(command.second_half(before))
+    module = Module(result.text)
+    functions = [
+        text if report.changes else with_use_order(text, orders.get(report.name, ""))
+        for text, report in zip(module.functions, result.functions, strict=True)
+    ]
+    write_atomically(after, module.text(functions))
     return _call(command.second_half(after))
+
+
+def _settings_for(command: Command, settings: Settings, orders: dict[str, str]) -> Settings:
+    options = settings.options
+    options = replace(
+        options,
+        goal=options.goal or ("size" if command.for_size else "speed"),
+        measure=options.measures or (options.measure is None and options.effort != "fast"),
+    )
+    return replace(settings, options=options, level=command.code_generator_level, use_orders=orders)
 
 
 def _call(words: list[str]) -> int:

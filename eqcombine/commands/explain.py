@@ -14,6 +14,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--dot", type=Path, metavar="FILE", help="draw the e-graph for Graphviz")
     add("--svg", type=Path, metavar="FILE", help="draw the e-graph as an image")
     shared.add_options(parser)
+    shared.add_measuring(parser)
     shared.add_resources(parser)
 
 

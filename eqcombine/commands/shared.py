@@ -1,10 +1,11 @@
 """The options that several commands take. A `read_` collects the values of its `add_`."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import get_args
 
 from eqcombine.driver import Settings
+from eqcombine.errors import InputError
 from eqcombine.files import read_text
 from eqcombine.options import Effort, Engine, Goal, Options, RuleFile
 from eqcombine.running.resources import Resources
@@ -60,7 +61,7 @@ def add_options(parser: ArgumentParser, effort: Effort = "normal", engines: bool
         metavar="FILE",
         help="add your own rules, which are proved first (repeatable)",
     )
-    parser.set_defaults(engine="egraph")
+    parser.set_defaults(engine="egraph", measure=False, trials=None)
     if engines:
         add(
             "--engine",
@@ -73,7 +74,20 @@ def add_options(parser: ArgumentParser, effort: Effort = "normal", engines: bool
     add("--keep-blocks", action="store_true", help="leave blocks, their order and edges alone")
 
 
+def add_measuring(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("measuring").add_argument
+    add(
+        "--measure",
+        action=BooleanOptionalAction,
+        help="compile candidates and keep the best (default: for cc, --goal size and --effort max)",
+    )
+    add("--trials", type=whole_number, metavar="N", help="compile up to N candidates a function")
+    parser.set_defaults(measure=None)
+
+
 def read_options(arguments: Namespace) -> Options:
+    if arguments.measure is False and arguments.trials is not None:
+        raise InputError("--trials cannot go with --no-measure")
     return Options(
         goal=arguments.goal,
         effort=arguments.effort,
@@ -83,6 +97,8 @@ def read_options(arguments: Namespace) -> Options:
         order=arguments.order,
         both_ways=arguments.both_ways,
         keep_blocks=arguments.keep_blocks,
+        measure=arguments.measure,
+        trials=arguments.trials,
     )
 
 
@@ -123,6 +139,7 @@ def add_settings(parser: ArgumentParser) -> None:
     add("--bisect-limit", type=whole_number, metavar="N", help="apply only the first N changes")
     add("--cache", type=Path, metavar="DIR", help="keep results here, and reuse them")
     add_options(parser)
+    add_measuring(parser)
     add_resources(parser)
 
 

@@ -22,6 +22,7 @@ from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.values import Value
 from eqcombine.frontend.writer import spell, spell_instruction
+from eqcombine.measuring import measure_all
 from eqcombine.options import Options
 from eqcombine.outcome import Task
 from eqcombine.pipeline import optimize_functions
@@ -38,6 +39,7 @@ def explain_all(tasks: Sequence[Task], options: Options) -> list[Explanation]:
         recorder = _Recorder(options)
         [outcome] = optimize_functions([task], options, recorder)
         changes = recorder.finish() if outcome.report.changes else []
+        [outcome] = measure_all([task], [outcome], options)
         explanations.append(
             Explanation(outcome.report, task.text, outcome.text, changes, recorder.drawing)
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from eqcombine.errors import InputError
 from eqcombine.explanation.drawing import Drawing, as_dot, as_svg
 from eqcombine.outcome import FunctionReport
+from eqcombine.report import Totals, machine_figures
 from eqcombine.terminal import counted
 
 
@@ -69,10 +70,17 @@ class Explanation:
             f"instructions, cost {report.cost_before:,.2f} -> {report.cost_after:,.2f}, "
             f"{counted(len(self.changes), 'change')}, {status}"
         ]
+        if report.bytes_before is not None:
+            figures = machine_figures(Totals.of([report]))
+            lines.append(f"{figures}, {counted(report.trials, 'trial')}")
         for number, change in enumerate(self.changes, 1):
             where = f" at {change.location}" if change.location else ""
-            lines += ["", f"change {number}{where}", *(f"  {line}" for line in _lines(change))]
-        if self.changes:
+            verdict = ", turned down by the machine" * (number in report.turned_down)
+            lines += ["", f"change {number}{where}{verdict}"]
+            lines += [f"  {line}" for line in _lines(change)]
+        if report.moves:
+            lines += ["", "moves", *(f"  {kind} x{count}" for kind, count in report.moves.items())]
+        if self.changes or report.moves:
             lines += ["", self.after]
         return "\n".join(lines)
 

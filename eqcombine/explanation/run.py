@@ -1,9 +1,10 @@
 """Optimizing one function, in a worker, with a recorder listening."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
-from eqcombine.driver import Driver, Settings
+from eqcombine.driver import Driver, Settings, machine_for, with_time_to_measure
 from eqcombine.errors import InputError
 from eqcombine.explanation.results import Explanation
 from eqcombine.frontend.module import Module, function_name
@@ -25,15 +26,16 @@ def explain_function(
 ) -> Explanation:
     """The name may be left out if the module defines only one function."""
     data, where = load(source)
-    with Driver(Settings(options, Resources(), () if name is None else (name,))) as driver:
+    settings = Settings(options, resources, () if name is None else (name,))
+    with Driver(replace(settings, resources=Resources())) as driver:
         module = driver.read(data, where)
     text = _definition(module, name, where)
-    task = Task(text, module.context_of(text))
+    task = Task(text, module.context_of(text), machine=machine_for(module, settings))
     result: Explanation | Crash
     if reason := exceeded_limit(task):
         result = Crash(reason)
     else:
-        with Runner(resources) as runner:
+        with Runner(with_time_to_measure(settings)) as runner:
             [result] = runner.map(partial(_work, options=options), [task])
     if isinstance(result, Crash):
         raise InputError(f"{where}: @{function_name(text)} stays as it was: {result.reason}")

@@ -62,5 +62,5 @@ class Cache:
             context.datalayout,
             context.triple,
             definitions,
-            repr(task.change_limit),
+            repr((task.change_limit, task.machine, task.use_order)),
         )

@@ -76,3 +76,19 @@ def test_an_unfit_compiler_gets_a_clear_message(shell, banner, message):
     shell.write("compiler", f"#!/bin/sh\necho '{banner}\n{command}' >&2").chmod(0o755)
     assert shell("cc ./compiler -O2 -c a.c") == 2
     assert message in shell.err
+
+
+@needs_clang
+def test_a_function_that_stays_keeps_the_order_of_its_uses(shell):
+    """That order does not show in IR, but it changes the code of these loops."""
+    shell.write(
+        "a.c",
+        "void mm(int n, float *a, float *b, float *c) {\n",
+        "  for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int k = 0; k < n; k++)\n",
+        "    c[i * n + j] += a[i * n + k] * b[k * n + j];\n}\n",
+        "__attribute__((optnone)) unsigned other(unsigned x) { return x * 2; }\n",
+    )
+    words = "-O2 -S -fno-verbose-asm a.c"
+    expected = subprocess.check_output([CLANG, *words.split(), "-o", "-"], text=True)
+    assert shell(f"cc {CLANG} {words}") == 0
+    assert Path("a.s").read_text().split(".Lfunc_end0")[0] == expected.split(".Lfunc_end0")[0]

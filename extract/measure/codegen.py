@@ -1,0 +1,106 @@
+"""LLVM's code generators, through llvmlite.
+
+LLVM aborts on code that it cannot compile, and `compile_module` changes its global options and
+borrows standard error. So call it only in a process that does nothing else.
+"""
+
+import os
+import re
+from collections.abc import Callable
+from functools import cache
+from tempfile import TemporaryFile
+from typing import TYPE_CHECKING, NamedTuple
+from zlib import crc32
+
+if TYPE_CHECKING:
+    from llvmlite.binding import ModuleRef, TargetMachine
+
+_CONSTANTS = re.compile(rb"\.s?rodata|\.data\.rel\.ro|\.rdata|__const|__literal|__cstring|DATA$")
+_LAST_PASS = "stack-frame-layout"
+_LISTED = "eqcombine.listed"
+"""LLVM cannot be told to stop printing, but it can be told to print only functions of one name."""
+
+
+class Target(NamedTuple):
+    triple: str
+    abi: str
+    pic: bool
+    level: int
+
+
+class Request(NamedTuple):
+    module: str
+    target: Target
+    listed: bool = False
+    """Whether to list the instructions of the module's one function, which takes longer."""
+
+
+class Compiled(NamedTuple):
+    size: int
+    """Bytes of code and constants."""
+    checksum: int
+    """Of those bytes."""
+    listing: str
+    """The final machine instructions and the odds of each edge, as LLVM prints them."""
+
+
+class UncompilableError(Exception):
+    """llvmlite lacks the target, or LLVM refuses the module or crashes on it."""
+
+
+Compile = Callable[[Request], Compiled]
+"""Has `compile_module` called in another process. It raises `UncompilableError`."""
+
+
+def compile_module(request: Request) -> Compiled:
+    from llvmlite import binding
+
+    machine, context = _target_machine(request.target), binding.create_context()
+    with binding.parse_assembly(request.module, context) as module:
+        module.verify()
+        if request.listed:
+            code, listing = _emit_listed(module, machine)
+        else:
+            code, listing = machine.emit_object(module), ""
+    size = checksum = 0
+    with binding.ObjectFileRef.from_data(code) as file:
+        for section in file.sections():
+            if section.is_text() or _CONSTANTS.match(section.name() or b""):
+                size += section.size()
+                checksum = crc32(section.data(), checksum)
+    return Compiled(size, checksum, listing)
+
+
+def _emit_listed(module: "ModuleRef", machine: "TargetMachine") -> tuple[bytes, str]:
+    next(each for each in module.functions if not each.is_declaration).name = _LISTED
+    with TemporaryFile() as listing, open(os.dup(2), "wb") as standard_error:
+        os.dup2(listing.fileno(), 2)
+        code = machine.emit_object(module)
+        os.dup2(standard_error.fileno(), 2)
+        listing.seek(0)
+        return code, listing.read().decode(errors="replace")
+
+
+@cache
+def _start() -> None:
+    from llvmlite import binding
+
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    binding.set_option("eqcombine", f"-print-after={_LAST_PASS}")
+    binding.set_option("eqcombine", f"-filter-print-funcs={_LISTED}")
+    # The upgrade aborts the process on an invalid module that has debug info.
+    binding.set_option("eqcombine", "-disable-auto-upgrade-debug-info")
+
+
+@cache
+def _target_machine(target: Target) -> "TargetMachine":
+    from llvmlite import binding
+
+    _start()
+    return binding.Target.from_triple(target.triple).create_target_machine(
+        opt=target.level,
+        reloc="pic" if target.pic else "static",
+        codemodel="default",
+        abiname=target.abi,
+    )

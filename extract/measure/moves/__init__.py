@@ -1,0 +1,37 @@
+"""The moves of the search: small edits that LLVM's passes regard as neither better nor worse."""
+
+from eqcombine.extract.measure.moves import counters, edges, keeping, order, placement
+from eqcombine.extract.measure.moves.move import Finder
+
+VALUE_MOVES: dict[str, Finder] = {
+    "shift-exit-test": counters.shift_exit_test,
+    "reuse-tested-value": keeping.reuse_tested_value,
+    "shift-out-bound": keeping.shift_out_bound,
+    "swap-operands": order.swap_operands,
+    "recompute": placement.recompute,
+    "recompute-address": placement.recompute_address,
+    "sink": placement.sink,
+    "hoist": placement.hoist,
+    "delay": placement.delay,
+    "advance": placement.advance,
+    "freeze-counters": counters.freeze_counters,
+    "freeze-phi": counters.freeze_phi,
+    "keep-address": keeping.keep_address,
+    "keep-alloca": keeping.keep_alloca,
+    "keep-global": keeping.keep_global,
+    "keep-constant": keeping.keep_constant,
+    "keep-condition": keeping.keep_condition,
+    "rotate-phis": order.rotate_phis,
+    "sort-allocas": order.sort_allocas,
+}
+BLOCK_MOVES: dict[str, Finder] = {
+    "invert-branch": order.invert_branch,
+    "rotate-loop": edges.rotate_loop,
+    "copy-join": edges.copy_join,
+    "share-edges": edges.share_edges,
+    "follow-predecessor": order.follow_predecessor,
+}
+"""Those that `keep_blocks` forbids."""
+
+MOVES = VALUE_MOVES | BLOCK_MOVES
+"""In the order in which they are made."""

@@ -1,0 +1,100 @@
+; Functions of three numbers, with no undefined behaviour, in which every kind of move has a site.
+
+@table = internal global [16 x i64] zeroinitializer
+
+define internal i64 @mix(ptr %cell, i64 %x) noinline {
+  %old = load i64, ptr %cell
+  %scaled = mul i64 %old, 31
+  %new = add i64 %scaled, %x
+  store i64 %new, ptr %cell
+  ret i64 %new
+}
+
+define i64 @loops(i64 %a, i64 %b, i64 %c) {
+entry:
+  %sum = alloca i64
+  %row = alloca [16 x i64]
+  call void @llvm.lifetime.start.p0(ptr %row)
+  store i64 %a, ptr %sum
+  %limit = and i64 %b, 15
+  %last = getelementptr inbounds i8, ptr %row, i64 120
+  %shifted = xor i64 %c, 123456789
+  br label %fill
+fill:
+  %i = phi i64 [ 0, %entry ], [ %next, %fill ]
+  %seed = phi i64 [ %c, %entry ], [ %stirred, %fill ]
+  %stirred = mul i64 %seed, 123456789
+  %slot = getelementptr inbounds i64, ptr %row, i64 %i
+  store i64 %stirred, ptr %slot
+  %copy = getelementptr inbounds i64, ptr @table, i64 %i
+  store i64 %shifted, ptr %copy
+  %next = add nuw nsw i64 %i, 1
+  %full = icmp eq i64 %next, 16
+  br i1 %full, label %test, label %fill
+test:
+  %j = phi i64 [ 0, %fill ], [ %after, %step ]
+  %best = phi i64 [ %shifted, %fill ], [ %better, %step ]
+  %more = icmp ult i64 %j, %limit
+  br i1 %more, label %body, label %done
+body:
+  %at = getelementptr inbounds i64, ptr %row, i64 %j
+  %item = load i64, ptr %at
+  %end = load i64, ptr %last
+  %after = add nuw nsw i64 %j, 1
+  %tenth = icmp eq i64 %j, 10
+  br i1 %tenth, label %rare, label %step
+rare:
+  %both = xor i64 %item, %end
+  %noted = call i64 @mix(ptr @table, i64 10)
+  store i64 %both, ptr %last
+  br label %step
+step:
+  %better = call i64 @mix(ptr %sum, i64 %item)
+  br label %test
+done:
+  %first = load i64, ptr %row
+  %final = load i64, ptr %last
+  %kept = load i64, ptr @table
+  %total = call i64 @mix(ptr %sum, i64 %first)
+  call void @llvm.lifetime.end.p0(ptr %row)
+  %x = add i64 %total, %final
+  %y = xor i64 %x, %best
+  %z = sub i64 %y, %kept
+  ret i64 %z
+}
+
+define i64 @checks(i64 %0, i64 %1, i64 %2) {
+  %4 = add i64 %2, 5
+  %5 = sub i64 %0, %1
+  %6 = icmp eq i64 %1, 0
+  br i1 %6, label %23, label %7
+7:
+  %8 = udiv i64 %0, %1
+  %9 = trunc i64 %2 to i8
+  %10 = icmp ugt i8 %9, 127
+  br i1 %10, label %23, label %11
+11:
+  %12 = icmp ult i64 %8, 2
+  %13 = icmp ne i64 %2, 1
+  %14 = and i1 %12, %13
+  br i1 %14, label %15, label %17
+15:
+  %16 = mul i64 %5, %4
+  br label %19
+17:
+  %18 = shl i64 %4, 3
+  switch i64 %2, label %19 [
+    i64 2, label %23
+    i64 7, label %23
+  ]
+19:
+  %20 = phi i64 [ %16, %15 ], [ %18, %17 ]
+  %21 = load i64, ptr @constant
+  %22 = xor i64 %20, %21
+  br label %23
+23:
+  %24 = phi i64 [ 0, %3 ], [ -1, %7 ], [ -1, %17 ], [ -1, %17 ], [ %22, %19 ]
+  ret i64 %24
+}
+
+@constant = internal constant i64 99
