@@ -14,6 +14,8 @@ class Pass(Enum):
     """Constant folding, value numbering and dead code elimination."""
     SIMPLIFY_WITH_LOADS = auto()
     """The same, and loads of known values are forwarded."""
+    MEMORY = auto()
+    """Copies are coalesced or forwarded, and dead stores go."""
     SHUFFLES = auto()
     SATURATE = auto()
     PEEPHOLES = auto()
@@ -70,7 +72,7 @@ class Effort:
         return next(schedule for most, schedule in self.schedules if instructions <= most)
 
 
-_START = (Pass.SIMPLIFY_WITH_LOADS, Pass.SHUFFLES, Pass.PEEPHOLES, Pass.SATURATE)
+_START = (Pass.SIMPLIFY_WITH_LOADS, Pass.MEMORY, Pass.SHUFFLES, Pass.PEEPHOLES, Pass.SATURATE)
 _ROUND = (*_START, Pass.LANES, Pass.SIMPLIFY_WITH_LOADS, Pass.WINDOWS)
 _SEARCH = (*_ROUND, Pass.SIMPLIFY_WITH_LOADS, Pass.SUPEROPTIMIZE)
 _END = (Pass.SIMPLIFY_WITH_LOADS,)
@@ -255,3 +257,12 @@ CHOICES_COMPARED = 2
 
 
 # Memory.
+
+TEMPORARY_USES = 64
+"""An alloca with more uses is not coalesced with the other side of a copy."""
+UNMARKED_ALLOCA_BYTES = 256
+"""A larger alloca keeps its lifetime markers, which let it share a stack slot."""
+EARLIER_FILLS = 16
+"""The copies and `memset`s before a copy that are searched for the one that filled its source."""
+INLINE_MEMMOVE_BYTES = {4: 16, 8: 64}
+"""By the bytes in a register, the longest `memmove` that becomes loads and stores."""

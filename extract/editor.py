@@ -154,22 +154,39 @@ class Editor:
         """Set some operands, which all have the same value now."""
         if not self.admit(user, reason):
             return False
-        self._set_operands(user, indices, new)
+        self.set_operands(user, indices, new)
         return True
 
     def remove(self, group: Sequence[Instruction], reason: str) -> bool:
         """Erase instructions that only each other use."""
         if not self.admit(group[0], reason):
             return False
+        self.erase(group)
+        return True
+
+    # Parts of an edit that has been admitted.
+
+    def erase(self, group: Sequence[Instruction]) -> None:
         for instruction in group:
             instruction.dead = True
         for instruction in group:
             instruction.erase()
         self._lost_users(arg for instruction in group for arg in instruction.args)
-        return True
+
+    def set_operands(self, user: Instruction, indices: Sequence[int], new: Value) -> None:
+        old = user.args[indices[0]]
+        self.legality.definedness.replaced(old, new)
+        if user.pure:
+            self._forget(user)
+        for index in indices:
+            user.set_operand(index, new)
+        if isinstance(old, Instruction) and old.unused:
+            old.erase()
+        self._touched.append(user)
+        self._lost_users([old])
 
     def weaken(self, instruction: Instruction, flags: frozenset[str]) -> None:
-        """Drop flags, as part of another edit."""
+        """Drop flags."""
         if flags:
             self._forget(instruction)
             instruction.drop_flags(flags)
@@ -231,7 +248,7 @@ class Editor:
             self._replace(site.user, new)
         else:
             self.weaken(site.user, site.user.flags & {"disjoint"})
-            self._set_operands(site.user, site.operands, new)
+            self.set_operands(site.user, site.operands, new)
         self._lost_users(arg for gone in site.dying for arg in gone.args)
         if len(made) == len(site.dying) == 1 and change.inner is None:
             # One instruction was spelled anew, and its users' e-graph already held that spelling.
@@ -262,18 +279,6 @@ class Editor:
         _inherit_name(old, new)
         old.replace(new)
         self._lost_users([new, *old.args])
-
-    def _set_operands(self, user: Instruction, indices: Sequence[int], new: Value) -> None:
-        old = user.args[indices[0]]
-        self.legality.definedness.replaced(old, new)
-        if user.pure:
-            self._forget(user)
-        for index in indices:
-            user.set_operand(index, new)
-        if isinstance(old, Instruction) and old.unused:
-            old.erase()
-        self._touched.append(user)
-        self._lost_users([old])
 
     def _lost_users(self, values: Iterable[Value]) -> None:
         """A value with one user left can now die with it, so that user deserves another look."""

@@ -9,6 +9,7 @@ from eqcombine.extract.selection import attempt
 from eqcombine.extract.terms import may_trap
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.memory import Memory, is_plain_load, prepare_reuse, unobservable
+from eqcombine.frontend.analysis.memory.effects import action
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import signed
@@ -40,6 +41,7 @@ def _number_values(editor: Editor, forwards_loads: bool) -> None:
     flow = editor.flow
     memory: Memory | None = None
     latest: _Latest = {}
+    stored: set[Value] = set()
     for block in flow.preorder():
         if block in flow.headers:
             merge_loop_phis(editor, block)
@@ -52,12 +54,26 @@ def _number_values(editor: Editor, forwards_loads: bool) -> None:
                 elif forwards_loads and is_plain_load(instruction):
                     memory = memory or Memory(editor.function, flow)
                     _forward(editor, instruction, memory.equal_value(instruction))
+                elif forwards_loads and _may_be_redundant(instruction, stored):
+                    memory = memory or Memory(editor.function, flow)
+                    if memory.is_redundant(instruction):
+                        editor.remove([instruction], "redundant-store")
             elif not instruction.users:
                 editor.remove([instruction], "unobservable")
             elif (simpler := simplified(editor, instruction)) is not None:
                 editor.substitute(instruction, simpler, "fold")
             elif instruction.op != ops.FREEZE or not thaw(editor, instruction):
                 _merge_duplicate(editor, instruction, latest)
+
+
+def _may_be_redundant(store: Instruction, stored: set[Value]) -> bool:
+    """Memory can hold only what was loaded from it or stored before, or a `memset`'s constant."""
+    if action(store) != "store":
+        return False
+    value = store.args[0]
+    is_known = value in stored or value.op in (ops.LOAD, ops.CONST)
+    stored.add(value)
+    return is_known
 
 
 def _merge_duplicate(editor: Editor, instruction: Instruction, latest: _Latest) -> None:

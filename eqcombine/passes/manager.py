@@ -8,6 +8,7 @@ from eqcombine.egraph.unit import Saturated, Unit
 from eqcombine.extract.editor import Changed, Editor
 from eqcombine.passes.gvn import simplify
 from eqcombine.passes.lane_tier import saturate_lanes
+from eqcombine.passes.memory import optimize_memory
 from eqcombine.passes.moves import improve_moves
 from eqcombine.passes.peepholes import run_peepholes
 from eqcombine.passes.saturate import saturate_function
@@ -26,6 +27,7 @@ def all_passes(rules: Program) -> dict[Pass, Run]:
     return {
         Pass.SIMPLIFY: partial(simplify, forwards_loads=False),
         Pass.SIMPLIFY_WITH_LOADS: partial(simplify, forwards_loads=True),
+        Pass.MEMORY: optimize_memory,
         Pass.SHUFFLES: improve_moves,
         Pass.SATURATE: saturate_function,
         Pass.PEEPHOLES: run_peepholes,

@@ -77,6 +77,10 @@ class Addresses:
         self._premises: dict[Value, Flags] = {}
         """The flags that the current step relies on."""
 
+    def forget(self) -> None:
+        for remembered in self._addresses, self._names, self._shapes:
+            remembered.clear()
+
     def of(self, pointer: Value, depth: int = 0) -> Address:
         found = self._addresses.get(pointer)
         if found is None or (found.premises and found.stale):

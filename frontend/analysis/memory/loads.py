@@ -6,8 +6,14 @@ from dataclasses import dataclass
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.analysis.memory.addresses import Address, Addresses
-from eqcombine.frontend.analysis.memory.aliasing import Aliasing, Read
-from eqcombine.frontend.analysis.memory.effects import action, is_plain_load, stored_size
+from eqcombine.frontend.analysis.memory.aliasing import Aliasing, Location, effects_of
+from eqcombine.frontend.analysis.memory.effects import (
+    action,
+    filled,
+    is_delicate,
+    is_plain_load,
+    stored_size,
+)
 from eqcombine.frontend.analysis.memory.initializers import (
     from_bytes,
     is_dense,
@@ -58,12 +64,8 @@ class Memory:
     ) -> None:
         self._context = function.context
         self._flow = flow
-        effects = [
-            each
-            for block in flow.preorder()
-            for each in block.instructions
-            if not each.pure and not each.dead
-        ]
+        effects = effects_of(flow)
+        self._is_delicate = is_delicate(function, effects)
         self._pending = effects[::-1]
         self._accesses: dict[Hashable, list[_Access]] = {}
         """By anchor, the accesses so far, each of which dominates the next."""
@@ -87,6 +89,36 @@ class Memory:
             self._follow(self._pending.pop())
         source = self._sources[load]
         return self._value(source, load.type) if source and not load.pinned else None
+
+    def is_redundant(self, store: Instruction) -> bool:
+        """Whether memory already holds what a store writes. No later load may have been asked
+        about."""
+        written, tags = filled(store, self._context), self._aliasing.tags
+        if not written or store not in self._aliasing.times or self._is_delicate:
+            return False
+        value, size = store.args[0], written[1]
+        while self._pending[-1] is not store:
+            self._follow(self._pending.pop())
+
+        def stores_the_same(other: Instruction) -> bool:
+            """Aligned stores of one size either miss each other or coincide."""
+            is_alike = action(other) == "store" and other.args[0] is value
+            is_alike = is_alike and tags.tag(other) in ("", tags.tag(store))
+            return is_alike and min(other.align, store.align) >= size
+
+        address = self._addresses.of(store.args[1])
+        for access in reversed(self._dominating(address, store)[-_MAX_CANDIDATES:]):
+            if access.start <= address.offset <= access.end - size:
+                site, source = access.site, access.source
+                offset = source.offset + address.offset - access.start
+                if self._value(_Source(source.holder, offset), value.type) is not value:
+                    return False
+                # A store also gives the bytes its type, whatever type they had.
+                if site.op != ops.CALL and tags.tag(site) != tags.tag(store):
+                    return False
+                location = Location(store, address, size, uses_metadata=False)
+                return self._aliasing.unchanged(site, location, stores_the_same)
+        return False
 
     def _content(self, value: Value) -> Value:
         while source := self._sources.get(value):
@@ -116,7 +148,7 @@ class Memory:
         if not size:
             return None
         address = self._addresses.of(load.args[0])
-        source = self._find(Read(load, address, size, self._aliasing.tags.tag(load)), load, 0)
+        source = self._find(Location(load, address, size), load, 0)
         self._record(load, address, size, source)
         return source
 
@@ -132,7 +164,7 @@ class Memory:
             accesses.pop()
         return accesses
 
-    def _find(self, read: Read, load: Instruction, copies: int) -> _Source | None:
+    def _find(self, read: Location, load: Instruction, copies: int) -> _Source | None:
         """Where the bytes come from that `load` reads, or that a memcpy reads on its behalf."""
         address, times = read.address, self._aliasing.times
         if isinstance(address.base, Symbol) and (found := variable(address.base, self._context)):
@@ -140,7 +172,7 @@ class Memory:
             if (found.is_zero or not address.terms) and self._value(source, load.type):
                 return source
         for access in reversed(self._dominating(address, load)[-_MAX_CANDIDATES:]):
-            covers = access.start <= address.offset <= access.end - read.size
+            covers = access.start <= address.offset <= access.end - (read.size or 0)
             if not covers or times[access.site] >= times[read.site]:
                 continue
             holder = access.source.holder
@@ -149,13 +181,13 @@ class Memory:
                 if copies == _MAX_COPIES or not self._aliasing.unchanged(access.site, read):
                     return None
                 origin = self._addresses.of(access.site.args[1]).plus(source.offset)
-                return self._find(Read(access.site, origin, read.size, ""), load, copies + 1)
+                return self._find(Location(access.site, origin, read.size, False), load, copies + 1)
             if self._value(source, load.type):
                 fixed = holder.op == ops.LOAD and self._is_invariant(read)
                 return source if fixed or self._aliasing.unchanged(access.site, read) else None
         return None
 
-    def _is_invariant(self, read: Read) -> bool:
+    def _is_invariant(self, read: Location) -> bool:
         marked = "invariant.load" in read.site.metadata
         return marked or self._aliasing.objects.is_constant(read.address.base)
 

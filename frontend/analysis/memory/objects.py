@@ -32,13 +32,21 @@ class Origin(Enum):
     UNKNOWN = "whatever has escaped"
 
 
+class Exit(Enum):
+    """The ways out of a function, each with the attributes of an argument that dies there."""
+
+    RETURN = ("byval(", "dead_on_return ")
+    UNWIND = (*RETURN, "dead_on_unwind ")
+
+
 class Objects:
     """Describes the function as it is when this is made, which later refinements keep true."""
 
     def __init__(self, flow: Flow, times: dict[Instruction, Time], reentered: bool) -> None:
+        self._entry = flow.order[0]
         self._context = context = flow.function.context
         own: list[Local] = [
-            each for each in flow.function.arguments if _has(each, "noalias ", "byval(")
+            each for each in flow.function.arguments if has_attribute(each, "noalias ", "byval(")
         ]
         own += [
             each
@@ -49,6 +57,9 @@ class Objects:
         self._local = set[Value](own)
         self._escapes = Escapes(flow, own, times, reentered)
         self._origins: dict[Value, list[Value] | None] = {}
+
+    def forget(self) -> None:
+        self._origins.clear()
 
     def _of(self, pointer: Value) -> list[Value] | None:
         if pointer not in self._origins:
@@ -64,12 +75,30 @@ class Objects:
         if isinstance(origin, Symbol):
             found = variable(origin, self._context)
             return found is not None and found.constant
-        return origin.op == ops.ARGUMENT and _has(origin, "noalias ") and _has(origin, "readonly ")
+        return (
+            origin.op == ops.ARGUMENT
+            and has_attribute(origin, "noalias ")
+            and has_attribute(origin, "readonly ")
+        )
 
-    def others_may_write(self, pointer: Value, time: Time) -> bool:
+    def is_static_alloca(self, value: Value) -> bool:
+        """Whether it is one object for the whole call."""
+        is_alloca = isinstance(value, Instruction) and value.allocated is not None
+        return is_alloca and isinstance(value, Instruction) and value.block is self._entry
+
+    def dies_at(self, way: Exit, pointer: Value) -> bool:
+        """Whether nothing can see what it points to once the function is left that way."""
+        found = self._of(pointer)
+        return found is not None and all(
+            each.op == ops.ALLOCA or (each.op == ops.ARGUMENT and has_attribute(each, *way.value))
+            for each in found
+        )
+
+    def has_escaped(self, pointer: Value, time: Time, way: Capture) -> bool:
+        """Whether code that is not given the pointer may access its object in that way."""
         found = self._of(pointer)
         return found is None or any(
-            each not in self._local or self._escapes.by(time, each, Capture.WRITE) for each in found
+            each not in self._local or self._escapes.by(time, each, way) for each in found
         )
 
     def may_meet(self, read: Value, read_time: Time, written: Value, write_time: Time) -> bool:
@@ -100,7 +129,8 @@ class Objects:
         return Origin.ARGUMENT if origin.op == ops.ARGUMENT else Origin.UNKNOWN
 
 
-def _has(argument: Value, *attributes: str) -> bool:
+def has_attribute(argument: Value, *attributes: str) -> bool:
+    """Whether it has any of them. Each is spelled up to its parenthesis, or with a space after."""
     assert isinstance(argument, Local)
     words = argument.text.partition('"')[0]  # String attributes come last.
     return any(f" {attribute}" in words for attribute in attributes)
