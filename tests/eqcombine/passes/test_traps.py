@@ -5,8 +5,9 @@ import pytest
 import eqcombine
 from tests.ir import TRAPS
 
-UNDECIDED = {"nsz_value_seen_two_ways"}
-"""The verifier cannot share one choice of a zero's sign between two new values."""
+UNDECIDED = {"nsz_value_seen_two_ways", "220904"}
+"""The verifier cannot share one choice of a zero's sign between two new values, nor follow a
+load from a temporary to the source of its copy."""
 
 
 @pytest.mark.parametrize("goal", ["speed", "size"])
