@@ -22,7 +22,10 @@ from eqcombine.running.resources import Resources
 _DEFAULT_TRIPLE = "x86_64-unknown-linux-gnu"
 """For modules that name no target, so that results do not depend on the machine."""
 
-_INSTCOMBINE_SECONDS = 2
+INSTCOMBINE_PASSES = ("instruction_combine",)
+"""Passes are named as llvmlite's `add_..._pass` methods name them."""
+
+_PASS_SECONDS = 2
 _O2_SECONDS = 10
 _INSTRUCTIONS_PER_LIMIT = 2000
 _SECTION_PLACE = re.compile(
@@ -54,12 +57,12 @@ def apart(resources: Resources) -> Resources:
 
 def instcombine(module: str) -> str:
     """The module after one run of InstCombine."""
-    return instcombine_functions(module, range(len(Module(module).functions)))[0]
+    return run_passes(module, range(len(Module(module).functions)), INSTCOMBINE_PASSES)[0]
 
 
-def instcombine_functions(module: str, places: Iterable[int]) -> tuple[str, list[float]]:
-    """The module after InstCombine has run on the definitions at these places, and the CPU seconds
-    that each took."""
+def run_passes(module: str, places: Iterable[int], names: Sequence[str]) -> tuple[str, list[float]]:
+    """The module after these passes have run on the definitions at these places, and the CPU
+    seconds that each definition took."""
     seconds = []
     with parse(module) as parsed:
         builder = _pass_builder(parsed)
@@ -67,12 +70,18 @@ def instcombine_functions(module: str, places: Iterable[int]) -> tuple[str, list
         texts = Module(str(parsed)).functions
         for place in places:
             passes = binding.create_new_function_pass_manager()  # a second use would abort
-            passes.add_instruction_combine_pass()
+            for name in names:
+                getattr(passes, f"add_{name}_pass")()
             start = time.process_time()
-            with _cpu_limit(_INSTCOMBINE_SECONDS, texts[place]):
+            with _cpu_limit(_PASS_SECONDS, texts[place]):
                 passes.run(definitions[place], builder)
             seconds.append(time.process_time() - start)
         return str(parsed), seconds
+
+
+def set_switch(name: str) -> None:
+    """Turn on one of LLVM's global options, for the life of this process."""
+    binding.set_option("eqcombine", f"-{name}")
 
 
 def o2(module: str) -> str:

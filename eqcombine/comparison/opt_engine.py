@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from eqcombine.comparison.llvm_engines import ALONE, HANG, Output, problem_of
+from eqcombine.comparison.llvmlite_engine import ALONE, HANG, Output, problem_of
 from eqcombine.errors import InputError
 from eqcombine.frontend.module import Module, count_instructions, function_name
 from eqcombine.modules import Llvm

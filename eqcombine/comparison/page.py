@@ -1,117 +1,129 @@
-"""A comparison as one HTML page."""
+"""A comparison as one HTML page. `pages/compare.js` draws its table and its diffs."""
 
-import math
+import json
+import zlib
+from base64 import b64encode
+from collections.abc import Sequence
+from itertools import combinations
 
+from eqcombine.comparison.chart import scatter
+from eqcombine.comparison.diff import differences
+from eqcombine.comparison.listing import Line, assembly_listing, ir_listing
+from eqcombine.comparison.matching import Version
 from eqcombine.comparison.results import (
     EGRAPH,
+    INSTCOMBINE,
     ComparisonResults,
-    FileComparison,
     FunctionComparison,
-    Verdict,
+    Measure,
     rivals,
 )
-from eqcombine.comparison.summary import summary_rows
+from eqcombine.comparison.summary import file_rows, headline, problems, summary_rows
+from eqcombine.pages.names import common_folder, demangled, short_names
 from eqcombine.pages.shell import (
-    Cell,
-    Html,
-    Listing,
-    Row,
+    choice,
     element,
-    live_table,
+    failures,
     page,
     plain_table,
+    run_options,
+    search_box,
 )
+from eqcombine.terminal import counted
 
-_SIDE, _MARGIN = 240, 36
-_RATIOS = (0.5, 0.7, 1, 1.4, 2)
-"""A dot beyond these is drawn on the edge."""
-_NOTE = (
-    "A win is a function that the e-graph leaves with a lower cost than its rival does, or with the"
-    " same cost and fewer instructions. Wins are green, and losses red."
+_VERDICTS = {"": "any", "win": "e-graph wins", "tie": "ties", "loss": "e-graph loses"}
+_ENGINES = (
+    "egraph is eqcombine. worklist applies the same rules in place, instcombine is LLVM's, and full"
+    " adds LLVM's scalar, control-flow and memory passes."
+)
+_LEGEND = (
+    "A difference is the e-graph's figure less the rival's. The verdict goes by cost, and then by"
+    " instructions. Click a heading to sort, and a function or a dot for the code."
 )
 
 
 def as_page(comparison: ComparisonResults) -> str:
-    engines, others = comparison.engines, rivals(comparison.engines)
-    figures = (_scatter(comparison.functions, rival) for rival in others)
-    functions = (
-        _function_row(file, each, others) for file in comparison.files for each in file.functions
-    )
-    outcomes = [f"{what} {rival}" for rival in others for what in ("against", "cost saved on")]
-    records = [f"{what} {rival}" for rival in others for what in ("wins over", "losses to")]
-    return page(
-        "eqcombine compare",
-        element("div", plain_table(summary_rows(comparison.totals)), *figures, class_="figures"),
-        element("p", _NOTE),
-        element("h2", "Functions"),
-        element("p", "The columns named for engines count instructions. Click a row for the code."),
-        live_table(["file", "function", *engines, *outcomes, "problems"], functions),
-        element("h2", "Files"),
-        live_table(
-            ["file", "functions", *engines, *records, "error"],
-            (_file_row(comparison, file) for file in comparison.files),
+    others = sorted(rivals(comparison.engines), key=lambda rival: rival != INSTCOMBINE)
+    folder = common_folder([file.input for file in comparison.files])
+    names, entries = [], []
+    for number, file in enumerate(comparison.files):
+        shortened = short_names([each.name for each in file.functions])
+        for function, short in zip(file.functions, shortened, strict=True):
+            names.append(short)
+            entries.append({"file": number, "short": short, **_entry(function, others)})
+    errors = [file.error for file in comparison.files if file.error]
+    charts = (scatter(comparison.functions, names, rival) for rival in others)
+    overview = [
+        element("p", headline(comparison), id="result"),
+        run_options(comparison.options, *[f"on files in {folder}"] * bool(folder)),
+        *(element("p", note) for note in comparison.notes),
+        failures([*(f"Not read: {error}" for error in errors), *problems(comparison)]),
+        plain_table(summary_rows(comparison.totals)),
+        element("p", _ENGINES),
+        element("div", *charts, class_="charts"),
+        element(
+            "details", element("summary", "Totals by file"), plain_table(file_rows(comparison))
         ),
-    )
+        element("h2", "Functions"),
+        element(
+            "div",
+            search_box("Search names and files"),
+            choice("Rival", "rival", {rival: rival for rival in others}),
+            choice("Verdict", "verdict", _VERDICTS),
+            element("span", id="count", role="status"),
+            class_="controls",
+        ),
+        element("p", _LEGEND),
+        element("div", id="list"),
+    ]
+    data = {
+        "engines": comparison.engines,
+        "rivals": others,
+        "files": [file.input.removeprefix(folder) for file in comparison.files],
+        "functions": entries,
+    }
+    return page("eqcombine compare", overview, data, ["diff.js", "compare.js"])
 
 
-def _function_row(file: FileComparison, function: FunctionComparison, others: list[str]) -> Row:
-    measures = function.measures
-    cells: list[Cell] = [file.input, function.name, *(m.instructions for m in measures.values())]
-    for rival in others:
-        cells += [function.verdict(rival), round(measures[rival].cost - measures[EGRAPH].cost, 3)]
-    problems, listings = [], []
-    for engine, each in measures.items():
-        counts = {"lost": each.weights_lost, "changed": each.weights_changed}
-        faults = [each.problem, *(f"{what} {n} weights" for what, n in counts.items() if n)]
-        problems += [f"{engine} {fault}" for fault in faults if fault]
-        title = f"{engine}: cost {each.cost:,.1f}"
-        if each.text_bytes is not None:
-            title += f", {each.text_bytes:,} bytes"
-        if each.cpu_seconds:
-            title += f", {each.cpu_seconds * 1000:,.1f} ms"
-        listings.append(Listing(title, each.code))
-    return Row([*cells, "; ".join(problems)], listings)
+def _entry(function: FunctionComparison, others: Sequence[str]) -> dict[str, object]:
+    measures = function.measures.values()
+    profiled = any("branch_weights" in text for m in measures for text in m.definitions.values())
+    code = {"ir": _diffs([ir_listing(m.code, m.definitions, profiled) for m in measures])}
+    if function.measures[EGRAPH].assembly:
+        code["assembly"] = _diffs([assembly_listing(each.assembly) for each in measures])
+    return {
+        "symbol": function.name,
+        "name": demangled(function.name),
+        "verdicts": {rival: function.verdict(rival) for rival in others},
+        "figures": list(map(_figures, measures)),
+        "code": b64encode(zlib.compress(json.dumps(code).encode())).decode(),
+    }
 
 
-def _file_row(comparison: ComparisonResults, file: FileComparison) -> Row:
-    totals = comparison.totals_of(file)
-    records = (count for each in totals.versus.values() for count in (each.wins, each.losses))
-    return Row([file.input, totals.functions, *totals.instructions.values(), *records, file.error])
+def _figures(measure: Measure) -> dict[str, object]:
+    counts = {"lost": measure.weights_lost, "changed": measure.weights_changed}
+    faults = [measure.problem] * bool(measure.problem)
+    faults += [f"{what} the weights of {counted(n, 'decision')}" for what, n in counts.items() if n]
+    figures = {
+        "instructions": measure.instructions,
+        "bytes": measure.text_bytes,
+        "cost": round(measure.cost, 1),
+    }
+    return {**figures, "faults": faults} if faults else dict(figures)
 
 
-def _scatter(functions: list[FunctionComparison], rival: str) -> Html:
-    """Both axes are logarithmic. Functions that would be drawn on one spot share a dot."""
-    costs = [(each.measures[rival].cost, each.measures[EGRAPH].cost) for each in functions]
-    decades = max(1, math.ceil(math.log10(max([1.0, *(theirs for theirs, _ in costs)]))))
-
-    def across(cost: float) -> int:
-        return round(math.log10(max(cost, 1)) / decades * _SIDE)
-
-    def down(ratio: float) -> int:
-        return round(_SIDE / 2 * (1 - math.log2(min(max(ratio, _RATIOS[0]), _RATIOS[-1]))))
-
-    dots: dict[tuple[bool, Verdict, int, int], list[str]] = {}
-    for function, (theirs, ours) in zip(functions, costs, strict=True):
-        verdict = function.verdict(rival)
-        on_top = verdict != "tie"
-        spot = on_top, verdict, across(theirs), down(max(ours, 1) / max(theirs, 1))
-        dots.setdefault(spot, []).append(f"@{function.name}: {ours:,.1f} against {theirs:,.1f}")
-    parts = []
-    for decade in range(0, decades + 1, math.ceil(decades / 6)):
-        x, label = across(10**decade), f"1e{decade}" if decade > 3 else str(10**decade)
-        parts.append(element("line", x1=x, y1=0, x2=x, y2=_SIDE))
-        parts.append(element("text", label, x=x, y=_SIDE + 16, text_anchor="middle"))
-    for ratio in _RATIOS:
-        parts.append(element("line", x1=0, y1=down(ratio), x2=_SIDE, y2=down(ratio)))
-        parts.append(element("text", f"{ratio:g}", x=-6, y=down(ratio) + 4, text_anchor="end"))
-    for (_, verdict, x, y), (first, *others) in sorted(dots.items()):
-        hint = element("title", f"{first}, and {len(others):,} more" if others else first)
-        parts.append(element("circle", hint, cx=x, cy=y, r=3, class_=verdict))
-    size = _SIDE + 3 * _MARGIN // 2
-    box = f"{-_MARGIN} {-_MARGIN // 4} {size} {size - _MARGIN // 2}"
-    caption = f"Across: cost under {rival}. Up: the e-graph's, as a multiple of that."
-    return element(
-        "figure",
-        element("svg", *parts, width=size, viewBox=box, role="img", aria_label=caption),
-        element("figcaption", caption, style=f"width: {size}px"),
-    )
+def _diffs(listings: Sequence[Sequence[Line]]) -> dict[str, object]:
+    """Every pair of the distinct listings. `versions` says which of those each engine has."""
+    distinct: list[Sequence[Line]] = []
+    for each in listings:
+        if each not in distinct:
+            distinct.append(each)
+    versions = list(map(Version, distinct))
+    return {
+        "versions": list(map(distinct.index, listings)),
+        "listings": [each.texts for each in versions],
+        "diffs": {
+            f"{i}-{j}": differences(left, right)
+            for (i, left), (j, right) in combinations(enumerate(versions), 2)
+        },
+    }

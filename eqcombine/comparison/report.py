@@ -1,7 +1,7 @@
 """The results of a comparison, with the ways to write them out."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, fields
 
 from eqcombine.comparison.page import as_page
 from eqcombine.comparison.results import ComparisonResults, FunctionComparison, Measure, rivals
@@ -30,14 +30,14 @@ class Comparison(ComparisonResults):
             }
             for file in self.files
         ]
-        report |= {"engines": self.engines, "totals": asdict(self.totals), "files": files}
+        report |= {"engines": self.engines, "notes": self.notes}
+        report |= {"totals": asdict(self.totals), "files": files}
         return json.dumps(report, indent=1) + "\n"
 
     def _entry(self, function: FunctionComparison) -> dict[str, object]:
         figures = {
             name: {engine: getattr(each, name) for engine, each in function.measures.items()}
-            for name in Measure.__slots__
-            if name != "code"
+            for name in (each.name for each in fields(Measure) if each.repr)
         }
         versus = {rival: function.verdict(rival) for rival in rivals(self.engines)}
         return {"name": function.name, **dict(sorted(figures.items())), "versus": versus}

@@ -1,12 +1,13 @@
 """What a comparison found, for each function, each file and in total."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from eqcombine.options import Options
 
-INPUT, EGRAPH, WORKLIST, INSTCOMBINE = "input", "egraph", "worklist", "instcombine"
+INPUT, EGRAPH, WORKLIST = "input", "egraph", "worklist"
+INSTCOMBINE, FULL = "instcombine", "full"
 
 Verdict = Literal["win", "tie", "loss"]
 """For the e-graph."""
@@ -25,6 +26,9 @@ class Measure:
     problem: str = ""
     """A hang, a crash, or a cycle of rules."""
     code: str = field(default="", repr=False)
+    assembly: str = field(default="", repr=False)
+    definitions: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The text of the metadata, attributes, types and globals that `code` names."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +121,8 @@ class ComparisonResults:
     engines: list[str]
     """The input, the e-graph, and then its rivals."""
     files: list[FileComparison] = field(repr=False)
+    notes: list[str] = field(default_factory=list)
+    """Where an engine was not run quite as the manual says."""
 
     @property
     def functions(self) -> list[FunctionComparison]:

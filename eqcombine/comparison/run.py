@@ -5,12 +5,14 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
-from eqcombine.comparison.llvm_engines import Output, code_sizes, instcombine_outputs
+from eqcombine.comparison.full_pipeline import full_outputs
+from eqcombine.comparison.llvmlite_engine import Output, Pipeline, code_sizes, llvmlite_outputs
 from eqcombine.comparison.measuring import Versions, measure_all
 from eqcombine.comparison.opt_engine import find_opt, opt_outputs
 from eqcombine.comparison.report import Comparison
 from eqcombine.comparison.results import (
     EGRAPH,
+    FULL,
     INPUT,
     INSTCOMBINE,
     WORKLIST,
@@ -25,7 +27,7 @@ from eqcombine.limits import exceeded_limit
 from eqcombine.modules import Llvm, Source, load
 from eqcombine.options import Engine, Options
 from eqcombine.outcome import CYCLE, Task
-from eqcombine.rivals import apart
+from eqcombine.rivals import INSTCOMBINE_PASSES, apart
 from eqcombine.running.pool import Crash
 from eqcombine.running.resources import Resources
 from eqcombine.running.runner import Job, Runner
@@ -52,13 +54,14 @@ def compare_sources(
         with Progress(size) if shows_progress else nullcontext() as shown:
             by_engine[EGRAPH] = _ours("egraph", modules, settings, shown)
             by_engine[WORKLIST] = _ours("worklist", modules, settings, shown)
-        by_engine[INSTCOMBINE] = instcombine_outputs(modules, runner)
+        by_engine[INSTCOMBINE] = llvmlite_outputs(modules, Pipeline(INSTCOMBINE_PASSES), runner)
+        by_engine[FULL], notes = full_outputs(modules, runner, llvm)
         for each in passes:
             by_engine[f"opt:{each}"] = opt_outputs(modules, program, each, runner, llvm)
         by_module = [{e: by_engine[e][n] for e in by_engine} for n in range(len(modules))]
         measured = iter(_measured(by_module, options, runner, sizes))
         files = [file if file.error else replace(file, functions=next(measured)) for file in files]
-    return Comparison(options, list(by_engine), files)
+    return Comparison(options, list(by_engine), files, notes)
 
 
 def _read(sources: Iterable[Source], llvm: Llvm) -> tuple[list[FileComparison], list[Module]]:
@@ -121,6 +124,7 @@ def _functions(
                 cpu_seconds=round(output.seconds.get(name, 0.0), 6),
                 problem=output.problems.get(name, ""),
                 code=task.text if task else "",
+                definitions=task.context.definitions if task else {},
             )
             for (engine, output), measure, code_bytes, task in zip(
                 outputs.items(), bare, file_bytes, each.tasks, strict=True

@@ -5,18 +5,54 @@ from collections.abc import Iterator, Mapping
 from eqcombine.comparison.results import (
     EGRAPH,
     INPUT,
+    INSTCOMBINE,
     ComparisonResults,
     ComparisonTotals,
     Record,
     rivals,
 )
+from eqcombine.pages.names import common_folder
 from eqcombine.terminal import counted
 
 _MAX_FILES, _MAX_PROBLEMS, _MAX_EXTREMES = 20, 20, 3
 
 
+def headline(comparison: ComparisonResults) -> str:
+    """The result against InstCombine, in one sentence."""
+    totals, files = comparison.totals, sum(not file.error for file in comparison.files)
+
+    def against(figures: Mapping[str, int | None], unit: str) -> list[str]:
+        ours, theirs = figures[EGRAPH], figures[INSTCOMBINE]
+        if ours is None or theirs is None:
+            return []
+        if ours == theirs:
+            return [f"the same number of {unit}s"]
+        word = "fewer" if ours < theirs else "more"
+        count = counted(abs(ours - theirs), f"{word} {unit}")
+        return [f"{count} ({ours / max(theirs, 1) - 1:+.1%})"]
+
+    sizes = against(totals.instructions, "instruction") + against(totals.text_bytes, "byte")
+    record = totals.versus[INSTCOMBINE]
+    return (
+        f"Against InstCombine, on {counted(totals.functions, 'function')} in"
+        f" {counted(files, 'file')}, the e-graph leaves {' and '.join(sizes)}; it wins on"
+        f" {record.wins:,}, ties on {record.ties:,} and loses on {record.losses:,}."
+    )
+
+
+def file_rows(comparison: ComparisonResults) -> list[list[str]]:
+    """The instructions of each file that was read, under a row of the engines' names."""
+    folder = common_folder([file.input for file in comparison.files])
+    rows = [["instructions", *comparison.engines]]
+    for file in comparison.files:
+        if not file.error:
+            counts = comparison.totals_of(file).instructions.values()
+            rows.append([file.input.removeprefix(folder), *(f"{n:,}" for n in counts)])
+    return rows
+
+
 def summary_rows(totals: ComparisonTotals) -> list[list[str]]:
-    """A column an engine, under a row of their names."""
+    """A column for each engine, under a row of their names."""
     engines = list(totals.instructions)
 
     def row(title: str, cells: Mapping[str, str]) -> list[str]:
@@ -54,7 +90,7 @@ def _figure(number: float | None, base: float | None, digits: int) -> str:
     return f"{number:,.{digits}f}" + (f" ({number / base - 1:+.1%})" if base else "")
 
 
-def _problems(comparison: ComparisonResults) -> list[str]:
+def problems(comparison: ComparisonResults) -> list[str]:
     found = [
         f"{file.input}: @{function.name}: {engine} {measure.problem}"
         for file in comparison.files
@@ -69,13 +105,10 @@ def _problems(comparison: ComparisonResults) -> list[str]:
 
 def as_text(comparison: ComparisonResults) -> str:
     parts = [_aligned(summary_rows(comparison.totals))]
-    files = [file for file in comparison.files if not file.error]
-    if 1 < len(files) <= _MAX_FILES:
-        counts = (comparison.totals_of(file).instructions.values() for file in files)
-        rows = [[f.input, *(f"{n:,}" for n in row)] for f, row in zip(files, counts, strict=True)]
-        parts.insert(0, _aligned([["instructions", *comparison.engines], *rows]))
+    if 1 < sum(not file.error for file in comparison.files) <= _MAX_FILES:
+        parts.insert(0, _aligned(file_rows(comparison)))
     parts += ["\n".join(_extremes(comparison, rival)) for rival in rivals(comparison.engines)]
-    parts.append("\n".join(_problems(comparison)))
+    parts.append("\n".join([*problems(comparison), *comparison.notes]))
     return "\n\n".join(filter(None, parts))
 
 

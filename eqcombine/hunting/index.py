@@ -1,12 +1,11 @@
 """The index of a hunt, for the terminal and as a page."""
 
+from dataclasses import asdict
 from textwrap import shorten
-from urllib.parse import quote
 
 from eqcombine.hunting.results import Finding, HuntResults
-from eqcombine.pages.shell import Link, Listing, Row, element, live_table, page
+from eqcombine.pages.shell import element, failures, page, run_options, search_box
 
-_COLUMNS = ["finding", "count", "gain", "saving", "instructions", "found by", "where", "rule"]
 _SHOWN = 20
 _WIDTH = 90
 _NOTE = (
@@ -27,33 +26,20 @@ def as_text(hunt: HuntResults) -> str:
 
 
 def as_page(hunt: HuntResults) -> str:
-    return page(
-        "eqcombine hunt",
-        element("p", _summary(hunt)),
+    count = element("span", id="count", role="status")
+    overview = [
+        element("p", _summary(hunt), id="result"),
+        run_options(hunt.options),
+        failures([*hunt.errors, *hunt.problems]),
+        element("div", search_box("Search findings, rules and places"), count, class_="controls"),
         element("p", _NOTE),
-        live_table(_COLUMNS, map(_row, hunt.findings)),
-        *(element("p", problem) for problem in (*hunt.errors, *hunt.problems)),
-    )
+        element("div", id="list"),
+    ]
+    return page("eqcombine hunt", overview, list(map(_entry, hunt.findings)), ["hunt.js"])
 
 
-def _row(finding: Finding) -> Row:
-    source, mark, target = finding.code.rpartition("define ")
-    return Row(
-        [
-            Link(finding.name, quote(finding.file)),
-            finding.count,
-            finding.gain,
-            finding.saving,
-            finding.instructions,
-            ", ".join(finding.reasons),
-            _where(finding, 3),
-            finding.rule.partition(": ")[2],
-        ],
-        [
-            Listing("src", source[source.index(mark) :].strip()),
-            Listing("tgt", mark + target.strip()),
-        ],
-    )
+def _entry(finding: Finding) -> dict[str, object]:
+    return asdict(finding) | {"count": finding.count, "places": finding.distinct_places}
 
 
 def _where(finding: Finding, shown: int) -> str:

@@ -1,8 +1,10 @@
 "use strict";
-// Tables to sort and filter, whose rows open into listings. Data enters the page only as text.
+// What all reports share: a view that the address holds, and a table to sort and search.
+// Data enters the page only as text.
 
 const ROWS_AT_ONCE = 100;
-const MAX_DIFF_CELLS = 25e6;
+const byId = id => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
 
 function make(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -10,108 +12,100 @@ function make(tag, properties, ...children) {
   return node;
 }
 
-// LLVM numbers unnamed values and metadata afresh, so numbers do not count as differences.
-const essence = line => line.replace(/\s*;.*|(?<=[%!#])\d+|^\d+(?=:)/g, "");
+const number = value => value?.toLocaleString("en-US") ?? "";
+const signed = value => (value > 0 ? "+" : "") + number(value === 0 ? 0 : value); // never "-0"
 
-// Each line as [tag, text], by a longest common subsequence.
-function differences(before, after) {
-  const ids = new Map();
-  const id = line => ids.get(line) ?? ids.set(line, ids.size).get(line);
-  const [a, b] = [before, after].map(lines => lines.map(essence).map(id));
-  if (a.length * b.length > MAX_DIFF_CELLS) {
-    const old = new Set(a);
-    return after.map((line, j) => [old.has(b[j]) ? "" : "ins", line]);
-  }
-  const common = Array.from({ length: a.length + 1 }, () => new Uint16Array(b.length + 1));
-  for (let i = a.length - 1; i >= 0; i--)
-    for (let j = b.length - 1; j >= 0; j--)
-      common[i][j] =
-        a[i] === b[j] ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
-  const lines = [];
-  for (let i = 0, j = 0; i < a.length || j < b.length; ) {
-    if (a[i] === b[j]) lines.push(["", after[j++]]), i++;
-    else if (j === b.length || (i < a.length && common[i + 1][j] >= common[i][j + 1]))
-      lines.push(["del", before[i++]]);
-    else lines.push(["ins", after[j++]]);
-  }
-  return lines;
+// The view: what is searched for, chosen, sorted by and opened. Back, Reload and links restore it.
+
+const view = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+const address = changes =>
+  "#" + new URLSearchParams(Object.entries({ ...view(), ...changes }).filter(([, v]) => v !== ""));
+let draw;
+
+function changeView(changes) {
+  history.replaceState(history.state, "", address(changes));
+  return draw();
 }
 
-function sideBySide(listings, texts) {
-  const first = texts[listings[0][1]].split("\n");
-  const panels = listings.map(([title, text]) => {
-    const code = make("pre");
-    for (const [tag, line] of differences(first, texts[text].split("\n")))
-      code.append(tag ? make(tag, {}, line + "\n") : line + "\n");
-    return make("div", {}, make("h3", {}, title), code);
-  });
-  return make("div", { className: "listings" }, ...panels);
-}
+// A link to "#open=3" keeps the rest of the view.
+const link = (changes, ...children) =>
+  make("a", { href: "#" + new URLSearchParams(changes) }, ...children);
 
-const valueOf = cell => (Array.isArray(cell) ? cell[0] : cell);
-
-function drawCell(cell) {
-  if (Array.isArray(cell)) return make("td", {}, make("a", { href: cell[1] }, cell[0]));
-  if (typeof cell === "string") return make("td", { title: cell }, cell);
-  return make("td", { className: "number" }, cell?.toLocaleString("en-US") ?? "");
-}
-
-function drawRow([cells, listings], texts) {
-  const row = make("tr", {}, ...cells.map(drawCell));
-  if (!listings.length) return row;
-  let detail = null;
-  const toggle = () => {
-    detail ??= make("tr", { className: "detail" },
-      make("td", { colSpan: cells.length }, sideBySide(listings, texts)));
-    detail.isConnected ? detail.remove() : row.after(detail);
-    row.ariaExpanded = detail.isConnected;
+function start(drawOverview, drawOpened) {
+  const controls = byId("overview").querySelectorAll("[name]");
+  draw = async () => {
+    const now = view();
+    const content = now.open && (await drawOpened(now));
+    if (now.open !== view().open) return;
+    byId("overview").hidden = Boolean(content);
+    byId("opened").hidden = !content;
+    byId("opened").replaceChildren(...(content || []));
+    if (content) return;
+    for (const control of controls)
+      control.value = now[control.name] ?? control.options?.[0].value ?? "";
+    drawOverview(now);
   };
-  const onkeydown = event => event.key === "Enter" && toggle();
-  return Object.assign(row, { className: "opens", tabIndex: 0, onclick: toggle, onkeydown });
+  const restore = async () => {
+    await draw();
+    scrollTo(0, history.state?.scroll ?? 0);
+  };
+  for (const control of controls)
+    control.addEventListener(control.options ? "change" : "input", () =>
+      changeView({ [control.name]: control.value, rows: "" }));
+  document.onclick = event => {
+    const target = event.target.closest("a[href^='#']")?.getAttribute("href").slice(1);
+    if (!target || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    const changes = Object.fromEntries(new URLSearchParams(target));
+    history.replaceState({ scroll: scrollY }, "");
+    history.pushState({ followed: true }, "", address(changes));
+    restore();
+  };
+  history.scrollRestoration = "manual";
+  onpopstate = restore;
+  restore();
 }
 
-function enliven(holder) {
-  const { columns, rows, texts } = JSON.parse(holder.firstElementChild.textContent);
-  const words = new Map(rows.map(row => [row, row[0].map(valueOf).join(" ").toLowerCase()]));
-  const filter = make("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter" });
-  const count = make("span", { className: "count" });
-  const body = make("tbody");
-  const more = make("button", { className: "more" }, "Show more");
-  let matching, shown;
-
-  function extend() {
-    body.append(...matching.slice(shown, (shown += ROWS_AT_ONCE)).map(row => drawRow(row, texts)));
-    more.hidden = shown >= matching.length;
-  }
-
-  function refresh() {
-    const wanted = filter.value.toLowerCase().split(/\s+/);
-    matching = rows.filter(row => wanted.every(word => words.get(row).includes(word)));
-    count.textContent = `${matching.length} of ${rows.length}`;
-    body.replaceChildren();
-    shown = 0;
-    extend();
-  }
-
-  function sortBy(column) {
-    const sign = headings[column].ariaSort === "ascending" ? -1 : 1;
-    for (const heading of headings) heading.ariaSort = null;
-    headings[column].ariaSort = sign > 0 ? "ascending" : "descending";
-    rows.sort((first, second) => {
-      const [x, y] = [first, second].map(row => valueOf(row[0][column]));
-      return (x === null) - (y === null) || sign * ((x > y) - (x < y));
-    });
-    refresh();
-  }
-
-  const headings = columns.map((name, column) =>
-    make("th", { className: rows.some(row => typeof row[0][column] === "number") ? "number" : "" },
-      make("button", { onclick: () => sortBy(column) }, name)));
-  filter.oninput = refresh;
-  more.onclick = extend;
-  const head = make("thead", {}, make("tr", {}, ...headings));
-  holder.append(filter, count, make("table", {}, head, body), more);
-  refresh();
+// The way from an opened entry to the overview, as it was left.
+function backLink(text) {
+  const onclick = () =>
+    history.state?.followed ? history.back() : changeView({ open: "" });
+  return make("button", { className: "back", onclick }, "← " + text);
 }
 
-document.querySelectorAll(".live").forEach(enliven);
+// Rows need `words`, the text to search. A column has a `key`, a `title`, a `group` above it, and
+// may `show` a row as something other than row[key]. One that is not `text` holds numbers.
+function drawTable(columns, allRows, { search = "", sort, rows: shown = ROWS_AT_ONCE }) {
+  const wanted = search.toLowerCase().split(/\s+/);
+  const rows = allRows.filter(row => wanted.every(word => row.words.includes(word)));
+  const [key, sign] = [sort.replace("-", ""), sort.startsWith("-") ? -1 : 1];
+  rows.sort(({ [key]: x }, { [key]: y }) => (x === null) - (y === null) || sign * ((x > y) - (x < y)));
+
+  const alignment = column => (column.text ? "text" : "number");
+  const heading = column => {
+    const descending = column.key === key ? sign > 0 : !column.text;
+    const onclick = () => {
+      changeView({ sort: (descending ? "-" : "") + column.key }).then(() => byId(id).focus());
+    };
+    const id = "sort-" + column.key;
+    const ariaSort = column.key !== key ? null : sign > 0 ? "ascending" : "descending";
+    return make("th", { className: alignment(column), ariaSort },
+      make("button", { id, onclick }, column.title));
+  };
+  const groups = [];
+  for (const { group = "" } of columns) {
+    if (groups.at(-1)?.textContent === group) groups.at(-1).colSpan++;
+    else groups.push(make("th", { className: group && "group" }, group));
+  }
+  const cell = (row, column) =>
+    make("td", { className: alignment(column) },
+      column.show?.(row) ?? (column.text ? row[column.key] : number(row[column.key])));
+  const body = rows.slice(0, shown).map(row => make("tr", {}, ...columns.map(c => cell(row, c))));
+  const onclick = () => changeView({ rows: Number(shown) + ROWS_AT_ONCE });
+  byId("list").replaceChildren(
+    make("table", {},
+      make("thead", {}, make("tr", {}, ...groups), make("tr", {}, ...columns.map(heading))),
+      make("tbody", {}, ...body)),
+    make("button", { id: "more", hidden: rows.length <= shown, onclick }, "Show more"));
+  return rows.length;
+}

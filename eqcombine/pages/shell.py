@@ -1,41 +1,21 @@
-"""A page that needs no other file, and its tables.
+"""A page that needs no other file, and the elements that it is made of.
 
 Every `str` given to these functions is shown as text. Only `Html` is markup.
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from importlib.resources import files
+
+from eqcombine.options import Options
+from eqcombine.report import heading
 
 
 @dataclass(frozen=True, slots=True)
 class Html:
     markup: str
-
-
-@dataclass(frozen=True, slots=True)
-class Link:
-    text: str
-    target: str
-    """A relative URL, already quoted."""
-
-
-@dataclass(frozen=True, slots=True)
-class Listing:
-    title: str
-    code: str
-
-
-Cell = str | int | float | Link | None
-
-
-@dataclass(frozen=True, slots=True)
-class Row:
-    cells: Sequence[Cell]
-    listings: Sequence[Listing] = ()
-    """A click on the row shows them side by side, with their differences from the first marked."""
 
 
 def element(tag: str, /, *children: Html | str, **attributes: object) -> Html:
@@ -45,44 +25,67 @@ def element(tag: str, /, *children: Html | str, **attributes: object) -> Html:
         for name, value in attributes.items()
     )
     inner = "".join(each.markup if isinstance(each, Html) else escape(each) for each in children)
-    return Html(f"<{tag}{written}>{inner}</{tag}>")
+    return Html(f"<{tag}{written}>" if tag == "input" else f"<{tag}{written}>{inner}</{tag}>")
 
 
-def page(title: str, *body: Html) -> str:
+def page(title: str, overview: Sequence[Html], data: object, scripts: Sequence[str]) -> str:
+    """The scripts, which are files of this folder, fill in the overview and open its entries."""
     assets = files(__package__)
-    style, script = (Html((assets / name).read_text("utf-8")) for name in ("page.css", "page.js"))
+    code = "\n".join((assets / name).read_text("utf-8") for name in ("page.js", *scripts))
+    stored = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
     head = element(
         "head",
         Html('<meta charset="utf-8"><meta name="viewport" content="width=device-width">'),
         element("title", title),
-        element("style", style),
+        element("style", Html((assets / "page.css").read_text("utf-8"))),
     )
-    content = element("body", element("h1", title), *body, element("script", script))
-    text = f"<!doctype html>\n{element('html', head, content, lang='en').markup}\n"
+    body = element(
+        "body",
+        element("main", element("h1", title), *overview, id="overview"),
+        element("main", id="opened", hidden=""),
+        element("script", Html(stored), type="application/json", id="data"),
+        element("script", Html(code)),
+    )
+    text = f"<!doctype html>\n{element('html', head, body, lang='en').markup}\n"
     return text.encode(errors="replace").decode()  # a file's name need not be Unicode
 
 
 def plain_table(rows: Sequence[Sequence[str]]) -> Html:
-    """A few rows, of which the first is the heading."""
-    heading = element("tr", *(element("th", cell) for cell in rows[0]))
+    """The first row is the heading."""
+    titles = element("tr", *(element("th", cell) for cell in rows[0]))
     body = (element("tr", *(element("td", cell) for cell in row)) for row in rows[1:])
-    return element("table", heading, *body, class_="plain")
+    return element("table", element("thead", titles), element("tbody", *body), class_="plain")
 
 
-def live_table(columns: Sequence[str], rows: Iterable[Row]) -> Html:
-    """Any number of rows, to sort and filter. The browser draws only those that it shows."""
-    # A text that many rows share, or that an optimizer left alone, is stored once.
-    texts: dict[str, int] = {}
-    data = {
-        "columns": columns,
-        "rows": [
-            [
-                [[c.text, c.target] if isinstance(c, Link) else c for c in row.cells],
-                [[each.title, texts.setdefault(each.code, len(texts))] for each in row.listings],
-            ]
-            for row in rows
-        ],
-        "texts": list(texts),
-    }
-    stored = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
-    return element("div", element("script", Html(stored), type="application/json"), class_="live")
+def search_box(hint: str) -> Html:
+    """Like a `choice`, it is part of the view that the page's address holds."""
+    return element("input", type="search", name="search", placeholder=hint, aria_label=hint)
+
+
+def choice(label: str, name: str, options: Mapping[str, str]) -> Html:
+    """`options` has the text of each value. The first is the default."""
+    listed = (element("option", text, value=value) for value, text in options.items())
+    return element("label", f"{label} ", element("select", *listed, name=name))
+
+
+def failures(messages: Sequence[str]) -> Html:
+    return element("ul", *(element("li", each) for each in messages), class_="failures")
+
+
+def run_options(options: Options, *more: str) -> Html:
+    """The version, the goal, the effort, and whichever other options are not at their defaults."""
+    stated, defaults = heading(options), heading(Options())["options"]
+    words = [
+        name.replace("_", " ") + ("" if value is True else f" {_listed(value)}")
+        for name, value in stated["options"].items()
+        if name in ("goal", "effort") or value != defaults[name]
+    ]
+    return element(
+        "p", f"eqcombine {stated['version']}: {', '.join([*words, *more])}.", id="options"
+    )
+
+
+def _listed(value: object) -> str:
+    return (
+        " and ".join(value) if isinstance(value, list) else "off" if value is False else str(value)
+    )

@@ -15,7 +15,7 @@ from tests.ir import (
     weights,
 )
 
-ENGINES = ["input", "egraph", "worklist", "instcombine"]
+ENGINES = ["input", "egraph", "worklist", "instcombine", "full"]
 CANCELS = "define i8 @cancels(i8 %x) {\n %a = xor i8 %x, 1\n %b = xor i8 %a, 1\n ret i8 %b\n}\n"
 
 
@@ -64,6 +64,32 @@ def test_a_pipeline_of_opt_is_one_more_rival_and_may_delete_functions():
     assert "Largest losses to opt:globaldce" in str(comparison)
     with pytest.raises(eqcombine.InputError, match="no-such-pass"):
         eqcombine.compare(ir, passes="no-such-pass")
+
+
+DIAMOND = """define i8 @f(i1 %p, i8 %x) {
+  br i1 %p, label %a, label %b
+a:
+  call void @g(i8 %x)
+  br label %end
+b:
+  call void @g(i8 %x)
+  br label %end
+end:
+  ret i8 0
+}
+declare void @g(i8)"""
+
+
+@pytest.mark.parametrize("has_opt", [True, False])
+def test_the_full_pipeline_changes_control_flow_and_says_if_it_is_not_exact(has_opt, monkeypatch):
+    if not has_opt:
+        monkeypatch.setenv("PATH", "")
+    elif not shutil.which("opt-22"):
+        pytest.skip("needs opt-22")
+    comparison = eqcombine.compare(DIAMOND, sizes=False)
+    assert [comparison.totals.instructions[each] for each in ("instcombine", "full")] == [6, 2]
+    for report in str(comparison), comparison.html(), comparison.json():
+        assert ("no opt-22" in report) != has_opt
 
 
 def test_an_opt_that_never_ends_is_a_hang(tmp_path, monkeypatch):

@@ -1,13 +1,17 @@
-"""InstCombine and the code generator, from llvmlite. Whatever goes wrong in them is a result."""
+"""The passes that come with llvmlite, as a rival. Whatever goes wrong in them is a result."""
 
 import math
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
 
 from eqcombine.frontend.module import Module, function_name
-from eqcombine.rivals import Request, instcombine_functions, is_hang, text_bytes
-from eqcombine.running.pool import Crash
+from eqcombine.rivals import Request, is_hang, run_passes, set_switch, text_bytes
+from eqcombine.running.pool import Crash, Work
 from eqcombine.running.runner import Runner
+from eqcombine.running.worker import Worker
 
 HANG = "hangs"
 ALONE = 1
@@ -15,8 +19,14 @@ ALONE = 1
 
 _PARTS = 8
 
-_Combined = tuple[str, list[float]]
-"""A module after InstCombine, and the CPU seconds for each place of the request."""
+_Optimized = tuple[str, list[float]]
+"""A module after the passes, and the CPU seconds for each place of the request."""
+
+
+class Pipeline(NamedTuple):
+    passes: tuple[str, ...]
+    switches: tuple[str, ...] = ()
+    """LLVM's global options to turn on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,20 +42,23 @@ def problem_of(crash: Crash) -> str:
     return HANG if is_hang(crash.reason) else crash.reason.removeprefix("the worker ")
 
 
-def instcombine_outputs(modules: Sequence[Module], runner: Runner) -> list[Output]:
-    results = runner.map(_instcombine, [Request.of(module) for module in modules], ALONE)
-    return [_output(*pair, runner) for pair in zip(modules, results, strict=True)]
+def llvmlite_outputs(modules: Sequence[Module], pipeline: Pipeline, runner: Runner) -> list[Output]:
+    work = partial(_run_all, pipeline=pipeline)
+    results = runner.map(work, [Request.of(module) for module in modules], ALONE)
+    return [_output(*pair, work, runner) for pair in zip(modules, results, strict=True)]
 
 
-def _output(module: Module, result: _Combined | Crash, runner: Runner) -> Output:
-    """A function on which InstCombine hangs or crashes stays as it was."""
+def _output(
+    module: Module, result: _Optimized | Crash, work: Work[Request, _Optimized], runner: Runner
+) -> Output:
+    """A function on which LLVM hangs or crashes stays as it was."""
     names, request = [function_name(text) for text in module.functions], Request.of(module)
     problems = {}
     if isinstance(result, Crash):
-        faults = _culprits(request, result, runner)
+        faults = _culprits(request, result, work, runner)
         problems = {names[place]: problem for place, problem in faults.items()}
         request = replace(request, places=[each for each in request.places if each not in faults])
-        [result] = runner.map(_instcombine, [request])
+        [result] = runner.map(work, [request])
     if isinstance(result, Crash):
         return Output(module, {}, dict.fromkeys(names, problem_of(result)) | problems)
     text, seconds = result
@@ -53,21 +66,33 @@ def _output(module: Module, result: _Combined | Crash, runner: Runner) -> Output
     return Output(Module(text), dict(zip(timed, seconds, strict=True)), problems)
 
 
-def _culprits(request: Request, crash: Crash, runner: Runner) -> dict[int, str]:
+def _culprits(
+    request: Request, crash: Crash, work: Work[Request, _Optimized], runner: Runner
+) -> dict[int, str]:
     places = request.places
     if len(places) <= 1:
         return dict.fromkeys(places, problem_of(crash))
     step = math.ceil(len(places) / _PARTS)
     parts = [Request(request.text, places[at : at + step]) for at in range(0, len(places), step)]
     found: dict[int, str] = {}
-    for part, result in zip(parts, runner.map(_instcombine, parts, ALONE), strict=True):
+    for part, result in zip(parts, runner.map(work, parts, ALONE), strict=True):
         if isinstance(result, Crash):
-            found |= _culprits(part, result, runner)
+            found |= _culprits(part, result, work, runner)
     return found
 
 
-def _instcombine(requests: Sequence[Request]) -> list[_Combined]:
-    return [instcombine_functions(each.text, each.places) for each in requests]
+def _run_all(requests: Sequence[Request], pipeline: Pipeline) -> list[_Optimized]:
+    """A switch cannot be turned off again, so those that need one get a process of their own."""
+    if not pipeline.switches:
+        return _run_here(requests, pipeline)
+    with closing(Worker()) as worker:
+        return worker.call(partial(_run_here, pipeline=pipeline), requests)
+
+
+def _run_here(requests: Sequence[Request], pipeline: Pipeline) -> list[_Optimized]:
+    for switch in pipeline.switches:
+        set_switch(switch)
+    return [run_passes(each.text, each.places, pipeline.passes) for each in requests]
 
 
 def code_sizes(modules: Sequence[Module], runner: Runner) -> list[dict[str, int]]:
