@@ -58,6 +58,13 @@ class Lowerings:
             lowerings = self._lowerings[cls] = list(dict.fromkeys(lowerings))
         return lowerings
 
+    def inverted(self, select: Lowering) -> Lowering | None:
+        """The same select on the negation of its condition, if the e-graph has that."""
+        condition, if_true, if_false = select.args
+        if condition not in self._negations:
+            return None
+        return select._replace(args=(self._negations[condition][0], if_false, if_true))
+
     def _enodes(self, cls: Class, op: Opcode = ops.NONE) -> list[ENode]:
         enodes = self.graph.enodes.get(cls, [])
         return [enode for enode in enodes if enode.op == op] if op else enodes

@@ -164,11 +164,19 @@ class _Search:
                 continue
             if condition in decides and lowering.op in _CHOOSES and condition not in place.decided:
                 joins |= dict.fromkeys(self._joins(condition, place), lowering.type)
-            if plan := self._instruction(cls, lowering, place, depth):
-                yield plan
+            for each in self._with_inverted(lowering):
+                if plan := self._instruction(cls, each, place, depth):
+                    yield plan
         for block, type_ in joins.items():
             if plan := self._phi(cls, type_, block, depth):
                 yield plan
+
+    def _with_inverted(self, lowering: Lowering) -> list[Lowering]:
+        """The e-graph's selects never test a negation, but it may be all that exists."""
+        extractor = self.extractor
+        inverted = extractor.lowerings.inverted(lowering) if lowering.op == ops.SELECT else None
+        exists = inverted and extractor.members(inverted.args[0])
+        return [lowering, inverted] if inverted and exists else [lowering]
 
     def _joins(self, condition: Class, place: _Place) -> list[Block]:
         blocks = self.extractor.joins[condition]

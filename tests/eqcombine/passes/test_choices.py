@@ -135,3 +135,9 @@ def test_a_logical_and_is_not_turned_inside_out_for_a_tidier_compare():
     body = "%c = icmp uge i32 %x, %y; %r = select i1 %c, i1 %d, i1 false; ret i1 %r"
     for effort in ("normal", "max"):
         assert "i1 %d, i1 false" in optimized("i32 %x, i32 %y, i1 %d", body, effort=effort)
+
+
+def test_a_new_select_reuses_a_condition_that_exists_only_negated():
+    body = """%c = icmp sgt i32 %x, 7; use i1 %c; %b = add i32 %y, 6
+        %s = select i1 %c, i32 5, i32 %b; %r = add i32 %s, -6; ret i32 %r"""
+    assert "%r = select i1 %c, i32 -1, i32 %y" in optimized("i32 %x, i32 %y", body)
