@@ -16,7 +16,7 @@ class Pass(Enum):
     """The same, and loads of known values are forwarded."""
     MEMORY = auto()
     """Copies are coalesced or forwarded, and dead stores go."""
-    SHUFFLES = auto()
+    AGGREGATES = auto()
     SATURATE = auto()
     PEEPHOLES = auto()
     LANES = auto()
@@ -72,7 +72,7 @@ class Effort:
         return next(schedule for most, schedule in self.schedules if instructions <= most)
 
 
-_START = (Pass.SIMPLIFY_WITH_LOADS, Pass.MEMORY, Pass.SHUFFLES, Pass.PEEPHOLES, Pass.SATURATE)
+_START = (Pass.SIMPLIFY_WITH_LOADS, Pass.MEMORY, Pass.AGGREGATES, Pass.PEEPHOLES, Pass.SATURATE)
 _ROUND = (*_START, Pass.LANES, Pass.SIMPLIFY_WITH_LOADS, Pass.WINDOWS)
 _SEARCH = (*_ROUND, Pass.SIMPLIFY_WITH_LOADS, Pass.SUPEROPTIMIZE)
 _END = (Pass.SIMPLIFY_WITH_LOADS,)
@@ -250,7 +250,86 @@ PHI_EDGES = 32
 CHOICES_COMPARED = 2
 """The inputs of a select or a phi that are tried as the value of all its inputs."""
 
+# The slices of the legality check.
+
+QUERY_PATH_DEPTH = 6
+"""The first slice holds paths up to this long from the old value to what the new one keeps."""
+QUERY_DEPTHS: tuple[int, ...] = (2, 5, 12, 120)
+"""If a slice is too small to show that a change is right, the next is cut at these depths."""
+QUERY_FACT_DEPTH = 6
+"""How far below the value of a fact a slice is cut."""
+QUERY_SIZE = 260
+"""The most instructions that one such cut takes in."""
+
 # Shuffles, lanes, floats and the superoptimizer.
+
+AGGREGATE_ROUNDS = 4
+"""The rounds of one pass over aggregates. Each may take a member through one more phi."""
+AGGREGATE_CHAIN = 256
+"""The inserts and extracts that a member is followed through."""
+AGGREGATE_CHOICES = 48
+"""The phis and selects that the members of a reassembled aggregate are followed through."""
+SHUFFLE_DEPTHS = (64, 2, 1)
+"""The shuffles and inserts that a lane is followed through, in separate tries. A shuffle has only
+two sources, so the deepest try is not always the best."""
+SCALARIZED_DEPTH = 4
+"""The levels of vector operations above an `extractelement` that may become scalar."""
+FREEZE_DEPTH = 4
+"""The levels of operations that a freeze is pushed through."""
+LANE_DEPTH = 4
+"""How far below an instruction a non-splat constant gets it saturated lane by lane."""
+DISTINCT_LANES = 16
+"""An expression with more lanes that differ is not saturated lane by lane."""
+
+FLOAT_TEST_SIZE = 40
+"""The instructions in the slice of a float test."""
+FLOAT_TEST_DEPTH = 4
+"""The levels of `and`, `or` and `select` under which a float test is still recognised."""
+FLOAT_TEST_VARIABLES, FLOAT_TEST_NUMBERS = 3, 2
+"""The variables that a float test may read, and how many of them may be other than conditions."""
+FLOAT_TEST_CONSTANTS = 4
+"""Its float constants. Each adds six boundary values for each variable."""
+FLOAT_TEST_DOMINATORS = 6
+"""The dominators whose branch conditions it may assume."""
+
+SUPEROPT_DEPTH, SUPEROPT_SIZE = 4, 14
+"""The depth and the instructions of the cone that is superoptimized."""
+SUPEROPT_OPERANDS, SUPEROPT_LANES = 11, 16
+"""A phi with more inputs and selectors, or a vector with more lanes, is not looked into."""
+SUPEROPT_FACTS, SUPEROPT_FACT_DEPTH = 4, 3
+"""The facts in a slice, and how far each is followed through operands or up an edge's blocks."""
+SUPEROPT_SIBLINGS, SUPEROPT_USERS = 6, 12
+"""The related values that join a slice, and the users of each value that are scanned for them."""
+SUPEROPT_DYING = 12
+"""The dying instructions that are priced. A table has an entry for each subset of them."""
+SUPEROPT_OPERATIONS = 3
+"""The new instructions in a term."""
+SUPEROPT_FAILURES = 5
+"""After so many searches for the largest terms fail in a row, a pass looks for smaller ones."""
+SUPEROPT_EXAMPLES = 48
+"""The examples on which terms are enumerated. A match is then tested on all."""
+SUPEROPT_NEIGHBOURS = 32
+"""The examples that each counterexample adds."""
+SUPEROPT_STEERED_COMPARES, SUPEROPT_STEERING_STEPS = 12, 24
+"""The compares that examples are steered through, and the nodes that are visited for each."""
+SUPEROPT_CONSTANTS = 7
+"""The integer constants that are enumerated as operands below the root."""
+SUPEROPT_PAIRS = 1 << 13
+"""The pairs of operands that are tried for a root operation which cannot be inverted."""
+SUPEROPT_SPLITS = 3
+"""The conditions on which a search is split into the two arms of a select."""
+SUPEROPT_MATCHES = 6
+"""The terms that one root operation may offer."""
+SUPEROPT_SEARCHES, SUPEROPT_GUESSES = 4, 10
+"""The searches for each size of term, and the terms that are taken from each search."""
+SUPEROPT_PROOFS = 6
+"""The solver's calls for one slice."""
+SUPEROPT_WORK, SUPEROPT_WORK_PER_VALUE = 600, 8
+"""One pass over a function may spend this much work, and this much more for each value."""
+SUPEROPT_SEARCH_WORK = (1, 2, 6, 10)
+"""The work of a search for terms of 0, 1, 2 and 3 instructions."""
+SUPEROPT_PROOF_WORK, SUPEROPT_UNDECIDED_WORK = 10, 200
+"""The work of a call of the solver, and the surcharge if it reaches its limit."""
 
 
 # Control flow.

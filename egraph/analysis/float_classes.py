@@ -19,6 +19,12 @@ ALL, NAN, INFINITE, NORMAL, SUBNORMAL, ZERO = (
 SIGNALLING = FLOAT_CLASSES["snan"]
 NEGATIVE, POSITIVE = 0b00_0011_1100, 0b11_1100_0000
 ROUNDINGS = (ops.FLOOR, ops.CEIL, ops.FTRUNC, ops.ROUND, ops.RINT, ops.NEARBYINT, ops.ROUNDEVEN)
+EXTREMES = (ops.MINNUM, ops.MAXNUM, ops.MINIMUM, ops.MAXIMUM)
+PREDICATES = (
+    ops.FFALSE, ops.FOEQ, ops.FOGT, ops.FOGE, ops.FOLT, ops.FOLE, ops.FONE, ops.FORD,
+    ops.FUNO, ops.FUEQ, ops.FUGT, ops.FUGE, ops.FULT, ops.FULE, ops.FUNE, ops.FTRUE,
+)  # fmt: skip
+"""Each stands at the mask of the outcomes for which it holds: equal, greater, less, unordered."""
 
 
 def class_of(bits: int, width: int) -> int:

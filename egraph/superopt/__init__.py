@@ -1,1 +1,1 @@
-"""Discovery: cheaper forms of a value that no rule gives, found by simulation and then proved."""
+"""The superoptimizer: it enumerates terms, tests them on example inputs, and proves a match."""

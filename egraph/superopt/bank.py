@@ -1,4 +1,4 @@
-"""Many terms of one type at once: their values on the same samples, and what each would cost."""
+"""A bank of enumerated terms of one type, with their values on the examples and their prices."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
@@ -16,15 +16,16 @@ _WEIGHTS = np.random.default_rng(0).integers(1 << 63, size=1 << 8, dtype=np.uint
 
 @dataclass(frozen=True, slots=True)
 class Bank:
-    """Each array has a line for each term."""
+    """Each array has a row for each term. `bits` has a column for each example."""
 
     type: Type
     bits: Array
     keeps: Array
-    """The mask of the dying instructions that it reads."""
+    """The mask of the dying instructions that the term reads, and so keeps alive."""
     spent: Array
     """The price of its new instructions."""
     term: Callable[[int], Expr]
+    """Builds the term of a row. Few are ever built."""
 
     def __len__(self) -> int:
         return len(self.keeps)
@@ -33,13 +34,13 @@ class Bank:
     def word(self) -> Samples:
         return Samples(self.bits, self.type.bits)
 
-    def take(self, lines: Array) -> "Bank":
+    def take(self, rows: Array) -> "Bank":
         return Bank(
             self.type,
-            self.bits[lines],
-            self.keeps[lines],
-            self.spent[lines],
-            lambda line: self.term(lines[line]),
+            self.bits[rows],
+            self.keeps[rows],
+            self.spent[rows],
+            lambda row: self.term(rows[row]),
         )
 
     def on(self, columns: Array) -> "Bank":
@@ -47,7 +48,7 @@ class Bank:
 
 
 def listed(type_: Type, terms: Sequence[tuple[Expr, Array, int]]) -> Bank:
-    """Terms that cost nothing new, each with its values and its mask."""
+    """A bank of terms that need no new instruction. Each comes with its values and its `keeps`."""
     exprs, bits, keeps = zip(*terms, strict=True)
     return Bank(
         type_, np.array(bits), np.array(keeps), np.zeros(len(terms), int), exprs.__getitem__
@@ -59,9 +60,9 @@ def merged(banks: Sequence[Bank]) -> Bank:
         return banks[0]
     starts = [0, *accumulate(map(len, banks))]
 
-    def term(line: int) -> Expr:
-        which = bisect_right(starts, line) - 1
-        return banks[which].term(line - starts[which])
+    def term(row: int) -> Expr:
+        which = bisect_right(starts, row) - 1
+        return banks[which].term(row - starts[which])
 
     return Bank(
         banks[0].type,
@@ -73,6 +74,6 @@ def merged(banks: Sequence[Bank]) -> Bank:
 
 
 def signatures(bits: Array) -> Array:
-    """One number for each line, which other values are unlikely to give."""
+    """A hash of each row."""
     hashed: Array = (bits ^ bits >> 29) @ _WEIGHTS[: bits.shape[1]]
     return hashed

@@ -1,4 +1,4 @@
-"""What discovery is asked, and the terms that it answers with."""
+"""What the superoptimizer is asked, and the terms that it answers with."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -9,21 +9,19 @@ from eqcombine.frontend.semantics.dag import Dag, Query, cone
 from eqcombine.frontend.types import Type
 from eqcombine.frontend.values import Immediates
 
-MAX_DYING = 12
-"""How many of the instructions that would die have a bit in a mask."""
-
 
 class Problem(NamedTuple):
-    """All that an answer depends on, and so its own cache key."""
+    """Find a term that is cheaper than a value. A problem is its own cache key."""
 
     query: Query
     """Its `old` node is the value to replace. No variable is poison or undef."""
     members: tuple[tuple[int, int], ...]
-    """The nodes that a term may read, each with a mask of the dying instructions that it keeps."""
+    """The nodes that a term may read, each with a mask of the dying instructions that it keeps
+    alive."""
     dying: tuple[int, ...]
-    """The price of each instruction that goes unless the term keeps it."""
+    """The price of each instruction that is removed unless the term keeps it alive."""
     price: "Callable[[Expr], int]"
-    """Of a term's last operation."""
+    """The price of a term's root operation."""
     operations: int
     """The most new instructions that a term may have."""
 
@@ -42,7 +40,7 @@ def number(type_: Type, value: int) -> Expr:
 
 
 def query_of(query: Query, term: Expr, facts: Sequence[int]) -> Query:
-    """That the term refines the old node, once the nodes that it reads have lost their flags.
+    """The query whether a term refines the old node, once the nodes that it reads lose their flags.
 
     `facts` are positions among the query's.
     """

@@ -1,62 +1,58 @@
-"""The terms that give a target on the samples, and cost less than what would die.
+"""Enumerative search for the terms that give a target on the examples, within a price.
 
-Terms of one operation are listed in full. The last operation of a larger term is not listed but
-solved for: by inverting it, by its constant, or by splitting the samples on a condition.
+Terms of one operation are enumerated in full. The root operation of a larger term is solved for:
+by inverting it, by working out its constant, or by splitting the examples on a condition.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
+from eqcombine import policy
+from eqcombine.egraph.analysis.float_classes import EXTREMES, PREDICATES
 from eqcombine.egraph.superopt.bank import Bank, listed, merged, signatures
-from eqcombine.egraph.superopt.constants import arithmetic, comparisons, lines_equal
+from eqcombine.egraph.superopt.components import INVERSES, SELECTIVE, Component, components
+from eqcombine.egraph.superopt.constants import arithmetic, comparisons, rows_equal
+from eqcombine.egraph.superopt.examples import Examples
+from eqcombine.egraph.superopt.floats import class_tests, float_compares, thresholds
 from eqcombine.egraph.superopt.problem import Expr, Problem, number
-from eqcombine.egraph.superopt.steps import INVERSES, SELECTIVE, Step, steps
-from eqcombine.egraph.superopt.trials import Trials
 from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.arrays import Array, Samples
 from eqcombine.frontend.types import I1, I8, I32, Kind, Type
 
-_COLUMNS = 48
-_MAX_CONSTANTS = 7
-_MAX_MATCHES = 6
-"""How many terms one last operation may offer."""
-_MAX_PAIRS = 1 << 13
-_MAX_SPLITS = 3
-
-_FREE, _SIMPLE = Step(ops.TRUNC, I8, (I32,)), Step(ops.ADD, I32, (I32, I32))
+_FREE, _SIMPLE = Component(ops.TRUNC, I8, (I32,)), Component(ops.ADD, I32, (I32, I32))
 
 Banks = dict[Type, Bank]
 
 
 class Search:
-    """One window on one choice of samples."""
+    """One problem on one choice of examples. The budget is the price of the dying instructions."""
 
-    def __init__(self, problem: Problem, trials: Trials) -> None:
+    def __init__(self, problem: Problem, examples: Examples) -> None:
         self._problem, nodes = problem, problem.query.nodes
         self._least, self._simple = map(problem.price, (_FREE.example, _SIMPLE.example))
         self._type = nodes[problem.query.old].type
-        columns = trials.columns(_COLUMNS)
-        self._target = trials.bits(problem.query.old)[columns]
+        columns = examples.for_search()
+        self._target = examples.bits(problem.query.old)[columns]
         self._budget = sum(problem.dying)
         found: dict[Type, list[tuple[Expr, Array, int]]] = {}
         for node, keeps in problem.members:
             type_ = nodes[node].type
             if type_.lanes == self._type.lanes and 0 < type_.bits <= 64:
                 member = Expr(ops.MEMBER, type_, (), (node,))
-                found.setdefault(type_, []).append((member, trials.bits(node)[columns], keeps))
+                found.setdefault(type_, []).append((member, examples.bits(node)[columns], keeps))
         self._members = {type_: listed(type_, terms) for type_, terms in found.items()}
 
-    def terms(self, operations: int, others: Iterable[Expr] = ()) -> list[Expr]:
-        """Those with that many operations, and `others`, the cheapest first."""
-        if not len(self._target):
+    def terms(self, operations: int) -> list[Expr]:
+        """The matching terms with so many new operations, cheapest first."""
+        if not len(self._target):  # The old value is always poison.
             return [] if operations else [number(self._type, 0)]
-        everywhere = np.arange(len(self._target))
-        found = dict.fromkeys([*others, *self._solve(everywhere, operations)])
-        priced = [(self._price(term), order, term) for order, term in enumerate(found)]
-        return [term for price, _, term in sorted(priced) if price < max(self._budget, 1)]
+        found = dict.fromkeys(self._solve(np.arange(len(self._target)), operations))
+        prices = {term: self._price(term) for term in found if not _is_redundant(term)}
+        affordable = (term for term in prices if prices[term] < max(self._budget, 1))
+        return sorted(affordable, key=prices.__getitem__)
 
     def _price(self, term: Expr) -> int:
         keeps, spent, masks = 0, 0, dict(self._problem.members)
@@ -71,7 +67,7 @@ class Search:
 
     @cached_property
     def _kept(self) -> Array:
-        """The price of each mask."""
+        """The price of the dying instructions in each mask."""
         table = np.zeros(1, int)
         for price in self._problem.dying:
             table = np.concatenate([table, table + price])
@@ -82,54 +78,58 @@ class Search:
         return bank if fits.all() else bank.take(fits.nonzero()[0])
 
     @cached_property
-    def _steps(self) -> list[Step]:
+    def _components(self) -> list[Component]:
         types = dict.fromkeys([*self._members, self._type, self._type.with_element(I1)])
-        return steps(tuple(types), self._problem.query.nodes)
+        return components(tuple(types), self._problem.query.nodes)
 
-    def _constants(self, type_: Type) -> Bank:
-        """Those that an inner operation may read: the window's own, and the plainest."""
-        values = [0] if type_.kind is not Kind.INT else [1, -1, 0]
-        for node in self._problem.query.nodes:
-            alike = node.type is type_ or node.type.kind is type_.kind is Kind.INT
-            if node.op == ops.CONST and alike and node.imm[0] > 0:
-                values.append(node.imm[0])
-        values += [-value for value in values if type_.kind is Kind.INT]
-        chosen = list(dict.fromkeys(value & type_.mask for value in values))[:_MAX_CONSTANTS]
-        lines = np.array(chosen, np.uint64)[:, None].repeat(len(self._target), 1)
-        return listed(type_, [(number(type_, v), x, 0) for v, x in zip(chosen, lines, strict=True)])
+    def _constants(self, type_: Type, columns: int) -> Bank:
+        """The constants that are enumerated as operands: the simplest, and the slice's own."""
+        nodes = self._problem.query.nodes
+        values = thresholds(type_, nodes) if type_.kind is Kind.FLOAT else [0]
+        if type_.kind is Kind.INT:
+            own = (n.imm[0] for n in nodes if n.op == ops.CONST and n.type.kind is Kind.INT)
+            values = [1, -1, 0, *(value for value in own if value > 0)]
+            values = [value & type_.mask for value in (*values, *(-each for each in values))]
+            values = list(dict.fromkeys(values))[: policy.SUPEROPT_CONSTANTS]
+        rows = np.array(values, np.uint64)[:, None].repeat(columns, 1)
+        return listed(type_, [(number(type_, v), x, 0) for v, x in zip(values, rows, strict=True)])
 
     @cached_property
     def _singles(self) -> Banks:
-        """The terms of one operation that leave room for another."""
+        """The terms of one operation that leave enough of the budget for another."""
         room = self._least
         members = {t: self._affordable(bank, 2 * room) for t, bank in self._members.items()}
-        seconds = {t: merged([bank, self._constants(t)]) for t, bank in members.items()}
+        seconds = {
+            t: merged([bank, self._constants(t, len(self._target))]) for t, bank in members.items()
+        }
         grown: dict[Type, list[Bank]] = {}
         pairs: dict[tuple[tuple[Type, ...], bool], list[Bank]] = {}
-        for step in self._steps:
-            if all(type_ in members for type_ in step.operands):
-                key = step.operands, step.commutes
+        for component in self._components:
+            if all(type_ in members for type_ in component.operands):
+                key = component.operands, component.commutes
                 if key not in pairs:
-                    first, *others = step.operands
+                    first, *others = component.operands
                     pairs[key] = (
-                        self._pairs(members[first], seconds[others[0]], step.commutes, 2 * room)
+                        self._pairs(
+                            members[first], seconds[others[0]], component.commutes, 2 * room
+                        )
                         if others
                         else [members[first]]
                     )
-                grown.setdefault(step.type, []).append(self._applied(step, pairs[key]))
+                grown.setdefault(component.type, []).append(self._applied(component, pairs[key]))
         return self._distinct(grown, room)
 
     @cached_property
     def _doubles(self) -> Banks:
-        """An operation with one operand on each of those."""
+        """The terms that apply a unary operation to one of `_singles`."""
         grown: dict[Type, list[Bank]] = {}
-        for step in self._steps:
-            if len(step.operands) == 1 and (bank := self._singles.get(step.operands[0])):
-                grown.setdefault(step.type, []).append(self._applied(step, [bank]))
+        for component in self._components:
+            if len(component.operands) == 1 and (bank := self._singles.get(component.operands[0])):
+                grown.setdefault(component.type, []).append(self._applied(component, [bank]))
         return self._distinct(grown, self._least)
 
     def _pairs(self, left: Bank, right: Bank, commutes: bool, more: int) -> list[Bank]:
-        """`right` may be `left` followed by constants."""
+        """The affordable pairs of operands. If they have one type, `right` begins with `left`."""
         fits = self._kept[left.keeps[:, None] | right.keeps] + more < self._budget
         i, j = fits.nonzero()
         if left.type is right.type:
@@ -137,31 +137,31 @@ class Search:
             i, j = i[keep], j[keep]
         return [left.take(i), right.take(j)]
 
-    def _applied(self, step: Step, operands: Sequence[Bank]) -> Bank:
+    def _applied(self, component: Component, operands: Sequence[Bank]) -> Bank:
         first, last = operands[0], operands[-1]
         return Bank(
-            step.type,
-            step.apply(*(each.bits for each in operands)),
+            component.type,
+            component.apply(*(each.bits for each in operands)),
             first.keeps | last.keeps,
             sum(
                 (each.spent for each in operands[1:]),
-                first.spent + self._problem.price(step.example),
+                first.spent + self._problem.price(component.example),
             ),
-            lambda line: step.term(*(each.term(line) for each in operands)),
+            lambda row: component.term(*(each.term(row) for each in operands)),
         )
 
     def _distinct(self, grown: dict[Type, list[Bank]], room: int) -> Banks:
-        """Of terms with the same values, the cheapest; and none that is a constant."""
+        """Keep only the cheapest of the terms with the same values, and none that is constant."""
         banks = {}
         for type_, parts in grown.items():
             bank = merged(parts)
             prices = self._kept[bank.keeps] + bank.spent
             varies = (bank.bits != bank.bits[:, :1]).any(1)
-            (lines,) = (varies & (prices + room < self._budget)).nonzero()
-            lines = lines[prices[lines].argsort(kind="stable")]
-            _, firsts = np.unique(signatures(bank.bits)[lines], return_index=True)
+            (rows,) = (varies & (prices + room < self._budget)).nonzero()
+            rows = rows[prices[rows].argsort(kind="stable")]
+            _, firsts = np.unique(signatures(bank.bits)[rows], return_index=True)
             if len(firsts):
-                banks[type_] = bank.take(lines[np.sort(firsts)])
+                banks[type_] = bank.take(rows[np.sort(firsts)])
         return banks
 
     def _solve(self, columns: Array, operations: int) -> Iterator[Expr]:
@@ -173,111 +173,131 @@ class Search:
 
         members = on(self._members)
         if operations == 0:
-            yield from self._plain(members, target)
+            yield from self._leaves(members, target)
             return
-        yield from self._splits(members, columns, operations)
+        yield from self._select_on_member(members, columns, operations)
         if operations == 1:
-            yield from self._last(members, target, twice=False)
-            yield from self._joined(members, members, target)
+            yield from self._unary(members, target, twice=False)
+            yield from self._binary(members, members, target)
+            for bank in members.values():
+                if self._type.is_bool and bank.type.kind is Kind.FLOAT:
+                    yield from class_tests(bank, target)
             return
         singles = on(self._singles)
         if operations == 2:
-            yield from self._last(members, target, twice=True)
-            yield from self._last(singles, target, twice=False)
-            yield from self._joined(singles, members, target)
-            yield from self._chosen(singles, members, target)
+            yield from self._unary(members, target, twice=True)
+            yield from self._unary(singles, target, twice=False)
+            yield from self._binary(singles, members, target)
+            yield from self._select_on_new(singles, members, target)
         else:
-            yield from self._last(singles, target, twice=True)
-            yield from self._last(on(self._doubles), target, twice=False)
-            yield from self._joined(singles, singles, target)
+            yield from self._unary(singles, target, twice=True)
+            yield from self._unary(on(self._doubles), target, twice=False)
+            yield from self._binary(singles, singles, target)
 
-    def _plain(self, members: Banks, target: Array) -> Iterator[Expr]:
+    def _leaves(self, members: Banks, target: Array) -> Iterator[Expr]:
         if (target == target[0]).all() and (self._type.kind is not Kind.POINTER or not target[0]):
             yield number(self._type, target[0])
         if bank := members.get(self._type):
-            yield from map(bank.term, lines_equal(bank.bits, target))
+            yield from map(bank.term, rows_equal(bank.bits, target))
 
-    def _last(self, banks: Banks, target: Array, twice: bool) -> Iterator[Expr]:
-        """An operation on one term, and perhaps constants."""
+    def _unary(self, banks: Banks, target: Array, twice: bool) -> Iterator[Expr]:
+        """A root operation on one term and perhaps a constant or, with `twice`, two operations."""
         type_ = self._type
-        for step in () if twice else self._steps:
-            if step.type is type_ and len(step.operands) == 1 and step.operands[0] in banks:
-                bank = banks[step.operands[0]]
-                lines = lines_equal(step.apply(bank.bits), target)
-                yield from (step.term(bank.term(line)) for line in lines[:_MAX_MATCHES])
+        for component in () if twice else self._components:
+            if (
+                component.type is type_
+                and len(component.operands) == 1
+                and component.operands[0] in banks
+            ):
+                bank = banks[component.operands[0]]
+                rows = rows_equal(component.apply(bank.bits), target)
+                yield from (
+                    component.term(bank.term(row)) for row in rows[: policy.SUPEROPT_MATCHES]
+                )
         for bank in banks.values():
-            if type_.is_bool and bank.type.kind is not Kind.FLOAT and not bank.type.is_bool:
+            is_float = bank.type.kind is Kind.FLOAT
+            if type_.is_bool and not is_float and not bank.type.is_bool:
                 solved = comparisons(self._affordable(bank, self._simple), target, twice)
-            elif bank.type is type_ and type_.kind is not Kind.FLOAT and not twice:
+            elif bank.type is type_ and not is_float and not twice:
                 solved = arithmetic(self._affordable(bank, self._least), target)
             else:
                 continue
-            yield from (term for _, term in islice(solved, 3 * _MAX_MATCHES))
+            yield from islice(solved, 3 * policy.SUPEROPT_MATCHES)
 
-    def _joined(self, lefts: Banks, rights: Banks, target: Array) -> Iterator[Expr]:
-        """An operation on two terms."""
+    def _binary(self, lefts: Banks, rights: Banks, target: Array) -> Iterator[Expr]:
+        """A root operation on two terms. A float's constant is enumerated, and not solved for."""
         for type_, bank in rights.items():
-            if type_.kind is Kind.FLOAT and len(target) == len(self._target):
-                rights = rights | {type_: merged([bank, self._constants(type_)])}
-        for step in self._steps:
-            if step.type is self._type and len(step.operands) == 2:
-                a, b = step.operands
+            if type_.kind is Kind.FLOAT:
+                rights = rights | {type_: merged([self._constants(type_, len(target)), bank])}
+                if self._type.is_bool and type_ in lefts:
+                    solved = float_compares(lefts[type_], rights[type_], target)
+                    yield from islice(solved, 3 * policy.SUPEROPT_MATCHES)
+        for component in self._components:
+            is_binary = len(component.operands) == 2 and component.op not in PREDICATES
+            if is_binary and component.type is self._type:
+                a, b = component.operands
                 orders = [(lefts.get(a), rights.get(b))]
-                if lefts is not rights and not step.commutes:
+                if lefts is not rights and not component.commutes:
                     orders.append((rights.get(a), lefts.get(b)))
                 for left, right in orders:
                     if left and right:
-                        yield from self._meet(step, left, right, target)
+                        yield from self._matching_pairs(component, left, right, target)
 
-    def _meet(self, step: Step, left: Bank, right: Bank, target: Array) -> Iterator[Expr]:
-        if step.op in INVERSES and len(left) * len(right) > _MAX_PAIRS // 16:
-            i, j = _inverted(step, left, right, target)
+    def _matching_pairs(
+        self, component: Component, left: Bank, right: Bank, target: Array
+    ) -> Iterator[Expr]:
+        if component.op in INVERSES and len(left) * len(right) > policy.SUPEROPT_PAIRS // 16:
+            i, j = _inverted(component, left, right, target)
         else:
-            if step.op in SELECTIVE:
-                left = left.take((step.apply(left.bits, target) == target).all(1).nonzero()[0])
+            if component.op in SELECTIVE:
+                left = left.take((component.apply(left.bits, target) == target).all(1).nonzero()[0])
                 if not left:
                     return
-                right = right.take((step.apply(right.bits, target) == target).all(1).nonzero()[0])
-            if not 0 < len(left) * len(right) <= _MAX_PAIRS:
+                right = right.take(
+                    (component.apply(right.bits, target) == target).all(1).nonzero()[0]
+                )
+            if not 0 < len(left) * len(right) <= policy.SUPEROPT_PAIRS:
                 return
-            probes = 10 if self._type.is_bool else 3
-            # With the samples first, since numpy is slow along a short last axis.
-            a, b = (np.ascontiguousarray(each.bits.T[-probes:]) for each in (left, right))
-            values = step.apply(a[:, None, :], b[:, :, None])
-            i, j = (values == target[-probes:, None, None]).all(0).T.nonzero()
+            first_few = 10 if self._type.is_bool else 3
+            # A few examples reject most pairs. Numpy is slow if that short axis is the last.
+            a, b = (np.ascontiguousarray(each.bits.T[-first_few:]) for each in (left, right))
+            values = component.apply(a[:, None, :], b[:, :, None])
+            i, j = (values == target[-first_few:, None, None]).all(0).T.nonzero()
         if len(i):
             prices = self._kept[left.keeps[i] | right.keeps[j]] + left.spent[i] + right.spent[j]
-            fits = prices + self._problem.price(step.example) < self._budget
+            fits = prices + self._problem.price(component.example) < self._budget
             i, j, prices = i[fits], j[fits], prices[fits]
-            lines = lines_equal(step.apply(left.bits[i], right.bits[j]), target)
-            for line in sorted(lines, key=prices.__getitem__)[:_MAX_MATCHES]:
-                yield step.term(left.term(i[line]), right.term(j[line]))
+            rows = rows_equal(component.apply(left.bits[i], right.bits[j]), target)
+            for row in sorted(rows, key=prices.__getitem__)[: policy.SUPEROPT_MATCHES]:
+                yield component.term(left.term(i[row]), right.term(j[row]))
 
-    def _splits(self, members: Banks, columns: Array, operations: int) -> Iterator[Expr]:
+    def _select_on_member(self, members: Banks, columns: Array, operations: int) -> Iterator[Expr]:
         """A select on a condition that exists, with one arm that needs no operation."""
-        flags = members.get(self._type.with_element(I1))
-        if flags is None or self._budget <= self._simple * operations:
+        conditions = members.get(self._type.with_element(I1))
+        if conditions is None or self._budget <= self._simple * operations:
             return
         target, tried = self._target[columns], 0
         bank = members.get(self._type)
-        flags = self._affordable(flags, self._simple * operations)
-        for line in self._kept[flags.keeps].argsort(kind="stable"):
-            holds = flags.bits[line] != 0
+        conditions = self._affordable(conditions, self._simple * operations)
+        for row in self._kept[conditions.keeps].argsort(kind="stable"):
+            holds = conditions.bits[row] != 0
             if holds.all() or not holds.any():
                 continue
             for side in (True, False)[: 1 + (operations > 1)]:
                 own = holds == side
                 plain = {self._type: bank.on(own)} if bank else {}
-                arms = list(islice(self._plain(plain, target[own]), 2))
-                if arms and (operations == 1 or (tried := tried + 1) <= _MAX_SPLITS):
+                arms = list(islice(self._leaves(plain, target[own]), 2))
+                if arms and (operations == 1 or (tried := tried + 1) <= policy.SUPEROPT_SPLITS):
                     others = sorted(self._solve(columns[~own], operations - 1), key=self._price)
                     for arm, other in ((a, b) for a in arms for b in others[:2]):
-                        yield _select(flags.term(line), *((arm, other) if side else (other, arm)))
+                        yield _select(
+                            conditions.term(row), *((arm, other) if side else (other, arm))
+                        )
 
-    def _chosen(self, singles: Banks, members: Banks, target: Array) -> Iterator[Expr]:
+    def _select_on_new(self, singles: Banks, members: Banks, target: Array) -> Iterator[Expr]:
         """A select on a new condition, between two terms that need no operation."""
-        flags, type_ = singles.get(self._type.with_element(I1)), self._type
-        if flags is None or type_.is_bool:
+        conditions, type_ = singles.get(self._type.with_element(I1)), self._type
+        if conditions is None or type_.is_bool:
             return
         bank = members.get(type_)
         arms = [(bank.term(n), bits == target) for n, bits in enumerate(bank.bits)] if bank else []
@@ -286,21 +306,30 @@ class Search:
             arms += [(number(type_, value), target == value) for value in values[counts > 3][:3]]
         if not arms:
             return
-        misses, holds = ~np.array([hits for _, hits in arms]), flags.bits != 0
+        misses, holds = ~np.array([hits for _, hits in arms]), conditions.bits != 0
         if_true, if_false = ~(holds @ misses.T), ~(~holds @ misses.T)
-        for line in (if_true.any(1) & if_false.any(1)).nonzero()[0][:_MAX_MATCHES]:
-            first, second = arms[if_true[line].argmax()][0], arms[if_false[line].argmax()][0]
-            yield _select(flags.term(line), first, second)
+        for row in (if_true.any(1) & if_false.any(1)).nonzero()[0][: policy.SUPEROPT_MATCHES]:
+            first, second = arms[if_true[row].argmax()][0], arms[if_false[row].argmax()][0]
+            yield _select(conditions.term(row), first, second)
 
 
-def _inverted(step: Step, left: Bank, right: Bank, target: Array) -> tuple[Array, Array]:
-    """Meet in the middle: each left operand leaves one value for the right, which is looked up."""
-    needed = signatures(INVERSES[step.op](Samples(target, step.type.bits), left.word).array)
+def _inverted(component: Component, left: Bank, right: Bank, target: Array) -> tuple[Array, Array]:
+    """Meet in the middle: each left operand needs one value on the right, which is looked up."""
+    needed = signatures(
+        INVERSES[component.op](Samples(target, component.type.bits), left.word).array
+    )
     offered = signatures(right.bits)
     order = offered.argsort(kind="stable")
     nearest = order[offered.searchsorted(needed, sorter=order) % len(order)]
-    (lines,) = (offered[nearest] == needed).nonzero()
-    return lines, nearest[lines]
+    (rows,) = (offered[nearest] == needed).nonzero()
+    return rows, nearest[rows]
+
+
+def _is_redundant(term: Expr) -> bool:
+    """Whether it only respells another term: an `fabs`, or a minimum with its operands swapped."""
+    if term.op in EXTREMES and all(arg.op == ops.MEMBER for arg in term.args):
+        return term.args[0].imm > term.args[1].imm
+    return term.op == ops.COPYSIGN and term.args[1].op == ops.CONST
 
 
 def _select(condition: Expr, a: Expr, b: Expr) -> Expr:

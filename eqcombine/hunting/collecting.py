@@ -56,16 +56,16 @@ class _Collector(Listener):
 
 def _example(legality: Legality, approval: Approval) -> Example | None:
     change = approval.change
-    old, shaped = change.compared()[0], legality.shaped(change, approval.opened)
-    query, dying = shaped.query, change.site.dying
+    old, slice_ = change.compared()[0], legality.slice_of(change, approval.opened)
+    query, dying = slice_.query, change.site.dying
     used = tuple(
         node
-        for node, values in shaped.values.items()
+        for node, values in slice_.values.items()
         if any(isinstance(v, Instruction) and v is not old and v not in dying for v in values)
     )
     dropped = [
         (node, flag)
-        for node, values in shaped.values.items()
+        for node, values in slice_.values.items()
         for value, flag in approval.dropped
         if value in values
     ]

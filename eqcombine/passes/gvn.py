@@ -20,7 +20,7 @@ from eqcombine.frontend.values import (
 )
 from eqcombine.frontend.writer import text_around_operands
 from eqcombine.passes.dce import clear_dead_blocks
-from eqcombine.passes.freezes import thaw
+from eqcombine.passes.freezes import simplify_freeze
 from eqcombine.passes.instsimplify import simplified, simplify_call
 from eqcombine.passes.phis import merge_loop_phis
 
@@ -62,7 +62,7 @@ def _number_values(editor: Editor, forwards_loads: bool) -> None:
                 editor.remove([instruction], "unobservable")
             elif (simpler := simplified(editor, instruction)) is not None:
                 editor.substitute(instruction, simpler, "fold")
-            elif instruction.op != ops.FREEZE or not thaw(editor, instruction):
+            elif instruction.op != ops.FREEZE or not simplify_freeze(editor, instruction):
                 _merge_duplicate(editor, instruction, latest)
 
 

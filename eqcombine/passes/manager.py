@@ -6,10 +6,10 @@ from functools import partial
 from eqcombine.egraph.saturation.program import Program
 from eqcombine.egraph.unit import Saturated, Unit
 from eqcombine.extract.editor import Changed, Editor
+from eqcombine.passes.aggregates import combine_aggregates
 from eqcombine.passes.gvn import simplify
-from eqcombine.passes.lane_tier import saturate_lanes
+from eqcombine.passes.lanes import saturate_lanes
 from eqcombine.passes.memory import optimize_memory
-from eqcombine.passes.moves import improve_moves
 from eqcombine.passes.peepholes import run_peepholes
 from eqcombine.passes.saturate import saturate_function
 from eqcombine.passes.windows import WindowCache, saturate_windows
@@ -28,7 +28,7 @@ def all_passes(rules: Program) -> dict[Pass, Run]:
         Pass.SIMPLIFY: partial(simplify, forwards_loads=False),
         Pass.SIMPLIFY_WITH_LOADS: partial(simplify, forwards_loads=True),
         Pass.MEMORY: optimize_memory,
-        Pass.SHUFFLES: improve_moves,
+        Pass.AGGREGATES: combine_aggregates,
         Pass.SATURATE: saturate_function,
         Pass.PEEPHOLES: run_peepholes,
         Pass.LANES: saturate_lanes,
@@ -60,9 +60,9 @@ def run_schedule(editor: Editor, passes: Mapping[Pass, Run]) -> Saturating:
 
 
 def _superoptimize(editor: Editor, changed: Changed) -> None:
-    from eqcombine.passes.discovery import Discovery
+    from eqcombine.passes.superopt.every_value import Superoptimizer
 
-    Discovery(editor, changed).run()
+    Superoptimizer(editor, changed).run()
 
 
 def _extract_by_ilp(editor: Editor, changed: Changed) -> Saturating:

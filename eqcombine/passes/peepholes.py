@@ -6,14 +6,14 @@ from eqcombine.extract.change import Change
 from eqcombine.extract.editor import Changed, Editor
 from eqcombine.extract.selection import attempt
 from eqcombine.frontend.ir import Instruction
-from eqcombine.passes.floats.exact import exactly_otherwise
-from eqcombine.passes.floats.probing import probed
-from eqcombine.passes.overflow import with_constants_joined
+from eqcombine.passes.exact_floats import simplify_exact_float
+from eqcombine.passes.shuffles import combine_shuffles
+from eqcombine.passes.superopt.float_tests import superoptimize_float_test
 
 _PEEPHOLES: list[Callable[[Editor, Instruction], Iterable[Change]]] = [
-    exactly_otherwise,
-    probed,
-    with_constants_joined,
+    combine_shuffles,
+    simplify_exact_float,
+    superoptimize_float_test,
 ]
 
 

@@ -21,7 +21,7 @@ from eqcombine.extract.legality.floats import (
 )
 from eqcombine.extract.legality.nan_bits import may_signal, shows_nan_bits
 from eqcombine.extract.legality.poison import new_poison
-from eqcombine.extract.legality.query import Shaped, cuts, without_flags
+from eqcombine.extract.legality.query import ChangeSlice, cuts, without_flags
 from eqcombine.extract.legality.registers import needs_avoided_registers
 from eqcombine.extract.legality.repairs import repairs
 from eqcombine.extract.legality.solver import Doubt, Solver, plausible
@@ -103,25 +103,25 @@ class Legality:
     def _check_slice(
         self, change: Change, opened: set[Value], may_trap: bool, saves: bool
     ) -> Approval | _Refusal:
-        shaped = self.shaped(change, opened)
-        if adds_fast_math(shaped):
+        slice_ = self.slice_of(change, opened)
+        if adds_fast_math(slice_):
             return _Refusal.NOT_SHOWN
-        droppable, has_new_poison = new_poison(shaped, change.compared()[0])
+        droppable, has_new_poison = new_poison(slice_, change.compared()[0])
         if has_new_poison and not (saves or self.solver.is_patient):
             return _Refusal.NOT_SHOWN
-        query = without_flags(shaped.query, droppable) if droppable else shaped.query
+        query = without_flags(slice_.query, droppable) if droppable else slice_.query
 
         questions = {
             Doubt.VALUE: change.conjecture,
             Doubt.POISON: has_new_poison,
-            Doubt.UNDEF: self._reads_undef_twice(change, shaped.defined),
+            Doubt.UNDEF: self._reads_undef_twice(change, slice_.defined),
             Doubt.TRAPS: may_trap,
-            Doubt.NAN_BITS: self._may_change_nan_bits(change, shaped, query),
+            Doubt.NAN_BITS: self._may_change_nan_bits(change, slice_, query),
         }
         doubts = {doubt for doubt, is_open in questions.items() if is_open}
 
         if not is_approximate(change) and not plausible(query):
-            if doubts <= {Doubt.UNDEF} and shaped.whole and not change.facts:
+            if doubts <= {Doubt.UNDEF} and slice_.whole and not change.facts:
                 self.solver.refuted.append(query)
             return _Refusal.NOT_SHOWN
         needs_proof = doubts or self.solver.proves_all
@@ -130,7 +130,7 @@ class Legality:
         dropped = [
             (value, flag)
             for node, flag in droppable
-            for value in shaped.values[node]
+            for value in slice_.values[node]
             if isinstance(value, Instruction) and flag in value.flags
         ]
         return Approval(change, dropped, opened)
@@ -138,8 +138,8 @@ class Legality:
     def _reads_undef_twice(self, change: Change, defined: Container[Value]) -> bool:
         return not self.definedness.reads_once(change.compared()[1], defined, change.leaves)
 
-    def _may_change_nan_bits(self, change: Change, shaped: Shaped, query: Query) -> bool:
-        return shows_nan_bits(query, change) or may_signal(change, shaped, self._float_classes)
+    def _may_change_nan_bits(self, change: Change, slice_: ChangeSlice, query: Query) -> bool:
+        return shows_nan_bits(query, change) or may_signal(change, slice_, self._float_classes)
 
     def _ask_solver(
         self, change: Change, query: Query, doubts: set[Doubt], saves: bool
@@ -156,10 +156,10 @@ class Legality:
 
     def still_holds(self, approval: Approval) -> bool:
         """Whether the solver proves an approved change whose terms have gained flags."""
-        return self.solver.proves_cheaply(self.shaped(approval.change, approval.opened).query)
+        return self.solver.proves_cheaply(self.slice_of(approval.change, approval.opened).query)
 
-    def shaped(self, change: Change, opened: set[Value]) -> Shaped:
-        return Shaped(change, *change.compared(), opened, self.definedness, self.numbering)
+    def slice_of(self, change: Change, opened: set[Value]) -> ChangeSlice:
+        return ChangeSlice(change, *change.compared(), opened, self.definedness, self.numbering)
 
     def _float_classes(self, value: Value) -> int:
         """The float classes that a value may be in. Nothing is known yet of a new term."""

@@ -12,7 +12,7 @@ from eqcombine.egraph.analysis.float_classes import (
 )
 from eqcombine.egraph.language.rule import APPROXIMATE
 from eqcombine.extract.change import Change
-from eqcombine.extract.legality.query import Shaped
+from eqcombine.extract.legality.query import ChangeSlice
 from eqcombine.extract.terms import kept_by, terms_in
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
@@ -73,15 +73,15 @@ def _regroups_strict_code(change: Change) -> bool:
     return False
 
 
-def adds_fast_math(shaped: Shaped) -> bool:
+def adds_fast_math(slice_: ChangeSlice) -> bool:
     """Whether the new value reads an instruction with fast-math flags that the old one did not.
     Simulation gives that instruction its strict value, and would not notice."""
-    query = shaped.query
+    query = slice_.query
     fast = [index for index, node in enumerate(query.nodes) if node.flags & LOOSE]
     if not fast:
         return False
     added = set(cone(query.nodes, query.new)) - set(cone(query.nodes, query.old))
-    reused = (each for index in fast if index in added for each in shaped.values.get(index, ()))
+    reused = (each for index in fast if index in added for each in slice_.values.get(index, ()))
     return any(isinstance(each, Instruction) for each in reused)
 
 

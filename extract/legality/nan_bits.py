@@ -7,7 +7,7 @@ from eqcombine.egraph.analysis.float_classes import (
 )
 from eqcombine.extract.change import Change
 from eqcombine.extract.legality.floats import is_arithmetic, is_finite_constant, quiets_nans
-from eqcombine.extract.legality.query import Shaped
+from eqcombine.extract.legality.query import ChangeSlice
 from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.dag import Query, cone
 from eqcombine.frontend.semantics.operations import OPERATIONS
@@ -43,17 +43,17 @@ def shows_nan_bits(query: Query, change: Change) -> bool:
     return any(query.new in computed or arm.op in OPERATIONS or arm.op == ops.PHI for arm in fixed)
 
 
-def may_signal(change: Change, shaped: Shaped, classes: Callable[[Value], int]) -> bool:
+def may_signal(change: Change, slice_: ChangeSlice, classes: Callable[[Value], int]) -> bool:
     """Whether a `minnum` or `maxnum` that outlives the change may meet a signalling NaN. It may
     then give a NaN, where the e-graph takes it to give its other operand."""
-    query = shaped.query
+    query = slice_.query
     extremes = {
         i for i, node in enumerate(query.nodes) if quiets_nans(node.op) and "nnan" not in node.flags
     }
     if not extremes or _signals_as_before(change):
         return False
     lasting = extremes.intersection(cone(query.nodes, query.new, *query.ran, *query.facts))
-    operands = (arg for node in lasting for value in shaped.values[node] for arg in value.args)
+    operands = (arg for node in lasting for value in slice_.values[node] for arg in value.args)
     return any(classes(arg) & SIGNALLING for arg in operands)
 
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 from eqcombine import policy
 from eqcombine.egraph.normalize.logic import MEANINGS, atoms_of
 from eqcombine.extract.legality.flags import implied_gep_flags
-from eqcombine.extract.legality.query import Shaped, Source
+from eqcombine.extract.legality.query import ChangeSlice, Source
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.semantics.dag import MAYBE_POISON, Node, Query, cone
@@ -22,12 +22,12 @@ _ALWAYS = (1 << (1 << _ATOMS)) - 1
 _SHIFTS = SHIFTS | {ops.USHL_SAT, ops.SSHL_SAT}
 
 
-def new_poison(shaped: Shaped, old: Value) -> tuple[list[Source], bool]:
+def new_poison(slice_: ChangeSlice, old: Value) -> tuple[list[Source], bool]:
     """The flags that reused instructions must drop, and whether new poison remains even then."""
     droppable, remains = [], False
-    for node, flag in _unjustified(shaped.query):
-        values = shaped.values.get(node, [])
-        if (node, flag) in shaped.harmless or (
+    for node, flag in _unjustified(slice_.query):
+        values = slice_.values.get(node, [])
+        if (node, flag) in slice_.harmless or (
             values and flag in implied_gep_flags(values[0], old)
         ):
             continue

@@ -4,7 +4,7 @@ import operator
 import random
 from collections.abc import Sequence
 from functools import lru_cache, reduce
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import Kind, Type
 
 SAMPLES = 256
-_STREAMS = 61
+STREAMS = 61
 
 W = TypeVar("W", bound=Word)
 
@@ -74,7 +74,7 @@ def _input(node: Node, poison: bool, hints: tuple[int, ...]) -> tuple[Cells, Wor
     (number,), known = node.imm, node.known
     cells, outside = [], None
     for lane, scalar in enumerate(node.type.cells):
-        stream = (number + 13 * lane) % _STREAMS
+        stream = (number + 13 * lane) % STREAMS
         bits = inputs(scalar, stream, known)
         if hints and scalar.bits > 1:
             bits = with_hints(bits, hints, stream)
@@ -86,6 +86,35 @@ def _input(node: Node, poison: bool, hints: tuple[int, ...]) -> tuple[Cells, Wor
     return cells, outside and ~outside
 
 
+class Latitude(NamedTuple):
+    """What LLVM leaves open in the floats that some nodes compute."""
+
+    nan_bits: bool
+    zero_sign: bool
+
+    @staticmethod
+    def of(nodes: Sequence[Node]) -> "Latitude":
+        computes = any(node.op in OPERATIONS and OPERATIONS[node.op].arithmetic for node in nodes)
+        return Latitude(computes, any("nsz" in node.flags for node in nodes))
+
+    def is_open(self, number: Word) -> Word:
+        """The samples in which a float could as well have other bits."""
+        never = number.const(0, 1)
+        nan = number.is_nan() if self.nan_bits else never
+        return nan | (number.fabs().is_zero() if self.zero_sign else never)
+
+    def differs(self, scalar: Type, old: Cell, new: Cell) -> Word:
+        """The samples in which `new` is poison, or is not a value that `old` could have."""
+        differs = old.bits.ne(new.bits)
+        if scalar.kind is Kind.FLOAT and self.nan_bits:
+            differs &= ~(old.bits.is_nan() & new.bits.is_nan())
+        if scalar.kind is Kind.FLOAT and self.zero_sign:
+            differs &= ~(old.bits | new.bits).fabs().is_zero()
+        if old.origin and new.origin and old.origin is not new.origin:
+            differs |= old.origin[0].ne(new.origin[0]) | old.origin[1].ne(new.origin[1])
+        return differs | new.poison if new.poison else differs
+
+
 def survives(query: Query, total: bool = False) -> bool:
     """Whether no sample refutes the query. This can catch a mistake, but proves nothing.
 
@@ -95,22 +124,13 @@ def survives(query: Query, total: bool = False) -> bool:
     run = Simulation(query.nodes, query.big_endian)
     if total:
         run.values = [[cell._replace(poison=None) for cell in cells] for cells in run.values]
-    any_nan = any(node.op in OPERATIONS and OPERATIONS[node.op].arithmetic for node in query.nodes)
-    any_zero = any("nsz" in node.flags for node in query.nodes)
+    latitude, type_ = Latitude.of(query.nodes), query.nodes[query.old].type
     wrong = either(*(run.traps.get(node) for node in query.runs))
-    cells = zip(
-        query.nodes[query.old].type.cells, run.values[query.old], run.values[query.new], strict=True
-    )
-    for scalar, old, new in cells:
-        differ = old.bits.ne(new.bits)
-        if scalar.kind is Kind.FLOAT and any_nan:
-            differ &= ~(old.bits.is_nan() & new.bits.is_nan())
-        if scalar.kind is Kind.FLOAT and any_zero:
-            differ &= ~(old.bits | new.bits).fabs().is_zero()
-        if old.origin and new.origin and old.origin is not new.origin:
-            differ |= old.origin[0].ne(new.origin[0]) | old.origin[1].ne(new.origin[1])
-        differ = differ | new.poison if new.poison else differ
-        wrong = either(wrong, differ & ~old.poison if old.poison else differ)
+    for scalar, old, new in zip(
+        type_.cells, run.values[query.old], run.values[query.new], strict=True
+    ):
+        differs = latitude.differs(scalar, old, new)
+        wrong = either(wrong, differs & ~old.poison if old.poison else differs)
     assert wrong
     return not np.count_nonzero(cast(Samples, wrong & run.meeting(query)).array)
 
@@ -140,7 +160,7 @@ def inputs(scalar: Type, stream: int, known: Known | None) -> Samples:
 
 @lru_cache(maxsize=64)
 def _common(scalar: Type) -> list[int]:
-    return _draws(scalar, _STREAMS)
+    return _draws(scalar, STREAMS)
 
 
 def _draws(scalar: Type, stream: int) -> list[int]:

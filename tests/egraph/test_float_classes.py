@@ -4,8 +4,7 @@ import random
 
 import pytest
 
-from eqcombine.egraph.analysis.float_classes import ROUNDINGS, class_of, transfer
-from eqcombine.egraph.analysis.probes import EXTREMES
+from eqcombine.egraph.analysis.float_classes import EXTREMES, ROUNDINGS, class_of, transfer
 from eqcombine.frontend.semantics.arrays import Samples
 from eqcombine.frontend.semantics.floats import in_class
 from eqcombine.frontend.semantics.operations import OPERATIONS

@@ -5,7 +5,7 @@ import random
 import pytest
 
 import eqcombine
-from eqcombine.egraph.analysis.probes import PREDICATES
+from eqcombine.egraph.analysis.float_classes import PREDICATES
 from eqcombine.frontend.semantics.arrays import Samples
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from tests.eqcombine.passes.snippets import checked

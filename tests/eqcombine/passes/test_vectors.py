@@ -1,4 +1,4 @@
-"""Vectors whose constants differ by lane, instructions that move cells, and freezes."""
+"""Non-splat constants, shuffles, aggregates and freezes."""
 
 import random
 
@@ -23,7 +23,7 @@ PAIR = "{ i32, ptr }"
         ("add V %x, <i8 1, i8 undef>", "add V %a, <i8 2, i8 5>", "add V %x, <i8 3, i8 6>"),
     ],
 )
-def test_uneven_constants_fold_lane_by_lane(first, second, becomes):
+def test_non_splat_constants_fold_lane_by_lane(first, second, becomes):
     text = optimized(f"{V} %x", f"%a = {first}; %r = {second}; ret V %r".replace("V", V))
     assert becomes.replace("V", V) in normalize(text)
 
@@ -33,10 +33,17 @@ def test_lanes_that_need_different_operations_stay():
     assert operations(optimized(f"{V} %x", body)) == "and add"
 
 
-def test_a_blend_by_constant_masks_is_a_shuffle():
-    body = f"%a = and {V} %x, <i8 -1, i8 0>; %b = and {V} %y, <i8 0, i8 -1>; %r = or {V} %a, %b"
-    text = optimized(f"{V} %x, {V} %y", f"{body}; ret {V} %r")
-    assert f"shufflevector {V} %x, {V} %y, <2 x i32> <i32 0, i32 3>" in text
+def test_a_fast_math_rule_applies_lane_by_lane():
+    body = "%a = fmul F V %x, <float 2.0, float 3.0>; %r = fmul F V %a, <float 5.0, float 7.0>"
+    body = f"{body}; ret V %r".replace("V", "<2 x float>")
+    assert operations(optimized("<2 x float> %x", body.replace("F", "fast"))) == "fmul"
+    assert operations(optimized("<2 x float> %x", body.replace("F", "nnan"))) == "fmul fmul"
+
+
+def test_inserts_of_one_scalar_are_a_broadcast():
+    inserts = (f"%v{n + 1} = insertelement <4 x i8> %v{n}, i8 %s, i32 {n}" for n in range(4))
+    body = "; ".join([*inserts, "ret <4 x i8> %v4"])
+    assert operations(optimized("<4 x i8> %v0, i8 %s", body)) == "insertelement shufflevector"
 
 
 def test_shuffles_of_two_sources_merge():
@@ -119,10 +126,10 @@ def some_function(source, name):
 
     for number in range(source.randint(2, 5)):
         last, other = vectors[-1], source.choice([*vectors, "poison"])
-        uneven = lanes("i8", [*range(6)] * 3 + ["poison"])
+        non_splat = lanes("i8", [*range(6)] * 3 + ["poison"])
         op = source.choice(["add", "add nsw", "and", "or", "xor", "shl", "shl nuw", "lshr"])
         steps = [
-            *[f"{op} {wide} {last}, {uneven}"] * 3,
+            *[f"{op} {wide} {last}, {non_splat}"] * 3,
             f"shufflevector {wide} {last}, {wide} {other}, <4 x i32> {lanes('i32', range(8))}",
             f"insertelement {wide} {last}, i8 %s, i32 {source.randrange(4)}",
         ]

@@ -1,4 +1,4 @@
-"""Discovery on its own, with no rule that could reach the answer first."""
+"""The superoptimizer on its own, with no rule that could reach the answer first."""
 
 import re
 
@@ -9,7 +9,7 @@ from eqcombine.frontend.llvm import normalize
 from eqcombine.frontend.writer import write_function
 from eqcombine.options import Options
 from eqcombine.outcome import Task
-from eqcombine.passes.discovery import Discovery
+from eqcombine.passes.superopt.every_value import Superoptimizer
 from tests.ir import (
     module_of,
 )
@@ -19,7 +19,7 @@ def discovered(signature, body):
     """The instructions that are left, without their names."""
     module = module_of(f"declare void @use(...)\ndefine {signature} {{\n{body}\n}}")
     editor = Editor(Task(module.functions[0], module.context), Options(effort="max"))
-    Discovery(editor, None).run()
+    Superoptimizer(editor, None).run()
     assert not editor.solver.refuted
     text = normalize(module.text([write_function(editor.function)]))
     return re.findall(r"^  (?:%\S+ = )?(.*)", text, re.MULTILINE)
@@ -67,7 +67,7 @@ def test_a_branch_condition_holds_below_it_and_not_beside_it():
     assert left[-2:] == ["ret i1 true", "ret i1 false"]
 
 
-def test_a_window_spans_phis():
+def test_a_slice_spans_phis():
     left = discovered(
         "i32 @f(i1 %c, i32 noundef %x, i32 noundef %y)",
         """br i1 %c, label %a, label %b
@@ -79,13 +79,9 @@ def test_a_window_spans_phis():
     assert "add i32 %p, 1" in left
 
 
-def test_floats_and_lanes_are_searched_too():
+def test_floats_are_searched_too():
     floats = "%s = fmul float %v, 250.0  %r = fcmp ogt float %s, 0.0  ret i1 %r"
     assert len(discovered("i1 @f(float noundef %v)", floats)) == 2
-    lanes = """%s = shufflevector <2 x i8> %u, <2 x i8> %v, <2 x i32> <i32 3, i32 0>
-               %r = extractelement <2 x i8> %s, i64 0  ret i8 %r"""
-    left = discovered("i8 @f(<2 x i8> %u, <2 x i8> %v)", lanes)
-    assert left[0] == "extractelement <2 x i8> %v, i64 1"
 
 
 def test_a_match_on_every_sample_is_not_believed_without_proof():

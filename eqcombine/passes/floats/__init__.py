@@ -1,1 +1,0 @@
-"""Sources of changes to float code that rules cannot express."""

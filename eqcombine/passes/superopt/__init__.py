@@ -1,0 +1,1 @@
+"""The passes that put slices of a function to the superoptimizer of `egraph/superopt/`."""
