@@ -1,11 +1,10 @@
-"""LLVM's own passes and code generator, which we measure ourselves against.
+"""LLVM's own passes, which we measure ourselves against.
 
 LLVM may abort or never return, so call these functions only in a worker, as a `Runner` does with
 resources that are `apart`. A hang kills the worker, and `is_hang` recognizes the reason that is
 then given.
 """
 
-import re
 import signal
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,10 +15,10 @@ from functools import cache
 from llvmlite import binding
 
 from eqcombine.frontend.llvm import parse
-from eqcombine.frontend.module import Module, count_instructions, function_symbol
+from eqcombine.frontend.module import Module, count_instructions
 from eqcombine.running.resources import Resources
 
-_DEFAULT_TRIPLE = "x86_64-unknown-linux-gnu"
+DEFAULT_TRIPLE = "x86_64-unknown-linux-gnu"
 """For modules that name no target, so that results do not depend on the machine."""
 
 INSTCOMBINE_PASSES = ("instruction_combine",)
@@ -28,13 +27,6 @@ INSTCOMBINE_PASSES = ("instruction_combine",)
 _PASS_SECONDS = 2
 _O2_SECONDS = 10
 _INSTRUCTIONS_PER_LIMIT = 2000
-_SECTION_PLACE = re.compile(
-    r'"[^"]*"|[()]| section "[^"]*"'
-    r"|(?= (?:partition|comdat|align|gc|prefix|prologue|personality)\b| [!{])"
-)
-# Mach-O needs this form, and the other formats take any name.
-_SECTION = ' section "__TEXT,f{},regular,pure_instructions"'
-_SECTION_NUMBER = re.compile(rb"(?:__TEXT,)?f(\d+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,19 +86,6 @@ def o2(module: str) -> str:
         return str(parsed)
 
 
-def text_bytes(module: Module) -> list[int]:
-    """The machine code of each definition at `llc -O2`, without the padding between them."""
-    placed = [_in_section(text, place) for place, text in enumerate(module.functions)]
-    with parse(module.text(placed)) as parsed:
-        code = _machine(parsed.triple).emit_object(parsed)
-    sizes = [0] * len(placed)
-    with binding.ObjectFileRef.from_data(code) as file:
-        for section in file.sections():
-            if number := _SECTION_NUMBER.match(section.name() or b""):
-                sizes[int(number[1])] += section.size()
-    return sizes
-
-
 def is_hang(reason: str) -> bool:
     """Whether a worker that died for this reason had used up its CPU time."""
     return str(signal.strsignal(signal.SIGPROF)) in reason
@@ -123,16 +102,6 @@ def _cpu_limit(seconds: float, code: str) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_PROF, 0)
 
 
-def _in_section(definition: str, number: int) -> str:
-    """The section goes after the parameters and attributes, in place of any other."""
-    depth = 0
-    for match in _SECTION_PLACE.finditer(definition, function_symbol(definition)[1]):
-        depth += (match[0] == "(") - (match[0] == ")")
-        if not depth and not match[0].startswith(('"', ")")):
-            break
-    return definition[: match.start()] + _SECTION.format(number) + definition[match.end() :]
-
-
 def _pass_builder(module: binding.ModuleRef) -> binding.PassBuilder:
     tuning = binding.create_pipeline_tuning_options(speed_level=2)
     return binding.create_pass_builder(_machine(module.triple), tuning)
@@ -141,8 +110,6 @@ def _pass_builder(module: binding.ModuleRef) -> binding.PassBuilder:
 @cache
 def _machine(triple: str) -> binding.TargetMachine:
     binding.initialize_all_targets()
-    binding.initialize_all_asmprinters()
-    binding.initialize_native_asmparser()
     named = triple and not triple.startswith("unknown")
-    target = binding.Target.from_triple(triple if named else _DEFAULT_TRIPLE)
+    target = binding.Target.from_triple(triple if named else DEFAULT_TRIPLE)
     return target.create_target_machine(opt=2, codemodel="default")

@@ -1,4 +1,4 @@
-"""`eqcombine compare`: the e-graph, our worklist combiner and LLVM's InstCombine, side by side."""
+"""`eqcombine compare`: the e-graph, our worklist combiner and LLVM's passes, side by side."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -29,7 +29,13 @@ def run(arguments: Namespace) -> int:
     check_reports([arguments.json, arguments.html], [*paths, *arguments.rules])
     options, resources = shared.read_options(arguments), shared.read_resources(arguments)
     comparison = compare_sources(
-        paths, options, resources, arguments.passes, not arguments.no_sizes, shows_progress=True
+        paths,
+        options,
+        resources,
+        arguments.passes,
+        sizes=not arguments.no_sizes,
+        assembly=bool(arguments.html),
+        shows_progress=True,
     )
     errors = [file.error for file in comparison.files if file.error]
     for error in errors:

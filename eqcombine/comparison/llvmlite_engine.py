@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from eqcombine.frontend.module import Module, function_name
-from eqcombine.rivals import Request, is_hang, run_passes, set_switch, text_bytes
+from eqcombine.rivals import Request, is_hang, run_passes, set_switch
 from eqcombine.running.pool import Crash, Work
 from eqcombine.running.runner import Runner
 from eqcombine.running.worker import Worker
@@ -93,18 +93,3 @@ def _run_here(requests: Sequence[Request], pipeline: Pipeline) -> list[_Optimize
     for switch in pipeline.switches:
         set_switch(switch)
     return [run_passes(each.text, each.places, pipeline.passes) for each in requests]
-
-
-def code_sizes(modules: Sequence[Module], runner: Runner) -> list[dict[str, int]]:
-    """The bytes of each function. Nothing for a module that the code generator cannot compile."""
-    requests = [Request.of(module) for module in modules]
-    distinct = list(dict.fromkeys(requests))
-    results = dict(zip(distinct, runner.map(_code_sizes, distinct, ALONE), strict=True))
-    return [{} if isinstance(sizes := results[each], Crash) else sizes for each in requests]
-
-
-def _code_sizes(requests: Sequence[Request]) -> list[dict[str, int]]:
-    return [
-        dict(zip(map(function_name, module.functions), text_bytes(module), strict=True))
-        for module in (Module(each.text) for each in requests)
-    ]

@@ -1,12 +1,16 @@
 """The figures of one function under every engine, all taken in the same way from the text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from eqcombine.comparison.results import Measure
+from eqcombine.extract.measure.codegen import Compile
 from eqcombine.frontend.module import count_instructions
+from eqcombine.limits import exceeded_limit
+from eqcombine.machine_code import MachineCode, machine_code
 from eqcombine.options import Options
 from eqcombine.outcome import Task
+from eqcombine.running.code_generator import CodeGenerator
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,14 +29,42 @@ class Versions:
         return [Measure(count_instructions(text), 0.0) for text in texts]
 
 
-def measure_all(group: Sequence[Versions], options: Options) -> list[list[Measure]]:
-    return [_measure(versions.tasks, options) for versions in group]
+def measure_all(group: Sequence[Versions], options: Options, assembly: bool) -> list[list[Measure]]:
+    """Only tasks that have a `machine` are compiled."""
+    with CodeGenerator() as generator:
+        return [
+            [
+                replace(measure, text_bytes=code.code_size, assembly=code.assembly)
+                if code
+                else measure
+                for measure, code in zip(
+                    _priced(each, options),
+                    _compiled(each, generator.compile, assembly),
+                    strict=True,
+                )
+            ]
+            for each in group
+        ]
 
 
-def _measure(tasks: Sequence[Task | None], options: Options) -> list[Measure]:
+def _compiled(versions: Versions, compile: Compile, assembly: bool) -> list[MachineCode | None]:
+    distinct = {task.text: task for task in versions.tasks if task}
+    found = {
+        text: machine_code(text, task.context, task.machine, compile, assembly)
+        for text, task in distinct.items()
+        if task.machine
+    }
+    deleted = MachineCode(0, 0, "") if any(found.values()) else None
+    return [found.get(task.text) if task else deleted for task in versions.tasks]
+
+
+def _priced(versions: Versions, options: Options) -> list[Measure]:
     from eqcombine.comparison.weights import weight_faults
     from eqcombine.extract.editor import Editor
 
+    tasks = versions.tasks
+    if exceeded_limit(next(filter(None, tasks))):
+        return versions.counted()
     original = tasks[0]
     before = Editor(original, options) if original and "!prof" in original.text else None
     found = {"": Measure(0, 0.0)}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from eqcombine.comparison.full_pipeline import full_outputs
-from eqcombine.comparison.llvmlite_engine import Output, Pipeline, code_sizes, llvmlite_outputs
+from eqcombine.comparison.llvmlite_engine import Output, Pipeline, llvmlite_outputs
 from eqcombine.comparison.measuring import Versions, measure_all
 from eqcombine.comparison.opt_engine import find_opt, opt_outputs
 from eqcombine.comparison.report import Comparison
@@ -23,7 +23,7 @@ from eqcombine.comparison.results import (
 from eqcombine.driver import Driver, Settings
 from eqcombine.errors import InputError
 from eqcombine.frontend.module import Module, function_name
-from eqcombine.limits import exceeded_limit
+from eqcombine.machine_code import machine_of
 from eqcombine.modules import Llvm, Source, load
 from eqcombine.options import Engine, Options
 from eqcombine.outcome import CYCLE, Task
@@ -43,6 +43,7 @@ def compare_sources(
     resources: Resources,
     passes: Sequence[str] = (),
     sizes: bool = True,
+    assembly: bool = True,
     shows_progress: bool = False,
 ) -> Comparison:
     """A source that cannot be read gets an `error`, and does not stop the others."""
@@ -59,7 +60,7 @@ def compare_sources(
         for each in passes:
             by_engine[f"opt:{each}"] = opt_outputs(modules, program, each, runner, llvm)
         by_module = [{e: by_engine[e][n] for e in by_engine} for n in range(len(modules))]
-        measured = iter(_measured(by_module, options, runner, sizes))
+        measured = _measured(by_module, options, runner, sizes, assembly)
         files = [file if file.error else replace(file, functions=next(measured)) for file in files]
     return Comparison(options, list(by_engine), files, notes)
 
@@ -96,53 +97,46 @@ def _ours(
 
 
 def _measured(
-    by_module: Sequence[Outputs], options: Options, runner: Runner, sizes: bool
-) -> list[list[FunctionComparison]]:
-    modules = [output.module for outputs in by_module for output in outputs.values()]
-    all_bytes = iter(code_sizes(modules, runner) if sizes else [{} for _ in modules])
-    work = partial(measure_all, options=options)
-    return [
-        list(_functions(outputs, versions, iter(results), [next(all_bytes) for _ in outputs]))
-        for (outputs, versions), results in runner.stream(work, map(_job, by_module))
-    ]
+    by_module: Sequence[Outputs], options: Options, runner: Runner, sizes: bool, assembly: bool
+) -> Iterator[list[FunctionComparison]]:
+    work = partial(measure_all, options=options, assembly=assembly)
+    jobs = (_job(outputs, sizes) for outputs in by_module)
+    for (outputs, versions), results in runner.stream(work, jobs):
+        yield [
+            _function(name, outputs, each, each.counted() if isinstance(result, Crash) else result)
+            for (name, each), result in zip(versions.items(), results, strict=True)
+        ]
 
 
-def _functions(
-    outputs: Outputs,
-    versions: dict[str, Versions],
-    priced: Iterator[list[Measure] | Crash],
-    file_bytes: Sequence[dict[str, int]],
-) -> Iterator[FunctionComparison]:
-    """Join what the workers measured to what the engines and the code generator told us."""
-    for name, each in versions.items():
-        result = next(priced) if _is_priceable(each) else None
-        bare = result if isinstance(result, list) else each.counted()
-        measures = {
-            engine: replace(
-                measure,
-                text_bytes=code_bytes.get(name, 0) if code_bytes else None,
-                cpu_seconds=round(output.seconds.get(name, 0.0), 6),
-                problem=output.problems.get(name, ""),
-                code=task.text if task else "",
-                definitions=task.context.definitions if task else {},
-            )
-            for (engine, output), measure, code_bytes, task in zip(
-                outputs.items(), bare, file_bytes, each.tasks, strict=True
-            )
-        }
-        yield FunctionComparison(name, measures)
+def _function(
+    name: str, outputs: Outputs, versions: Versions, measured: Sequence[Measure]
+) -> FunctionComparison:
+    """Join what a worker measured to what the engines told us."""
+    measures = {
+        engine: replace(
+            measure,
+            cpu_seconds=round(output.seconds.get(name, 0.0), 6),
+            problem=output.problems.get(name, ""),
+            code=task.text if task else "",
+            definitions=task.context.definitions if task else {},
+        )
+        for (engine, output), measure, task in zip(
+            outputs.items(), measured, versions.tasks, strict=True
+        )
+    }
+    return FunctionComparison(name, measures)
 
 
-def _job(outputs: Outputs) -> Job[tuple[Outputs, dict[str, Versions]], Versions]:
+def _job(outputs: Outputs, sizes: bool) -> Job[tuple[Outputs, dict[str, Versions]], Versions]:
     """A pipeline may delete functions, or add some."""
+    machine = machine_of(outputs[INPUT].module) if sizes else None
     by_engine = [
-        {function_name(text): Task(text, module.context_of(text)) for text in module.functions}
+        {
+            function_name(text): Task(text, module.context_of(text), machine=machine)
+            for text in module.functions
+        }
         for module in (output.module for output in outputs.values())
     ]
     names = dict.fromkeys(name for tasks in by_engine for name in tasks)
     versions = {name: Versions([tasks.get(name) for tasks in by_engine]) for name in names}
-    return Job((outputs, versions), list(filter(_is_priceable, versions.values())))
-
-
-def _is_priceable(versions: Versions) -> bool:
-    return not exceeded_limit(next(filter(None, versions.tasks)))
+    return Job((outputs, versions), list(versions.values()))

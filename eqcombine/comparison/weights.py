@@ -1,7 +1,7 @@
 """Which branch weights of a function an optimizer lost or changed."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Container, Hashable, Iterator
 from fractions import Fraction
 
 from eqcombine.extract.conditions import Conditions
@@ -12,6 +12,8 @@ from eqcombine.frontend.attributes import branch_weights
 from eqcombine.frontend.ir import Block, Function, Instruction, Local
 
 _TOLERANCE = Fraction(1, 100)
+_BRANCHES = (ops.BR, ops.SWITCH)
+_DECISIONS = (*_BRANCHES, ops.SELECT)
 
 
 def weight_faults(before: Flow, after: Function) -> tuple[int, int]:
@@ -21,8 +23,11 @@ def weight_faults(before: Flow, after: Function) -> tuple[int, int]:
 
 
 def _of_branches(before: Function, after: Function) -> Iterator[str]:
-    """Blocks are matched by their places, which no longer works if the edges have changed."""
+    """Blocks are matched by their places. If the edges have changed, all that we can tell is that
+    more branches lack weights than branches and selects did before."""
     if _edges(before) != _edges(after):
+        if any(_shares(block, before) for block in before.blocks):
+            yield from ["lost"] * (_unweighted(after, _BRANCHES) - _unweighted(before, _DECISIONS))
         return
     for old, new in zip(before.blocks, after.blocks, strict=True):
         if was := _shares(old, before):
@@ -31,6 +36,11 @@ def _of_branches(before: Function, after: Function) -> Iterator[str]:
                 yield "lost"
             elif any(abs(a - b) > _TOLERANCE for a, b in zip(was, now, strict=True)):
                 yield "changed"
+
+
+def _unweighted(function: Function, opcodes: Container[str]) -> int:
+    decisions = (each for each in function.instructions() if each.op in opcodes and each.args)
+    return sum("prof" not in each.metadata for each in decisions)
 
 
 def _edges(function: Function) -> list[set[int]]:

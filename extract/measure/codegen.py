@@ -33,6 +33,8 @@ class Request(NamedTuple):
     target: Target
     listed: bool = False
     """Whether to list the instructions of the module's one function, which takes longer."""
+    assembly: bool = False
+    """Whether to write the assembly too, which takes a second compile."""
 
 
 class Compiled(NamedTuple):
@@ -42,6 +44,9 @@ class Compiled(NamedTuple):
     """Of those bytes."""
     listing: str
     """The final machine instructions and the odds of each edge, as LLVM prints them."""
+    code_size: int = 0
+    """The part of `size` that is not constants."""
+    assembly: str = ""
 
 
 class UncompilableError(Exception):
@@ -62,13 +67,18 @@ def compile_module(request: Request) -> Compiled:
             code, listing = _emit_listed(module, machine)
         else:
             code, listing = machine.emit_object(module), ""
-    size = checksum = 0
+    size = code_size = checksum = 0
     with binding.ObjectFileRef.from_data(code) as file:
         for section in file.sections():
             if section.is_text() or _CONSTANTS.match(section.name() or b""):
                 size += section.size()
+                code_size += section.size() * section.is_text()
                 checksum = crc32(section.data(), checksum)
-    return Compiled(size, checksum, listing)
+    assembly = ""
+    if request.assembly:  # The code generator changes the module that it is given.
+        with binding.parse_assembly(request.module, binding.create_context()) as module:
+            assembly = machine.emit_assembly(module)
+    return Compiled(size, checksum, listing, code_size, assembly)
 
 
 def _emit_listed(module: "ModuleRef", machine: "TargetMachine") -> tuple[bytes, str]:

@@ -1,4 +1,4 @@
-from eqcombine.rivals import instcombine, o2, text_bytes
+from eqcombine.rivals import instcombine, o2
 from eqcombine.running.worker import Worker
 from tests.ir import module_of
 
@@ -14,11 +14,10 @@ define linkonce_odr void @c() nounwind comdat personality ptr null !kind !{} { r
 """
 
 
-def test_llvm_runs_in_a_worker_and_each_function_gets_its_own_size():
+def test_llvm_runs_in_a_worker():
     module, worker = module_of(MODULE), Worker()
     text = module.text(module.functions)
     try:
-        assert worker.call(text_bytes, module) == [1, 3, 1]
         assert "ret i32 %x" in worker.call(instcombine, text)
         assert "odd (name)" not in worker.call(o2, text)
     finally:

@@ -39,6 +39,16 @@ def test_the_command_writes_a_table_json_and_a_page_despite_a_bad_file(tmp_path,
     assert "two_users" in page.read_text()
 
 
+@pytest.mark.parametrize(
+    ("triple", "returns"), [("", "retq"), ("aarch64-linux-gnu", "ret"), ("wasm32", "end_function")]
+)
+def test_each_version_has_its_assembly_for_the_target_of_the_module(triple, returns):
+    [function] = eqcombine.compare(f'target triple = "{triple}"\n{CANCELS}', jobs=1).functions
+    for measure in function.measures.values():
+        first, *_, last = measure.assembly.split()
+        assert (first, last) == ("cancels:", returns) and measure.text_bytes
+
+
 def test_a_report_may_not_replace_an_input(capfd):
     path = str(EXAMPLES / "cycle.ll")
     assert cli.main(["compare", path, "--json", path]) == 2
@@ -122,6 +132,11 @@ BRANCH = "br i1 %p, label %{}, label %{}{}\n a: ret i8 %x\n b: ret i8 %y"
         (BRANCH.format("a", "b", weights(1, 9)), BRANCH.format("b", "a", weights(18, 2)), (0, 0)),
         (BRANCH.format("a", "b", weights(1, 9)), BRANCH.format("b", "a", weights(1, 9)), (0, 1)),
         (BRANCH.format("a", "b", weights(1, 9)), BRANCH.format("a", "b", ""), (1, 0)),
+        (
+            BRANCH.format("a", "b", weights(1, 9)),
+            "br label %c\n c: " + BRANCH.format(*"ab", ""),
+            (1, 0),
+        ),
     ],
 )
 def test_weights_are_held_to_the_odds_of_the_input(before, after, lost_and_changed):

@@ -1,6 +1,5 @@
 """Random programs whose pointers really do overlap compute the same without their spare loads."""
 
-
 import pytest
 
 from eqcombine.frontend.analysis.flow import Flow
