@@ -15,7 +15,7 @@ Class = Hashable
 
 @dataclass(slots=True, eq=False)
 class Unit:
-    """What goes into one e-graph: the values of a function, or one window."""
+    """A unit of saturation is what goes into one e-graph: a function's values, or one window."""
 
     dag: Canonical
     loaded: list[int]
@@ -48,7 +48,7 @@ class Saturated:
     """For a class, those that one-way rules offer in its place."""
     fired: dict[Class, list[str]] = field(default_factory=dict)
     """The rules that matched at each class."""
-    hinted: dict[Class, list[str]] = field(default_factory=dict)
+    normalized: dict[Class, list[str]] = field(default_factory=dict)
     """The normal forms that added to each class."""
     size: int = 0
     pointer_bits: int = 0

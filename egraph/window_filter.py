@@ -97,8 +97,11 @@ class WindowFilter:
         return is_computed and any(self._needs(node, self._kinds))
 
     def _uses_inequalities(self, node: int) -> bool:
-        is_listed = self._dag.nodes[node].op in _NORMAL_FORMS_NEED
-        return is_listed or self._uses_compares(node) or any(self._needs(node, _ONLY_SIGN))
+        """Sums and addresses seldom do. A product may, if a factor turns out to be constant."""
+        op, _, args = self._dag.nodes[node][:3]
+        if op in _NORMAL_FORMS_NEED or (op == ops.MUL and args[1] not in self._dag.values):
+            return True
+        return self._uses_compares(node) or any(self._needs(node, _ONLY_SIGN))
 
     def _nearby(self) -> Iterator[int]:
         """The nodes a few levels under the roots that some fact mentions."""

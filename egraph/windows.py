@@ -48,7 +48,7 @@ class Window:
     facts: list[Fact]
     leaves: set[int]
     """The nodes of the function that it takes as variables."""
-    hopeful: bool
+    conjectural: bool
     """Whether it assumes flags that need not hold, so that what it finds must be proved."""
 
 
@@ -57,91 +57,77 @@ def open_window(
     facts: Facts,
     scope: Scope | None,
     since: int = -1,
-    hopeful: bool = False,
+    conjectural: bool = False,
 ) -> Window | None:
     """The window on some roots, or None if no fact within `scope` could matter there.
 
     A flag is a fact if breaking it would make the first root poison. With `since`, only facts
-    learnt from that time on are a reason for a window. With `hopeful`, the flags in the arms of
+    learnt from that time on are a reason for a window. With `conjectural`, the flags in the arms of
     selects are taken as facts too.
     """
     numbering, dag = facts.numbering, facts.numbering.dag
     window_filter = scope and WindowFilter(roots, facts, scope, since)
-    if window_filter and not (hopeful or window_filter.is_possible()):
+    if window_filter and not (conjectural or window_filter.is_possible()):
         return None
-    inner, leaves = _reach(roots, hopeful)
-    tops = [(root, numbering.node(root)) for root in roots]
+    inner, leaves = _reach(roots, conjectural)
+    numbered = [(root, numbering.node(root)) for root in roots]
     cut = {numbering.node(leaf) for leaf in leaves} - {numbering.node(value) for value in inner}
-    held: Contents = {}
-    for _, node in tops:
-        _hold(dag, node, cut, policy.WINDOW_NODE_DEPTH, held)
-    flags = _flag_facts(inner, facts)
-    related = _known_compares(held, facts)
-    if window_filter and not window_filter.is_likely(held, flags, related):
+    contents: Contents = {}
+    for _, node in numbered:
+        _include(dag, node, cut, policy.WINDOW_NODE_DEPTH, contents)
+    flags, compares = _flag_facts(inner, facts), _known_compares(contents, facts)
+    if window_filter and not window_filter.is_likely(contents, flags, compares):
         return None
-    for node in related:
-        _hold(dag, node, set(), policy.WINDOW_COMPARE_DEPTH, held)
-    places = {node: place for place, node in enumerate(held)}
-    nodes: list[Node] = []
-    known = []
-    for node, is_open in held.items():
-        op, type_, args, imm, fast_math, _ = dag.nodes[node]
-        if is_open:
-            unique = (len(nodes),) if fast_math else imm
-            nodes.append(Node(op, type_, tuple([places[arg] for arg in args]), unique, fast_math))
-        else:
-            everywhere = dag.known[node] if analysed(type_) else None
-            nodes.append(Node(ops.VAR, type_, (), (len(nodes),), known=everywhere))
-        if node in facts.known:
-            known.append((places[node], facts.known[node]))
+    for node in compares:
+        _include(dag, node, set(), policy.WINDOW_COMPARE_DEPTH, contents)
+    places = {node: place for place, node in enumerate(contents)}
     shape = Shape(
-        tuple(nodes), tuple(known), tuple((places[r], f) for r, f in flags.items() if held.get(r))
+        tuple(_copy(dag, node, is_inner, places) for node, is_inner in contents.items()),
+        tuple((places[node], facts.known[node]) for node in contents if node in facts.known),
+        tuple((places[node], held) for node, held in flags.items() if contents.get(node)),
     )
-    used = [
-        fact
-        for node in held
-        if node in facts.known
-        for _, fact in facts.origins[node][-policy.WINDOW_FACTS_PER_NODE :]
-    ]
-    return Window(
-        shape,
-        places,
-        tops,
-        inner,
-        list(dict.fromkeys(used)),
-        {r for r, is_open in held.items() if not is_open},
-        hopeful,
-    )
+    origins = (facts.origins.get(node, ())[-policy.WINDOW_FACTS_PER_NODE :] for node in contents)
+    used = list(dict.fromkeys(fact for latest in origins for _, fact in latest))
+    variables = {node for node, is_inner in contents.items() if not is_inner}
+    return Window(shape, places, numbered, inner, used, variables, conjectural)
 
 
-def _reach(roots: Sequence[Value], hopeful: bool) -> tuple[dict[Value, Flags], list[Value]]:
-    """The instructions near the roots, breadth first, and the operands at which they stop."""
+def _copy(dag: Canonical, node: int, is_inner: bool, places: dict[int, int]) -> Node:
+    """A node of a window's shape. Its place keeps a variable or a fast-math operation distinct."""
+    op, type_, args, imm, fast_math, _ = dag.nodes[node]
+    if not is_inner:
+        everywhere = dag.known[node] if analysed(type_) else None
+        return Node(ops.VAR, type_, (), (places[node],), known=everywhere)
+    operands = tuple([places[arg] for arg in args])
+    return Node(op, type_, operands, (places[node],) if fast_math else imm, fast_math)
+
+
+def _reach(roots: Sequence[Value], conjectural: bool) -> tuple[dict[Value, Flags], list[Value]]:
+    """The instructions near the roots, breadth first, and the operands at which they stop.
+
+    An instruction comes with its flags only if its poison would reach the first root.
+    """
     inner: dict[Value, Flags] = {}
     leaves = []
     pending = [(root, policy.WINDOW_DEPTH, index == 0) for index, root in enumerate(roots)]
-    for value, depth, spreads in pending:
-        operation = OPERATIONS.get(value.op)
-        if (
-            operation is None
-            or not depth
-            or len(inner) >= policy.WINDOW_INSTRUCTIONS
-            or not _is_lane_wise(value)
-        ):
+    for value, depth, poisons_root in pending:
+        if not (depth and len(inner) < policy.WINDOW_INSTRUCTIONS and _is_lane_wise(value)):
             leaves.append(value)
-        elif value not in inner or (spreads and not inner[value]):
-            partial = value.op in _PARTIAL and value.args[-1].op != ops.CONST
-            inner[value] = (
-                (value.flags | {DEFINED} if partial else value.flags) if spreads else NO_FLAGS
-            )
-            spreads = spreads and not (value.flags & LOOSE and depth < policy.WINDOW_DEPTH)
+        elif value not in inner or (poisons_root and not inner[value]):
+            is_partial = value.op in _PARTIAL and value.args[-1].op != ops.CONST
+            flags = value.flags | {DEFINED} if is_partial else value.flags
+            inner[value] = flags if poisons_root else NO_FLAGS
+            is_opaque = bool(value.flags & LOOSE) and depth < policy.WINDOW_DEPTH
+            below = depth if value.op in _RESIZES else depth - 1
             for index, arg in enumerate(value.args):
-                is_strict = hopeful or value.op != ops.SELECT or not index
-                pending.append((arg, depth - (value.op not in _RESIZES), spreads and is_strict))
+                is_strict = conjectural or value.op != ops.SELECT or not index
+                pending.append((arg, below, poisons_root and is_strict and not is_opaque))
     return inner, leaves
 
 
 def _is_lane_wise(value: Value) -> bool:
-    operation = OPERATIONS[value.op]
+    if (operation := OPERATIONS.get(value.op)) is None:
+        return False
     if value.op == ops.EXTRACTVALUE:
         return value.args[0].op in OPERATIONS and bool(OPERATIONS[value.args[0].op].fields)
     if value.op == ops.BITCAST:
@@ -149,14 +135,14 @@ def _is_lane_wise(value: Value) -> bool:
     return bool(operation.signature or operation.fields) or value.op == ops.GEP
 
 
-def _hold(dag: Canonical, node: int, cut: set[int], depth: int, held: Contents) -> None:
-    """Put a node into `held` after its operands, or as a variable if it is in `cut` or too deep."""
-    if node not in held:
+def _include(dag: Canonical, node: int, cut: set[int], depth: int, contents: Contents) -> None:
+    """Add a node after its operands, or as a variable if it is in `cut` or too deep."""
+    if node not in contents:
         op, _, args = dag.nodes[node][:3]
-        is_open = bool(depth) and node not in cut and dag.is_operation(node)
-        for arg in args if is_open else ():
-            _hold(dag, arg, cut, depth - 1, held)
-        held[node] = is_open or op == ops.CONST
+        is_inner = bool(depth) and node not in cut and dag.is_operation(node)
+        for arg in args if is_inner else ():
+            _include(dag, arg, cut, depth - 1, contents)
+        contents[node] = is_inner or op == ops.CONST
 
 
 def _known_compares(contents: Contents, facts: Facts) -> list[int]:

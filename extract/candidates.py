@@ -24,7 +24,7 @@ def candidates(
         if site.gains(plan.value):
             classes = [*graph.refinements(cls), *map(extractor.classes.get, terms_in(plan.value))]
             rules = {
-                n for c in classes for n in (*graph.fired.get(c, ()), *graph.hinted.get(c, ()))
+                n for c in classes for n in (*graph.fired.get(c, ()), *graph.normalized.get(c, ()))
             }
             others = [(other.value, other.score) for other in plans if other is not plan]
             yield Change(site, plan.value, sorted(rules) or ["analysis"], runners_up=others)

@@ -78,7 +78,7 @@ class Editor:
     def record(self, graph: Saturated) -> None:
         """Put an e-graph's firings, and the budget that stopped it, into the report."""
         report = self.report
-        for names in (*graph.fired.values(), *graph.hinted.values()):
+        for names in (*graph.fired.values(), *graph.normalized.values()):
             for name in names:
                 report.rules[name] = report.rules.get(name, 0) + 1
         if graph.stopped_by:

@@ -59,10 +59,13 @@ def equal_decisions(dag: Canonical, nodes: list[int]) -> Iterator[tuple[int, int
                 facts.append(node)
             elif len(variables) < sum(len(part.variables) for part in parts):
                 repeating.add(node)
+            if any(dag.nodes[arg].op in _THREE_WAY for arg in dag.nodes[node].args):
+                repeating.add(node)  # A three-way compare reads its operands twice.
     latest = facts[-policy.DECISION_FACTS :]
     for node, (variables, _) in extents.items():
-        related = [fact for fact in latest if len(extents[fact].variables & variables) > 1]
-        if (related or node in repeating) and node not in facts:
+        usable = [] if node in facts else latest
+        related = [fact for fact in usable if len(extents[fact].variables & variables) > 1]
+        if related or node in repeating:
             decision = _Decision(dag, node, extents)
             given = tuple((decision.add(fact), bool(dag.known[fact].value)) for fact in related)
             for tree in _smaller(tuple(decision.copy.nodes), decision.root, given):

@@ -178,7 +178,10 @@ class _Predicates:
             return {}
         a, b = args
         if _is_truth(known[a]) and _is_truth(known[b]) and known[a].umax == known[b].umax:
-            sets = self._logic(op, self._nonzero(a, depth), self._nonzero(b, depth))
+            first, second = self._nonzero(a, depth), self._nonzero(b, depth)
+            sets = self._logic(op, first, second)
+            if sets == {} and known[node].width > 1:
+                sets = self._narrow_logic(op, first, second)
         else:
             sets = self._same_bits(a, b, depth) if op == ops.EQ else {}
         return _negated(sets) if values.has(0) else sets
@@ -190,6 +193,18 @@ class _Predicates:
             return self._either(a, b)
         same = self._either(self._both(a, b), self._both(_negated(a), _negated(b)))
         return same if op == ops.EQ else _negated(same)
+
+    def _narrow_logic(self, op: Opcode, *operands: Condition) -> Condition:
+        """Logic on extended truth values, as a test of the same logic on the truth values."""
+        dag, truths = self.dag, []
+        for each in operands:
+            tests = {} if isinstance(each, bool) else each
+            node = next((node for node in tests if dag.nodes[node].type.is_bool), None)
+            if node is None:
+                return {}
+            type_ = dag.nodes[node].type
+            truths.append(node if tests[node].has(1) else dag.node(ops.NOT, type_, node))
+        return {dag.node(op, type_, *truths): _TRUE}
 
     def _chosen(self, args: tuple[int, ...], values: ValueSet, depth: int) -> Condition:
         condition = self.condition(args[0], _TRUE, depth)

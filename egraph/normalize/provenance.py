@@ -5,7 +5,7 @@ from functools import reduce
 
 from eqcombine import policy
 from eqcombine.egraph.canonical import Canonical
-from eqcombine.egraph.normalize.routes import (
+from eqcombine.egraph.normalize.bit_moves import (
     Bits,
     Step,
     combined,

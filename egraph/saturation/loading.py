@@ -188,7 +188,7 @@ class Batch:
                 result.stopped_by = "iterations"
         for unit, result in zip(self._units, results, strict=True):
             for name, index, _ in unit.equalities:
-                result.hinted.setdefault(result.classes[index], []).append(name)
+                result.normalized.setdefault(result.classes[index], []).append(name)
         return dict(zip(self._units, results, strict=True))
 
     def _read_nodes(

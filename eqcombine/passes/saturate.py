@@ -4,7 +4,7 @@ from collections.abc import Generator, Sequence
 from itertools import islice
 
 from eqcombine import policy
-from eqcombine.egraph.analysis.loose import tightened
+from eqcombine.egraph.analysis.fast_math import without_fast_math
 from eqcombine.egraph.normal_forms import unit_of
 from eqcombine.egraph.unit import Class, Saturated, Unit
 from eqcombine.extract import joint, runners_up
@@ -62,7 +62,7 @@ def _loaded(editor: Editor, roots: Sequence[Instruction], with_siblings: bool) -
     offers = [
         (numbering.node(each), strict)
         for each in roots
-        if (strict := tightened(each, numbering)) is not None
+        if (strict := without_fast_math(each, numbering)) is not None
     ]
     nodes += [strict for _, strict in offers]
     unit = unit_of(numbering.dag, nodes, light=editor.effort.light)

@@ -88,9 +88,9 @@ class _Survey:
         index: int | None,
         roots: Sequence[Value],
         since: int,
-        hopeful: bool = False,
+        conjectural: bool = False,
     ) -> None:
-        if window := open_window(roots, self.facts, self.scope, since, hopeful):
+        if window := open_window(roots, self.facts, self.scope, since, conjectural):
             self.questions.setdefault(user, []).append(Question(user, index, window))
 
     def _visit(self, user: Instruction) -> None:
@@ -99,7 +99,7 @@ class _Survey:
         if user.op in OPERATIONS:
             self._ask(user, None, [user], -1)
             if _tests_flagged_arm(user):
-                self._ask(user, None, [user], -1, hopeful=True)
+                self._ask(user, None, [user], -1, conjectural=True)
             for index, condition, holds, others in _guarded_operands(user):
                 since = self.facts.time
                 with self.facts.given(
@@ -160,7 +160,7 @@ def _improve(editor: Editor, question: Question, lowerings: Lowerings) -> None:
 
     def under_facts(change: Change) -> Change:
         change.facts, change.inner, change.leaves = window.facts, window.inner, window.leaves
-        change.conjecture = window.hopeful
+        change.conjecture = window.conjectural
         return change
 
     select(editor, map(under_facts, candidates(extractor, site, cls, extractor.plans(site, cls))))

@@ -13,11 +13,13 @@ from eqcombine.egraph.matching import Binding, Matcher
 from eqcombine.frontend import ops, types
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.algebra import Word
+from eqcombine.frontend.semantics.arrays import Samples
 from eqcombine.frontend.semantics.operations import FAST_MATH
 from eqcombine.frontend.types import Kind, Type
 from eqcombine.frontend.values import NO_FLAGS, Flags
-from eqcombine.worklist.number import Number
 from eqcombine.worklist.rulebook import Entry
+
+_ZERO = Samples.of([0], 1)
 
 
 class Terms(Protocol):
@@ -112,11 +114,11 @@ class _Match:
                 for part in self.entry.widths
             )
             and all(
-                self._computed(part).value == self.terms.value(node)
+                self._value(part) == self.terms.value(node)
                 for part, node in binding.items()
                 if part.constant and part.op != ops.CONSTANT
             )
-            and all(self._computed(guard).value for guard in rule.guards if guard.constant)
+            and all(self._value(guard) for guard in rule.guards if guard.constant)
             and all(
                 self._has_flag(part, flag)
                 for part, flags in rule.required.items()
@@ -138,7 +140,7 @@ class _Match:
             return self.binding[pattern]
         type_ = self._type(pattern.sort)
         if pattern.constant:
-            return self.dag.const(type_, self._computed(pattern).value)
+            return self.dag.const(type_, self._value(pattern))
         args = [node for arg in pattern.args if (node := self.build(arg)) is not None]
         if len(args) < len(pattern.args):
             return None
@@ -155,9 +157,9 @@ class _Match:
         )
 
     def _has_flag(self, constant: Pattern, flag: str) -> bool:
-        args: list[Word] = [self._computed(arg) for arg in constant.args]
+        args = [computed(arg, self._like, self._given) for arg in constant.args]
         holds = flag_holds(constant.op, flag, args, self._like(constant))
-        return bool(cast(Number, holds).value)
+        return bool(_number(holds))
 
     def _width(self, sort: Sort) -> int:
         return self.types[sort].bits if sort in self.types else sort.width or FREE_WIDTH
@@ -169,15 +171,19 @@ class _Match:
         scalar = types.FLOATS[width] if sort.kind is Kind.FLOAT else types.integer(width)
         return self.types[self.rule.left.sort].with_element(scalar)
 
-    def _computed(self, pattern: Pattern) -> Number:
-        return cast(Number, computed(pattern, self._like, self._given))
+    def _value(self, pattern: Pattern) -> int:
+        return _number(computed(pattern, self._like, self._given))
 
-    def _like(self, pattern: Pattern) -> Number:
-        return Number(0, self._width(pattern.sort))
+    def _like(self, pattern: Pattern) -> Word:
+        return _ZERO.const(0, self._width(pattern.sort))
 
-    def _given(self, pattern: Pattern) -> Number:
+    def _given(self, pattern: Pattern) -> Word:
         if pattern.op == ops.CONSTANT:
             value = self.terms.value(self.binding[pattern]) or 0
         else:
             value = getattr(self.dag.known[self.binding[pattern.args[0]]], str(pattern.imm))
-        return Number(value, self._width(pattern.sort))
+        return self._like(pattern).const(int(value))
+
+
+def _number(word: Word) -> int:
+    return int(cast(Samples, word).array[0])

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from eqcombine.egraph.canonical import Canonical
-from eqcombine.egraph.normalize.choices import distributed
 from eqcombine.egraph.normalize.decisions import equal_decisions
+from eqcombine.egraph.normalize.select_trees import distributed
 from eqcombine.frontend.types import I1, integer
 from tests.egraph.oracle import checked_pairs
 

@@ -119,6 +119,16 @@ def test_nodes_that_a_form_pairs_are_equal(form):
     assert sum(checked_pairs(form, dag) for dag in programs) > 10
 
 
+@pytest.mark.parametrize("op", ["and", "or", "xor"])
+def test_a_test_of_logic_on_extended_truth_values_is_that_logic(op):
+    dag, type_ = Canonical(), integer(32)
+    a, b = dag.leaf(I1), dag.leaf(I1)
+    wide = dag.node(op, type_, dag.node("zext", type_, a), dag.node("zext", type_, b))
+    is_zero = dag.node("eq", I1, wide, dag.const(type_, 0))
+    pairs = list(equal_predicates(dag, [is_zero]))
+    assert (is_zero, dag.node("not", I1, dag.node(op, I1, a, b))) in pairs
+
+
 def test_a_failed_equation_decides_a_test_of_other_bits():
     dag, type_ = Canonical(), integer(16)
     x, byte = dag.leaf(type_), dag.const(type_, 255)

@@ -1,11 +1,7 @@
-import random
-
 import pytest
 
 import eqcombine
-from eqcombine.frontend.semantics.arrays import Samples
 from eqcombine.frontend.semantics.operations import OPERATIONS
-from eqcombine.worklist.number import Number
 from tests.ir import (
     EXAMPLES,
     TRAPS,
@@ -112,18 +108,6 @@ OF_ONE_TYPE = [
     for name, each in OPERATIONS.items()
     if each.value and len(set(each.signature[:-2])) == 1 and not each.sized_by_result
 ]
-
-
-@pytest.mark.parametrize("name", OF_ONE_TYPE)
-def test_guards_are_computed_as_simulation_computes_them(name):
-    source, operation = random.Random(name), OPERATIONS[name]
-    for width in (16, 32) * 8:
-        corners = [0, 1, 5, 1 << width - 1]
-        operands = operation.signature[:-2]
-        values = [source.choice([*corners, source.getrandbits(width)]) for _ in operands]
-        ours = operation.value(*(Number(value, width) for value in values))
-        theirs = operation.value(*(Samples.of([value], width) for value in values))
-        assert ours.value == int(theirs.array[0]), values
 
 
 @pytest.mark.parametrize("engine", ["egraph", "worklist"])

@@ -13,7 +13,7 @@ from eqcombine.frontend.types import Kind
 from eqcombine.frontend.values import Value
 
 
-def tightened(instruction: Instruction, numbering: ValueNumbering) -> int | None:
+def without_fast_math(instruction: Instruction, numbering: ValueNumbering) -> int | None:
     """An instruction's node, with no fast-math flags on the operands that only it uses. None if
     that is the node that it has."""
     args = instruction.args
