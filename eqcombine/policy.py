@@ -120,6 +120,10 @@ DECISION_CASES = 6000
 """The most cases that a decision table may have."""
 SUM_TERMS, SUM_TERMS_REUSED = 128, 6
 """The terms of a linear sum, and of one that is searched for parts which exist already."""
+SUMS_REUSED = 2
+"""The latest sums with the same terms that a sum is rewritten from, besides the first."""
+NARROWING_DEPTH = 2
+"""The levels of an operation on extended values that are computed in the narrow type."""
 VALUE_SET_DEPTH, VALUE_SET_SUBJECTS = 7, 6
 """The operations through which a test is pulled back, and the values that it is kept for."""
 VALUE_SET_SPANS, VALUE_SET_FREE_BITS = 4, 2

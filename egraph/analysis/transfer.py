@@ -306,7 +306,7 @@ def _ptradd(flags: Flags, a: Known, b: Known) -> Known:
 
 
 def _signs(op: Opcode) -> dict[Opcode, Callable[..., Known]]:
-    """The overflow test and the saturating form of an operation, unsigned and signed."""
+    """The overflow test and the saturating variant of an operation, unsigned and signed."""
     return {
         Opcode(name): lambda w, f, a, b, rule=rule, s=sign == "s": rule(op, s, a, b)
         for sign in "us"

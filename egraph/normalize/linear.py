@@ -142,8 +142,9 @@ class _Sums:
         return Sum(frozenset([(first, 1)]), a.constant - offset & type_.mask, 2)
 
     def _near(self, terms: Terms) -> list[int]:
+        """The first node that has these terms, and the latest few."""
         found = self.nodes.get(terms, [])
-        return found if len(found) < 4 else [found[0], *found[-2:]]
+        return found[:1] + found[1:][-policy.SUMS_REUSED :]
 
     def _reusing(self, type_: Type, total: Sum) -> Iterator[int]:
         """The sum as one that exists, or its negation, plus a constant or one more term."""

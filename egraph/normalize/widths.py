@@ -89,7 +89,7 @@ def _extended_last(dag: Canonical, node: int) -> int | None:
     narrow = dag.nodes[dag.nodes[args[-1]].args[0]].type
     for extension in _EXTENSIONS:
         if _fits(dag.known[node], narrow.bits, extension == ops.SEXT) and not narrow.is_bool:
-            plan = _planned(dag, node, narrow, narrow.mask, 2)
+            plan = _planned(dag, node, narrow, narrow.mask, policy.NARROWING_DEPTH)
             return dag.node(extension, type_, _made(dag, plan, narrow)) if plan.casts < -1 else None
     return None
 

@@ -16,7 +16,7 @@ _INSTRUCTION = 100
 
 class Counting(Costs):
     """A rewrite must leave fewer instructions, wherever they are: that is the one-use check. Or it
-    must leave as many in a more canonical form: simpler operations, more constant operands, less
+    must leave as many, but more canonical: simpler operations, more constant operands, less
     depth."""
 
     def __init__(self, costs: Costs) -> None:

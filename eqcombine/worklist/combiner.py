@@ -158,7 +158,7 @@ class _Worklist:
     def _selectors(self, root: Instruction) -> Selectors:
         """The conditions of the phis that a rule at this instruction could see."""
         near: list[Value] = [root]
-        for _ in range(2):
+        for _ in range(policy.WORKLIST_DEPTH - 1):
             near += [arg for each in near if isinstance(each, Instruction) for arg in each.args]
         phis = (v for v in near if isinstance(v, Instruction) and v.op == ops.PHI)
         return selectors(self.numbering, (phi.block for phi in phis if self.numbering.parts(phi)))

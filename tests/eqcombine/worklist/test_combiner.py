@@ -1,7 +1,6 @@
 import pytest
 
 import eqcombine
-from eqcombine.frontend.semantics.operations import OPERATIONS
 from tests.ir import (
     EXAMPLES,
     TRAPS,
@@ -101,13 +100,6 @@ def test_it_falls_into_no_trap(trap):
     result = combined(trap)
     assert not result.totals.failed and not result.totals.refuted
     assert eqcombine.verify(trap, result.text).status != "refuted"
-
-
-OF_ONE_TYPE = [
-    name
-    for name, each in OPERATIONS.items()
-    if each.value and len(set(each.signature[:-2])) == 1 and not each.sized_by_result
-]
 
 
 @pytest.mark.parametrize("engine", ["egraph", "worklist"])
