@@ -28,22 +28,17 @@ def interior_of(
     size: int,
     at_any_depth: Container[Value] = (),
 ) -> Interior:
-    """Up to `size` instructions within `depth` of the roots, breadth first.
-
-    The frontier stops at a value for which `operands_of` gives nothing. A proposed term is always
-    inside it, and counts towards neither limit.
-    """
+    """Up to `size` values within `depth` of the roots, breadth first. The frontier stops at a value
+    for which `operands_of` gives nothing."""
     interior: Interior = {}
     pending = [(root, depth) for root in roots]
     for value, levels in pending:
-        if value in interior:
-            continue
-        if isinstance(value, Term):
-            interior[value] = value.args if value.op == ops.WITHIN else operands_of(value)
-            pending += [(operand, levels) for operand in interior[value]]
-        elif size and (levels > 0 or value in at_any_depth) and (operands := operands_of(value)):
-            interior[value], size = operands, size - 1
+        is_near = levels > 0 or value in at_any_depth
+        if is_near and value not in interior and (operands := operands_of(value)):
+            interior[value] = operands
             pending += [(operand, levels - 1) for operand in operands]
+            if len(interior) == size:
+                break
     return interior
 
 
@@ -51,7 +46,7 @@ class Slice:
     """Lowers values on demand, as they are just before the instruction `place`.
 
     A value outside `interior` becomes a variable, with the bits and the range that are known of it.
-    A phi becomes a tree of selects.
+    A proposed term never does. A phi becomes a tree of selects.
     """
 
     def __init__(

@@ -26,8 +26,9 @@ def cuts(change: Change, old: Value, new: Value, numbering: ValueNumbering) -> I
         return
 
     def above_phis(value: Value) -> Sequence[Value]:
-        is_old_phi = value.op == ops.PHI and not isinstance(value, Term)
-        return () if is_old_phi else numbering.parts(value)
+        if value.op == ops.PHI and not isinstance(value, Term):
+            return ()
+        return value.args if value.op == ops.WITHIN else numbering.parts(value)
 
     kept, size, depths = list(kept_by(new)), policy.QUERY_SIZE, policy.QUERY_DEPTHS
     if change.inner is None:

@@ -218,6 +218,8 @@ def _changes(
     values = [value_of(_all_lanes(term, old.type), members) for term in terms]
     for new in sorted(values, key=lambda new: sum(site.needed(new).values())):
         is_new_minnum = isinstance(new, Term) and new.op in (ops.MINNUM, ops.MAXNUM)
+        if is_new_minnum and any(arg in cone or isinstance(arg, Term) for arg in new.args):
+            continue  # Those operands would lose `nnan`, without which a minimum is slow.
         # Not every code generator orders the two zeros, so one side must say that they are alike.
         orders_zeros = is_new_minnum and all(_classes(editor, arg) & ZERO for arg in new.args)
         if orders_zeros and "nsz" not in old.flags:

@@ -8,6 +8,7 @@ from eqcombine.egraph.facts import Fact, Facts, conjunction, edge_facts
 from eqcombine.egraph.slice import Interior, interior_of
 from eqcombine.egraph.value_numbering import block_of
 from eqcombine.extract.site import Site
+from eqcombine.extract.terms import kept_by
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Block, Instruction, Local, ProposedPhi, current
 from eqcombine.frontend.semantics.known import exactly
@@ -38,8 +39,8 @@ class Slicer:
         fits = len(operands) <= policy.SUPEROPT_OPERANDS and all(map(can_simulate, operands))
         return operands if fits else ()
 
-    def _grow(self, root: Value, depth: int) -> None:
-        """Take in a value outside the cone. A division by a variable stays on the frontier there,
+    def _grow(self, roots: Sequence[Value], depth: int) -> None:
+        """Take in values outside the cone. A division by a variable stays on the frontier there,
         since it is not worth the solver's time."""
 
         def operands(value: Value) -> Sequence[Value]:
@@ -47,9 +48,9 @@ class Slicer:
             is_slow = divides and value.args[1].op != ops.CONST
             return () if is_slow or value in self.interior else self._operands(value)
 
-        added = interior_of([root], operands, depth, policy.SUPEROPT_SIZE // 2, self.site.dying)
+        added = interior_of(roots, operands, depth, policy.SUPEROPT_SIZE // 2, self.site.dying)
         self.interior |= added
-        self._values |= dict.fromkeys([root, *(v for each in added.values() for v in each)])
+        self._values |= dict.fromkeys([*roots, *(v for each in added.values() for v in each)])
 
     def members(self) -> Iterator[Value]:
         """The values that a new term may read."""
@@ -76,7 +77,7 @@ class Slicer:
 
     def add_facts(self) -> None:
         for fact in self.facts:
-            self._grow(current(fact.value), policy.SUPEROPT_FACT_DEPTH)
+            self._grow(list(kept_by(current(fact.value))), policy.SUPEROPT_FACT_DEPTH)
 
     def _edge_facts(self, join: Block) -> list[Fact]:
         """What each edge into a join says of the cone, as the fact that a phi of tests is true."""
@@ -110,13 +111,13 @@ class Slicer:
             phis = (p for p in block_of(old).phis() if p.type is old.type and p not in self._values)
             related = (phi for phi in phis if any(map(self._is_related, phi.args)))
             for phi in list(islice(related, room // 2)):
-                self._grow(phi, policy.SUPEROPT_DEPTH - 1)
+                self._grow([phi], policy.SUPEROPT_DEPTH - 1)
                 room -= 1
         sources = [value for value in self._values if isinstance(value, Local)]
         for value in sources:
             for user in islice(value.users, policy.SUPEROPT_USERS):
                 if room and user not in self._values and self._is_sibling(user):
-                    self._grow(user, 1)
+                    self._grow([user], 1)
                     sources.append(user)
                     room -= 1
         return room < policy.SUPEROPT_SIBLINGS
