@@ -83,6 +83,8 @@ def _optimize(
 
             passes = worklist_passes(editor, passes)
         yield from run_schedule(editor, passes)
+        if listener:
+            listener.finished()
         return _outcome(task, editor)
     except Exception as error:
         return _as_it_was(task, report, "failed", f"{type(error).__name__}: {error}")

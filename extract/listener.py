@@ -24,3 +24,6 @@ class Listener:
 
     def extracted(self, graph: Saturated) -> None:
         """Every candidate that it offered has been tried."""
+
+    def finished(self) -> None:
+        """The last change is made. Writing the function may yet rename values and blocks."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 from eqcombine.egraph.language.statements import read_rules, shipped_files
 from eqcombine.egraph.unit import Saturated
 from eqcombine.egraph.value_numbering import Edge, ValueNumbering
+from eqcombine.explanation.blocks import Blocks, BlockText, changes_control_flow, differing_blocks
 from eqcombine.explanation.drawing import Drawing
 from eqcombine.explanation.results import ExplainedChange, Explanation, PricedExpression, Reason
 from eqcombine.explanation.snapshot import drawn
@@ -20,6 +21,7 @@ from eqcombine.frontend.analysis.flow import ENTRY_FREQUENCY
 from eqcombine.frontend.attributes import branch_weights
 from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.semantics.known import Known
+from eqcombine.frontend.types import UNKNOWN
 from eqcombine.frontend.values import Value
 from eqcombine.frontend.writer import spell, spell_instruction
 from eqcombine.measuring import measure_all
@@ -38,7 +40,7 @@ def explain_all(tasks: Sequence[Task], options: Options) -> list[Explanation]:
     for task in tasks:
         recorder = _Recorder(options)
         [outcome] = optimize_functions([task], options, recorder)
-        changes = recorder.finish() if outcome.report.changes else []
+        changes = recorder.named_changes() if outcome.report.changes else []
         [outcome] = measure_all([task], [outcome], options)
         explanations.append(
             Explanation(outcome.report, task.text, outcome.text, changes, recorder.drawing)
@@ -59,6 +61,7 @@ class _Recorder(Listener):
         self._numbering: ValueNumbering
         self._changes: list[ExplainedChange] = []
         self._lines: dict[Instruction, str] = {}
+        self._blocks: Blocks = {}
         self._numbers: dict[Instruction, int] = {}
         self._loaded: dict[Value, int] = {}
 
@@ -95,8 +98,12 @@ class _Recorder(Listener):
     def extracted(self, graph: Saturated) -> None:
         self.drawing = self.drawing or drawn(graph, self._numbering, self._loaded, self._label)
 
-    def finish(self) -> list[ExplainedChange]:
-        self._compare()
+    def finished(self) -> None:
+        if self._changes:
+            self._compare()
+
+    def named_changes(self) -> list[ExplainedChange]:
+        """Once the function is written, and its new instructions have their names."""
         final = [each.name or f"%tmp{number}" for each, number in self._numbers.items()]
 
         def named(text: str) -> str:
@@ -106,7 +113,14 @@ class _Recorder(Listener):
             return replace(priced, expression=named(priced.expression))
 
         for each in self._changes:
-            for texts in (each.removed, each.added, each.facts, each.weights):
+            for texts in (
+                each.removed,
+                each.added,
+                each.facts,
+                each.weights,
+                each.blocks_before,
+                each.blocks_after,
+            ):
                 texts[:] = map(named, texts)
             each.old, each.new = each.old and renamed(each.old), each.new and renamed(each.new)
             each.rivals = list(map(renamed, each.rivals))
@@ -116,22 +130,36 @@ class _Recorder(Listener):
         """Close the last change. New instructions bear their numbers only while we spell them."""
         before, function = self._lines, self._numbering.flow.function
         live = function.instructions()
-        names = {each: each.name for each in live if each.is_new and each.pure}
+        names = {each: each.name for each in live if each.is_new and each.type is not UNKNOWN}
         for each in names:
             each.name = self._name(each)
         # A new instruction that nothing reads yet belongs to the change that is about to use it.
         self._lines = after = {
             each: spell_instruction(each).strip()
             for each in live
-            if each not in names or each.users or each in before
+            if each not in names or not each.unused or each in before
         }
         for each, name in names.items():
             each.name = name
+        blocks_before, self._blocks = (
+            self._blocks,
+            {
+                block: BlockText(
+                    block.name[1:],
+                    {each: after[each] for each in block if each in after},
+                    tuple(block.successors),
+                )
+                for block in function.blocks
+            },
+        )
         if self._changes:
             entry = self._changes[-1]
             old = [each for each, line in before.items() if after.get(each) != line]
             entry.removed = [before[each] for each in old]
             entry.added = [line for each, line in after.items() if before.get(each) != line]
+            if changes_control_flow(blocks_before, self._blocks):
+                entry.blocks_before = list(differing_blocks(blocks_before, self._blocks))
+                entry.blocks_after = list(differing_blocks(self._blocks, blocks_before))
             entry.location = entry.location or next(
                 filter(None, (each.location for each in old)), ""
             )
@@ -139,7 +167,7 @@ class _Recorder(Listener):
     def _name(self, value: Value) -> str:
         if (
             isinstance(value, Instruction)
-            and value.pure
+            and value.type is not UNKNOWN
             and (value in self._numbers or not value.name)
         ):
             return f"\0{self._numbers.setdefault(value, len(self._numbers))}\0"

@@ -41,6 +41,9 @@ class ExplainedChange:
     weights: list[str] = field(default_factory=list)
     location: str = ""
     """`file:line:column`, from debug info."""
+    blocks_before: list[str] = field(default_factory=list)
+    blocks_after: list[str] = field(default_factory=list)
+    """For a change to control flow, the lines of the blocks that it touched."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,8 +89,13 @@ class Explanation:
 
 
 def _lines(change: ExplainedChange) -> Iterator[str]:
-    yield from (f"- {line}" for line in change.removed)
-    yield from (f"+ {line}" for line in change.added)
+    if change.blocks_before or change.blocks_after:
+        for word, lines in ("before", change.blocks_before), ("after", change.blocks_after):
+            yield word
+            yield from (f"  {part}" for line in lines or ["nothing"] for part in line.split("\n"))
+    else:
+        yield from (f"- {line}" for line in change.removed)
+        yield from (f"+ {line}" for line in change.added)
     for each in change.reasons:
         if each.text:
             yield f"rule    {each.name}: {each.text}  ({each.place})"
