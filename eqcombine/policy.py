@@ -17,6 +17,7 @@ class Pass(Enum):
     MEMORY = auto()
     """Copies are coalesced or forwarded, and dead stores go."""
     AGGREGATES = auto()
+    CONTROL_FLOW = auto()
     SATURATE = auto()
     PEEPHOLES = auto()
     LANES = auto()
@@ -72,14 +73,17 @@ class Effort:
         return next(schedule for most, schedule in self.schedules if instructions <= most)
 
 
-_START = (Pass.SIMPLIFY_WITH_LOADS, Pass.MEMORY, Pass.AGGREGATES, Pass.PEEPHOLES, Pass.SATURATE)
+_VALUES = (Pass.AGGREGATES, Pass.PEEPHOLES, Pass.SATURATE)
+_START = (Pass.SIMPLIFY_WITH_LOADS, Pass.MEMORY, Pass.CONTROL_FLOW, Pass.SIMPLIFY, *_VALUES)
 _ROUND = (*_START, Pass.LANES, Pass.SIMPLIFY_WITH_LOADS, Pass.WINDOWS)
 _SEARCH = (*_ROUND, Pass.SIMPLIFY_WITH_LOADS, Pass.SUPEROPTIMIZE)
-_END = (Pass.SIMPLIFY_WITH_LOADS,)
+_END = (Pass.SIMPLIFY_WITH_LOADS, Pass.CONTROL_FLOW, Pass.SIMPLIFY)
 _ANY_SIZE = float("inf")
 
 _QUICK = Schedule("quick", (_START,), (Pass.SIMPLIFY,))
-_ONE_ROUND = Schedule("one round", ((*_START, Pass.LANES, Pass.WINDOWS),), (Pass.SIMPLIFY,))
+_ONE_ROUND = Schedule(
+    "one round", ((*_START, Pass.LANES, Pass.WINDOWS),), (Pass.CONTROL_FLOW, Pass.SIMPLIFY)
+)
 _TWO_ROUNDS = Schedule("two rounds", (_ROUND,) * 2, _END, speculative_windows=True)
 _FOUR_ROUNDS = Schedule("four rounds", (_ROUND,) * 4, _END, speculative_windows=True)
 _EXHAUSTIVE = Schedule(
@@ -336,7 +340,30 @@ SUPEROPT_PROOF_WORK, SUPEROPT_UNDECIDED_WORK = 10, 200
 """The work of a call of the solver, and the surcharge if it reaches its limit."""
 
 
-# Control flow.
+# Control flow. Prices are in simple instructions.
+
+THREADING_SWEEPS = 6
+"""Each sweep threads a jump past one more decision."""
+THREADED_BLOCKS, THREADED_COPY = 3, 2
+"""The blocks that are copied to thread a jump, and the price of what they hold."""
+PREDICTION_DEPTH = 3
+"""The operations below a decision's subject that are analysed again for each edge."""
+EDITED_EDGES = 256
+"""A block with more edges in or out keeps them."""
+BRANCH, PREDICTED_BRANCH = 2, 1
+"""The price of a branch with its share of mispredictions, and of one that has none."""
+PREDICTABLE = 0.01
+"""A branch that goes one way no more often than this is taken to be always predicted."""
+UNFOLD_MARGIN = 3
+"""A select becomes a branch once it wastes the price of so many branches."""
+JUMP_TABLE_TARGETS = 4
+"""A switch with so many targets is likely to become a jump table."""
+SWITCH_COMPARES = 3
+"""A branch on so many compares of one value becomes a switch."""
+UNIFIED_ARM = 16
+"""The most instructions in the arms of a switch that are made one."""
+TABLE_FOR_SWITCH, TABLE_FOR_ARMS = 5, 1
+"""The price of the arithmetic that may replace a whole switch, or only some of its arms."""
 
 
 # Memory.

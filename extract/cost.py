@@ -61,6 +61,8 @@ _SWAPPABLE = {n for n, each in OPERATIONS.items() if each.commutes or each.form 
 _FEATURES = re.compile(r'"target-features"="([^"]*)"')
 _COMPUTED = Local, Term
 
+_JUMP_TABLE = 6
+"""The instructions that dispatch through one. Fewer cases take a compare and a branch each."""
 _VECTOR_BITS = 128
 _FOLD_DISCOUNT, _FLAGS_DISCOUNT = 3, 2
 _ILLEGAL_TYPE, _ILLEGAL_PHI = 1, 30
@@ -117,6 +119,8 @@ class Costs:
     def cost(self, value: Value) -> int:
         """Of running it once. What is not modelled costs as much as a simple instruction."""
         op, args = value.op, value.args
+        if op == ops.SWITCH and isinstance(value, Instruction):
+            return SIMPLE * min(2 * len(value.cases), _JUMP_TABLE)
         if op not in OPERATIONS and op != ops.PHI:
             return SIMPLE
         cost = self._prices[self._group(value)]

@@ -166,6 +166,23 @@ def split_edge(function: Function, source: Block, target: Block) -> Block:
     return middle
 
 
+def split_predecessors(function: Function, block: Block, sources: Sequence[Block]) -> Block:
+    """Put one new block on the edges from all these sources, with the phis that they need."""
+    middle = new_block(function, sources[-1])
+    inputs = {phi: {source: phi.input_from(source) for source in sources} for phi in block.phis()}
+    jump = set_jump(middle, block, {phi: poison(phi.type) for phi in inputs})
+    jump.metadata = only(sources[-1].terminator.metadata, "dbg")
+    for source in sources:
+        source.link([middle if each is block else each for each in source.successors])
+        source.terminator.edited = True
+    for phi, values in inputs.items():
+        differ = len(set(values.values())) > 1
+        joined = builder.phi(middle, phi.type, values) if differ else values[sources[0]]
+        others = zip(phi.args[:-1], phi.incoming[:-1], strict=True)
+        phi.set_inputs([*(pair for pair in others if pair[1] not in values), (joined, middle)])
+    return middle
+
+
 def can_merge(function: Function, block: Block) -> bool:
     """Whether the only way into a block is an unconditional branch from another."""
     if len(block.predecessors) != 1 or function.is_address_taken(block):
@@ -179,9 +196,13 @@ def merge_into_predecessor(function: Function, block: Block) -> None:
     (source,) = block.predecessors
     fold_phis(block)
     source.terminator.erase()
-    source.fill(source.instructions + block.instructions)
+    for instruction in block.instructions:
+        instruction.block, instruction.position = source, source.instructions[-1].position + 1
+        source.instructions.append(instruction)
+    source.terminator = block.terminator
     source.link([])
     _pass_edges(block, source)
+    block.fill([builder.make(Value(ops.UNREACHABLE, UNKNOWN), block)])
     function.blocks.remove(block)
 
 
@@ -219,8 +240,15 @@ def remove_blocks(function: Function, blocks: Collection[Block]) -> None:
 
 
 def remove_unreachable(function: Function) -> list[Block]:
-    """Remove and return the blocks that no path reaches. A block must stay, with all that it
-    leads to, if its address is taken or opaque text may refer to one of its values."""
+    """Remove and return the `unreachable_blocks`."""
+    unreachable = unreachable_blocks(function)
+    remove_blocks(function, unreachable)
+    return unreachable
+
+
+def unreachable_blocks(function: Function) -> list[Block]:
+    """The blocks that no path reaches. A block must stay, with all that it leads to, if its
+    address is taken or opaque text may refer to one of its values."""
     kept = [
         block
         for block in function.blocks
@@ -232,9 +260,7 @@ def remove_unreachable(function: Function) -> list[Block]:
     for block in kept:
         kept += [target for target in block.edges if target not in reached]
         reached.update(block.edges)
-    unreachable = [block for block in function.blocks if block not in reached]
-    remove_blocks(function, unreachable)
-    return unreachable
+    return [block for block in function.blocks if block not in reached]
 
 
 def reorder_blocks(function: Function, order: Sequence[Block]) -> None:

@@ -8,7 +8,7 @@ from eqcombine.frontend.ir import PADS, Block, Function, Instruction, Local
 from eqcombine.frontend.records import Records
 from eqcombine.frontend.types import UNKNOWN
 from eqcombine.frontend.values import Value, poison
-from eqcombine.frontend.writer import name_new_instructions, spell
+from eqcombine.frontend.writer import spell
 
 _NEVER_CLONED = (*PADS, ops.CATCHSWITCH, ops.ALLOCA, ops.CALLBR, ops.INDIRECTBR)
 _DECLARES_SCOPE = "@llvm.experimental.noalias.scope.decl"
@@ -57,14 +57,22 @@ def _clone(function: Function, old: Instruction, block: Block) -> Instruction:
     return new
 
 
-def clone_block(function: Function, block: Block, source: Block) -> Block:
-    """Give the edges from `source` their own copy of a block, which leads where the block does.
+def clone_block(
+    function: Function, block: Block, source: Block, target: Block | None = None
+) -> Block:
+    """Give the edges from `source` their own copy of a block, which leads where the block does,
+    or else only to `target`.
 
     The copy has no phis: it reads their inputs from `source`. Later uses of the block's values
     get phis where the two meet again. Each of its instructions must pass `can_clone`.
     """
-    name_new_instructions(function)
-    clone, records = cfg.new_block(function, source), Records(function, spell)
+
+    def named(value: Value) -> str:
+        if isinstance(value, Instruction) and not value.name:
+            function.give_name(value)
+        return spell(value)
+
+    clone, records = cfg.new_block(function, source), Records(function, named)
     copies: dict[Value, Instruction] = {}
     pending: list[str] = []
     for old in block.instructions:
@@ -74,13 +82,16 @@ def clone_block(function: Function, block: Block, source: Block) -> Block:
             new.attach([] if old.op == ops.PHI else [copies.get(arg, arg) for arg in old.args])
             copies[old], new.records, pending = new, tuple(pending), []
     clone.fill(list(copies.values()))
-    leaving = {phi: phi.input_from(block) for target in block.edges for phi in target.phis()}
-    cfg.set_successors(clone, block.successors, {p: copies.get(v, v) for p, v in leaving.items()})
+    exits = [target] if target else block.successors
+    leaving = {phi: phi.input_from(block) for each in exits for phi in each.phis()}
+    cfg.set_successors(clone, exits, {p: copies.get(v, v) for p, v in leaving.items()})
     entering = {copies[phi]: phi.input_from(source) for phi in block.phis()}
     cfg.redirect(source, block, clone, entering)
     for old in block:
         repair_uses(old, {block: old, clone: copies[old]})
     cfg.fold_phis(clone)
+    if target:
+        cfg.set_jump(clone, target)
     return clone
 
 

@@ -11,7 +11,7 @@ Metadata = Mapping[str, str]
 """The node of each kind, as `{"prof": "!7"}`. A node that we made is inline: `"!{}"`."""
 NO_METADATA: Metadata = {}
 
-_ATTACHMENT = re.compile(rf', !({METADATA_KIND}) (!\d+|!\{{[^}}]*\}})|"[^"]*"')
+_ATTACHMENT = re.compile(rf', !({METADATA_KIND}) (!\d+|!\{{[^}}]*\}}|!DILocation\([^)]*\))|"[^"]*"')
 _BODY = re.compile(rf'(?:[^",;]++|"[^"]*"|,(?! !{METADATA_KIND} !))*')
 _NUMBER = re.compile(r"\bi\d+ (-?\d+|true|false)")
 _MAX_WEIGHT = 2**32 - 1

@@ -7,6 +7,7 @@ from eqcombine.egraph.saturation.program import Program
 from eqcombine.egraph.unit import Saturated, Unit
 from eqcombine.extract.editor import Changed, Editor
 from eqcombine.passes.aggregates import combine_aggregates
+from eqcombine.passes.control.restructure import restructure
 from eqcombine.passes.gvn import simplify
 from eqcombine.passes.lanes import saturate_lanes
 from eqcombine.passes.memory import optimize_memory
@@ -29,6 +30,7 @@ def all_passes(rules: Program) -> dict[Pass, Run]:
         Pass.SIMPLIFY_WITH_LOADS: partial(simplify, forwards_loads=True),
         Pass.MEMORY: optimize_memory,
         Pass.AGGREGATES: combine_aggregates,
+        Pass.CONTROL_FLOW: restructure,
         Pass.SATURATE: saturate_function,
         Pass.PEEPHOLES: run_peepholes,
         Pass.LANES: saturate_lanes,

@@ -247,7 +247,7 @@ def _guarded_operands(user: Instruction) -> list[tuple[int, Value, bool, list[Va
 def may_change(user: Instruction, index: int) -> bool:
     """A call just before a `ret` may be one whose result must be returned as it is."""
     value = user.args[index]
-    if not isinstance(value, Local) or user.spans[index] is None:
+    if not isinstance(value, Local) or (not user.is_new and user.spans[index] is None):
         return False
     if (
         user.op == ops.RET

@@ -122,8 +122,13 @@ class Flow:
     @cached_property
     def frequency(self) -> dict[Block, int]:
         """How often each block runs, from `!prof` where there is one, else from the loops."""
+        runs = self.runs(_MAX_TRIPS)
+        return {block: max(1, round(runs[block] * ENTRY_FREQUENCY)) for block in self.order}
+
+    def runs(self, max_trips: float) -> dict[Block, float]:
+        """The same for one call, without rounding."""
         loops = self.loops
-        chances = {block: self._chances(block) for block in self.order}
+        chances = {block: self.chances(block) for block in self.order}
         trips: dict[Block, float] = {}
         runs = _Runs()
 
@@ -138,11 +143,12 @@ class Flow:
         for header, members in loops.members.items():
             spread(header, members)
             latches = (each for each in self.sources[header] if loops.contains(header, each))
-            trips[header] = 1 / max(1 - arriving(header, latches), 1 / _MAX_TRIPS)
+            trips[header] = 1 / max(1 - arriving(header, latches), 1 / max_trips)
         spread(self.order[0], (block for block in self.order[1:] if block not in loops.parent))
-        return {block: max(1, round(runs.of(block) * ENTRY_FREQUENCY)) for block in self.order}
+        return {block: runs.of(block) for block in self.order}
 
-    def _chances(self, block: Block) -> dict[Block, float]:
+    def chances(self, block: Block) -> dict[Block, float]:
+        """Of going on to each successor."""
         successors = block.successors
         if len(successors) < 2:
             return dict.fromkeys(successors, 1.0)

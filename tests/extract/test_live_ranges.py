@@ -30,7 +30,7 @@ def test_two_arms_of_a_wide_switch_keep_their_own_work(goal):
         f"arm{n}: %v{n} = lshr i32 %x, {1 + n // 2}; use i32 %v{n}; ret i32 {n};" for n in range(8)
     )
     body = f"switch i32 %op, label %other [ {cases} ]; {arms} other: ret i32 9"
-    assert optimized("i32 %op, i32 %x", body, goal=goal).count("lshr") == 8
+    assert optimized("i32 %op, i32 %x", body, goal=goal, keep_blocks=True).count("lshr") == 8
 
 
 @GOALS
@@ -39,4 +39,4 @@ def test_nothing_is_hoisted_above_a_call_that_its_operand_outlives(goal, call, c
     body = f"""br i1 %c, label %left, label %right
         left: {call} %a = lshr i32 %x, 3; use i32 %a; ret i32 %x
         right: %b = lshr i32 %x, 3; use i32 %b; ret i32 %x"""
-    assert optimized("i1 %c, i32 %x", body, goal=goal).count("lshr") == copies
+    assert optimized("i1 %c, i32 %x", body, goal=goal, keep_blocks=True).count("lshr") == copies

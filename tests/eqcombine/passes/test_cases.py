@@ -118,5 +118,5 @@ def test_a_second_run_gains_nothing_unless_a_budget_stopped_the_first():
 
 
 def test_proving_keeps_the_folds():
-    proved = outcomes(prove=True)
-    assert [path.name for path in FOLDS if proved[path].text != outcomes()[path].text] == []
+    proved, plain = outcomes(prove=True, keep_blocks=True), outcomes(keep_blocks=True)
+    assert [path.name for path in FOLDS if proved[path].text != plain[path].text] == []

@@ -48,7 +48,8 @@ def test_an_operation_folds_into_constant_arms(op, type_, a, b, to):
 @each_operation
 def test_an_operation_folds_into_constant_edges(op, type_, a, b, to):
     join = f"%p = phi {type_} [{a}, %left], [{b}, %right]; %r = {on(op, '%p', True)}; ret {to} %r"
-    assert operations(optimized("i1 %c", diamond("", "", join))) == ("" if to == "i1" else "phi")
+    text = optimized("i1 %c", diamond("", "", join), keep_blocks=True)
+    assert operations(text) == ("" if to == "i1" else "phi")
 
 
 @each_operation
@@ -63,7 +64,7 @@ def test_an_operation_in_both_arms_moves_out(op, type_, a, b, to):
 def test_an_operation_on_both_edges_moves_below_the_phi(op, type_, a, b, to):
     join = f"%r = phi {to} [%a, %left], [%b, %right]; ret {to} %r"
     body = diamond(f"%a = {on(op, '%x', False)}", f"%b = {on(op, '%y', False)}", join)
-    text = optimized(f"i1 %c, {type_} %x, {type_} %y, i32 %k, float %l", body)
+    text = optimized(f"i1 %c, {type_} %x, {type_} %y, i32 %k, float %l", body, keep_blocks=True)
     assert operations(text) == f"phi {name_of(op)}"
 
 
@@ -105,7 +106,7 @@ def test_a_phi_that_repeats_the_cases_of_a_switch_is_its_subject(second, left):
     body = f"""switch i8 %x, label %other [i8 1, label %one  i8 2, label %two]
         one:; br label %join; two:; br label %join; other:; unreachable
         join:; %p = phi i8 [1, %one], [{second}, %two]; ret i8 %p"""
-    assert operations(optimized("i8 %x", body)) == left
+    assert operations(optimized("i8 %x", body, keep_blocks=True)) == left
 
 
 def test_a_divisor_never_takes_the_arm_that_is_zero():

@@ -52,11 +52,11 @@ def test_a_divisor_never_becomes_poison():
     assert optimized("i1 %c, i32 %x", body).count("udiv") == 2
 
 
-def test_a_block_that_cannot_run_is_emptied_but_stays():
+def test_a_block_that_cannot_run_is_emptied_even_if_it_must_stay():
     body = (
         "br i1 false, label %dead, label %end; dead:; use i32 %x; br label %end; end:; ret i32 %y"
     )
-    text = optimized(XY, body)
+    text = optimized(XY, body, keep_blocks=True)
     assert "dead:" in text
     assert "call" not in text
 

@@ -205,4 +205,7 @@ def test_an_address_is_worked_out_anew_once_its_index_has_lost_a_flag(targets, s
       %y = load i8, ptr %twin
       ret i8 %y
     """
-    assert "ret i8 %y" in checked(f"define i8 @f(ptr %p, i8 %i, i1 %c) {{{body}}}").text
+    assert (
+        "ret i8 %y"
+        in checked(f"define i8 @f(ptr %p, i8 %i, i1 %c) {{{body}}}", keep_blocks=True).text
+    )

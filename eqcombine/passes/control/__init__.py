@@ -1,0 +1,1 @@
+"""The passes that change blocks and edges. `restructure.py` runs them."""

@@ -1,0 +1,84 @@
+"""The control-flow pass: a few sweeps over a function, with fresh analyses for each."""
+
+import re
+
+from eqcombine import policy
+from eqcombine.extract.editor import Changed, Editor
+from eqcombine.frontend import cfg, ops
+from eqcombine.frontend.ir import Block, Function
+from eqcombine.frontend.semantics.known import Known
+from eqcombine.frontend.values import Value
+from eqcombine.passes.control.cleanup import clean_up, tidy_block
+from eqcombine.passes.control.jump_threading import thread_jumps
+from eqcombine.passes.control.prediction import Prediction
+from eqcombine.passes.control.selects import flatten, merge_conditions, unfold_dear_selects
+from eqcombine.passes.control.sharing import share_endings, share_heads, share_tails
+from eqcombine.passes.control.switches import improve_switch
+
+_FIXED_BLOCKS = re.compile(r" (?:convergent|presplitcoroutine|optforfuzzing|sanitize_\w+) ")
+"""In such a function, others depend on the branches: threads, a later pass, or a checker."""
+_FUNCLETS = (ops.CATCHSWITCH, ops.CATCHRET, ops.CLEANUPRET, ops.CLEANUPPAD)
+
+_Subjects = dict[tuple[Block, Value], Known]
+
+
+def restructure(editor: Editor, changed: Changed) -> None:
+    if editor.options.keep_blocks or not _may_change_blocks(editor.function):
+        return
+    with editor.restructuring():
+        clean_up(editor)
+    subjects: _Subjects = {}
+    if not editor.options.prove and len(editor.function.blocks) > 1:
+        subjects = _thread_until_stable(editor)
+    with editor.restructuring():
+        changes = editor.report.changes
+        _reshape(editor, subjects)
+        if editor.report.changes != changes:
+            clean_up(editor)
+
+
+def _may_change_blocks(function: Function) -> bool:
+    has_funclets = any(each.op in _FUNCLETS for each in function.instructions())
+    is_fixed = has_funclets or _FIXED_BLOCKS.search(function.attributes)
+    return not is_fixed and cfg.may_restructure(function)
+
+
+def _thread_until_stable(editor: Editor) -> _Subjects:
+    """Returns what is known of each decision's subject."""
+    for _ in range(policy.THREADING_SWEEPS):
+        prediction, changes = Prediction(editor), editor.report.changes
+        with editor.restructuring():
+            thread_jumps(editor, prediction)
+            if editor.report.changes == changes:
+                return {(b, b.terminator.args[0]): k for b, k in prediction.subjects.items()}
+            clean_up(editor)
+    return {}
+
+
+def _reshape(editor: Editor, subjects: _Subjects) -> None:
+    """The edits that look only at a block and its neighbours, from the entry down."""
+    if editor.costs.weighted:
+        unfold_dear_selects(editor)
+    share_endings(editor)
+    entry, pending = editor.function.blocks[0], editor.flow.order[::-1]
+    while pending:
+        block = pending.pop()
+        if block is not entry and not block.predecessors:
+            continue
+        near = list(dict.fromkeys([*block.predecessors, *block.successors]))
+        if _improve(editor, block, subjects):
+            near = list(dict.fromkeys([*near, *block.predecessors, *block.successors, block]))
+            pending += near
+            for each in near:
+                pending += tidy_block(editor, each)
+
+
+def _improve(editor: Editor, block: Block, subjects: _Subjects) -> bool:
+    known = subjects.get((block, block.terminator.args[0])) if block.terminator.args else None
+    return (
+        (not editor.options.prove and improve_switch(editor, block, known))
+        or merge_conditions(editor, block)
+        or share_heads(editor, block)
+        or flatten(editor, block)
+        or share_tails(editor, block)
+    )

@@ -1,0 +1,157 @@
+"""One copy of what several paths do alike: at their start, or before they meet or end."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import islice
+
+from eqcombine import policy
+from eqcombine.extract.editor import Editor
+from eqcombine.frontend import builder, cfg, ops
+from eqcombine.frontend.ir import Block, Function, Instruction, Local
+from eqcombine.frontend.values import Term, Value, poison
+from eqcombine.passes.control.alike import column, keep_common_promises, shape
+from eqcombine.passes.control.decisions import is_decision, is_jump, is_wide
+
+Row = tuple[Instruction, ...]
+"""One instruction from each path."""
+Column = tuple[Value, ...]
+"""One value from each path. Where they differ, the shared code reads a phi."""
+
+
+def _are_alike(editor: Editor, row: Row) -> bool:
+    return len({shape(editor.function, each) for each in row}) == 1
+
+
+def share_heads(editor: Editor, block: Block) -> bool:
+    """Hoist what every target of a decision begins with."""
+    arms, changed = list(block.edges), False
+    if not is_decision(block) or len(arms) < 2 or any(set(a.predecessors) != {block} for a in arms):
+        return False
+    if any(editor.function.is_address_taken(arm) for arm in arms):
+        return False
+    for row in zip(*(list(arm)[:-1] for arm in arms), strict=False):
+        kept, *others = row
+        is_same = all(each.args == kept.args for each in others) and _are_alike(editor, row)
+        if not is_same or not editor.admit(kept, "shared-head"):
+            break
+        kept.move_before(block.terminator)
+        keep_common_promises(editor.function, kept, others)
+        for each in others:
+            each.replace(kept)
+        changed = True
+    return changed
+
+
+def share_tails(editor: Editor, join: Block) -> bool:
+    """Sink what some of the jumps to a block end with."""
+    if len(join.predecessors) < 2 or join in editor.flow.headers or is_wide(join):
+        return False
+    groups = _grouped(editor, filter(is_jump, join.predecessors))
+    return any([_share(editor, blocks, join) for blocks in groups])  # noqa: C419
+
+
+def share_endings(editor: Editor) -> None:
+    """The same for the blocks that return, and for those that end in `unreachable`."""
+    for op in (ops.RET, ops.UNREACHABLE):
+        blocks = [b for b in editor.function.blocks if b.terminator.op == op and b.predecessors]
+        for group in _grouped(editor, blocks):
+            _share(editor, group[: policy.EDITED_EDGES], None)
+
+
+def _grouped(editor: Editor, blocks: Iterable[Block]) -> list[list[Block]]:
+    """By the shape of the last instruction before the terminator."""
+    groups: dict[Hashable, list[Block]] = {}
+    for block in blocks:
+        if last := next(_backwards(block), None):
+            groups.setdefault(shape(editor.function, last), []).append(block)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _backwards(block: Block) -> Iterator[Instruction]:
+    body = islice(reversed(block.instructions), 1, None)
+    return (each for each in body if not each.dead and each.op != ops.PHI)
+
+
+def _share(editor: Editor, blocks: list[Block], join: Block | None) -> bool:
+    function, rows = editor.function, _best_tail(editor, blocks, join)
+    if not rows or not editor.admit(rows[0][0], "shared-tail"):
+        return False
+    join = join or _common_ending(function, blocks)
+    shared = cfg.split_predecessors(function, join, blocks)
+    for row in rows:
+        _sink(editor, row, blocks, shared)
+    return True
+
+
+def _common_ending(function: Function, blocks: list[Block]) -> Block:
+    """Have blocks that end alike jump to a new one that ends so."""
+    ending, model = cfg.new_block(function, blocks[-1]), blocks[0].terminator
+    results = [builder.phi(ending, arg.type, {}) for arg in model.args]
+    if model.op == ops.RET:
+        cfg.set_return(ending, results[0] if results else None)
+    for block in blocks:
+        cfg.set_jump(block, ending, dict(zip(results, block.terminator.args, strict=True)))
+    return ending
+
+
+def _sink(editor: Editor, row: Row, blocks: list[Block], shared: Block) -> None:
+    kept, *others = row
+    phis = {tuple(phi.input_from(block) for block in blocks): phi for phi in shared.phis()}
+    operands = [column(row, index) for index in range(len(kept.args))]
+    first = shared.after_phis()
+    assert first
+    kept.move_before(first)
+    keep_common_promises(editor.function, kept, others)
+    for index, values in enumerate(operands):
+        if len(set(values)) > 1:
+            inputs = dict(zip(blocks, values, strict=True))
+            if values not in phis:
+                phis[values] = builder.phi(shared, values[0].type, inputs)
+            kept.set_operand(index, phis[values])
+    for phi in [user for user in kept.users if user.op == ops.PHI and user.block is shared]:
+        phi.replace(kept)
+    for each in others:
+        each.replace(poison(each.type)) if each.users else each.erase()
+
+
+def _best_tail(editor: Editor, blocks: list[Block], join: Block | None) -> list[Row]:
+    """The rows to sink, last first: as many as save most, once their phis are paid for.
+
+    Operations alone are left to the e-graph, which can move them through a phi."""
+    if join:
+        given = [tuple(phi.input_from(block) for block in blocks) for phi in join.phis()]
+    else:
+        given = [column([b.terminator for b in blocks], 0) for _ in blocks[0].terminator.args]
+    prices: dict[Column, float] = {values: 0 for values in given if len(set(values)) > 1}
+    rows: list[Row] = []
+    best, length, saved, phis, has_effect = 0.0, 0, 0.0, len(prices), False
+    for row in zip(*map(_backwards, blocks), strict=False):
+        if not _are_alike(editor, row) or any(_is_split(row, values) for values in prices):
+            break
+        rows.append(row)
+        prices.pop(row, None)
+        for index in range(len(row[0].args)):
+            if len(set(values := column(row, index))) > 1:
+                prices[values] = max(prices.get(values, 0), _price_of_phi(editor, row[0], values))
+        saved += (len(blocks) - 1) * editor.costs.cost(row[0])
+        gain = saved - sum(prices.values())
+        is_shorter = (len(blocks) - 1) * len(rows) >= len(prices) - phis
+        has_effect = has_effect or not row[0].pure
+        if gain > best and is_shorter and has_effect:
+            best, length = gain, len(rows)
+    return rows[:length]
+
+
+def _is_split(row: Row, values: Column) -> bool:
+    """Whether a phi would need the row's result on some paths, and another value on the rest."""
+    return values != row and any(a is b for a, b in zip(row, values, strict=True))
+
+
+def _price_of_phi(editor: Editor, user: Instruction, values: Sequence[Value]) -> float:
+    """An argument is moved to its register in any case. A constant or an address that was part of
+    its user's machine instruction now takes one of its own, for which speed has no time."""
+    if user.op == ops.CALL:
+        return 0
+    folded = sum(not isinstance(v, Local) or v.op in (ops.GEP, ops.ALLOCA) for v in values)
+    if folded and editor.costs.weighted:
+        return float("inf")
+    return editor.costs.simple * folded + editor.costs.cost(Term(ops.PHI, values[0].type, values))

@@ -1,0 +1,344 @@
+"""Switches: narrowed, merged, their arms made one, and turned into tests and back."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from eqcombine import policy
+from eqcombine.egraph.normalize.predicates import passing_values
+from eqcombine.egraph.normalize.shortest_test import shortest_test
+from eqcombine.egraph.normalize.value_sets import Intervals, possible
+from eqcombine.extract.editor import Editor
+from eqcombine.extract.terms import terms_in
+from eqcombine.frontend import builder, cfg, ops
+from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.metadata import only
+from eqcombine.frontend.ops import Opcode
+from eqcombine.frontend.semantics.known import Known, anything
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.types import I1, Kind, signed
+from eqcombine.frontend.values import FALSE, TRUE, Constant, Value, splat
+from eqcombine.passes.control.alike import keep_common_promises, shape
+from eqcombine.passes.control.decisions import (
+    Case,
+    Decision,
+    is_dead_end,
+    is_decision,
+    is_jump,
+    is_wide,
+)
+from eqcombine.passes.control.membership import Nearby, hull, points, test_for
+from eqcombine.passes.control.tables import is_offset, price_of, tabulate
+
+_INVERSES: dict[Opcode, Callable[[int, int], int]] = {
+    ops.ADD: lambda result, constant: result - constant,
+    ops.SUB: lambda result, constant: result + constant,
+    ops.XOR: lambda result, constant: result ^ constant,
+}
+_MACHINE_WIDTHS = (1, 8, 16, 32, 64)
+
+
+def improve_switch(editor: Editor, block: Block, known: Known | None) -> bool:
+    """`known` is what holds of the subject, if that is at hand."""
+    if not is_decision(block) or is_wide(block):
+        return False
+    if _merge_with_next(editor, block):
+        return True
+    if block.terminator.op != ops.SWITCH:
+        return _from_compares(editor, block)
+    switch = Decision.of(editor.function, block)
+    known = _list_every_case(switch, known or anything(switch.subject.type.bits))
+    return (
+        _to_test(editor, switch, known) or _unify(editor, switch, known) or _narrow(editor, block)
+    )
+
+
+def _emit(value: Value, anchor: Instruction) -> Value:
+    """Make the instructions of a term."""
+    made: dict[Value, Value] = {}
+    for term in terms_in(value):
+        args = [made.get(arg, arg) for arg in term.args]
+        made[term] = builder.insert(Value(term.op, term.type, args, term.imm), anchor)
+    return made.get(value, value)
+
+
+def _numbers(cases: list[Case]) -> list[int]:
+    return [case.imm[0] for case in cases if case]
+
+
+def _list_every_case(switch: Decision, known: Known) -> Known:
+    """Do without the default if it stands for one value or none. Returns what is then known."""
+    listed, default = _numbers(list(switch.targets)), switch.targets[None]
+    others = possible(~points(known.width, listed), known).spans
+    if is_dead_end(default) and listed:
+        del switch.targets[None]
+    elif len(others) == 1 and others[0][0] == others[0][1]:
+        case = splat(switch.subject.type, others[0][0])
+        switch.targets[case] = switch.targets.pop(None)
+        if switch.counts:
+            switch.counts[case] = switch.counts.pop(None)
+    else:
+        return known
+    return hull(known.width, _numbers(list(switch.targets)))
+
+
+def _narrow(editor: Editor, block: Block) -> bool:
+    """Switch on the operand of a one-to-one operation that nothing else needs."""
+    switch = Decision.of(editor.function, block)
+    old = switch.subject
+    if not isinstance(old, Instruction) or not old.pure or len(old.users) > 1 or not old.args:
+        return False
+    new, last = old.args[0], old.args[-1]
+    numbers = _numbers(list(switch.targets))
+    if old.op in _INVERSES and isinstance(last, Constant) and last.splat is not None:
+        operands = {number: _INVERSES[old.op](number, last.splat) for number in numbers}
+    elif old.op == ops.ZEXT and new.type.bits in _MACHINE_WIDTHS:
+        operands = {number: number for number in numbers if number <= new.type.mask}
+    elif old.op == ops.SEXT and new.type.bits in _MACHINE_WIDTHS:
+        operands = {
+            number: number
+            for number in numbers
+            if signed(number, old.type.bits) == signed(number & new.type.mask, new.type.bits)
+        }
+    else:
+        return False
+    if not editor.admit(block.terminator, "narrowed-switch"):
+        return False
+    cases: dict[Case, Case] = {splat(old.type, a): splat(new.type, b) for a, b in operands.items()}
+    cases[None] = None
+    switch.subject = new
+    switch.targets = {cases[case]: to for case, to in switch.targets.items() if case in cases}
+    switch.counts = {cases[case]: n for case, n in switch.counts.items() if case in cases}
+    switch.write(editor.function)
+    return True
+
+
+def _to_test(editor: Editor, switch: Decision, known: Known) -> bool:
+    """A switch with two targets is a branch, if some short test tells their cases apart."""
+    targets = list(dict.fromkeys(switch.targets.values()))
+    if len(targets) > 2:
+        return False
+    found = _test_between(switch, known) if len(targets) == 2 else None
+    if (len(targets) == 2 and not found) or not editor.admit(
+        switch.block.terminator, "switch-test"
+    ):
+        return False
+    if found:
+        test, chosen = found
+        other = targets[targets[0] is chosen]
+        switch.subject = _emit(test, switch.block.terminator)
+        ways: dict[Case, Block] = {TRUE: chosen, FALSE: other}
+        switch.counts = {case: switch.count(switch.cases_to(to)) for case, to in ways.items()}
+        switch.targets = ways
+    switch.write(editor.function)
+    return True
+
+
+def _test_between(switch: Decision, known: Known) -> tuple[Value, Block] | None:
+    """For a switch with two targets: a term that is true just for the cases of one of them."""
+    for target in dict.fromkeys(switch.targets.values()):
+        cases = switch.cases_to(target)
+        if None not in cases and (test := test_for(switch.subject, _numbers(cases), known)):
+            return test, target
+    return None
+
+
+# Several decisions on one value.
+
+
+def _as_switch(editor: Editor, block: Block) -> Decision | None:
+    """A branch on equality with a constant is a switch with one case."""
+    decision = Decision.of(editor.function, block)
+    test = decision.subject
+    if block.terminator.op == ops.SWITCH:
+        return decision
+    if test.op not in (ops.EQ, ops.NE) or not isinstance(test, Instruction) or len(test.users) > 1:
+        return None
+    subject, case = test.args
+    if not isinstance(case, Constant) or case.splat is None or case.type.kind is not Kind.INT:
+        return None
+    cases: dict[Case, Case] = {TRUE: case, FALSE: None}
+    if test.op == ops.NE:
+        cases = {TRUE: None, FALSE: case}
+    decision.subject = subject
+    decision.targets = {cases[truth]: to for truth, to in decision.targets.items()}
+    decision.counts = {cases[truth]: count for truth, count in decision.counts.items()}
+    return decision
+
+
+def _merge_with_next(editor: Editor, block: Block) -> bool:
+    """Take in the cases of a default that only decides on the same subject."""
+    first = _as_switch(editor, block)
+    if first is None:
+        return False
+    side = first.targets[None]
+    if side.predecessors != [block] or side is block or not is_decision(side) or is_wide(side):
+        return False
+    second = _as_switch(editor, side)
+    if (
+        not second
+        or second.subject is not first.subject
+        or bool(first.counts) != bool(second.counts)
+    ):
+        return False
+    own = [each for each in list(side)[:-1] if each is not side.terminator.args[0]]
+    if own or editor.function.is_address_taken(side) or side in side.edges:
+        return False
+    inputs = {phi: phi.input_from(side) for target in side.edges for phi in target.phis()}
+    if any(p.block in block.edges and p.input_from(block) is not v for p, v in inputs.items()):
+        return False
+    if not editor.admit(block.terminator, "merged-switches"):
+        return False
+    added = [case for case in second.targets if case is None or case not in first.targets]
+    share = first.count([None]) / (second.count(added) or Fraction(1))
+    for case in added:
+        first.targets[case] = second.targets[case]
+        if first.counts:
+            first.counts[case] = second.counts[case] * share
+    first.expected &= second.expected
+    hints = only(side.terminator.metadata, "llvm.loop")
+    first.write(editor.function, inputs)
+    block.terminator.metadata = {**hints, **block.terminator.metadata}
+    cfg.set_unreachable(side)
+    return True
+
+
+def _from_compares(editor: Editor, block: Block) -> bool:
+    """A branch on many compares of one value becomes a switch, which has bit tests and tables.
+    Its weights would not tell how often each case occurs."""
+    branch = block.terminator
+    if branch.args[0].op not in (ops.AND, ops.OR, ops.SELECT) or "prof" in branch.metadata:
+        return False
+    tree: list[Value] = [branch]
+    for user in tree:
+        truths = (a for a in user.args if isinstance(a, Instruction) and a.type is I1)
+        tree += [each for each in truths if each.op in OPERATIONS and len(each.users) == 1]
+        del tree[policy.DYING_INSTRUCTIONS :]
+    if sum(each.op in (ops.EQ, ops.NE) for each in tree) < policy.SWITCH_COMPARES:
+        return False
+    numbering = Nearby(editor, tree)
+    for node, values in passing_values(numbering.dag, numbering.node(branch.args[0])).items():
+        subject, known = numbering.members.get(node, [TRUE])[0], numbering.dag.known[node]
+        if known.width == 1 or not isinstance(values, Intervals) or shortest_test(values, known):
+            continue
+        for way, listed in enumerate((values, ~values)):
+            is_few = sum(high + 1 - low for low, high in listed.spans) <= len(tree)
+            if is_few and editor.admit(branch, "compares-to-switch"):
+                frozen = builder.insert(Value(ops.FREEZE, subject.type, [subject]), branch)
+                numbers = [n for low, high in listed.spans for n in range(low, high + 1)]
+                cases: list[Value] = [splat(subject.type, number) for number in numbers]
+                target, default = block.successors[way], block.successors[1 - way]
+                cfg.set_switch(block, frozen, default, dict.fromkeys(cases, target))
+                return True
+    return False
+
+
+# Arms that differ only by a function of the subject.
+
+
+@dataclass(frozen=True, slots=True)
+class _Arm:
+    """What follows an edge of a switch, up to the blocks that others lead to as well."""
+
+    end: Block
+    """The block that the edge enters if only the switch leads there, or else the switch's."""
+    body: list[Instruction]
+    """With the terminator, unless that is a jump."""
+    exits: list[Block]
+
+    def values(self) -> list[Value]:
+        """The operands of its body, and then what it gives to the phis of its exits."""
+        inputs = [phi.input_from(self.end) for phi in self.phis()]
+        return [*(arg for each in self.body for arg in each.args), *inputs]
+
+    def phis(self) -> list[Instruction]:
+        return [phi for target in dict.fromkeys(self.exits) for phi in target.phis()]
+
+
+def _arm(editor: Editor, block: Block, target: Block) -> _Arm:
+    is_own = set(target.predecessors) == {block} and not editor.function.is_address_taken(target)
+    if not is_own or any(target.phis()) or target is block:
+        return _Arm(block, [], [target])
+    body = [each for each in list(target)[: -1 if is_jump(target) else None] if not _is_leaf(each)]
+    return _Arm(target, body, target.successors)
+
+
+def _is_leaf(instruction: Instruction) -> bool:
+    """Whether it is an address that a table can compute in its place."""
+    base = instruction.args[0] if is_offset(instruction) else None
+    is_outer = base and not (isinstance(base, Instruction) and base.block is instruction.block)
+    return bool(is_outer) and all(user.op == ops.PHI for user in instruction.users)
+
+
+def _unify(editor: Editor, switch: Decision, known: Known) -> bool:
+    """Send the cases whose arms are alike to one block, which computes where they differed."""
+    function, default = editor.function, switch.targets.get(None)
+    arms = {
+        to: _arm(editor, switch.block, to) for to in switch.targets.values() if to is not default
+    }
+    groups: dict[Hashable, dict[Block, _Arm]] = {}
+    for target, arm in arms.items():
+        if len(arm.body) <= policy.UNIFIED_ARM and not any(map(is_wide, arm.exits)):
+            key = *(shape(function, each) for each in arm.body), *arm.exits
+            groups.setdefault(key, {})[target] = arm
+    for group in groups.values():
+        values = _common_values(editor, switch, group) if len(group) > 1 else None
+        if values is None:
+            continue
+        model = next(iter(group))
+        after = replace(
+            switch, targets={c: model if t in group else t for c, t in switch.targets.items()}
+        )
+        left = len(set(after.targets.values()))
+        vanishes = left == 1 or (left == 2 and _test_between(after, known))
+        budget = min(len(group), policy.TABLE_FOR_SWITCH) if vanishes else policy.TABLE_FOR_ARMS
+        pays = price_of(editor.costs, *values) <= budget * editor.costs.simple
+        if pays and editor.admit(switch.block.terminator, "switch-table"):
+            _share_arm(editor, switch, group, values)
+            return True
+    return False
+
+
+def _common_values(
+    editor: Editor, switch: Decision, group: dict[Block, _Arm]
+) -> list[Value] | None:
+    """Values for the first arm, with which it does the work of them all."""
+    model = next(iter(group.values()))
+    rows: dict[Block, list[Value]] = {}
+    for target, arm in group.items():
+        twins: dict[Value, Value] = dict(zip(arm.body, model.body, strict=True))
+        rows[target] = [twins.get(value, value) for value in arm.values()]
+    cases = {case.imm[0]: rows[to] for case, to in switch.targets.items() if case and to in group}
+    values = []
+    for index in range(len(model.values())):
+        table = {number: row[index] for number, row in cases.items()}
+        results = set(table.values())
+        is_own = len(results) > 1 and not results.isdisjoint(model.body)
+        value = None if is_own else tabulate(editor.costs, switch.subject, table)
+        if value is None:
+            return None
+        values.append(value)
+    return values
+
+
+def _share_arm(
+    editor: Editor, switch: Decision, group: dict[Block, _Arm], values: list[Value]
+) -> None:
+    function, (model, *others) = editor.function, group.values()
+    shared = model.end
+    if shared is switch.block:
+        shared = cfg.split_edge(function, shared, model.exits[0])
+    for place, kept in enumerate(model.body):
+        keep_common_promises(function, kept, [arm.body[place] for arm in others])
+    top = shared.after_phis()
+    assert top
+    made = iter([_emit(value, top) for value in values])
+    for each in model.body:
+        for index in range(len(each.args)):
+            each.set_operand(index, next(made))
+    cfg.set_successors(shared, shared.successors, dict(zip(model.phis(), made, strict=True)))
+    switch.targets = {case: shared if to in group else to for case, to in switch.targets.items()}
+    switch.write(function)
+    for arm in others:
+        if arm.end is not switch.block:
+            cfg.set_unreachable(arm.end)
