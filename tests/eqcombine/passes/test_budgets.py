@@ -47,19 +47,14 @@ def test_a_shortened_sum_keeps_a_flag_only_if_every_step_had_it(inner, expected)
     assert f"{expected} %y, %z" in checked(source).text
 
 
-EXPLODES = """define <2 x i1> @explodes(<2 x i2> %x) {
-  %count = call <2 x i2> @llvm.ctpop.v2i2(<2 x i2> %x)
-  %few = icmp samesign ult <2 x i2> %count, splat (i2 -2)
-  %some = icmp ne <2 x i2> %x, zeroinitializer
-  %both = and <2 x i1> %few, %some
-  %negative = icmp slt <2 x i1> %both, zeroinitializer
-  %r = select <2 x i1> %negative, <2 x i1> zeroinitializer, <2 x i1> %both
-  ret <2 x i1> %r
-}
-"""
+def long_conjunction(length):
+    """Under a rule of associativity, its e-graph gets a class for each subset of the terms."""
+    arguments = ", ".join(f"i32 %x{n}" for n in range(1, length + 1))
+    steps = "".join(f"%a{n} = and i32 %a{n - 1}, %x{n}\n" for n in range(1, length + 1))
+    return f"define i32 @explodes(i32 %a0, {arguments}) {{\n{steps}ret i32 %a{length}\n}}\n"
 
 
-def test_a_function_that_explodes_gets_no_more_room_among_many(monkeypatch):
+def test_a_function_that_explodes_gets_no_more_room_among_many(monkeypatch, tmp_path):
     declare_ready = Engine.declare_ready
 
     def watched(engine):
@@ -70,5 +65,7 @@ def test_a_function_that_explodes_gets_no_more_room_among_many(monkeypatch):
     monkeypatch.setattr(Engine, "declare_ready", watched)
     body = "%x = xor i32 %a, %b\n%y = mul i32 %x, 3\n%z = lshr i32 %y, %b\nret i32 %z"
     others = "".join(f"define i32 @f{n}(i32 %a, i32 %b) {{\n{body}\n}}\n" for n in range(1000))
-    first, *_ = checked(EXPLODES + others, effort="max").functions
+    rules = tmp_path / "associative.rules"
+    rules.write_text("regroup: (x & y) & z => x & (y & z)  if eager")
+    first, *_ = checked(long_conjunction(9) + others, effort="max", rules=rules).functions
     assert (first.status, first.reason) == ("budget", "nodes")
