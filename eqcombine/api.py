@@ -3,14 +3,16 @@
 import os
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from eqcombine.driver import Driver, Settings
 from eqcombine.errors import FailureWarning, InputError
 from eqcombine.files import find_inputs, read_text
+from eqcombine.frontend.downgrade import VERSIONS, downgrade
 from eqcombine.hunting.results import Rival
-from eqcombine.modules import Source, load
+from eqcombine.modules import LlvmliteModule, Source, load
 from eqcombine.options import Effort, Engine, Goal, Options, RuleFile
 from eqcombine.report import FileReport, Result
 from eqcombine.report import warnings as faults_in
@@ -43,13 +45,16 @@ def optimize(
     jobs: int | None = None,
     cache: PathName | None = None,
     scheduler: str | None = None,
+    for_llvm: int | None = None,
 ) -> Result:
-    """Optimize a module: IR as `str`, IR or bitcode as `bytes`, or the path of a .ll or .bc file.
+    """Optimize a module: IR as `str`, IR or bitcode as `bytes`, a path, or a module of llvmlite.
 
     The keywords mean what the options of `eqcombine opt` do. Bad input raises `InputError`. A
     function that a failure of ours leaves as it was gives a `FailureWarning`.
     """
     _require_whole("bisect_limit", bisect_limit)
+    if for_llvm not in (None, *VERSIONS):
+        raise InputError(f"for_llvm must be from {VERSIONS[0]} to {VERSIONS[-1]}")
     settings = Settings(
         _options(
             goal, effort, prove, rules, engine, order, both_ways, keep_blocks, measure, trials
@@ -63,7 +68,7 @@ def optimize(
     with Driver(settings) as driver:
         result = driver.optimize(driver.read(data, name))
     _warn(faults_in(FileReport(name, "", result.functions)))
-    return result
+    return replace(result, text=downgrade(result.text, for_llvm))
 
 
 def compare(
@@ -181,8 +186,10 @@ def _words(given: str | Iterable[str]) -> tuple[str, ...]:
 
 def _modules(sources: Source | Iterable[Source]) -> list[Source]:
     modules: list[Source] = []
-    for each in [sources] if isinstance(sources, str | bytes | os.PathLike) else sources:
-        if not isinstance(each, bytes) and os.path.isdir(each):
+    if isinstance(sources, str | bytes | os.PathLike | LlvmliteModule):
+        sources = [sources]
+    for each in sources:
+        if isinstance(each, str | os.PathLike) and os.path.isdir(each):
             modules += [file.path for file in find_inputs([Path(each)])]
         else:
             modules.append(each)

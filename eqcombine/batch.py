@@ -38,21 +38,26 @@ def refuse_clashes(files: Sequence[InputFile], folder: Path, overwrite: bool) ->
 
 
 def optimize_files(
-    files: Sequence[InputFile], folder: Path, settings: Settings, progress: Progress
+    files: Sequence[InputFile],
+    folder: Path,
+    settings: Settings,
+    for_llvm: int | None,
+    progress: Progress,
 ) -> Generator[FileReport]:
     """A report for each file, as it is finished. A bad file does not stop the others."""
     # Under a bisect limit, a file's output depends on the files before it.
     store = Store(folder / JOURNAL if settings.bisect_limit is None else None)
     with Driver(settings, progress) as driver, store:
-        yield from _Batch(folder, driver, _Journal(store, settings), progress).run(files)
+        journal = _Journal(store, settings, for_llvm)
+        yield from _Batch(folder, for_llvm, driver, journal, progress).run(files)
 
 
 class _Journal:
     """Contents go by their digests, which cover the options too."""
 
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(self, store: Store, settings: Settings, for_llvm: int | None) -> None:
         self._store = store
-        self._salt = digest(fingerprint(), repr(settings.options), *settings.functions)
+        self._salt = digest(fingerprint(), repr((settings.options, for_llvm)), *settings.functions)
 
     def digest(self, data: bytes) -> str:
         return digest(self._salt, data).hex()
@@ -75,8 +80,16 @@ class _Journal:
 
 
 class _Batch:
-    def __init__(self, folder: Path, driver: Driver, journal: _Journal, progress: Progress) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        for_llvm: int | None,
+        driver: Driver,
+        journal: _Journal,
+        progress: Progress,
+    ) -> None:
         self._folder = folder
+        self._for_llvm = for_llvm
         self._driver = driver
         self._journal = journal
         self._progress = progress
@@ -110,7 +123,7 @@ class _Batch:
 
     def _write(self, file: InputFile, source: str, result: Result) -> FileReport:
         output = self._folder / file.name
-        data = self._driver.llvm.encode(result.text, output)
+        data = self._driver.llvm.encode(result.text, output, self._for_llvm)
         try:
             make_folder(output.parent)
             write_atomically(output, data)

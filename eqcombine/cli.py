@@ -27,6 +27,7 @@ COMMANDS = {
     "verify": "prove that one module refines another",
     "rules": "list the rules, or prove them",
     "cc": "compile with clang, optimizing between its passes and its code generator",
+    "cargo": "run Cargo, optimizing between rustc's passes and the code generator",
 }
 
 

@@ -1,6 +1,6 @@
 """From modules to results: choose functions, consult the cache, run the rest, and reassemble."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -55,6 +55,12 @@ class _Draft:
     outcomes: dict[int, Outcome] = field(default_factory=dict)
     tasks: dict[int, Task] = field(default_factory=dict)
 
+    def put_back(self, places: Iterable[int]) -> None:
+        for place in places:
+            report = self.outcomes[place].report
+            report.turn_down()
+            self.outcomes[place] = Outcome(self.module.functions[place], report)
+
 
 class Driver(AbstractContextManager["Driver"]):
     """One run, over any number of modules."""
@@ -86,8 +92,15 @@ class Driver(AbstractContextManager["Driver"]):
         [(_, result)] = self.optimize_all([(None, module, 0)])
         return result
 
-    def optimize_all(self, modules: Iterable[tuple[K, Module, int]]) -> Iterator[tuple[K, Result]]:
-        """Each module comes with a key, which its result keeps, and the size of its file."""
+    def optimize_all(
+        self,
+        modules: Iterable[tuple[K, Module, int]],
+        veto: Callable[[K, Result], Sequence[str]] | None = None,
+    ) -> Iterator[tuple[K, Result]]:
+        """Each module comes with a key, which its result keeps, and the size of its file.
+
+        The functions that `veto` names are put back as they were, until it names none.
+        """
         options, resources = self._settings.options, self._settings.resources
         slow = options.effort == "max" or options.prove
         # Limits that the user set can only be enforced on a worker.
@@ -100,7 +113,11 @@ class Driver(AbstractContextManager["Driver"]):
         )
         for key, draft in self._last_word(drafts, here) if options.measures else drafts:
             self._limit_changes(draft)
-            yield key, self._assemble(draft)
+            result = self._assemble(draft)
+            while veto and (names := set(veto(key, result))):
+                draft.put_back(at for at, each in enumerate(result.functions) if each.name in names)
+                result = self._assemble(draft)
+            yield key, result
 
     def _prove_rules(self) -> None:
         for rules in self._settings.options.rules:
@@ -149,10 +166,7 @@ class Driver(AbstractContextManager["Driver"]):
         jobs = (self._proposal(key, draft) for key, draft in drafts)
         for (key, draft), results in self._runner.stream(refused_places, jobs, here=here):
             for refused in results:
-                for place in draft.outcomes if isinstance(refused, Crash) else refused:
-                    report = draft.outcomes[place].report
-                    report.turn_down()
-                    draft.outcomes[place] = Outcome(draft.module.functions[place], report)
+                draft.put_back(draft.outcomes if isinstance(refused, Crash) else refused)
             yield key, draft
 
     def _proposal(self, key: K, draft: _Draft) -> Job[tuple[K, _Draft], Proposal]:

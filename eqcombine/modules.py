@@ -5,17 +5,27 @@ import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
 from eqcombine.errors import InputError
 from eqcombine.files import label, read_bytes
+from eqcombine.frontend.downgrade import downgrade
 from eqcombine.frontend.module import Module
 from eqcombine.frontend.source import LLVM_VERSION, InvalidIRError, is_bitcode
 from eqcombine.running.worker import CrashError, Worker
 
+
+@runtime_checkable
+class LlvmliteModule(Protocol):
+    """An `ir.Module` or a `ModuleRef`. Each prints as IR."""
+
+    triple: str
+    data_layout: str
+
+
 R = TypeVar("R")
-Source = str | bytes | os.PathLike[str]
-"""IR as text, IR or bitcode as bytes, or the path of either."""
+Source = str | bytes | os.PathLike[str] | LlvmliteModule
+"""IR as text, IR or bitcode as bytes, the path of either, or one of llvmlite's modules."""
 
 _SMALL_BYTES = 1 << 16
 _SAFE_BRACKETS = 1000
@@ -44,9 +54,11 @@ class Llvm(AbstractContextManager["Llvm"]):
     def normalize(self, data: str | bytes) -> str:
         return _normalize(data) if _harmless(data) else self._call(_normalize, data)
 
-    def encode(self, text: str, path: Path) -> bytes:
+    def encode(self, text: str, path: Path, for_llvm: int | None) -> bytes:
         """The content for a file, as text or bitcode according to its suffix."""
-        return self._call(_bitcode, text) if path.suffix.lower() == ".bc" else text.encode()
+        if _is_for_bitcode(path):
+            return self._call(_bitcode, text)
+        return downgrade(text, for_llvm).encode()
 
     def _call(self, function: Callable[[str | bytes], R], data: str | bytes) -> R:
         try:
@@ -57,9 +69,20 @@ class Llvm(AbstractContextManager["Llvm"]):
 
 def load(source: Source) -> tuple[str | bytes, str]:
     """The content of a source, and what messages call it."""
+    if isinstance(source, LlvmliteModule):
+        return str(source), "<input>"
     if isinstance(source, bytes) or (isinstance(source, str) and not _PATH.fullmatch(source)):
         return source, "<input>"
     return read_bytes(Path(source)), label(Path(source))
+
+
+def require_text(output: Path, for_llvm: int | None) -> None:
+    if _is_for_bitcode(output) and for_llvm not in (None, LLVM_VERSION):
+        raise InputError(f"{output}: bitcode is only for LLVM {LLVM_VERSION}; write a .ll file")
+
+
+def _is_for_bitcode(path: Path) -> bool:
+    return path.suffix.lower() == ".bc"
 
 
 def _harmless(data: str | bytes) -> bool:

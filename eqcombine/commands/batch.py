@@ -8,6 +8,7 @@ from eqcombine.commands import shared
 from eqcombine.commands.reports import add_report, check_reports, write_report
 from eqcombine.driver import require_functions
 from eqcombine.files import find_inputs, make_folder
+from eqcombine.modules import require_text
 from eqcombine.report import summary, warnings
 from eqcombine.terminal import Progress, complain, say
 
@@ -18,6 +19,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--overwrite", action="store_true", help="let each output replace its own input"
     )
+    shared.add_for_llvm(parser)
     add_report(parser)
     shared.add_settings(parser)
 
@@ -26,13 +28,15 @@ def run(arguments: Namespace) -> int:
     settings, folder = shared.read_settings(arguments), arguments.output
     files = find_inputs(arguments.paths, exclude=folder)
     refuse_clashes(files, folder, arguments.overwrite)
+    for file in files:
+        require_text(folder / file.name, arguments.for_llvm)
     make_folder(folder)
     inputs = [*(file.path for file in files), *arguments.rules]
     check_reports([arguments.report], inputs, (folder / file.name for file in files))
     reports = []
     with (
         Progress(sum(file.size for file in files)) as progress,
-        closing(optimize_files(files, folder, settings, progress)) as finished,
+        closing(optimize_files(files, folder, settings, arguments.for_llvm, progress)) as finished,
     ):
         for report in finished:
             reports.append(report)

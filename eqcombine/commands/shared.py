@@ -7,6 +7,7 @@ from typing import get_args
 from eqcombine.driver import Settings
 from eqcombine.errors import InputError
 from eqcombine.files import read_text
+from eqcombine.frontend.downgrade import VERSIONS
 from eqcombine.options import Effort, Engine, Goal, Options, RuleFile
 from eqcombine.running.resources import Resources
 
@@ -35,6 +36,11 @@ def add_paths(parser: ArgumentParser) -> None:
 def add_folder(parser: ArgumentParser) -> None:
     meaning = "the folder to write to"
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help=meaning)
+
+
+def add_for_llvm(parser: ArgumentParser) -> None:
+    meaning = "write text that this LLVM reads (default: that of the clang that made the input)"
+    parser.add_argument("--for-llvm", type=int, choices=VERSIONS, help=meaning)
 
 
 def add_repeatable(parser: ArgumentParser, option: str, metavar: str, meaning: str) -> None:

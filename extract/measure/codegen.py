@@ -49,6 +49,12 @@ class Compiled(NamedTuple):
     assembly: str = ""
 
 
+class Section(NamedTuple):
+    name: bytes
+    is_code: bool
+    content: bytes
+
+
 class UncompilableError(Exception):
     """llvmlite lacks the target, or LLVM refuses the module or crashes on it."""
 
@@ -68,17 +74,27 @@ def compile_module(request: Request) -> Compiled:
         else:
             code, listing = machine.emit_object(module), ""
     size = code_size = checksum = 0
-    with binding.ObjectFileRef.from_data(code) as file:
-        for section in file.sections():
-            if section.is_text() or _CONSTANTS.match(section.name() or b""):
-                size += section.size()
-                code_size += section.size() * section.is_text()
-                checksum = crc32(section.data(), checksum)
+    for section in counted_sections(code):
+        size += len(section.content)
+        code_size += len(section.content) * section.is_code
+        checksum = crc32(section.content, checksum)
     assembly = ""
     if request.assembly:  # The code generator changes the module that it is given.
         with binding.parse_assembly(request.module, binding.create_context()) as module:
             assembly = machine.emit_assembly(module)
     return Compiled(size, checksum, listing, code_size, assembly)
+
+
+def counted_sections(code: bytes) -> list[Section]:
+    """The sections of an object that hold code or constants."""
+    from llvmlite import binding
+
+    with binding.ObjectFileRef.from_data(code) as file:
+        return [
+            Section(section.name() or b"", section.is_text(), section.data())
+            for section in file.sections()
+            if section.is_text() or _CONSTANTS.match(section.name() or b"")
+        ]
 
 
 def _emit_listed(module: "ModuleRef", machine: "TargetMachine") -> tuple[bytes, str]:

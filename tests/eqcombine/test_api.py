@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from llvmlite import binding, ir
 
 import eqcombine
 from eqcombine import driver
@@ -30,6 +31,17 @@ def test_text_bytes_bitcode_and_paths_give_the_same(tmp_path):
     for source in (IR.encode(), bitcode(IR), path, str(path)):
         assert eqcombine.optimize(source) == result
     assert eqcombine.optimize(result.bitcode()).text == result.text
+
+
+def test_the_modules_of_llvmlite_are_taken_and_left_as_they_are():
+    built, i32 = ir.Module(), ir.IntType(32)
+    function = ir.Function(built, ir.FunctionType(i32, [i32, i32]), "f")
+    builder = ir.IRBuilder(function.append_basic_block())
+    builder.ret(builder.sub(builder.add(*function.args), function.args[1]))
+    for module in (built, binding.parse_assembly(str(built))):
+        given = str(module)
+        assert eqcombine.optimize(module).totals.instructions_after == 1
+        assert str(module) == given
 
 
 def test_a_worker_and_a_cache_give_the_same(tmp_path, monkeypatch):

@@ -145,3 +145,11 @@ def test_a_stopped_run_leaves_no_process_and_can_be_resumed(shell, number):
     assert list(contents("out")) == ["a.ll"]
     assert shell("batch in -o out") == 0
     assert list(contents("out")) == ["a.ll", "b.ll"]
+
+
+def test_text_is_written_again_for_another_llvm_and_bitcode_is_refused(shell):
+    shell.write("in/a.ll", "declare void @f(ptr captures(none))\n")
+    assert shell("batch in -o out") == shell("batch in -o out --for-llvm 19") == 0
+    assert "nocapture" in Path("out/a.ll").read_text()
+    assert shell("opt in/a.ll -o a.bc --for-llvm 19") == 2
+    assert "bitcode is only for LLVM 22" in shell.err

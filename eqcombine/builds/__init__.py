@@ -1,0 +1,1 @@
+"""Standing between the optimizer and the code generator of a real build."""

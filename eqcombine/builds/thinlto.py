@@ -1,0 +1,97 @@
+"""ThinLTO, which generates code at link time.
+
+lld can hand a program, its distributor, one clang command for each module. We are that program.
+"""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from eqcombine.builds.callback import program_for
+from eqcombine.builds.clang import Command
+from eqcombine.builds.optimizing import LeftAloneError
+from eqcombine.builds.programs import run
+from eqcombine.frontend.source import LLVM_VERSION
+from eqcombine.running.process import tune_process
+from eqcombine.running.resources import available_cores
+
+Compile = Callable[[list[str]], int]
+
+_NEEDS = f"ThinLTO is optimized only with clang {LLVM_VERSION} and its -fuse-ld=lld, for ELF"
+_LTO_OPTION = re.compile(r"--?(?:plugin-opt|lto|thinlto|mllvm|opt-remarks|load-pass-plugin)\b")
+_PASSED_ON = re.compile(
+    r"--?(?:plugin-opt=(?:thinlto$|O\d|mcpu=|jobs=|-)|mllvm|thinlto-(?:jobs|cache)"
+    r"|lto-(?:O\d|partitions|whole-program-visibility))"
+)
+"""The options that lld settles itself or gives to clang, and those that `_for_clang` does."""
+
+
+def require_link_time(compile: Command, version: int) -> None:
+    """That an LTO compile can be optimized when it is linked."""
+    if "-flto=thin" not in compile.words:
+        raise LeftAloneError("full LTO is not optimized; -flto=thin is")
+    if version < LLVM_VERSION:
+        raise LeftAloneError(_NEEDS)
+    if "-ffat-lto-objects" in compile.words:
+        raise LeftAloneError("a fat LTO object is optimized only if it is linked with LTO")
+
+
+def distributing(
+    link: Command, clang: str, version: int, compile: Compile, jobs: int | None, scratch: Path
+) -> Command:
+    """The command with us as its distributor, or itself if it cannot be a ThinLTO link."""
+    words = link.words
+    if not (version == LLVM_VERSION and _is_recent_lld(words[0])):
+        if "-plugin-opt=thinlto" in words:
+            raise LeftAloneError(_NEEDS)
+        return link
+    for word in words:
+        if _LTO_OPTION.match(word) and not _PASSED_ON.match(word):
+            if "-plugin-opt=thinlto" in words:
+                raise LeftAloneError(f"a distributor cannot be given {word}")
+            return link
+    distributor = program_for(partial(_distribute, compile, jobs), scratch)
+    return Command(
+        [
+            *words,
+            f"--thinlto-distributor={distributor}",
+            f"--thinlto-remote-compiler={shutil.which(clang)}",
+            *(f"--thinlto-remote-compiler-arg={word}" for word in _for_clang(words)),
+            "--thinlto-cache-dir=",  # its keys do not tell our code from clang's
+        ]
+    )
+
+
+def _is_recent_lld(program: str) -> bool:
+    if not os.path.basename(program).startswith("ld.lld"):
+        return False
+    version = re.search(rb"LLD (\d+)", run([program, "--version"]).stdout)
+    return version is not None and int(version[1]) == LLVM_VERSION
+
+
+def _for_clang(words: list[str]) -> Iterator[str]:
+    """The link's options for LLVM, as clang takes them."""
+    for before, word in zip(["", *words], words, strict=False):
+        if option := re.fullmatch(r"--?(?:plugin-opt=(?=-)|mllvm=)(.*)", word):
+            yield from ("-mllvm", option[1])
+        elif before in ("-mllvm", "--mllvm"):
+            yield from ("-mllvm", word)
+        elif cpu := re.fullmatch(r"--?plugin-opt=mcpu=(.*)", word):
+            yield from ("-Xclang", "-target-cpu", "-Xclang", cpu[1])
+
+
+def _distribute(compile: Compile, jobs: int | None, arguments: list[str]) -> int:
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    work = json.loads(Path(arguments[-1]).read_bytes())
+    invocations = [[*work["common"]["args"], *job["args"]] for job in work["jobs"]]
+    width = available_cores() if jobs is None else jobs
+    if min(width, len(invocations)) <= 1:
+        return max(map(compile, invocations), default=0)
+    with ProcessPoolExecutor(width, get_context("spawn"), tune_process) as pool:
+        return max(pool.map(compile, invocations))

@@ -1,0 +1,23 @@
+"""An optimizer that marks what it has been through, so that a program can tell whose code it runs.
+
+It turns the constant 1111 into 2222, which is no larger. It also makes the function `grows` larger,
+and the frame of `deepens`.
+"""
+
+from eqcombine.frontend.module import function_name
+from eqcombine.outcome import FunctionReport, Outcome
+
+_GROWTH = {
+    "grows": '  call void asm sideeffect "nop", ""()\n',
+    "deepens": "  %deep = alloca [999 x i8]\n  store volatile i8 0, ptr %deep\n",
+}
+
+
+def optimize_group(tasks, options):
+    return [_optimize(task.text) for task in tasks]
+
+
+def _optimize(old):
+    name = function_name(old)
+    new = old.replace(" 1111", " 2222").replace("  ret ", _GROWTH.get(name, "") + "  ret ")
+    return Outcome(new, FunctionReport(name, "saturated", "", 0, 0, changes=int(new != old)))
