@@ -14,6 +14,8 @@ class Pass(Enum):
     """Constant folding, value numbering and dead code elimination."""
     SIMPLIFY_WITH_LOADS = auto()
     """The same, and loads of known values are forwarded."""
+    LOOPS = auto()
+    """Counters are merged, and invariants decide compares and signs."""
     MEMORY = auto()
     """Copies are coalesced or forwarded, and dead stores go."""
     AGGREGATES = auto()
@@ -74,7 +76,14 @@ class Effort:
 
 
 _VALUES = (Pass.AGGREGATES, Pass.PEEPHOLES, Pass.SATURATE)
-_START = (Pass.SIMPLIFY_WITH_LOADS, Pass.MEMORY, Pass.CONTROL_FLOW, Pass.SIMPLIFY, *_VALUES)
+_START = (
+    Pass.SIMPLIFY_WITH_LOADS,
+    Pass.MEMORY,
+    Pass.LOOPS,
+    Pass.CONTROL_FLOW,
+    Pass.SIMPLIFY,
+    *_VALUES,
+)
 _ROUND = (*_START, Pass.LANES, Pass.SIMPLIFY_WITH_LOADS, Pass.WINDOWS)
 _SEARCH = (*_ROUND, Pass.SIMPLIFY_WITH_LOADS, Pass.SUPEROPTIMIZE)
 _END = (Pass.SIMPLIFY_WITH_LOADS, Pass.CONTROL_FLOW, Pass.SIMPLIFY)
@@ -376,3 +385,19 @@ EARLIER_FILLS = 16
 """The copies and `memset`s before a copy that are searched for the one that filled its source."""
 INLINE_MEMMOVE_BYTES = {4: 16, 8: 64}
 """By the bytes in a register, the longest `memmove` that becomes loads and stores."""
+JOINED_LOAD_EDGES, JOINED_LOAD_BLOCKS, JOINED_LOAD_SCAN = 4, 3, 32
+"""For a load to become a phi: the edges into its block, the blocks that are searched above each
+edge, and the instructions of each block."""
+MERGED_LOADS, MERGED_LOAD_SCAN = 8, 64
+"""The loads that become one, and the instructions that may lie between them."""
+
+# Loops.
+
+COUNTER_DISTANCE = 3
+"""The operations between a loop's phi and a compare that its invariants may decide."""
+ORDER_STEPS, ORDER_DEPTH = 40, 7
+"""The goals that one proof of an order may try, and how deep they may nest."""
+ORDER_PREMISES, ORDER_CONJUNCTS = 12, 6
+"""The latest branch conditions that such a proof may use, and the parts of one condition."""
+ORDER_EDGES = 6
+"""No induction is tried on a phi with more edges."""

@@ -138,7 +138,7 @@ class Editor:
         if placement is None or old.pinned or not self.admit(old, reason):
             return False
         made = place(placement, self.flow, dict.fromkeys(placement.positions, location_of(old)))
-        self._replace(old, made.get(new, new))
+        self.replace(old, made.get(new, new))
         return True
 
     def merge(self, old: Instruction, earlier: Instruction, reason: str) -> bool:
@@ -147,7 +147,7 @@ class Editor:
             return False
         self.weaken(earlier, earlier.flags - old.flags)
         self._profile.merge(old, earlier)
-        self._replace(old, earlier)
+        self.replace(old, earlier)
         return True
 
     def assign(self, user: Instruction, indices: Sequence[int], new: Value, reason: str) -> bool:
@@ -172,6 +172,15 @@ class Editor:
         for instruction in group:
             instruction.erase()
         self._lost_users(arg for instruction in group for arg in instruction.args)
+
+    def replace(self, old: Instruction, new: Value) -> None:
+        self.legality.definedness.replaced(old, new)
+        self._forget(old)
+        self._profile.replaced(old, new)
+        self._touched += old.users
+        _inherit_name(old, new)
+        old.replace(new)
+        self._lost_users([new, *old.args])
 
     def set_operands(self, user: Instruction, indices: Sequence[int], new: Value) -> None:
         old = user.args[indices[0]]
@@ -245,7 +254,7 @@ class Editor:
         self._profile.replaced(change.new, new)
         clock = self.clock
         if site.index is None:
-            self._replace(site.user, new)
+            self.replace(site.user, new)
         else:
             self.weaken(site.user, site.user.flags & {"disjoint"})
             self.set_operands(site.user, site.operands, new)
@@ -270,15 +279,6 @@ class Editor:
     def _forget(self, instruction: Instruction) -> None:
         self.numbering.forget(instruction)
         self._profile.conditions.forget(instruction)
-
-    def _replace(self, old: Instruction, new: Value) -> None:
-        self.legality.definedness.replaced(old, new)
-        self._forget(old)
-        self._profile.replaced(old, new)
-        self._touched += old.users
-        _inherit_name(old, new)
-        old.replace(new)
-        self._lost_users([new, *old.args])
 
     def _lost_users(self, values: Iterable[Value]) -> None:
         """A value with one user left can now die with it, so that user deserves another look."""

@@ -9,6 +9,7 @@ from eqcombine.frontend import ops, types
 from eqcombine.frontend.context import Context, gep_flags
 from eqcombine.frontend.ir import Block, CallSite, Function, Instruction, Local
 from eqcombine.frontend.layout import UnsizedError
+from eqcombine.frontend.libcalls import library_operation
 from eqcombine.frontend.metadata import read_metadata, without_attachments
 from eqcombine.frontend.module import function_symbol
 from eqcombine.frontend.operands import OperandReader, Operands, end_of, last_local
@@ -244,6 +245,9 @@ class _Reader:
         plain = new.op == ops.CALL and not has_bundles and tail != "musttail"
         if plain and new.callee.startswith("@llvm."):
             return self._intrinsic(new, head, callee, (args, spans))
+        if plain and (op := library_operation(new, args, self.function)):
+            new.callee = ""
+            return self._model(new, op, args[0].type, head[3], (args, spans))
         return args, spans
 
     def _intrinsic(

@@ -10,6 +10,7 @@ from eqcombine.passes.aggregates import combine_aggregates
 from eqcombine.passes.control.restructure import restructure
 from eqcombine.passes.gvn import simplify
 from eqcombine.passes.lanes import saturate_lanes
+from eqcombine.passes.loops import optimize_loops
 from eqcombine.passes.memory import optimize_memory
 from eqcombine.passes.peepholes import run_peepholes
 from eqcombine.passes.saturate import saturate_function
@@ -28,6 +29,7 @@ def all_passes(rules: Program) -> dict[Pass, Run]:
     return {
         Pass.SIMPLIFY: partial(simplify, forwards_loads=False),
         Pass.SIMPLIFY_WITH_LOADS: partial(simplify, forwards_loads=True),
+        Pass.LOOPS: optimize_loops,
         Pass.MEMORY: optimize_memory,
         Pass.AGGREGATES: combine_aggregates,
         Pass.CONTROL_FLOW: restructure,

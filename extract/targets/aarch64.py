@@ -37,6 +37,7 @@ def aarch64(architecture: str, features: Features) -> Target:
             Group.FLOAT: Price(9, 7),
             Group.FLOAT_PAIR: Price(9, 7),
         },
+        has_unaligned_access="strict-align" not in features,
         register_bits=64,
         constant_price=_constant_price,
         address_scales=frozenset({1, 2, 4, 8, 16}),

@@ -110,3 +110,5 @@ class Target:
     """The operations that absorb each kind of operand."""
     sets_flags: frozenset[Opcode] = frozenset()
     """The operations after which a compare of their result with zero is free."""
+    has_unaligned_access: bool = False
+    """Whether a load takes one instruction at any address."""

@@ -23,6 +23,7 @@ def wasm(architecture: str, features: Features) -> Target:
             Group.FLOAT: Price(9, 7),
             Group.FLOAT_DIVIDE: Price(30, 7),
         },
+        has_unaligned_access=True,
         register_bits=64,
         constant_price=_constant_price,
         address_scales=frozenset({1}),

@@ -13,6 +13,7 @@ def x86(architecture: str, features: Features) -> Target:
             # Without AVX, a vector shift overwrites its operand.
             Group.VECTOR_SHIFT: COMMON_PRICES[Group.SIMPLE] if "avx" in features else Price(8, 9),
         },
+        has_unaligned_access=True,
         register_bits=64,
         constant_price=_constant_price,
         address_scales=frozenset({1, 2, 4, 8}),

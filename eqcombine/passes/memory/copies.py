@@ -25,7 +25,7 @@ def forward_copy(
         return
     size = written[1]
     target, source = (aliasing.addresses.of(each) for each in copy.args[:2])
-    if (target.anchor, target.offset) == (source.anchor, source.offset):
+    if target.is_same(source):
         editor.remove([copy], "copy-to-itself")
         return
     alloca, read = source.base, Location(copy, source, size, uses_metadata=False)

@@ -43,6 +43,9 @@ class Address:
         """A key that is equal for addresses that are a constant apart."""
         return self.key, self.terms
 
+    def is_same(self, other: Address) -> bool:
+        return self.offset == other.offset and self.anchor == other.anchor
+
     def plus(self, offset: int) -> Address:
         return Address(self.base, self.key, self.terms, self.offset + offset, self.premises)
 
@@ -63,14 +66,14 @@ class Addresses:
     def __init__(
         self,
         bits: int,
-        content: Callable[[Value], Value],
-        representative: Callable[[Value], Value],
-        shapes: dict[Hashable, Value],
+        content: Callable[[Value], Value] = lambda value: value,
+        representative: Callable[[Value], Value] = lambda value: value,
+        shapes: dict[Hashable, Value] | None = None,
     ) -> None:
         self._bits = bits
         self._content = content
         self._representative = representative
-        self._shapes = shapes
+        self._shapes = {} if shapes is None else shapes
         """The first instruction seen of each structure."""
         self._addresses: dict[Value, Address] = {}
         self._names: dict[Value, Value] = {}

@@ -25,7 +25,7 @@ class Liveness:
     def __init__(self, flow: Flow) -> None:
         self._flow, self._context = flow, flow.function.context
         self.effects = effects_of(flow)
-        addresses = Addresses(self._context.layout.pointer_bits[0], _itself, _itself, {})
+        addresses = Addresses(self._context.layout.pointer_bits[0])
         self.aliasing = Aliasing(flow, self.effects, addresses)
 
     def location(self, site: Instruction, pointer: Value, size: int | None) -> Location:
@@ -95,7 +95,3 @@ class Liveness:
                     seen.add((target, state))
                     pending.append((target, 0, state))
         return True
-
-
-def _itself(value: Value) -> Value:
-    return value

@@ -21,19 +21,21 @@ from eqcombine.frontend.analysis.memory.initializers import (
     variable,
 )
 from eqcombine.frontend.ir import Function, Instruction, Local
-from eqcombine.frontend.types import Kind, Type
+from eqcombine.frontend.types import I8, Kind, Type
 from eqcombine.frontend.values import Constant, Symbol, Term, Value, undef
 from eqcombine.frontend.writer import spell
 
 _MAX_CANDIDATES = 128
 _MAX_COPIES = 4
+_MAX_PIECES = 16
 _ENDLESS = 1 << 64
 _MAKES_POISON = ("range", "nonnull", "align", "nofpclass")
 
 
 @dataclass(frozen=True, slots=True)
 class _Source:
-    """A place in what a load read, a store or memset wrote, or an alloca or global began with."""
+    """A place in a constant, in what a load read, in what a store or memset wrote, or in what an
+    alloca or a global began with."""
 
     holder: Value
     offset: int
@@ -148,9 +150,29 @@ class Memory:
         if not size:
             return None
         address = self._addresses.of(load.args[0])
-        source = self._find(Location(load, address, size), load, 0)
+        source = self._find(Location(load, address, size), load, load.type)
+        source = source or self._assemble(load, address, size)
         self._record(load, address, size, source)
         return source
+
+    def _assemble(self, load: Instruction, address: Address, size: int) -> _Source | None:
+        """A constant, if narrower writes have set each of the load's bytes to one."""
+        recent = self._dominating(address, load)[-_MAX_PIECES:]
+        if size > _MAX_PIECES or not any(
+            each.site.op != ops.LOAD and address.offset < each.end <= address.offset + size
+            for each in recent
+            if each.end - each.start < size
+        ):
+            return None
+        data = bytearray()
+        for offset in range(size):
+            source = self._find(Location(load, address.plus(offset), 1), load, I8)
+            byte = source and self._value(source, I8)
+            if not isinstance(byte, Constant):
+                return None
+            data.append(byte.splat or 0)  # Zero is one of the values that undef may take.
+        whole = from_bytes(load.type, bytes(data), self._context)
+        return _Source(whole, 0) if whole else None
 
     def _record(
         self, site: Instruction, address: Address, size: int, source: _Source | None = None
@@ -164,12 +186,14 @@ class Memory:
             accesses.pop()
         return accesses
 
-    def _find(self, read: Location, load: Instruction, copies: int) -> _Source | None:
-        """Where the bytes come from that `load` reads, or that a memcpy reads on its behalf."""
+    def _find(
+        self, read: Location, load: Instruction, type_: Type, copies: int = 0
+    ) -> _Source | None:
+        """Where a `type_` comes from that `load` reads, or that a memcpy reads on its behalf."""
         address, times = read.address, self._aliasing.times
         if isinstance(address.base, Symbol) and (found := variable(address.base, self._context)):
             source = _Source(address.base, 0 if found.is_zero else address.offset)
-            if (found.is_zero or not address.terms) and self._value(source, load.type):
+            if (found.is_zero or not address.terms) and self._value(source, type_):
                 return source
         for access in reversed(self._dominating(address, load)[-_MAX_CANDIDATES:]):
             covers = access.start <= address.offset <= access.end - (read.size or 0)
@@ -181,8 +205,10 @@ class Memory:
                 if copies == _MAX_COPIES or not self._aliasing.unchanged(access.site, read):
                     return None
                 origin = self._addresses.of(access.site.args[1]).plus(source.offset)
-                return self._find(Location(access.site, origin, read.size, False), load, copies + 1)
-            if self._value(source, load.type):
+                return self._find(
+                    Location(access.site, origin, read.size, False), load, type_, copies + 1
+                )
+            if self._value(source, type_):
                 fixed = holder.op == ops.LOAD and self._is_invariant(read)
                 return source if fixed or self._aliasing.unchanged(access.site, read) else None
         return None
@@ -197,7 +223,8 @@ class Memory:
             found = variable(holder, context)
             known = found and found.initializer
             return read_constant(known, source.offset, type_, context) if known else None
-        assert isinstance(holder, Instruction)
+        if not isinstance(holder, Instruction):
+            return self._part(holder, source.offset, type_)
         if holder.dead:
             return None
         if holder.op == ops.LOAD:
