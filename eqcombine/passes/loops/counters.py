@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from eqcombine.extract.editor import Editor
-from eqcombine.frontend import ops
+from eqcombine.frontend import builder, ops
 from eqcombine.frontend.analysis.memory.effects import always_continues
 from eqcombine.frontend.ir import Block, Instruction
 from eqcombine.frontend.types import Kind, signed
@@ -63,7 +63,7 @@ def _branches_on(block: Block, value: Value) -> bool:
 
 
 def _express(editor: Editor, counter: _Counter, kept: _Counter) -> None:
-    """A phi and its step give way to one instruction, or to the other counter's step."""
+    """A phi and its step give way to one instruction."""
     factor, remainder = divmod(counter.step, kept.step)
     type_, offset = counter.phi.type, counter.start - factor * kept.start
     if remainder or len(counter.following.users) > 1:
@@ -76,4 +76,6 @@ def _express(editor: Editor, counter: _Counter, kept: _Counter) -> None:
         term = Term(ops.SHL, type_, (kept.phi, splat(type_, factor.bit_length() - 1)))
     else:
         return
-    editor.substitute(counter.phi, term, "related-counter")
+    anchor = counter.phi.block.after_phis()
+    if anchor and editor.admit(counter.phi, "related-counter"):
+        editor.replace(counter.phi, builder.insert(term, anchor))

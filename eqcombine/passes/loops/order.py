@@ -137,18 +137,18 @@ class Order:
 
     def _reductions(self, goal: Bound, given: Premises) -> Iterator[list[tuple[Bound, Premises]]]:
         """Each list of goals implies this one."""
+        for value, _ in goal[:2]:
+            if isinstance(value, Instruction) and self._may_induct(value, goal, given):
+                yield self._by_induction(value, goal, given)
+                break
         for goals in *_by_premise(goal, given), *_by_offset(goal):
             yield [(each, given) for each in goals]
-        for side in goal[:2]:
-            phi = side.value
-            is_phi = isinstance(phi, Instruction) and phi.op == ops.PHI
-            if is_phi and isinstance(phi, Instruction) and self._may_induct(phi, goal, given):
-                yield self._by_induction(phi, goal, given)
-                return
 
     def _may_induct(self, phi: Instruction, goal: Bound, given: Premises) -> bool:
         """The other side must be a phi of the same block, or stay the same while that one runs."""
-        if len(phi.args) > policy.ORDER_EDGES or any(phi is each for each, _ in given.hypotheses):
+        if phi.op != ops.PHI or len(phi.args) > policy.ORDER_EDGES:
+            return False
+        if any(phi.block is each.block for each, _ in given.hypotheses):
             return False
         top = phi.block.instructions[0]
         return all(
