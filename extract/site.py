@@ -78,8 +78,8 @@ class Site:
             dying[instruction] = self.costs.score(instruction, weight)
             for index, arg in enumerate(instruction.args):
                 if isinstance(arg, Instruction) and arg.pure and arg.users.keys() <= dying.keys():
-                    source = instruction.incoming[index] if is_phi else None
-                    runs = self.weight(source) if source in self.flow.rank else weight
+                    on_edge = is_phi and instruction.incoming[index] in self.flow.rank
+                    runs = self.weight(instruction.incoming[index]) if on_edge else weight
                     pending.append((arg, runs))
         return dying
 

@@ -1,7 +1,7 @@
 """Windows: each use at which some fact matters, saturated with that fact asserted."""
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from eqcombine import policy
 from eqcombine.egraph.facts import Fact, Facts, conjunction
@@ -57,6 +57,10 @@ def saturate_windows(
     for shape, graph in zip(units, graphs, strict=True):
         if cache.waiting.pop(shape, None):
             cache.saturated[shape] = None if graph.contradictory else Lowerings(graph)
+    # These go first, since a change within an arm may drop the flag that makes it poison.
+    for question in (each for asked in questions.values() for each in asked):
+        if not cache.saturated.get(question.window.shape):
+            _drop_impossible_arm(editor, question)
     for user, asked in questions.items():
         answers = [(q, found) for q in asked if (found := cache.saturated.get(q.window.shape))]
         for _, lowerings in answers:
@@ -164,6 +168,15 @@ def _improve(editor: Editor, question: Question, lowerings: Lowerings) -> None:
         return change
 
     select(editor, map(under_facts, candidates(extractor, site, cls, extractor.plans(site, cls))))
+
+
+def _drop_impossible_arm(editor: Editor, question: Question) -> None:
+    """The facts contradict in an arm that is never chosen, or that is poison whenever it is."""
+    user, index = question.user, question.index
+    if user.op == ops.SELECT and index and not user.dead and _is_current(editor, question):
+        other_arm = user.args[1 if index == 2 else 2]
+        change = _choosing(editor, user, other_arm, {index: question.window})
+        attempt(editor, replace(change, conjecture=True))
 
 
 def _drop_choice(

@@ -142,3 +142,10 @@ def test_a_new_select_reuses_a_condition_that_exists_only_negated():
     body = """%c = icmp sgt i32 %x, 7; use i1 %c; %b = add i32 %y, 6
         %s = select i1 %c, i32 5, i32 %b; %r = add i32 %s, -6; ret i32 %r"""
     assert "%r = select i1 %c, i32 -1, i32 %y" in optimized("i32 %x, i32 %y", body)
+
+
+@pytest.mark.parametrize(("is_poison", "selects"), [("true", 0), ("false", 1)])
+def test_an_arm_that_is_poison_whenever_it_is_chosen_goes(is_poison, selects):
+    body = f"""%n = and i32 %x, %y; %z = call i32 @llvm.ctlz(i32 %n, i1 {is_poison})
+        %c = icmp eq i32 %x, 0; %r = select i1 %c, i32 %z, i32 %y; ret i32 %r"""
+    assert optimized("i32 %x, i32 %y", body).count("select") == selects
