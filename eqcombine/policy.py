@@ -327,8 +327,6 @@ SUPEROPT_EXAMPLES = 48
 """The examples on which terms are enumerated. A match is then tested on all."""
 SUPEROPT_NEIGHBOURS = 32
 """The examples that each counterexample adds."""
-SUPEROPT_STEERED_COMPARES, SUPEROPT_STEERING_STEPS = 12, 24
-"""The compares that examples are steered through, and the nodes that are visited for each."""
 SUPEROPT_CONSTANTS = 7
 """The integer constants that are enumerated as operands below the root."""
 SUPEROPT_PAIRS = 1 << 13

@@ -6,11 +6,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from eqcombine import policy
-from eqcombine.egraph.superopt.examples import Examples
+from eqcombine.egraph.superopt.examples import Examples, random_inputs
 from eqcombine.egraph.superopt.floats import boundary_inputs
 from eqcombine.egraph.superopt.problem import Expr, Problem, query_of
 from eqcombine.egraph.superopt.search import Search
-from eqcombine.egraph.superopt.steering import steered_examples
 from eqcombine.frontend.semantics.prove import effort_for, prove
 from eqcombine.frontend.semantics.pruning import pruned
 
@@ -27,7 +26,7 @@ class Answer(NamedTuple):
 @lru_cache(maxsize=1 << 15)
 def synthesize(problem: Problem) -> Answer:
     """The cheapest of the shortest terms that the solver proves."""
-    examples = steered_examples(problem.query)
+    examples = Examples(problem.query, random_inputs(problem.query))
     guesses, proofs = _Guesses(problem, examples), 0
 
     def work() -> int:

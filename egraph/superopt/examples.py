@@ -15,14 +15,35 @@ from eqcombine.frontend.semantics.arrays import Array, Samples
 from eqcombine.frontend.semantics.cells import Cell, Cells, either
 from eqcombine.frontend.semantics.dag import Node, Query
 from eqcombine.frontend.semantics.evaluate import Evaluator
-from eqcombine.frontend.semantics.simulate import Latitude
+from eqcombine.frontend.semantics.simulate import STREAMS, Latitude, fitted, inputs, with_hints
 from eqcombine.frontend.semantics.verdict import Numbers
 from eqcombine.frontend.types import Kind
 
 Inputs = dict[int, list[Word]]
 """For the node of each variable, the samples of each of its lanes."""
 
-TRUE = Samples.of([1], 1)
+_TRUE = Samples.of([1], 1)
+
+
+def random_inputs(query: Query) -> Inputs:
+    """Corner cases, random values, and values at or beside the query's constants."""
+    nodes = query.nodes
+    constants = {cell for node in nodes if node.op == ops.CONST for cell in node.imm if cell > 1}
+    hints = tuple(sorted(constants)[:8])
+    variables = {index: node for index, node in enumerate(nodes) if node.op == ops.VAR}
+    return {index: list(_random_lanes(node, hints)) for index, node in variables.items()}
+
+
+@lru_cache(maxsize=1 << 12)
+def _random_lanes(variable: Node, hints: tuple[int, ...]) -> tuple[Word, ...]:
+    lanes = []
+    for lane, scalar in enumerate(variable.type.cells):
+        stream = (variable.imm[0] + 13 * lane) % STREAMS
+        bits = inputs(scalar, stream, None)
+        if hints and scalar.bits > 1 and scalar.kind is not Kind.POINTER:
+            bits = with_hints(bits, hints, stream)
+        lanes.append(fitted(bits, variable.known) if variable.known else bits)
+    return tuple(lanes)
 
 
 class Examples:
@@ -30,7 +51,7 @@ class Examples:
 
     def __init__(self, query: Query, inputs: Inputs) -> None:
         self.query, self._inputs = query, inputs
-        self._evaluator = Evaluator(TRUE, query.big_endian)
+        self._evaluator = Evaluator(_TRUE, query.big_endian)
         self._latitude = Latitude.of(query.nodes)
         self.size = max(
             (len(cast(Samples, lanes[0]).array) for lanes in inputs.values()), default=1
@@ -51,7 +72,7 @@ class Examples:
     def _run(self) -> None:
         query = self.query
         self.values: list[Cells] = []
-        impossible: list[Word | None] = [~TRUE]
+        impossible: list[Word | None] = [~_TRUE]
         for index, node in enumerate(query.nodes):
             cells = self._evaluate(index, node)
             self.values.append(cells)
@@ -69,7 +90,7 @@ class Examples:
 
     def _evaluate(self, index: int, node: Node) -> Cells:
         if node.op == ops.VAR:
-            tag = TRUE.const(index, node.type.bits or 1)  # Each pointer has an object of its own.
+            tag = _TRUE.const(index, node.type.bits or 1)  # Each pointer has an object of its own.
             origin = (tag, tag) if node.type.kind is Kind.POINTER else None
             return [Cell(bits, None, origin) for bits in self._inputs[index]]
         if "inbounds" in node.flags:  # These objects have no size to stay within.
