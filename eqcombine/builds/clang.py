@@ -37,7 +37,6 @@ _FIRST_HALF_ONLY = (
     "-mlink-builtin-bitcode",
     "-fembed-offload-object",
     "-fthinlto-index",
-    "-Werror",  # the second half does not know which warnings a pragma turns off
 )
 
 
@@ -84,6 +83,8 @@ class Command:
     def second_half(self, ir: Path) -> list[str]:
         """The code generator."""
         words = _without((*_REPORTS, *_FIRST_HALF_ONLY), self.words[:-3])
+        # It does not know which warnings a pragma turns off, so none may be an error.
+        words = [re.sub("^-Werror=", "-W", word) for word in words if word != "-Werror"]
         return [*words, "-disable-llvm-passes", "-x", "ir", str(ir)]
 
     def trial(self, ir: Path, scratch: Path) -> list[str]:

@@ -20,7 +20,7 @@ from eqcombine.builds.clang import Command, Plan, plan
 from eqcombine.builds.halves import Halves
 from eqcombine.builds.optimizing import LeftAloneError
 from eqcombine.builds.programs import Finished, call, complaint, run
-from eqcombine.builds.thinlto import distributing, require_link_time
+from eqcombine.builds.thinlto import Distributor, distributing, require_link_time
 from eqcombine.driver import Settings
 from eqcombine.terminal import complain
 
@@ -59,14 +59,15 @@ class _Build:
     def run(self) -> int:
         commands = self.planned.commands
         steps = [self._step(command) for command in commands]
-        if not any(step.halves or step.command not in commands for step in steps):
+        if steps == [_Step(command) for command in commands]:
             return call(self.invocation)
         if any(command.source == "-" for command in commands):
             self.stdin = sys.stdin.buffer.read()
         if not self.planned.has_reports:
             ours = list(self._run_steps(steps))
             if not (ours[-1].returncode or self.code_generator_spoke):
-                _show(b"".join(each.stdout for each in ours), b"".join(e.stderr for e in ours))
+                for each in ours:
+                    _show(each.stdout, each.stderr)
                 return 0
         return self._replace_code(steps)
 
@@ -75,7 +76,7 @@ class _Build:
         theirs = run(self.invocation, self.stdin, stderr=None)
         ours = [] if theirs.returncode else list(self._run_steps(steps))
         if ours and ours[-1].returncode:
-            self._leave(ours[-1].args[0], f"the optimized code fails: {complaint(ours[-1])}")
+            self._leave("this command", f"it fails with the optimized code: {complaint(ours[-1])}")
             theirs, ours = run(self.invocation, self.stdin, stderr=subprocess.DEVNULL), []
         lines = (line for each in ours for line in each.stderr.splitlines(keepends=True))
         from_link = b"".join(line for line in lines if line.startswith(b"eqcombine: "))
@@ -86,17 +87,11 @@ class _Build:
         version = self.planned.version
         try:
             if not command.optimizes:
-                compile_module = partial(compile_with_clang, self.settings)
-                return _Step(
-                    distributing(
-                        command,
-                        self.invocation[0],
-                        version,
-                        compile_module,
-                        self.settings.resources.jobs,
-                        self.scratch,
-                    )
+                distributor = Distributor(
+                    partial(compile_with_clang, self.settings), self.settings.resources.jobs
                 )
+                clang = self.invocation[0]
+                return _Step(distributing(command, clang, version, distributor, self.scratch))
             if any(word.startswith("-flto=") for word in command.words):
                 require_link_time(command, version)
                 return _Step(command)

@@ -22,6 +22,7 @@ from eqcombine.terminal import complain
 from eqcombine.use_order import use_orders, with_use_order
 
 _INTRINSIC = re.compile(r"@llvm\.[\w.]+(?=\()")
+_ATOMIC = re.compile(r" (?:atomic|atomicrmw|cmpxchg|fence) ")
 _WARNING = re.compile(rb"warning: (?:<unknown>:0:0: )?(.*)")
 
 
@@ -38,6 +39,7 @@ class Halves:
     def optimize(self, settings: Settings) -> bool:
         """Whether anything changed."""
         given, source = decode(self._before.read_bytes()), self.command.source
+        self._require_second_half(given)
         orders, level = use_orders(given), self.command.code_generator_level
         settings = settings_for(settings, self.command.for_size or _marked_for_size(given), level)
         theirs = cache(lambda: self._trial(given))
@@ -78,6 +80,14 @@ class Halves:
     def _after(self) -> Path:
         return self.folder / "after.ll"
 
+    def _require_second_half(self, given: str) -> None:
+        """Clang ignores the options of a language when its input is IR."""
+        options = " ".join(self.command.words)
+        if self.version < LLVM_VERSION and re.search("-exception-model=(sjlj|dwarf)", options):
+            raise LeftAloneError(f"before clang {LLVM_VERSION}, IR loses the model of exceptions")
+        if "-mthread-model single" in options and _ATOMIC.search(given):
+            raise LeftAloneError("IR loses -mthread-model single")
+
     def _read(self, driver: Driver, given: str) -> Module:
         try:
             module = driver.llvm.read(given, "its IR")
@@ -109,7 +119,8 @@ class Halves:
     def _under_source_name(self, words: list[str]) -> list[str]:
         """Clang puts the name of its input in printed IR and in `-fstack-usage` files."""
         source, overlay = self.command.source, self.folder / "overlay.json"
-        if not (os.path.isfile(source) and os.path.abspath(source).isprintable()):
+        shows = "-emit-llvm" in words or "-stack-usage-file" in words
+        if not (shows and os.path.isfile(source) and os.path.abspath(source).isprintable()):
             return words
         file = {"type": "file", "name": os.path.abspath(source), "external-contents": words[-1]}
         content = {"version": 0, "use-external-names": False, "roots": [file]}

@@ -8,7 +8,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 
 from eqcombine.builds.callback import program_for
@@ -19,8 +19,6 @@ from eqcombine.frontend.source import LLVM_VERSION
 from eqcombine.running.process import tune_process
 from eqcombine.running.resources import available_cores
 
-Compile = Callable[[list[str]], int]
-
 _NEEDS = f"ThinLTO is optimized only with clang {LLVM_VERSION} and its -fuse-ld=lld, for ELF"
 _LTO_OPTION = re.compile(r"--?(?:plugin-opt|lto|thinlto|mllvm|opt-remarks|load-pass-plugin)\b")
 _PASSED_ON = re.compile(
@@ -28,6 +26,24 @@ _PASSED_ON = re.compile(
     r"|lto-(?:O\d|partitions|whole-program-visibility))"
 )
 """The options that lld settles itself or gives to clang, and those that `_for_clang` does."""
+
+
+@dataclass(frozen=True, slots=True)
+class Distributor:
+    compile: Callable[[list[str]], int]
+    jobs: int | None
+
+    def __call__(self, arguments: list[str]) -> int:
+        from concurrent.futures import ProcessPoolExecutor
+        from multiprocessing import get_context
+
+        work = json.loads(Path(arguments[-1]).read_bytes())
+        invocations = [[*work["common"]["args"], *job["args"]] for job in work["jobs"]]
+        width = available_cores() if self.jobs is None else self.jobs
+        if min(width, len(invocations)) <= 1:
+            return max(map(self.compile, invocations), default=0)
+        with ProcessPoolExecutor(width, get_context("spawn"), tune_process) as pool:
+            return max(pool.map(self.compile, invocations))
 
 
 def require_link_time(compile: Command, version: int) -> None:
@@ -41,24 +57,18 @@ def require_link_time(compile: Command, version: int) -> None:
 
 
 def distributing(
-    link: Command, clang: str, version: int, compile: Compile, jobs: int | None, scratch: Path
+    link: Command, clang: str, version: int, distributor: Distributor, scratch: Path
 ) -> Command:
     """The command with us as its distributor, or itself if it cannot be a ThinLTO link."""
     words = link.words
-    if not (version == LLVM_VERSION and _is_recent_lld(words[0])):
+    if obstacle := _obstacle(words, version):
         if "-plugin-opt=thinlto" in words:
-            raise LeftAloneError(_NEEDS)
+            raise LeftAloneError(obstacle)
         return link
-    for word in words:
-        if _LTO_OPTION.match(word) and not _PASSED_ON.match(word):
-            if "-plugin-opt=thinlto" in words:
-                raise LeftAloneError(f"a distributor cannot be given {word}")
-            return link
-    distributor = program_for(partial(_distribute, compile, jobs), scratch)
     return Command(
         [
             *words,
-            f"--thinlto-distributor={distributor}",
+            f"--thinlto-distributor={program_for(distributor, scratch)}",
             f"--thinlto-remote-compiler={shutil.which(clang)}",
             *(f"--thinlto-remote-compiler-arg={word}" for word in _for_clang(words)),
             "--thinlto-cache-dir=",  # its keys do not tell our code from clang's
@@ -66,11 +76,12 @@ def distributing(
     )
 
 
-def _is_recent_lld(program: str) -> bool:
-    if not os.path.basename(program).startswith("ld.lld"):
-        return False
-    version = re.search(rb"LLD (\d+)", run([program, "--version"]).stdout)
-    return version is not None and int(version[1]) == LLVM_VERSION
+def _obstacle(words: list[str], version: int) -> str | None:
+    is_lld = version == LLVM_VERSION and os.path.basename(words[0]).startswith("ld.lld")
+    if not (is_lld and f"LLD {LLVM_VERSION}.".encode() in run([words[0], "--version"]).stdout):
+        return _NEEDS
+    lost = [word for word in words if _LTO_OPTION.match(word) and not _PASSED_ON.match(word)]
+    return f"a distributor cannot be given {lost[0]}" if lost else None
 
 
 def _for_clang(words: list[str]) -> Iterator[str]:
@@ -82,16 +93,3 @@ def _for_clang(words: list[str]) -> Iterator[str]:
             yield from ("-mllvm", word)
         elif cpu := re.fullmatch(r"--?plugin-opt=mcpu=(.*)", word):
             yield from ("-Xclang", "-target-cpu", "-Xclang", cpu[1])
-
-
-def _distribute(compile: Compile, jobs: int | None, arguments: list[str]) -> int:
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    work = json.loads(Path(arguments[-1]).read_bytes())
-    invocations = [[*work["common"]["args"], *job["args"]] for job in work["jobs"]]
-    width = available_cores() if jobs is None else jobs
-    if min(width, len(invocations)) <= 1:
-        return max(map(compile, invocations), default=0)
-    with ProcessPoolExecutor(width, get_context("spawn"), tune_process) as pool:
-        return max(pool.map(compile, invocations))

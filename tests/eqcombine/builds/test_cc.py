@@ -71,6 +71,7 @@ def test_it_compiles_and_links_in_one_command(shell, cc):
         "-O2 -c -Rpass-analysis=prologepilog",
         "-O2 -c -frecord-command-line",
         "-O2 -c -fstack-usage",
+        "-O2 -c -Wno-everything -Werror=frame-larger-than -Xclang -fwarn-stack-size=100",
         "-O2 -c -MJ b.json",
         "-O2 -c @nested",
         "-O2 -S -fno-verbose-asm -o - -Wframe-larger-than=100",
@@ -135,6 +136,17 @@ def test_code_that_draws_a_new_warning_is_not_used(shell, cc):
     shell.write("b.c", "void deepens(void) {}")
     assert cc("-O2 -Wframe-larger-than=100 -Werror -c b.c") == 0
     assert "b.c: left to clang: the optimized code draws a new warning: stack frame" in shell.err
+
+
+@pytest.mark.parametrize(
+    ("clang", "option"), [("clang-19", "-fsjlj-exceptions"), (CLANG, "-mthread-model single")]
+)
+def test_an_option_that_ir_would_lose_leaves_the_file_to_clang(shell, need, clang, option):
+    need(clang)
+    shell.write("b.c", MARKED, "void add(_Atomic int *count) { ++*count; }")
+    assert shell(f"cc {clang} -O2 --target=armv7-none-eabi {option} -S b.c -o -") == 0
+    assert "#1111" in shell.out
+    assert "b.c: left to clang" in shell.err
 
 
 def test_full_lto_is_said_once_to_be_left(shell, cc):
