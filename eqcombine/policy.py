@@ -20,6 +20,7 @@ class Pass(Enum):
     """Copies are coalesced or forwarded, and dead stores go."""
     AGGREGATES = auto()
     CONTROL_FLOW = auto()
+    FINISH_BRANCHES = auto()
     SATURATE = auto()
     PEEPHOLES = auto()
     LANES = auto()
@@ -86,13 +87,12 @@ _START = (
 )
 _ROUND = (*_START, Pass.LANES, Pass.SIMPLIFY_WITH_LOADS, Pass.WINDOWS)
 _SEARCH = (*_ROUND, Pass.SIMPLIFY_WITH_LOADS, Pass.SUPEROPTIMIZE)
-_END = (Pass.SIMPLIFY_WITH_LOADS, Pass.CONTROL_FLOW, Pass.SIMPLIFY)
+_FINISH = (Pass.CONTROL_FLOW, Pass.FINISH_BRANCHES, Pass.SIMPLIFY)
+_END = (Pass.SIMPLIFY_WITH_LOADS, *_FINISH)
 _ANY_SIZE = float("inf")
 
 _QUICK = Schedule("quick", (_START,), (Pass.SIMPLIFY,))
-_ONE_ROUND = Schedule(
-    "one round", ((*_START, Pass.LANES, Pass.WINDOWS),), (Pass.CONTROL_FLOW, Pass.SIMPLIFY)
-)
+_ONE_ROUND = Schedule("one round", ((*_START, Pass.LANES, Pass.WINDOWS),), _FINISH)
 _TWO_ROUNDS = Schedule("two rounds", (_ROUND,) * 2, _END, speculative_windows=True)
 _FOUR_ROUNDS = Schedule("four rounds", (_ROUND,) * 4, _END, speculative_windows=True)
 _EXHAUSTIVE = Schedule(

@@ -115,11 +115,11 @@ def redirect(source: Block, old: Block, new: Block, inputs: Inputs = NO_INPUTS) 
     set_successors(source, [new if each is old else each for each in source.successors], inputs)
 
 
-def invert_branch(function: Function, block: Block) -> None:
+def invert_branch(function: Function, block: Block, negation: Value | None = None) -> None:
     """Negate the condition of a conditional branch, and swap its targets and its weights."""
     branch = block.terminator
     (condition,) = branch.args
-    branch.set_operand(0, _negation(condition, branch))
+    branch.set_operand(0, negation or _negation(condition, branch))
     if isinstance(condition, Instruction) and condition.unused:
         condition.erase()
     set_successors(block, block.successors[::-1])

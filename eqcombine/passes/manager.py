@@ -7,7 +7,7 @@ from eqcombine.egraph.saturation.program import Program
 from eqcombine.egraph.unit import Saturated, Unit
 from eqcombine.extract.editor import Changed, Editor
 from eqcombine.passes.aggregates import combine_aggregates
-from eqcombine.passes.control.restructure import restructure
+from eqcombine.passes.control.restructure import finish_branches, restructure
 from eqcombine.passes.gvn import simplify
 from eqcombine.passes.lanes import saturate_lanes
 from eqcombine.passes.loops import optimize_loops
@@ -33,6 +33,7 @@ def all_passes(rules: Program) -> dict[Pass, Run]:
         Pass.MEMORY: optimize_memory,
         Pass.AGGREGATES: combine_aggregates,
         Pass.CONTROL_FLOW: restructure,
+        Pass.FINISH_BRANCHES: finish_branches,
         Pass.SATURATE: saturate_function,
         Pass.PEEPHOLES: run_peepholes,
         Pass.LANES: saturate_lanes,

@@ -1,16 +1,19 @@
-"""Removing the edges and blocks that do nothing. It needs no analysis."""
+"""Removing the edges and blocks that do nothing."""
 
 from collections.abc import Container
 
 from eqcombine.extract.editor import Editor
+from eqcombine.extract.terms import existing
 from eqcombine.frontend import cfg, ops
 from eqcombine.frontend.analysis.flow import taken
-from eqcombine.frontend.ir import Block
-from eqcombine.frontend.values import Value
+from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.semantics.operations import INVERSE_COMPARES
+from eqcombine.frontend.values import TRUE, Value
 from eqcombine.passes.control.decisions import (
     Decision,
     body_of,
     can_redirect,
+    is_dead_end,
     is_decision,
     is_jump,
     is_wide,
@@ -45,6 +48,33 @@ def tidy_block(editor: Editor, block: Block) -> list[Block]:
     for source in sources:
         _drop_idle_decision(editor, source)
     return [*sources, *targets]
+
+
+def remove_dead_ends(editor: Editor) -> None:
+    """An edge straight to `unreachable` only states a fact. A switch keeps such a default."""
+    for block in editor.flow.order:
+        if is_decision(block) and any(map(is_dead_end, block.edges)):
+            decision = Decision.of(editor.function, block)
+            dead = [case for case, target in decision.targets.items() if is_dead_end(target)]
+            if dead != [None] and editor.admit(block.terminator, "dead-edge"):
+                decision.drop(dead)
+                decision.write(editor.function)
+
+
+def invert_condition(editor: Editor, block: Block) -> None:
+    """Swap the targets of a branch, if its condition then dies for an opposite that exists."""
+    branch = block.terminator
+    condition = branch.args[0] if is_decision(block) and branch.op == ops.BR else None
+    if not isinstance(condition, Instruction) or len(condition.users) > 1:
+        return
+    opposite: Value | None = None
+    if condition.op == ops.XOR and condition.args[1] is TRUE:
+        opposite = condition.args[0]
+    elif inverse := INVERSE_COMPARES.get(condition.op):
+        opposite = existing(Value(inverse, condition.type, condition.args), editor.flow, branch)
+        opposite = opposite if opposite and opposite.flags <= condition.flags else None
+    if opposite and editor.admit(branch, "inverted-branch"):
+        cfg.invert_branch(editor.function, block, opposite)
 
 
 def _remove_unreachable(editor: Editor, is_counted: bool = False) -> None:

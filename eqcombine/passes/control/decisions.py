@@ -65,6 +65,11 @@ class Decision:
     def cases_to(self, target: Block) -> list[Case]:
         return [case for case, each in self.targets.items() if each is target]
 
+    def drop(self, cases: Iterable[Case]) -> None:
+        """These cases cannot occur."""
+        for case in cases:
+            del self.targets[case]
+
     def count(self, cases: Iterable[Case]) -> Fraction:
         return sum((self.counts.get(case, Fraction()) for case in cases), Fraction())
 

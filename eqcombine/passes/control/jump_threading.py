@@ -23,7 +23,7 @@ def remove_dead_edges(editor: Editor, prediction: Prediction) -> None:
         dead = decision.targets.keys() - set(live)
         is_spelled_out = dead == {None} and is_dead_end(decision.targets[None])
         if not is_spelled_out and editor.admit(block.terminator, "dead-edge"):
-            decision.targets = {c: to for c, to in decision.targets.items() if c not in dead}
+            decision.drop(dead)
             decision.write(editor.function)
 
 

@@ -1,6 +1,8 @@
 """The control-flow pass: a few sweeps over a function, with fresh analyses for each."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from eqcombine import policy
 from eqcombine.extract.editor import Changed, Editor
@@ -8,7 +10,12 @@ from eqcombine.frontend import cfg, ops
 from eqcombine.frontend.ir import Block, Function
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.values import Value
-from eqcombine.passes.control.cleanup import clean_up, tidy_block
+from eqcombine.passes.control.cleanup import (
+    clean_up,
+    invert_condition,
+    remove_dead_ends,
+    tidy_block,
+)
 from eqcombine.passes.control.jump_threading import thread_jumps
 from eqcombine.passes.control.prediction import Prediction
 from eqcombine.passes.control.selects import flatten, merge_conditions, unfold_dear_selects
@@ -23,42 +30,58 @@ _Subjects = dict[tuple[Block, Value], Known]
 
 
 def restructure(editor: Editor, changed: Changed) -> None:
-    if editor.options.keep_blocks or not _may_change_blocks(editor.function):
+    if len(editor.function.blocks) == 1 or not _may_change_blocks(editor):
         return
     with editor.restructuring():
         clean_up(editor)
     subjects: _Subjects = {}
     if not editor.options.prove and len(editor.function.blocks) > 1:
         subjects = _thread_until_stable(editor)
-    with editor.restructuring():
-        changes = editor.report.changes
+    with _tidily(editor):
         _reshape(editor, subjects)
+
+
+def finish_branches(editor: Editor, changed: Changed) -> None:
+    """The edits that would hide something from the other passes, and so come after them."""
+    if _may_change_blocks(editor):
+        with _tidily(editor):
+            if editor.costs.weighted:
+                unfold_dear_selects(editor)
+            remove_dead_ends(editor)
+
+
+@contextmanager
+def _tidily(editor: Editor) -> Iterator[None]:
+    """Clean up after any edits, and rebuild the analyses."""
+    changes = editor.report.changes
+    with editor.restructuring():
+        yield
         if editor.report.changes != changes:
             clean_up(editor)
 
 
-def _may_change_blocks(function: Function) -> bool:
+def _may_change_blocks(editor: Editor) -> bool:
+    function = editor.function
     has_funclets = any(each.op in _FUNCLETS for each in function.instructions())
     is_fixed = has_funclets or _FIXED_BLOCKS.search(function.attributes)
-    return not is_fixed and cfg.may_restructure(function)
+    return not (editor.options.keep_blocks or is_fixed) and cfg.may_restructure(function)
 
 
 def _thread_until_stable(editor: Editor) -> _Subjects:
     """Returns what is known of each decision's subject."""
     for _ in range(policy.THREADING_SWEEPS):
         prediction, changes = Prediction(editor), editor.report.changes
-        with editor.restructuring():
+        with _tidily(editor):
             thread_jumps(editor, prediction)
-            if editor.report.changes == changes:
-                return {(b, b.terminator.args[0]): k for b, k in prediction.subjects.items()}
-            clean_up(editor)
+        if editor.report.changes == changes:
+            return {(b, b.terminator.args[0]): k for b, k in prediction.subjects.items()}
     return {}
 
 
 def _reshape(editor: Editor, subjects: _Subjects) -> None:
     """The edits that look only at a block and its neighbours, from the entry down."""
-    if editor.costs.weighted:
-        unfold_dear_selects(editor)
+    for block in editor.flow.order:
+        invert_condition(editor, block)
     share_endings(editor)
     entry, pending = editor.function.blocks[0], editor.flow.order[::-1]
     while pending:

@@ -38,7 +38,24 @@ def share_heads(editor: Editor, block: Block) -> bool:
         for each in others:
             each.replace(kept)
         changed = True
+    if len({_decision_of(arm) for arm in arms}) == 1 and editor.admit(
+        block.terminator, "shared-head"
+    ):
+        cfg.set_jump(block, arms[0])
+        for arm in arms[1:]:
+            cfg.set_unreachable(arm)
+        return True
     return changed
+
+
+def _decision_of(block: Block) -> Hashable:
+    """It is equal for blocks that hold nothing but the same decision."""
+    last = block.terminator
+    if not is_decision(block) or next(iter(block)) is not last or block in block.edges:
+        return block
+    inputs = [phi.input_from(block) for target in block.edges for phi in target.phis()]
+    hints = [pair for pair in last.metadata.items() if pair[0] != "dbg"]
+    return *last.args, *last.cases, *block.successors, *inputs, *hints
 
 
 def share_tails(editor: Editor, join: Block) -> bool:
