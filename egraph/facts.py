@@ -3,19 +3,20 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import reduce
+from itertools import islice
 from typing import NamedTuple
 
 from eqcombine import policy
 from eqcombine.egraph.analysis.recurrences import invariant
-from eqcombine.egraph.analysis.transfer import join
+from eqcombine.egraph.analysis.transfer import join, nonzero
 from eqcombine.egraph.canonical import Overlay, analysed
 from eqcombine.egraph.value_numbering import ValueNumbering
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import is_taken, taken
-from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.ir import Block, Instruction, Local
 from eqcombine.frontend.semantics.known import Known, exactly
 from eqcombine.frontend.semantics.operations import OPERATIONS
-from eqcombine.frontend.types import I1
+from eqcombine.frontend.types import I1, Kind
 from eqcombine.frontend.values import TRUE, Constant, Term, Value
 
 
@@ -112,8 +113,22 @@ class Facts:
             for instruction in block:
                 self._born[instruction] = self.time
                 yield instruction
-                if instruction.callee == "@llvm.assume":
-                    learnt |= self._add(Fact(instruction.args[0], exactly(1, 1)))
+                if fact_after := self._after(instruction):
+                    learnt |= self._add(fact_after)
+
+    def _after(self, instruction: Instruction) -> Fact | None:
+        """An assume held, and a pointer that was accessed is not null. Few pointers are tested."""
+        if instruction.callee == "@llvm.assume":
+            return Fact(instruction.args[0], exactly(1, 1))
+        if instruction.op not in (ops.LOAD, ops.STORE) or instruction.flags:
+            return None
+        pointer, function = instruction.args[-1], self.numbering.flow.function
+        users = islice(pointer.users, policy.USERS_SCANNED) if isinstance(pointer, Local) else ()
+        is_tested = any(user.op in (ops.EQ, ops.NE, ops.SELECT) for user in users)
+        may_be_null = " null_pointer_is_valid " in function.attributes
+        if is_tested and pointer.type.kind is Kind.POINTER and not may_be_null:
+            return Fact(pointer, nonzero(pointer.type.bits))
+        return None
 
     def inputs(
         self, source: Block, is_wanted: Callable[[Instruction], bool]

@@ -2,6 +2,7 @@
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.values import Value
 
 _MAX_WEB = 32
@@ -14,10 +15,14 @@ def only_input(phi: Instruction) -> Value | None:
 
     Undef may enter too if that is a constant. Any other value might by then be a later trip's.
     """
+    return _only_input(phi, (ops.PHI, ops.SELECT)) or _only_input(phi, (ops.PHI,))
+
+
+def _only_input(phi: Instruction, members: tuple[Opcode, ...]) -> Value | None:
     web, entering = [phi], dict[Value, None]()
     for member in web:
         for arg in member.args[member.op == ops.SELECT :]:
-            if not (isinstance(arg, Instruction) and arg.op in (ops.PHI, ops.SELECT)):
+            if not (isinstance(arg, Instruction) and arg.op in members):
                 entering[arg] = None
             elif arg not in web and len(web) < _MAX_WEB:
                 web.append(arg)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from eqcombine import policy
 from eqcombine.extract.editor import Changed, Editor
 from eqcombine.frontend import cfg, ops
-from eqcombine.frontend.ir import Block, Function
+from eqcombine.frontend.ir import Block
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.values import Value
 from eqcombine.passes.control.cleanup import (

@@ -238,13 +238,15 @@ def unfold(function: Function, select: Instruction, condition: Value) -> list[Bl
 
 
 def unfold_dear_selects(editor: Editor) -> None:
-    """Branch round the work that only one arm needs. The margin keeps `flatten` from undoing it."""
+    """Branch round work that the weights show to be wasted. The margin keeps `flatten` from
+    undoing that."""
     for select in [each for block in editor.flow.order for each in block if each.op == ops.SELECT]:
         if select.args[0].type is not I1 or "unpredictable" in select.metadata or select.pinned:
             continue
         weights = branch_weights(select, editor.function.context)
-        counts = weights.counts if weights and len(weights.counts) == 2 else (1, 1)
-        chances = [Fraction(count, sum(counts)) for count in counts]
+        if not weights or len(weights.counts) != 2:
+            continue
+        chances = [Fraction(count, sum(weights.counts)) for count in weights.counts]
         bodies = [_needed_only_by(select, arm) for arm in select.args[1:]]
         waste = sum(_waste(editor, *pair) for pair in zip(bodies, chances, strict=True))
         is_dear = waste > policy.UNFOLD_MARGIN * policy.BRANCH * editor.costs.simple
