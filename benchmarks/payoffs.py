@@ -15,10 +15,12 @@ from typing import NamedTuple
 from eqcombine.extract.measure.codegen import compile_module
 from eqcombine.extract.measure.judge import Judge, Version
 from eqcombine.extract.measure.machine import Machine
-from eqcombine.extract.measure.moves import MOVES
-from eqcombine.extract.measure.variants import Site, Variants
+from eqcombine.extract.measure.variants import KINDS, RULES, Origin, Site, Variants
 from eqcombine.frontend.llvm import normalize
 from eqcombine.frontend.module import Module, count_instructions
+from eqcombine.options import Goal, Options
+from eqcombine.outcome import Task
+from eqcombine.pipeline import optimize_functions
 
 _FIRST = "freeze-counters"
 _MAX_INSTRUCTIONS = 600
@@ -28,42 +30,52 @@ _MOVES_PER_SAMPLE = 6
 class Subject(NamedTuple):
     judge: Judge
     variants: Variants
-    start: frozenset[Site]
-    versions: dict[frozenset[Site], Version]
+    optimized: Version
+    start: list[Site]
+    """The optimizer's changes, and the frozen counters if they gain."""
+    started: Version
 
 
-def subjects(path: Path, for_size: bool) -> Iterator[Subject]:
+def subjects(path: Path, goal: Goal) -> Iterator[Subject]:
     module = Module(normalize(path.read_bytes()))
     machine = Machine.of(module)
     assert machine
-    for text in module.functions:
-        if count_instructions(text) <= _MAX_INSTRUCTIONS:
-            context = module.context_of(text)
-            judge = Judge(text, context, machine, compile_module, for_size)
-            variants = Variants(text, context, MOVES)
-            start, versions = frozenset[Site](), {frozenset[Site](): judge.original}
-            if first := frozenset(variants.sites.get(_FIRST, ())):
-                versions[first] = judge.measure(variants.text(first), timed=False)
-                start = first if judge.gain(judge.original, versions[first]) > 0 else start
-            yield Subject(judge, variants, start, versions)
+    texts = [text for text in module.functions if count_instructions(text) <= _MAX_INSTRUCTIONS]
+    tasks = [Task(text, module.context_of(text)) for text in texts]
+    for task, new in zip(tasks, optimize_functions(tasks, Options(goal, trials=1)), strict=True):
+        judge = Judge(task.text, task.context, machine, compile_module, goal == "size")
+        origin = Origin(new.text, new.places, runners_up=new.runners_up)
+        variants = Variants(origin, task.context, KINDS)
+        start = variants.sites[RULES]
+        started = optimized = judge.measure(new.text, timed=False)
+        if counters := variants.sites[_FIRST]:
+            frozen = judge.measure(variants.make(start + counters)[0], timed=False)
+            if judge.gain(optimized, frozen) > 0:
+                start, started = start + counters, frozen
+        yield Subject(judge, variants, optimized, start, started)
+
+
+def gain_of(subject: Subject, batch: list[Site]) -> float:
+    judge, variants, old, start = subject.judge, subject.variants, subject.started, subject.start
+    if batch[0].kind == RULES:
+        return judge.gain(judge.original, subject.optimized)
+    if batch[0].kind == _FIRST:
+        old, start = subject.optimized, variants.sites[RULES]
+    return judge.gain(old, judge.measure(variants.make(start + batch)[0], timed=False))
 
 
 def payoff(kind: str, everyone: list[Subject], samples: int) -> tuple[float, float]:
     """The mean and the standard deviation of one move's gain."""
-    random = Random(kind)
+    size = _MAX_INSTRUCTIONS if kind == RULES else _MOVES_PER_SAMPLE
     batches = [
-        (subject, sites[start : start + _MOVES_PER_SAMPLE])
+        (subject, subject.variants.sites[kind][start : start + size])
         for subject in everyone
-        if (sites := subject.variants.sites.get(kind))
-        for start in range(0, len(sites), _MOVES_PER_SAMPLE)
+        for start in range(0, len(subject.variants.sites[kind]), size)
     ]
     seen = []
-    for (judge, variants, start, versions), batch in random.sample(
-        batches, min(samples, len(batches))
-    ):
-        start = frozenset() if kind == _FIRST else start
-        gain = judge.gain(versions[start], judge.measure(variants.text({*start, *batch}), False))
-        weights = [1 if judge.for_size else site.heat for site in batch]
+    for subject, batch in Random(kind).sample(batches, min(samples, len(batches))):
+        gain = gain_of(subject, batch)
+        weights = [1 if subject.judge.for_size else site.heat for site in batch]
         scale = sum(weight**2 for weight in weights) ** 0.5
         seen.append((gain / scale, sum(weights) / scale))
     if not seen:
@@ -82,10 +94,8 @@ def main() -> None:
     parser.add_argument("--goal", choices=("size", "speed"), default="size")
     parser.add_argument("--samples", type=int, default=60, help="for each kind")
     arguments = parser.parse_args()
-    everyone = [
-        each for path in arguments.files for each in subjects(path, arguments.goal == "size")
-    ]
-    for kind in MOVES:
+    everyone = [each for path in arguments.files for each in subjects(path, arguments.goal)]
+    for kind in KINDS:
         print("{:20}{:8.2f}{:8.2f}".format(kind, *payoff(kind, everyone, arguments.samples)))
 
 

@@ -10,10 +10,10 @@ from eqcombine.extract.measure.codegen import Compile, Request, Target, Uncompil
 from eqcombine.extract.measure.machine import Machine, size_mark
 from eqcombine.extract.measure.standalone import without_assembly
 from eqcombine.frontend.module import Module
+from eqcombine.frontend.use_order import with_use_order
 from eqcombine.options import Options
 from eqcombine.outcome import Outcome
 from eqcombine.running.code_generator import CodeGenerator
-from eqcombine.use_order import with_use_order
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,12 +29,17 @@ class Options:
     """Let the worklist combiner run `<=>` rules in both directions."""
     keep_blocks: bool = False
     """Leave the blocks, their order and their edges as they are."""
-    runners_up: bool = False
-    """Return the candidates that tied with the code that was kept."""
     measure: bool | None = None
     """Whether the machine decides. By default that follows from the other options."""
     trials: int | None = None
     """How many candidates to compile for each function, in place of the effort's budget."""
+    figures: bool = True
+    """Whether to compile a function that has no candidates, only for the report."""
+
+    @property
+    def runners_up(self) -> bool:
+        """Whether the optimizer keeps the candidates that tied with the code that it chose."""
+        return self.measures and (self.effort == "max" or self.trials is not None)
 
     @property
     def measures(self) -> bool:

@@ -399,3 +399,37 @@ ORDER_PREMISES, ORDER_CONJUNCTS = 12, 6
 """The latest branch conditions that such a proof may use, and the parts of one condition."""
 ORDER_EDGES = 6
 """No induction is tried on a phi with more edges."""
+
+
+# Measuring.
+
+
+@dataclass(frozen=True, slots=True)
+class SearchBudget:
+    """For one function."""
+
+    trials: int
+    least_bytes: float = 0
+    """The bytes that a trial must promise to save, for each instruction that it compiles."""
+    least_share: float = 0
+    """The share of the executed instructions that a trial must promise to save."""
+
+
+SEARCH_BUDGETS = {
+    "fast": SearchBudget(1),
+    "normal": SearchBudget(4, least_bytes=0.018, least_share=0.01),
+    "max": SearchBudget(80, least_bytes=0.001, least_share=0.0002),
+}
+FEW_TRIALS = 8
+"""With no more than this, kinds of move share trials, and there is one round."""
+JOINED_INSTRUCTIONS = 100
+"""In a smaller function, the optimizer's changes always get a trial of their own."""
+COMPILE_OVERHEAD = 25
+"""What any compile costs, in instructions compiled."""
+TIMED_CHANCE = 0.6
+"""A trial for size is timed at once if its chance of a gain is above this."""
+MOVED_INSTRUCTIONS = 10_000
+"""A larger function gets no moves. Some rebuild the analyses, which takes quadratic time."""
+FAIR_SHARE, MOST_WORTH = 0.05, 4
+"""A function that takes this share of a profiled run gets the usual trials for speed, and a hotter
+one up to so many times that."""

@@ -17,9 +17,9 @@ from eqcombine.extract.measure.machine import size_mark
 from eqcombine.frontend.downgrade import downgrade
 from eqcombine.frontend.module import Module
 from eqcombine.frontend.source import LLVM_VERSION, decode
+from eqcombine.frontend.use_order import use_orders, with_use_order
 from eqcombine.report import FileReport, Result, warnings
 from eqcombine.terminal import complain
-from eqcombine.use_order import use_orders, with_use_order
 
 _INTRINSIC = re.compile(r"@llvm\.[\w.]+(?=\()")
 _ATOMIC = re.compile(r" (?:atomic|atomicrmw|cmpxchg|fence) ")

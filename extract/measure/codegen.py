@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Callable
 from functools import cache
-from tempfile import TemporaryFile
+from threading import Event, Thread
 from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _CONSTANTS = re.compile(rb"\.s?rodata|\.data\.rel\.ro|\.rdata|__const|__literal|__cstring|DATA$")
 _LAST_PASS = "stack-frame-layout"
+_DRAIN_SECONDS = 0.005
 _LISTED = "eqcombine.listed"
 """LLVM cannot be told to stop printing, but it can be told to print only functions of one name."""
 
@@ -99,12 +100,26 @@ def counted_sections(code: bytes) -> list[Section]:
 
 def _emit_listed(module: "ModuleRef", machine: "TargetMachine") -> tuple[bytes, str]:
     next(each for each in module.functions if not each.is_declaration).name = _LISTED
-    with TemporaryFile() as listing, open(os.dup(2), "wb") as standard_error:
-        os.dup2(listing.fileno(), 2)
-        code = machine.emit_object(module)
-        os.dup2(standard_error.fileno(), 2)
-        listing.seek(0)
-        return code, listing.read().decode(errors="replace")
+    # LLVM writes each word by itself. A pipe takes those fastest, if nobody waits on it.
+    reading, writing = os.pipe()
+    os.set_blocking(reading, False)
+    pieces, done = list[bytes](), Event()
+    with open(reading, "rb") as pipe, open(os.dup(2), "wb") as standard_error:
+
+        def drain() -> None:
+            while not done.wait(_DRAIN_SECONDS):
+                pieces.append(pipe.read() or b"")
+
+        (drainer := Thread(target=drain)).start()
+        os.dup2(writing, 2)
+        try:
+            code = machine.emit_object(module)
+        finally:
+            os.dup2(standard_error.fileno(), 2)
+            os.close(writing)
+            done.set()
+            drainer.join()
+        return code, b"".join([*pieces, pipe.read()]).decode(errors="replace")
 
 
 @cache

@@ -1,12 +1,14 @@
 """Compiling versions of one function, and saying which is better under its goal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from eqcombine.extract.measure.codegen import Compile, Request
 from eqcombine.extract.measure.executed import Executed, estimate
 from eqcombine.extract.measure.machine import Machine, size_mark
 from eqcombine.extract.measure.standalone import Standalone
 from eqcombine.frontend.context import Context
+from eqcombine.frontend.use_order import with_use_order
 
 _SLOWDOWN = {"minsize": 1.05, "optsize": 1.02}
 """How much slower a function that is built for size may become."""
@@ -27,21 +29,38 @@ class Judge:
     """`optsize` and `minsize` choose the goal of a function that has them."""
 
     def __init__(
-        self, text: str, context: Context, machine: Machine, compile: Compile, for_size: bool
+        self,
+        text: str,
+        context: Context,
+        machine: Machine,
+        compile: Compile,
+        for_size: bool,
+        use_order: str = "",
     ) -> None:
         mark = size_mark(text, context, for_size)
         self.for_size = bool(mark)
         self._slowdown = _SLOWDOWN.get(mark, 1)
         self.calls = _entry_count(text[: text.index("\n")], context)
         """How often the profile saw it called, or None without one."""
-        self._standalone = Standalone(text, context, machine)
-        self._target = machine.target
+        self.text = text
+        self._context = context
+        self._machine = machine
         self._compile = compile
-        self.original = self.measure(text, timed=True)
+        self._use_order = use_order
+
+    @cached_property
+    def original(self) -> Version:
+        """Raises `UncompilableError`, as `measure` does."""
+        given = self.measure(with_use_order(self.text, self._use_order), timed=True)
+        return replace(given, text=self.text)
+
+    @cached_property
+    def _standalone(self) -> Standalone:
+        return Standalone(self.text, self._context, self._machine)
 
     def measure(self, text: str, timed: bool) -> Version:
         timed = timed or not self.for_size
-        code = self._compile(Request(self._standalone.around(text), self._target, timed))
+        code = self._compile(Request(self._standalone.around(text), self._machine.target, timed))
         executed = estimate(code.listing, self.calls is not None) if timed else None
         return Version(text, code.size, code.checksum, executed)
 

@@ -5,96 +5,135 @@ are taken to add up, and each to be normally distributed. Both are only roughly 
 waste a trial but no more: nothing is kept that was not measured.
 """
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from statistics import NormalDist
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
-M = TypeVar("M")
+from eqcombine.extract.measure.variants import Site
 
 _NORMAL = NormalDist()
+_COLD_PART = 0.3
 
 
-class Guess(NamedTuple, Generic[M]):
-    move: M
+class Guess(NamedTuple):
+    """At what a move gains."""
+
+    site: Site
     mean: float
     variance: float
 
 
-@dataclass(slots=True, eq=False)
-class _Group(Generic[M]):
-    guesses: Sequence[Guess[M]]
-    gain: float | None
-    """Of toggling them all: making those that are not made, or undoing those that are."""
+@dataclass(frozen=True, slots=True)
+class _Group:
+    guesses: Sequence[Guess]
+    gain: float | None = None
+    """Of toggling them all, if that is known."""
+    made: bool = False
+    """Whether they are made, so that toggling undoes them."""
     barred: bool = False
-    """Whether toggling them all made the function too slow."""
+    """Whether toggling them all would make the function too slow."""
 
 
 @dataclass(frozen=True, slots=True)
-class Trial(Generic[M]):
+class Trial:
     """Toggling the first moves of a group."""
 
-    group: _Group[M]
+    group: _Group
     count: int
     mean: float
     variance: float
 
     @property
-    def moves(self) -> list[M]:
-        return [each.move for each in self.group.guesses[: self.count]]
+    def sites(self) -> set[Site]:
+        return {each.site for each in self.group.guesses[: self.count]}
 
     @property
     def promise(self) -> float:
-        """The expected gain, given that a loss is not kept."""
-        if self.variance <= 0:
-            return max(self.mean, 0)
-        spread: float = self.variance**0.5
-        score = self.mean / spread
-        return self.mean * _NORMAL.cdf(score) + spread * _NORMAL.pdf(score)
+        return promise(self.mean, self.variance)
+
+    @property
+    def chance(self) -> float:
+        """That it gains anything."""
+        return _NORMAL.cdf(self.mean / self.variance**0.5) if self.variance > 0 else 1
 
 
-class Planner(Generic[M]):
-    def __init__(self, kinds: Sequence[Sequence[Guess[M]]]) -> None:
-        """Moves of one kind are tried together."""
-        self._trials: list[tuple[float, Trial[M]]] = []
-        for guesses in kinds:
-            self._add(_Group(guesses, None))
+def promise(mean: float, variance: float) -> float:
+    """The expected gain of a trial, given that a loss is not kept."""
+    if variance <= 0:
+        return max(mean, 0)
+    spread: float = variance**0.5
+    return mean * _NORMAL.cdf(mean / spread) + spread * _NORMAL.pdf(mean / spread)
 
-    def next(self) -> Trial[M] | None:
+
+def whole(guesses: Sequence[Guess]) -> Trial:
+    """The trial of all these moves at once."""
+    return Trial(_Group(guesses), len(guesses), *_sums(guesses))
+
+
+class Planner:
+    def __init__(self, groups: Sequence[Sequence[Guess]]) -> None:
+        """The moves of a group may be tried together."""
+        self._trials: list[tuple[float, Trial]] = []
+        for guesses in groups:
+            self._add(_Group(guesses))
+
+    def next(self, least_promise: float) -> Trial | None:
         """The most promising trial, which is not offered again."""
-        if not self._trials:
+        promises = [each for each, _ in self._trials]
+        if max(promises, default=0) <= least_promise:
             return None
-        best = max(range(len(self._trials)), key=lambda place: self._trials[place][0])
-        return self._trials.pop(best)[1]
+        return self._trials.pop(promises.index(max(promises)))[1]
 
-    def learn(self, trial: Trial[M], gain: float | None, kept: bool) -> None:
+    def learn(self, trial: Trial, gain: float | None, kept: bool) -> None:
         """`gain` is None if the trial changed nothing in the machine code."""
         group = trial.group
         tried, rest = group.guesses[: trial.count], group.guesses[trial.count :]
         too_slow = not kept and (gain or 0) > 0
+        if too_slow and not group.made:
+            tried = sorted(tried, key=lambda each: each.site.heat)
         if gain is not None:
-            self._add(_Group(tried, -gain if kept else gain, too_slow))
+            self._add(_Group(tried, -gain if kept else gain, group.made != kept, too_slow))
         left = None if group.gain is None else group.gain - (gain or 0)
-        self._add(_Group(rest, left, group.barred and not too_slow))
+        self._add(_Group(rest, left, group.made, group.barred and not too_slow))
 
-    def _add(self, group: _Group[M]) -> None:
-        options = [(trial.promise, trial) for trial in _trials_of(group)]
-        if options:
+    def _add(self, group: _Group) -> None:
+        if options := [(trial.promise, trial) for trial in _trials_of(group)]:
             self._trials.append(max(options, key=lambda option: option[0]))
 
 
-def _trials_of(group: _Group[M]) -> list[Trial[M]]:
-    count = len(group.guesses)
+def _trials_of(group: _Group) -> list[Trial]:
+    guesses, count = group.guesses, len(group.guesses)
     if group.gain is None:
-        sizes = {count >> shift for shift in range(count.bit_length())}
-        return [Trial(group, size, *_sums(group.guesses[:size])) for size in sorted(sizes)]
-    trials = [Trial(group, count, group.gain, 0)] * (group.gain > 0 < count and not group.barred)
+        sizes = sorted({count >> shift for shift in range(count.bit_length())})
+        return [Trial(group, size, *_sums(guesses[:size])) for size in sizes]
+    trials = []
+    if count and group.gain > 0 and not group.barred:
+        trials.append(Trial(group, count, group.gain, 0))
     if count > 1:
-        part, whole = _sums(group.guesses[: count // 2])[1], _sums(group.guesses)[1]
-        share = part / whole
-        trials.append(Trial(group, count // 2, group.gain * share, part * (1 - share)))
+        size = _coldest(guesses) if group.barred and not group.made else _middle(guesses)
+        sign = -1 if group.made else 1
+        (mean, variance), (whole_mean, whole_variance) = _sums(guesses[:size]), _sums(guesses)
+        share = variance / whole_variance
+        expected = sign * mean + share * (group.gain - sign * whole_mean)
+        trials.append(Trial(group, size, expected, variance * (1 - share)))
     return trials
 
 
-def _sums(guesses: Sequence[Guess[M]]) -> tuple[float, float]:
+def _middle(guesses: Sequence[Guess]) -> int:
+    """Where a split tells the most: between two kinds if there are several, and half way."""
+    totals, places = list(accumulate(each.variance for each in guesses)), range(1, len(guesses))
+    borders = [at for at in places if guesses[at - 1].site.kind != guesses[at].site.kind]
+    return min(borders or places, key=lambda at: abs(2 * totals[at - 1] - totals[-1]))
+
+
+def _coldest(guesses: Sequence[Guess]) -> int:
+    """How many moves, in order of heat, hold only a small part of it."""
+    totals = list(accumulate(each.site.heat for each in guesses))
+    return max(1, min(bisect(totals, totals[-1] * _COLD_PART), len(guesses) - 1))
+
+
+def _sums(guesses: Sequence[Guess]) -> tuple[float, float]:
     return sum(each.mean for each in guesses), sum(each.variance for each in guesses)

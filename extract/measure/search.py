@@ -1,114 +1,148 @@
 """The search for the best of a function's equal programs."""
 
 from collections import Counter
-from dataclasses import dataclass, field
-from random import Random
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from eqcombine.extract.measure.codegen import UncompilableError
 from eqcombine.extract.measure.judge import Judge, Version
 from eqcombine.extract.measure.payoffs import Payoff
-from eqcombine.extract.measure.planner import Guess, Planner
-from eqcombine.extract.measure.variants import Site, Variants
+from eqcombine.extract.measure.planner import Guess, Planner, Trial, promise, whole
+from eqcombine.extract.measure.variants import RULES, Origin, Site, Variants
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.module import count_instructions
+from eqcombine.policy import (
+    COMPILE_OVERHEAD,
+    FEW_TRIALS,
+    JOINED_INSTRUCTIONS,
+    TIMED_CHANCE,
+    SearchBudget,
+)
 
-_COMPILE_OVERHEAD = 25
-"""What any compile costs, in instructions compiled."""
-_LIKELY = 0.3
-"""A trial is timed at once if its mean gain is this many standard deviations above nothing."""
+_USUALLY_GAINS = 0.3
+"""The least mean payoff of a kind that is made without a trial of its own."""
+_USUAL_INSTRUCTIONS, _NOISE_POWER = 100, 0.25
+"""In a larger function a move disturbs more of the register allocation, so its gain varies more."""
 
 
-class Budget(NamedTuple):
-    trials: int
-    least_bytes: float = 0
-    """The bytes that a trial must promise to save, for each instruction that it compiles."""
-    least_share: float = 0
-    """The share of the executed instructions that a trial must promise to save."""
+@dataclass(frozen=True, slots=True)
+class Found:
+    version: Version
+    vetoed: frozenset[str]
+    """The places at which the optimizer's changes are left out."""
+    moves: Counter[str]
+    """How many of each kind it has."""
 
 
-@dataclass(slots=True)
 class Search:
-    judge: Judge
-    context: Context
-    payoffs: dict[str, Payoff]
-    """The kinds of move that may be made."""
-    budget: Budget
-    best: Version = field(init=False)
-    moves: Counter[str] = field(default_factory=Counter)
-    """Those in `best`, by kind."""
-    trials: int = 0
+    """It goes in rounds. In each, a move is either made or not, and a trial toggles some moves.
+    The next round finds new moves in the best function of the last."""
 
-    def __post_init__(self) -> None:
-        self.best = self.judge.original
+    def __init__(
+        self, judge: Judge, context: Context, payoffs: dict[str, Payoff], budget: SearchBudget
+    ) -> None:
+        """`payoffs` has the kinds of move that may be made."""
+        self._judge = judge
+        self._context = context
+        self._budget = budget
+        self._instructions = count_instructions(judge.text)
+        work = self._instructions + COMPILE_OVERHEAD
+        self._least = budget.least_bytes * work if judge.for_size else budget.least_share
+        noise = max(1, self._instructions / _USUAL_INSTRUCTIONS) ** _NOISE_POWER
+        payoffs = {kind: Payoff(mean, spread * noise) for kind, (mean, spread) in payoffs.items()}
+        self._payoffs = {
+            kind: each for kind, each in payoffs.items() if kind == RULES or self._may_pay(each)
+        }
+        self.trials = 0
 
-    def offer(self, text: str) -> bool:
-        """Keep what the cost model prefers, if the machine agrees or makes the same code of it."""
-        version = self._try(text, likely=True)
-        if version and version.checksum == self.best.checksum:
-            self.best = version
-            return True
-        return bool(version and self._keep(version))
+    def run(self, origin: Origin) -> Found | None:
+        """None if there was nothing to try."""
+        found = None
+        while True:
+            variants = Variants(origin, self._context, self._payoffs)
+            better = self._round(variants, found, frozenset(origin.places))
+            if better is None or better is found:
+                return found
+            found = better
+            if self._budget.trials - self.trials < FEW_TRIALS or not found.moves:
+                return found
+            origin = Origin(found.version.text)
 
-    def improve(self, plain: str) -> None:
-        """Search around the best version, which is `plain` but for its use-list order."""
-        round_ = 0
-        while self.trials < self.budget.trials:
-            start, before = self.trials, self.best
-            self._round(Variants(plain, self.context, list(self.payoffs)), Random(round_))
-            if self.best is not before:
-                plain = self.best.text
-            elif self.trials == start or round_:
-                return
-            round_ += 1
-
-    def _round(self, variants: Variants, random: Random) -> None:
-        """Each move is either made or not, and a trial toggles some of them."""
-        planner = Planner([self._guesses(sites) for sites in variants.sites.values()])
+    def _round(
+        self, variants: Variants, start: Found | None, places: frozenset[str]
+    ) -> Found | None:
+        judge = self._judge
+        planner, trial = self._plan(variants)
+        if not (trial := trial or self._next(planner)):
+            return start
+        start = best = timed = start or Found(judge.original, places, Counter())
         made: set[Site] = set()
-        while self.trials < self.budget.trials and (trial := planner.next()):
-            if trial.promise <= self._least_promise():
-                break
-            toggled, old = made ^ set(trial.moves), self.best
-            if not toggled:  # That is where the round began.
-                continue
-            version = self._try(variants.text(toggled), trial.mean > _LIKELY * trial.variance**0.5)
-            if version is None or version.checksum == old.checksum:
-                planner.learn(trial, None, kept=False)
-                continue
-            if kept := self._keep(version):
-                made = toggled
-            planner.learn(trial, self.judge.gain(old, version), kept)
-        self.moves.update(site.kind for site in made)
+        while trial:
+            toggled, old = made ^ trial.sites, best.version
+            text, kinds = variants.make(toggled)
+            new = self._try(text, trial) if text != judge.text else None
+            if new is None or new.checksum == old.checksum:
+                # The same code: the cost model breaks a tie between the optimizer and the input.
+                gain, winner = None, new if places and not made and not kinds else None
+            else:
+                gain, winner = judge.gain(old, new), self._winner(new, old)
+            if winner:
+                vetoed = variants.vetoed(toggled) if places else start.vetoed
+                best, made = Found(winner, vetoed, start.moves + Counter(kinds)), toggled
+                timed = best if winner.executed else timed
+            planner.learn(trial, gain, kept=winner is not None)
+            trial = self._next(planner)
+        best = replace(best, version=judge.timed(best.version)) if best is not timed else best
+        return best if judge.is_fast_enough(best.version) else timed
 
-    def _guesses(self, sites: list[Site]) -> list[Guess[Site]]:
+    def _plan(self, variants: Variants) -> tuple[Planner, Trial | None]:
+        """The optimizer's changes are always tried, and first. Where compiles are dear and few,
+        the kinds that usually gain join them."""
+        groups = {kind: self._guesses(sites) for kind, sites in variants.sites.items()}
+        first = groups.pop(RULES)
+        if self._budget.trials <= FEW_TRIALS:
+            usual = [kind for kind in groups if self._usually_gains(kind)]
+            joined = [guess for kind in usual for guess in groups.pop(kind)]
+            if first and self._instructions >= JOINED_INSTRUCTIONS:
+                first += joined
+            else:
+                groups[""] = joined
+        return Planner(list(groups.values())), whole(first) if first else None
+
+    def _next(self, planner: Planner) -> Trial | None:
+        return planner.next(self._least) if self.trials < self._budget.trials else None
+
+    def _usually_gains(self, kind: str) -> bool:
+        return self._payoffs[kind].mean > _USUALLY_GAINS
+
+    def _may_pay(self, payoff: Payoff) -> bool:
+        """Whether any number of such moves could promise enough. Finding them takes time too."""
+        weight = 1 if self._judge.for_size else 1 / self._instructions**0.5
+        counts = (1 << shift for shift in range((self._instructions // 4 + 1).bit_length()))
+        best = max(promise(n * payoff.mean, n * payoff.spread**2) for n in counts)
+        return best * weight > self._least
+
+    def _guesses(self, sites: list[Site]) -> list[Guess]:
         """Under `size` the coldest come first, since they are the least likely to cost speed."""
-        for_size, guesses = self.judge.for_size, []
-        for site in sorted(sites, key=lambda site: site.heat * (1 if for_size else -1)):
-            mean, spread = self.payoffs[site.kind]
+        for_size, guesses = self._judge.for_size, []
+        for site in sorted(sites, key=lambda site: site.heat if for_size else -site.heat):
+            mean, spread = self._payoffs[site.kind]
             weight = 1 if for_size else site.heat
             guesses.append(Guess(site, mean * weight, (spread * weight) ** 2))
         return guesses
 
-    def _least_promise(self) -> float:
-        if self.judge.for_size:
-            work = count_instructions(self.judge.original.text) + _COMPILE_OVERHEAD
-            return self.budget.least_bytes * work
-        return self.budget.least_share
-
-    def _try(self, text: str, likely: bool) -> Version | None:
+    def _try(self, text: str, trial: Trial) -> Version | None:
         self.trials += 1
         try:
-            return self.judge.measure(text, timed=likely)
+            return self._judge.measure(text, timed=trial.chance > TIMED_CHANCE)
         except UncompilableError:
             return None
 
-    def _keep(self, version: Version) -> bool:
-        gain = self.judge.gain(self.best, version)
-        if gain < 0 or (gain == 0 and version.size >= self.best.size):
-            return False
-        version = self.judge.timed(version)
-        if not self.judge.is_fast_enough(version):
-            return False
-        self.best = version
-        return True
+    def _winner(self, new: Version, old: Version) -> Version | None:
+        """The new version, if it is better. With few trials, its timing may wait for the end."""
+        judge, gain = self._judge, self._judge.gain(old, new)
+        if gain < 0 or (gain == 0 and new.size >= old.size):
+            return None
+        if new.executed is None and self._budget.trials <= FEW_TRIALS:
+            return new
+        new = judge.timed(new)
+        return new if judge.is_fast_enough(new) else None

@@ -1,11 +1,13 @@
 """The machine decides: what comes out is never worse than what went in, on any target."""
 
 import re
+from functools import reduce
 from pathlib import Path
 
 import pytest
 
 import eqcombine
+from eqcombine import measuring
 from eqcombine.cli import main
 from eqcombine.extract.measure.codegen import Request, Target
 from eqcombine.extract.measure.machine import Machine
@@ -95,10 +97,29 @@ def test_a_change_that_the_machine_dislikes_is_turned_down():
     module = module_of(on(X86, FOLDS))
     (text,) = module.functions
     task = Task(text, module.context, machine=Machine.of(module))
-    worse = Outcome(text.replace("sub i32", "udiv i32"), FunctionReport("f", changes=2))
+    worse = Outcome(
+        text.replace("sub i32", "udiv i32"), FunctionReport("f", changes=2), places=["%a", "%b"]
+    )
     [outcome] = measure_all([task], [worse], Options(trials=0))
     assert outcome.text == text
     assert (outcome.report.changes, outcome.report.turned_down) == (0, [1, 2])
+
+
+def test_a_change_that_hurts_is_dropped_and_one_that_helps_is_kept(monkeypatch):
+    module = module_of(on(X86, FOLDS.replace("add i32", "sdiv i32")))
+    (text,) = module.functions
+    edits = {"%a": ("sdiv i32", "xor i32"), "%b": ("sub i32", "udiv i32")}
+
+    def optimize(tasks, options):
+        made = [place for place in edits if place not in tasks[0].vetoed]
+        new = reduce(lambda old, place: old.replace(*edits[place]), made, text)
+        return [Outcome(new, FunctionReport("f", changes=len(made)), places=made)]
+
+    monkeypatch.setattr(measuring, "optimize_functions", optimize)
+    task = Task(text, module.context, machine=Machine.of(module))
+    [outcome] = measure_all([task], optimize([task], None), Options("size"))
+    assert "xor i32" in outcome.text and "div i32" not in outcome.text
+    assert outcome.report.turned_down == [2]
 
 
 def test_the_whole_module_refuses_what_makes_it_larger():

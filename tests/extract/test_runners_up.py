@@ -44,7 +44,7 @@ def test_a_veto_drops_one_change_and_keeps_the_others():
 
 def test_runners_up_come_only_on_request_and_each_refines_the_result():
     assert not outcome().runners_up
-    result = outcome(Options(runners_up=True))
+    result = outcome(Options(trials=1))
     assert result.runners_up
     for runner_up in result.runners_up:
         function = read_function(result.text, MODULE.context)

@@ -5,6 +5,7 @@ from eqcombine.extract.measure.moves.move import Finder
 
 VALUE_MOVES: dict[str, Finder] = {
     "shift-exit-test": counters.shift_exit_test,
+    "pass-tested-value": keeping.pass_tested_value,
     "reuse-tested-value": keeping.reuse_tested_value,
     "shift-out-bound": keeping.shift_out_bound,
     "swap-operands": order.swap_operands,
@@ -19,6 +20,7 @@ VALUE_MOVES: dict[str, Finder] = {
     "keep-address": keeping.keep_address,
     "keep-alloca": keeping.keep_alloca,
     "keep-global": keeping.keep_global,
+    "preset-phi": keeping.preset_phi,
     "keep-constant": keeping.keep_constant,
     "keep-condition": keeping.keep_condition,
     "rotate-phis": order.rotate_phis,
@@ -29,6 +31,7 @@ BLOCK_MOVES: dict[str, Finder] = {
     "rotate-loop": edges.rotate_loop,
     "copy-join": edges.copy_join,
     "share-edges": edges.share_edges,
+    "share-constants": edges.share_constants,
     "follow-predecessor": order.follow_predecessor,
 }
 """Those that `keep_blocks` forbids."""

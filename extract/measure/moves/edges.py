@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from eqcombine.extract.measure.moves.move import Move, is_word
+from eqcombine.extract.measure.moves.move import Move, can_rewire, is_literal
 from eqcombine.frontend import builder, cfg, ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.cloning import can_clone, clone_block
 from eqcombine.frontend.ir import Block, Function
-from eqcombine.frontend.values import Constant, Value
+from eqcombine.frontend.metadata import only
+from eqcombine.frontend.values import Value
 
 _MAX_COPIED = 6
 """Instructions of a block, besides its phis."""
@@ -65,34 +66,48 @@ def _may_copy(function: Function, block: Block, source: Block) -> bool:
 
 
 def share_edges(flow: Flow) -> Iterator[Move]:
-    """Lead the edges that give a join's phis the same constants through one block that sets them.
+    """Lead the edges that give a join's phis the same values through one block, which sets those
+    that are constants. They are frozen there, or the code generator would remove the block."""
+    return _sharing(flow, same_variables=True)
 
-    The constants are frozen there, or the code generator would take the block away again.
-    """
+
+def share_constants(flow: Flow) -> Iterator[Move]:
+    """The same for edges that agree only in their constants. The rest meet in new phis."""
+    return _sharing(flow, same_variables=False)
+
+
+def _sharing(flow: Flow, same_variables: bool) -> Iterator[Move]:
     for join in flow.order:
         phis = list(join.phis())
-        if not phis or join in flow.headers or any(phi.pinned for phi in phis):
+        if not phis or join in flow.headers or not all(map(can_rewire, phis)):
             continue
         columns = [dict(zip(phi.incoming, phi.args, strict=True)) for phi in phis]
-        alike: dict[tuple[Value, ...], list[Block]] = defaultdict(list)
-        for source in columns[0]:
-            if source.terminator.op in _PLAIN_BRANCHES and cfg.can_split_edge(source, join):
-                alike[tuple(column[source] for column in columns)].append(source)
-        for inputs, sources in alike.items():
-            if len(sources) > 1 and any(map(_is_literal, inputs)):
+        rows = {source: [column[source] for column in columns] for source in columns[0]}
+        alike: dict[tuple[Value | None, ...], list[Block]] = defaultdict(list)
+        for source, row in rows.items():
+            plain = source.terminator.op in _PLAIN_BRANCHES and cfg.can_split_edge(source, join)
+            if plain and any(map(is_literal, row)):
+                key = (each if same_variables or is_literal(each) else None for each in row)
+                alike[tuple(key)].append(source)
+        for sources in alike.values():
+            agree = all(rows[source] == rows[sources[0]] for source in sources)
+            if len(sources) > 1 and agree == same_variables:
                 place = f"{sources[0].name} {join.name}"
                 yield Move(place, sources[0], partial(_share, flow.function, join, sources))
 
 
-def _is_literal(value: Value) -> bool:
-    return isinstance(value, Constant) and value.splat is not None and is_word(value)
-
-
 def _share(function: Function, join: Block, sources: Sequence[Block]) -> None:
-    shared = cfg.split_edge(function, sources[-1], join)
-    for source in sources[:-1]:
-        cfg.redirect(source, join, shared)
-    for phi in join.phis():
-        if _is_literal(value := phi.input_from(shared)):
-            frozen = builder.insert(Value(ops.FREEZE, value.type, [value]), shared.terminator)
-            phi.set_operand(phi.incoming.index(shared), frozen)
+    inputs = {phi: {source: phi.input_from(source) for source in sources} for phi in join.phis()}
+    shared, merged = cfg.new_block(function, sources[-1]), {}
+    for source in sources:
+        source.link([shared if to is join else to for to in source.successors])
+        source.terminator.edited = True
+    for phi, values in inputs.items():
+        merged[phi] = value = values[sources[0]]
+        if len(set(values.values())) > 1:
+            merged[phi] = builder.phi(shared, phi.type, values)
+        elif is_literal(value):
+            merged[phi] = builder.insert(Value(ops.FREEZE, value.type, [value]), shared.terminator)
+        pairs = zip(phi.args, phi.incoming, strict=True)
+        phi.set_inputs([(arg, source) for arg, source in pairs if source not in values])
+    cfg.set_jump(shared, join, merged).metadata = only(sources[-1].terminator.metadata, "dbg")

@@ -11,6 +11,7 @@ from eqcombine.extract.measure.moves.move import (
     compare_with_constant,
     freeze_for,
     is_integer,
+    is_literal,
     is_word,
     latest_point,
     redirect,
@@ -25,7 +26,9 @@ from eqcombine.frontend.values import Symbol, Value, splat
 _ADDRESS_READERS = (ops.LOAD, ops.STORE, ops.GEP)
 _CONSTANT_READERS = (ops.STORE, ops.PHI, ops.SELECT)
 _ARITHMETIC = (ops.ADD, ops.MUL, ops.AND, ops.OR, ops.XOR, ops.EQ, ops.NE, ops.ULT, ops.UGT)
+_SINKS = (ops.STORE, ops.RET)
 _LOGIC = (ops.AND, ops.OR, ops.SELECT)
+_MANY_USES = 4
 _SHORT_IMMEDIATE = 64
 _REGISTER_BITS = 32
 
@@ -44,7 +47,7 @@ def keep_alloca(flow: Flow) -> Iterator[Move]:
     for each in flow.order[0]:
         if each.allocated and not each.pinned:
             uses = [use for use in uses_of(each) if _takes_any_address(use.user)]
-            if len(uses) > 2:
+            if len(uses) >= _MANY_USES:
                 yield _freezing(each.name, each, uses, flow)
 
 
@@ -85,20 +88,49 @@ def keep_condition(flow: Flow) -> Iterator[Move]:
             yield _freezing(block.name, condition, uses_of(condition), flow)
 
 
-def reuse_tested_value(flow: Flow) -> Iterator[Move]:
-    """Where a branch has found `x == c`, read `x` for `c`.
+def preset_phi(flow: Flow) -> Iterator[Move]:
+    """Set a constant that several edges give to a phi once, before they part."""
+    for block in flow.order:
+        for phi in block.phis():
+            for constant in dict.fromkeys(filter(is_literal, phi.args)):
+                uses = [Use(phi, operand) for operand in phi.indices_of(constant)]
+                if len({use.point for use in uses}) > 1:
+                    yield _freezing(f"{phi.name} {constant!r}", constant, uses, flow)
 
-    Had `x` been poison, or undef in any bit, that branch would have been undefined behaviour.
-    Equal pointers may differ in provenance, so this is for integers only.
+
+def pass_tested_value(flow: Flow) -> Iterator[Move]:
+    """On an edge where a branch has found `x == c`, give phis `x` for `c`."""
+    for block, equal, value, constant in _equalities(flow):
+        if uses := _phi_uses(constant, block, equal):
+            yield Move(block.name, equal, partial(redirect, uses, value))
+
+
+def reuse_tested_value(flow: Flow) -> Iterator[Move]:
+    """The same in the block that only that edge leads to, and on the edges that leave it."""
+    for _, block, value, constant in _equalities(flow):
+        if len(block.predecessors) == 1:
+            readers = (each for each in block if _is_ordinary_call(each) or each.op in _SINKS)
+            uses = [Use(each, operand) for each in readers for operand in each.indices_of(constant)]
+            uses += [use for join in block.edges for use in _phi_uses(constant, block, join)]
+            if uses:
+                yield Move(block.name, block, partial(redirect, uses, value))
+
+
+def _equalities(flow: Flow) -> Iterator[tuple[Block, Block, Value, Value]]:
+    """Each edge on which a variable equals a constant, and the two.
+
+    Had the variable been poison, or undef in any bit, the branch would have been undefined
+    behaviour. Equal pointers may differ in provenance, so this is for integers only.
     """
     for block in flow.order:
         test = compare_with_constant(block)
-        if test and test.op in (ops.EQ, ops.NE):
-            value, constant = test.args
-            equal = block.successors[test.op == ops.NE]
-            uses = list(_uses_on_edge(constant, block, equal))
-            if uses and isinstance(value, Local):
-                yield Move(block.name, equal, partial(redirect, uses, value))
+        if test and test.op in (ops.EQ, ops.NE) and isinstance(test.args[0], Local):
+            yield block, block.successors[test.op == ops.NE], test.args[0], test.args[1]
+
+
+def _phi_uses(value: Value, source: Block, join: Block) -> list[Use]:
+    uses = (Use(phi, operand) for phi in join.phis() for operand in phi.indices_of(value))
+    return [use for use in uses if use.point is source.terminator]
 
 
 def shift_out_bound(flow: Flow) -> Iterator[Move]:
@@ -119,17 +151,6 @@ def _shift_out(test: Instruction, bits: int) -> None:
     hidden = builder.insert(Value(ops.FREEZE, high.type, [high]), test)
     op = ops.EQ if test.op == ops.ULT else ops.NE
     test.replace(builder.insert(Value(op, test.type, [hidden, splat(high.type, 0)]), test))
-
-
-def _uses_on_edge(constant: Value, source: Block, target: Block) -> Iterator[Use]:
-    """Those of the target's phis, and if the edge is its only way in, those in and after it."""
-    alone = len(target.predecessors) == 1
-    for join, way in [(target, source), *((each, target) for each in target.edges if alone)]:
-        for phi in join.phis():
-            yield from (Use(phi, at) for at in phi.indices_of(constant) if phi.incoming[at] is way)
-    for user in target if alone else ():
-        if _is_ordinary_call(user) or (user.op in (ops.STORE, ops.RET)):
-            yield from (Use(user, at) for at in user.indices_of(constant))
 
 
 def _freezing(place: str, value: Value, uses: Sequence[Use], flow: Flow) -> Move:

@@ -56,10 +56,13 @@ def is_word(value: Value) -> bool:
     return value.type.kind in (Kind.INT, Kind.POINTER) and not value.type.lanes
 
 
+def is_literal(value: Value) -> bool:
+    """Whether it is an integer constant or null, and neither poison nor undef."""
+    return isinstance(value, Constant) and value.splat is not None and is_word(value)
+
+
 def is_integer(value: Value) -> bool:
-    """Whether it is an integer constant, and neither poison nor undef."""
-    defined = isinstance(value, Constant) and value.splat is not None
-    return defined and is_word(value) and value.type.kind is Kind.INT
+    return is_literal(value) and value.type.kind is Kind.INT
 
 
 def can_rewire(instruction: Instruction) -> bool:

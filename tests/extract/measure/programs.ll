@@ -97,4 +97,21 @@ define i64 @checks(i64 %0, i64 %1, i64 %2) {
   ret i64 %24
 }
 
+define i64 @codes(i64 %a, i64 %b, i64 %c) {
+entry:
+  %low = icmp ult i64 %a, 3
+  br i1 %low, label %join, label %second
+second:
+  %same = icmp eq i64 %b, %c
+  br i1 %same, label %join, label %third
+third:
+  %product = mul i64 %a, %b
+  br label %join
+join:
+  %code = phi i64 [ 1000, %entry ], [ 1000, %second ], [ 5, %third ]
+  %value = phi i64 [ %b, %entry ], [ %a, %second ], [ %product, %third ]
+  %result = xor i64 %code, %value
+  ret i64 %result
+}
+
 @constant = internal constant i64 99

@@ -9,25 +9,26 @@ import pytest
 
 import eqcombine
 from eqcombine.extract.measure.moves import BLOCK_MOVES, MOVES
-from eqcombine.extract.measure.variants import Variants
+from eqcombine.extract.measure.variants import Origin, Variants
 from eqcombine.frontend.llvm import normalize
 from tests.ir import block_graphs, compiled, module_of, weights
 
 PROGRAMS = module_of(Path(__file__).with_name("programs.ll").read_text())
-VARIANTS = [Variants(text, PROGRAMS.context_of(text), MOVES) for text in PROGRAMS.functions]
+VARIANTS = [Variants(Origin(text), PROGRAMS.context_of(text), MOVES) for text in PROGRAMS.functions]
 SITES = [[site for sites in each.sites.values() for site in sites] for each in VARIANTS]
 INPUTS = list(product([0, 1, 2, 7, 13, 128, 2**64 - 1], repeat=3))
 
 
 def program(chosen):
     versions = zip(VARIANTS, SITES, strict=True)
-    return PROGRAMS.text([each.text(list(filter(chosen, sites))) for each, sites in versions])
+    return PROGRAMS.text([each.make(list(filter(chosen, sites)))[0] for each, sites in versions])
 
 
 def results(text):
     with compiled(text, ctypes.CFUNCTYPE(*[ctypes.c_uint64] * 4)) as function:
         return [
-            list(map(function(name), *zip(*INPUTS, strict=True))) for name in ("loops", "checks")
+            list(map(function(name), *zip(*INPUTS, strict=True)))
+            for name in ("loops", "checks", "codes")
         ]
 
 
@@ -64,9 +65,9 @@ def moved(kind, text):
     """The function after every move of a kind, or None if there is none."""
     module = module_of(text)
     (definition,) = module.functions
-    variants = Variants(definition, module.context, [kind])
+    variants = Variants(Origin(definition), module.context, [kind])
     sites = variants.sites.get(kind)
-    return normalize(module.text([variants.text(sites)])) if sites else None
+    return normalize(module.text([variants.make(sites)[0]])) if sites else None
 
 
 def diamond(before="", then="", otherwise="", test="icmp eq i32 %x, 7", header="", prof=""):
