@@ -145,6 +145,7 @@ def hunt(
     prove: bool = False,
     rules: PathName | Iterable[PathName] = (),
     order: int | None = None,
+    measure: bool = True,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> "Hunt":
@@ -157,7 +158,9 @@ def hunt(
 
     _require_choice(llvm, Rival)
     modules = _modules(sources)
-    options = _options(goal, effort, prove, rules, "egraph", order)
+    options = _options(
+        goal, effort, prove, rules, "egraph", order, measure=None if measure else False
+    )
     found = hunt_sources(modules, options, _resources(jobs, scheduler), llvm)
     if found.errors and len(found.errors) == len(modules):
         raise InputError(found.errors[0])

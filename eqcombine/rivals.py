@@ -104,6 +104,7 @@ def _cpu_limit(seconds: float, code: str) -> Iterator[None]:
 
 def _pass_builder(module: binding.ModuleRef) -> binding.PassBuilder:
     tuning = binding.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_vectorization = tuning.slp_vectorization = True  # as `opt -O2` has them
     return binding.create_pass_builder(_machine(module.triple), tuning)
 
 

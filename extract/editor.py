@@ -125,7 +125,7 @@ class Editor:
         if not self.may_edit(instruction):
             return False
         if self.listener:
-            self.listener.changing(self.legality, reason)
+            self.listener.changing(self.legality, instruction, reason)
         self.report.changes += 1
         self.changed_places.append(_place_of(instruction))
         return True

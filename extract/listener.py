@@ -3,6 +3,7 @@
 from eqcombine.egraph.unit import Saturated
 from eqcombine.extract.legality.check import Approval, Legality
 from eqcombine.extract.weights import Odds
+from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.values import Value
 
 
@@ -10,8 +11,8 @@ class Listener:
     """It overrides what it wants to hear, and must leave the function as it finds it. `Legality`
     leads to the function and its analyses."""
 
-    def changing(self, legality: Legality, reason: str) -> None:
-        """A change is about to be made."""
+    def changing(self, legality: Legality, place: Instruction, reason: str) -> None:
+        """A change is about to be made at an instruction."""
 
     def chose(self, approval: Approval) -> None:
         """That change was a candidate that passed the legality check."""

@@ -20,6 +20,13 @@ def configure(parser: ArgumentParser) -> None:
         help="what runs first, and must still miss each finding (default: o2)",
     )
     shared.add_options(parser, effort="max", engines=False)
+    parser.add_argument(
+        "--no-measure",
+        dest="measure",
+        action="store_false",
+        help="judge findings by their IR, and not by their machine code",
+    )
+    parser.set_defaults(measure=None)
     shared.add_resources(parser)
 
 

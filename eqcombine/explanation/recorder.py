@@ -65,7 +65,7 @@ class _Recorder(Listener):
         self._numbers: dict[Instruction, int] = {}
         self._loaded: dict[Value, int] = {}
 
-    def changing(self, legality: Legality, reason: str) -> None:
+    def changing(self, legality: Legality, place: Instruction, reason: str) -> None:
         self._numbering = legality.numbering
         self._compare()
         names = reason.split(", ")
@@ -150,6 +150,7 @@ class _Recorder(Listener):
                     tuple(block.successors),
                 )
                 for block in function.blocks
+                if block.predecessors or block is function.blocks[0]
             },
         )
         if self._changes:

@@ -1,67 +1,101 @@
-"""Asking LLVM about minimal examples. This must run in a worker, as LLVM may hang or abort."""
+"""Reducing each change, and keeping those that LLVM misses. This must run in a worker."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from eqcombine import rivals
-from eqcombine.extract.cost import costs_for
-from eqcombine.frontend.llvm import normalize
-from eqcombine.frontend.module import Module
-from eqcombine.frontend.reader import read_function
 from eqcombine.hunting.example import Example, without_noundef
-from eqcombine.hunting.results import Rival
-from eqcombine.options import Goal
+from eqcombine.hunting.excerpt import Excerpt
+from eqcombine.hunting.fold import Fold
+from eqcombine.hunting.judging import Gain, Judge
+from eqcombine.hunting.reducing import reduced
+from eqcombine.hunting.results import NOTHING, Rival, Saving
+from eqcombine.hunting.targets import Target
+from eqcombine.options import Options
+from eqcombine.running.code_generator import CodeGenerator
 
-_PIPELINES: dict[Rival, Callable[[str], str]] = {"o2": rivals.o2, "instcombine": rivals.instcombine}
-
-
-class _Size(NamedTuple):
-    cost: float
-    instructions: int
-
-
-@dataclass(frozen=True, slots=True)
-class Missed:
-    example: Example
-    gain: float
-    """In the cost of simple instructions."""
-    instructions: int
+_OPERATION = re.compile(r"^  (?:%\S+ = )?(?:call .*@llvm\.)?([a-z]+)", re.MULTILINE)
+_NAMED_OPERATIONS = 3
 
 
-def after_llvm(modules: Sequence[rivals.Request], rival: Rival) -> list[str]:
-    return [_PIPELINES[rival](module.text) for module in modules]
+class Candidate(NamedTuple):
+    change: Example | Excerpt
+    target: Target
+    reason: str = ""
+    """For an excerpt, the kind of change that was made in it."""
+
+    @property
+    def text(self) -> str:
+        return self.change.text
 
 
-def confirm(examples: Sequence[Example], rival: Rival, goal: Goal) -> list[Missed | None]:
-    return [_confirmed(example, rival, goal) for example in examples]
+class Missed(NamedTuple):
+    fold: Fold
+    target: Target
+    title: str
+    kind: Hashable
+    """What it has in common with its near-duplicates."""
+    gain: Gain
+    saving: Saving
+    example: Example | None
+
+    @property
+    def text(self) -> str:
+        return self.fold.text
 
 
-def _confirmed(example: Example, rival: Rival, goal: Goal) -> Missed | None:
+def confirm(candidates: Sequence[Candidate], rival: Rival, options: Options) -> list[Missed | None]:
+    with CodeGenerator() as generator:
+        judge = Judge(rival, options.goal, generator.compile)
+        return [
+            _of_example(change, target, judge, options)
+            if isinstance(change, Example)
+            else _of_excerpt(change, reason, target, judge, options)
+            for change, target, reason in candidates
+        ]
+
+
+def _of_example(example: Example, target: Target, judge: Judge, options: Options) -> Missed | None:
     """With the fewest extra uses, and no `noundef`, under which LLVM still misses it."""
-    missed = _missed(example._replace(used=()), rival, goal)
-    if not missed and example.used and (missed := _missed(example, rival, goal)):
-        for node in example.used:
-            used = tuple(each for each in missed.example.used if each != node)
-            missed = _missed(example._replace(used=used), rival, goal) or missed
-    return missed and (_missed(without_noundef(missed.example), rival, goal) or missed)
 
+    def is_missed(each: Example) -> bool:
+        gain = judge.gain(Fold.read(each.text).on(target))
+        return gain.cost > 0 and gain.instructions >= 0
 
-def _missed(example: Example, rival: Rival, goal: Goal) -> Missed | None:
-    """A target that LLVM turns back into the source is a choice of its own, and no miss."""
-    text = normalize(example.text)
-    source, target = _measured(text, goal)
-    if source.cost <= target.cost or source.instructions < target.instructions:
+    if is_missed(alone := example._replace(used=())):
+        example = alone
+    elif not example.used or not is_missed(example):
         return None
-    source, reached = _measured(_PIPELINES[rival](text), goal)
-    if source.cost <= max(target.cost, reached.cost) or source.instructions < target.instructions:
+    for node in example.used:
+        fewer = example._replace(used=tuple(each for each in example.used if each != node))
+        example = fewer if is_missed(fewer) else example
+    example = wider if is_missed(wider := without_noundef(example)) else example
+    query, fold = example.query, Fold.read(example.text).on(target)
+    operations = dict.fromkeys(node.op for node in query.nodes[query.old :: -1] if node.args)
+    title = "-".join(list(operations)[:_NAMED_OPERATIONS]).replace("_", "-")
+    saving = _saving(fold, judge, options)
+    return Missed(fold, target, title, example.shape, judge.gain(fold), saving, example)
+
+
+def _of_excerpt(
+    excerpt: Excerpt, reason: str, target: Target, judge: Judge, options: Options
+) -> Missed | None:
+    """The cost of IR says little about blocks, so the machine guides the reduction if it may."""
+
+    def is_missed(fold: Fold) -> bool:
+        gain = judge.gain(fold)
+        if options.measure is False:
+            return gain.cost > 0 and gain.instructions > 0
+        return gain.instructions >= 0 and _saving(fold, judge, options).rank(options.goal)[0] > 0
+
+    fold = reduced(excerpt, reason, target, options, is_missed)
+    if not fold:
         return None
-    gain = round(source.cost - target.cost, 2)
-    return Missed(example, gain, source.instructions - target.instructions)
+    old, new = (Counter(_OPERATION.findall(side)) for side in (fold.src, fold.tgt))
+    kind = reason, frozenset(old - new), frozenset(new - old)
+    return Missed(fold, target, reason, kind, judge.gain(fold), _saving(fold, judge, options), None)
 
 
-def _measured(text: str, goal: Goal) -> list[_Size]:
-    module = Module(text)
-    functions = [read_function(each, module.context) for each in module.functions]
-    costs, bodies = costs_for(functions[0], goal), (each.instructions() for each in functions)
-    return [_Size(sum(map(costs.cost, body)) / costs.simple, len(body)) for body in bodies]
+def _saving(fold: Fold, judge: Judge, options: Options) -> Saving:
+    return (options.measure is not False and judge.saving(fold)) or NOTHING

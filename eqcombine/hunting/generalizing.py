@@ -1,7 +1,8 @@
 """An example as a rule for every width and, where that is true, for every constant."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import permutations
+from typing import NamedTuple
 
 from eqcombine.egraph.canonical import SIGNATURES, Canonical
 from eqcombine.egraph.language.soundness import require_sound
@@ -37,11 +38,35 @@ _OF_TWO: dict[str, Callable[[int, int], int]] = {
 """How a constant of the result may follow from those of the pattern."""
 _SYMBOLS = "CDEFGH"
 _MAX_NODES = 24
+_WITHOUT_SIGNATURE = (ops.VAR, ops.CONST, ops.GEP, ops.WITHIN)
+"""Rules can say these in other ways."""
 
 
-def generalize(examples: Sequence[Example]) -> list[str]:
-    """For each, a proved rule without its name, or nothing."""
-    return [next(filter(_is_sound, _rules(example.query)), "") for example in examples]
+class Generalization(NamedTuple):
+    rule: str = ""
+    """It is proved, and has no name yet."""
+    why_not: str = ""
+
+
+NOT_ON_VALUES = Generalization(why_not="Rules rewrite values, and this changes blocks or memory.")
+
+
+def generalize(example: Example) -> Generalization:
+    query = example.query
+    if len(query.nodes) > _MAX_NODES:
+        return Generalization(why_not=f"It has more than {_MAX_NODES} operations and operands.")
+    for node in query.nodes:
+        if node.op not in _WITHOUT_SIGNATURE and not OPERATIONS[node.op].signature:
+            return Generalization(why_not=f"Rules cannot spell `{node.op}`.")
+    lowered = _Lowered(query)
+    if why_not := lowered.obstacle():
+        return Generalization(why_not=why_not)
+    if rule := next(filter(_is_sound, _rules(lowered)), ""):
+        return Generalization(rule)
+    return Generalization(
+        why_not="No rule for it was proved at every width: it depends on its widths, or on a range"
+        " or a fact that we do not turn into a guard."
+    )
 
 
 def _is_sound(rule: str) -> bool:
@@ -52,17 +77,8 @@ def _is_sound(rule: str) -> bool:
     return True
 
 
-def _rules(query: Query) -> Iterator[str]:
+def _rules(lowered: "_Lowered") -> Iterator[str]:
     """The most general first."""
-    spellable = all(
-        node.op in (ops.VAR, ops.CONST, ops.GEP, ops.WITHIN) or OPERATIONS[node.op].signature
-        for node in query.nodes
-    )
-    if not spellable or len(query.nodes) > _MAX_NODES:
-        return
-    lowered = _Lowered(query)
-    if not lowered.is_spellable:
-        return
     constants = lowered.constants[: len(_SYMBOLS)]
     unusual = [node for node in constants if lowered.number(node) not in (0, 1, -1)]
     choices = [constants, unusual, *([node] for node in unusual), []]
@@ -105,16 +121,18 @@ class _Lowered:
             if node in dag.values and not dag.nodes[node].type.is_bool
         ]
 
-    @property
-    def is_spellable(self) -> bool:
-        """Two spellings of one address are the same pattern, and so no rule."""
+    def obstacle(self) -> str:
+        """Why it cannot be written as a rule, if it cannot."""
         dag = self._dag
-        return self._old != self._new and all(
-            node in self._names
-            or dag.nodes[node].op in SIGNATURES
-            or (node in dag.values and dag.nodes[node].type.kind is Kind.INT)
-            for node in cone(dag.nodes, self._old, self._new, *(node for _, node in self._guards))
-        )
+        if self._old == self._new:
+            return "Its two sides are one pattern to the rules, as two spellings of an address are."
+        for node in cone(dag.nodes, self._old, self._new, *(node for _, node in self._guards)):
+            op, type_ = dag.nodes[node][:2]
+            if op == ops.CONST and (node not in dag.values or type_.kind is not Kind.INT):
+                return f"It has a constant of type {type_}, which we do not turn into a pattern."
+            if op not in (ops.CONST, *SIGNATURES) and node not in self._names:
+                return f"Rules cannot spell `{op}`."
+        return ""
 
     def number(self, node: int) -> int:
         return signed(self._dag.values[node], self._dag.nodes[node].type.bits)

@@ -1,58 +1,85 @@
-"""The index of a hunt, for the terminal and as a page."""
+"""The index of a hunt, for the terminal and as a page. `pages/hunt.js` draws the page."""
 
 from dataclasses import asdict
 from textwrap import shorten
 
-from eqcombine.hunting.results import Finding, HuntResults
+from eqcombine.hunting.bug_report import COMMANDS, bug_report
+from eqcombine.hunting.fold import Fold
+from eqcombine.hunting.results import Finding, HuntResults, Place
+from eqcombine.pages.names import common_folder, demangled
 from eqcombine.pages.shell import element, failures, page, run_options, search_box
+from eqcombine.terminal import counted
 
 _SHOWN = 20
 _WIDTH = 90
-_NOTE = (
-    "Gain is the cost that one occurrence saves, in simple instructions, and saving is that over"
-    " all of them. Click a row for the code."
+_LEGEND = (
+    "Savings are of machine code, against what LLVM makes of @src. A negative saving is a loss."
+    " Click a finding for its code, its places and a report to file."
 )
 
 
 def as_text(hunt: HuntResults) -> str:
-    lines = ["count  saving  finding"] if hunt.findings else []
+    is_measured = hunt.options.measure is not False
+    titles = "instructions  bytes" if is_measured else "saving"
+    lines = [f"count  {titles}  finding"] if hunt.findings else []
     for finding in hunt.findings[:_SHOWN]:
-        lines.append(f"{finding.count:5}  {finding.saving:6.1f}  {finding.file}")
-        notes = [f"by {shorten(', '.join(finding.reasons), _WIDTH)}", f"at {_where(finding, 1)}"]
-        lines += [f"{'':17}{note}" for note in [*notes, finding.rule] if note]
+        saved = finding.machine_saving
+        figures = (
+            f"{saved.instructions:12}  {saved.bytes:5}" if is_measured else f"{finding.saving:6.1f}"
+        )
+        lines.append(f"{finding.count:5}  {figures}  {finding.file}")
+        notes = [f"by {shorten(', '.join(finding.reasons), _WIDTH)}", f"at {_where(finding)}"]
+        lines += [f"{'':9}{note}" for note in [*notes, finding.rule] if note]
     if len(hunt.findings) > _SHOWN:
         lines.append(f"and {len(hunt.findings) - _SHOWN} more in the index")
     return "\n".join([*lines, _summary(hunt)])
 
 
 def as_page(hunt: HuntResults) -> str:
+    folder = common_folder([place.input for each in hunt.findings for place in each.places])
     count = element("span", id="count", role="status")
     overview = [
         element("p", _summary(hunt), id="result"),
-        run_options(hunt.options),
+        run_options(hunt.options, *[f"on files in {folder}"] * bool(folder)),
         failures([*hunt.errors, *hunt.problems]),
         element("div", search_box("Search findings, rules and places"), count, class_="controls"),
-        element("p", _NOTE),
+        element("p", _LEGEND if hunt.options.measure is not False else ""),
         element("div", id="list"),
     ]
-    return page("eqcombine hunt", overview, list(map(_entry, hunt.findings)), ["hunt.js"])
+    data = {
+        "command": COMMANDS[hunt.llvm],
+        "targets": list(dict.fromkeys(name for each in hunt.findings for name in each.machine)),
+        "findings": [
+            _entry(each, folder) | {"report": bug_report(each, hunt.llvm)} for each in hunt.findings
+        ],
+    }
+    return page("eqcombine hunt", overview, data, ["hunt.js"])
 
 
-def _entry(finding: Finding) -> dict[str, object]:
-    return asdict(finding) | {"count": finding.count, "places": finding.distinct_places}
+def _entry(finding: Finding, folder: str) -> dict[str, object]:
+    """Each side is a whole module, so that it is valid IR when it is copied."""
+    fold = Fold.read(finding.code)
+    places = dict.fromkeys(_place(each, folder) for each in finding.places)
+    sides = {"src": fold.module(fold.src), "tgt": fold.module(fold.tgt)}
+    return asdict(finding) | sides | {"count": finding.count, "places": list(places)}
 
 
-def _where(finding: Finding, shown: int) -> str:
-    places = finding.distinct_places
-    more = f" and {len(places) - shown} more" if len(places) > shown else ""
-    return ", ".join(places[:shown]) + more
+def _place(place: Place, folder: str) -> str:
+    where = place.line or f"{place.input.removeprefix(folder)}: {place.value}".rstrip(": ")
+    return f"{where} in {demangled(place.function)}"
+
+
+def _where(finding: Finding) -> str:
+    first, *others = finding.distinct_places
+    return f"{first} and {len(others)} more" if others else first
 
 
 def _summary(hunt: HuntResults) -> str:
     findings, rival = hunt.findings, {"o2": "-O2", "instcombine": "InstCombine"}[hunt.llvm]
-    places = sum(each.count for each in findings)
+    places = counted(sum(each.count for each in findings), "place")
     return (
-        f"Findings after {rival}: {len(findings)}, at {places} places,"
+        f"Findings after {rival}: {len(findings)}, at {places},"
         f" {sum(bool(each.rule) for each in findings)} with a rule. Changes left out:"
-        f" {hunt.not_missed} that are no miss in minimal form, {hunt.unproved} not proved alone."
+        f" {hunt.not_missed:,} that are no miss in minimal form, {hunt.no_machine_gain:,} whose"
+        f" machine code is no better, {hunt.unproved:,} not proved alone."
     )

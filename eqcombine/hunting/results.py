@@ -1,9 +1,9 @@
 """What a hunt found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from eqcombine.options import Options
+from eqcombine.options import Goal, Options
 
 Rival = Literal["o2", "instcombine"]
 """The passes of LLVM that must miss a finding."""
@@ -23,6 +23,25 @@ class Place:
 
 
 @dataclass(frozen=True, slots=True)
+class Saving:
+    """Of machine code. A negative number is a loss."""
+
+    instructions: int
+    bytes: int
+
+    def rank(self, goal: Goal) -> tuple[int, int]:
+        return (
+            (self.bytes, self.instructions) if goal == "size" else (self.instructions, self.bytes)
+        )
+
+    def is_gain(self, goal: Goal) -> bool:
+        return self.rank(goal) > (0, 0)
+
+
+NOTHING = Saving(0, 0)
+
+
+@dataclass(frozen=True, slots=True)
 class Finding:
     name: str
     """Its rank and its operations, as in `001-add-shl`."""
@@ -31,14 +50,23 @@ class Finding:
     gain: float
     """The cost saved in `code`, in simple instructions."""
     saving: float
-    """The sum of the gains of all its occurrences, by which findings are ranked."""
+    """The sum of the gains of all its occurrences."""
     instructions: int
-    """How many go, over all its occurrences."""
+    """How many of the IR go, over all its occurrences."""
     reasons: list[str]
     """The rules used, or "discovered"."""
     rule: str
     """A proved rule that generalizes it, if one was found."""
     places: list[Place]
+    why_no_rule: str = ""
+    llvm_gives: str = ""
+    """A module with what LLVM's passes make of `@src`."""
+    assembly: dict[str, str] = field(default_factory=dict)
+    """Of `llvm_gives` under "src", and of `@tgt` under "tgt"."""
+    machine: dict[str, Saving] = field(default_factory=dict)
+    """What `code` saves on each target, its module's first. Empty if it was not measured."""
+    machine_saving: Saving = NOTHING
+    """Over all its occurrences, on their own targets. Findings are ranked by it."""
 
     @property
     def count(self) -> int:
@@ -66,3 +94,5 @@ class HuntResults:
     """Functions and examples that were given up on."""
     errors: list[str]
     """Inputs that could not be read, or on which LLVM failed."""
+    no_machine_gain: int = 0
+    """Changes that LLVM misses, but whose machine code is no better."""

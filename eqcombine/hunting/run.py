@@ -1,9 +1,8 @@
 """A hunt: LLVM's passes, then ours, then each of our changes set before LLVM on its own."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -11,27 +10,29 @@ from eqcombine.driver import Driver, Settings
 from eqcombine.errors import InputError
 from eqcombine.frontend.module import Module, function_name
 from eqcombine.hunting.collecting import CollectedChange, collect_changes
-from eqcombine.hunting.confirming import Missed, after_llvm, confirm
-from eqcombine.hunting.example import Example
-from eqcombine.hunting.generalizing import generalize
+from eqcombine.hunting.confirming import Candidate, Missed, confirm
+from eqcombine.hunting.describing import Description, describe
+from eqcombine.hunting.excerpt import Excerpt
+from eqcombine.hunting.judging import Gain, after_llvm
 from eqcombine.hunting.report import Hunt
-from eqcombine.hunting.results import Finding, Place, Rival
+from eqcombine.hunting.results import Finding, Place, Rival, Saving
+from eqcombine.hunting.targets import Target
 from eqcombine.limits import exceeded_limit
 from eqcombine.locations import locate
 from eqcombine.modules import Llvm, Source, load
-from eqcombine.options import Options
+from eqcombine.options import Goal, Options
 from eqcombine.outcome import Task
 from eqcombine.rivals import Request, apart
-from eqcombine.running.pool import Crash, size_of
+from eqcombine.running.pool import Code, Crash, Work, size_of
 from eqcombine.running.resources import Resources
 from eqcombine.running.runner import Job, Runner
 from eqcombine.terminal import Progress
 
+T = TypeVar("T", bound=Code)
 R = TypeVar("R")
 
 _FUNCTIONS, _EXAMPLES = 8000, 800
 """The instructions of each that are worth one call to a worker."""
-_NAMED_OPERATIONS = 3
 
 
 class _Occurrence(NamedTuple):
@@ -39,20 +40,25 @@ class _Occurrence(NamedTuple):
     reasons: tuple[str, ...]
 
 
-@dataclass(slots=True)
-class _Merged:
-    """The variants that have one shape."""
+class _Group:
+    """Near-duplicates, which make one finding. Each variant has its occurrences."""
 
-    variants: Counter[Missed]
-    occurrences: list[_Occurrence]
-
-    @property
-    def commonest(self) -> Missed:
-        return self.variants.most_common(1)[0][0]
-
-    @property
-    def saving(self) -> float:
-        return round(sum(variant.gain * count for variant, count in self.variants.items()), 2)
+    def __init__(self, variants: dict[Missed, list[_Occurrence]], goal: Goal) -> None:
+        """Where some variants gain on their own target, the others are left out."""
+        gaining = {each: seen for each, seen in variants.items() if each.saving.is_gain(goal)}
+        variants = gaining or variants
+        every = [each for each, seen in variants.items() for _ in seen]
+        self.commonest = max(variants, key=lambda each: len(variants[each]))
+        self.occurrences = [each for seen in variants.values() for each in seen]
+        self.gain = Gain(
+            round(sum(each.gain.cost for each in every), 2),
+            sum(each.gain.instructions for each in every),
+        )
+        self.saving = Saving(
+            sum(each.saving.instructions for each in every),
+            sum(each.saving.bytes for each in every),
+        )
+        self.rank = *self.saving.rank(goal), self.gain.cost, self.commonest.text
 
 
 def hunt_sources(
@@ -71,22 +77,26 @@ def hunt_sources(
         modules = hunter.after_llvm(sources, driver.llvm, runner)
         with Progress() if shows_progress else nullcontext() as progress:
             hunter.collect(modules, runner, progress)
-        merged = hunter.merge(runner)
-        rules = hunter.each(generalize, [each.commonest.example for each in merged], runner)
-    findings = [_finding(n + 1, each, rules[n] or "") for n, each in enumerate(merged)]
-    not_missed = sum(map(len, hunter.seen.values())) - sum(each.count for each in findings)
+        findings = hunter.findings(hunter.groups(runner), runner)
     return Hunt(
-        options, rival, findings, hunter.unproved, not_missed, hunter.problems, hunter.errors
+        options,
+        rival,
+        findings,
+        hunter.unproved,
+        hunter.not_missed,
+        hunter.problems,
+        hunter.errors,
+        hunter.no_machine_gain,
     )
 
 
 class _Hunter:
     def __init__(self, options: Options, rival: Rival) -> None:
         self._options, self._rival = options, rival
-        self.unproved = 0
+        self.unproved = self.not_missed = self.no_machine_gain = 0
         self.problems: list[str] = []
         self.errors: list[str] = []
-        self.seen: dict[Example, list[_Occurrence]] = {}
+        self._seen: dict[Candidate, list[_Occurrence]] = {}
         self._progress: Progress | None = None
 
     def advance(self, instructions: int) -> None:
@@ -108,7 +118,7 @@ class _Hunter:
                 names.append(name)
                 requests.append(Request.of(module))
         modules = []
-        results = runner.map(partial(after_llvm, rival=self._rival), requests, _FUNCTIONS)
+        results = runner.map(partial(_after_llvm, rival=self._rival), requests, _FUNCTIONS)
         for name, result in zip(names, results, strict=True):
             if isinstance(result, Crash):
                 self.errors.append(f"{name}: LLVM's passes did not finish: {result.reason}")
@@ -133,55 +143,75 @@ class _Hunter:
                 if isinstance(result, Crash):
                     self.problems.append(f"{name}: @{function}: {result.reason}")
                 else:
-                    self._note(result, name, function, module)
+                    self._note(result, name, task.text, module)
         self._progress = None
 
-    def _note(self, found: list[CollectedChange], name: str, function: str, module: Module) -> None:
+    def _note(self, found: list[CollectedChange], name: str, text: str, module: Module) -> None:
+        target = Target.of(module, text)
         for each in found:
-            if each.example is None:
+            if each.change is None:
                 self.unproved += 1
                 continue
             line = locate(each.location, module.context)._replace(column="")
-            place = Place(name, function, each.value, str(line))
-            self.seen.setdefault(each.example, []).append(_Occurrence(place, each.reasons))
+            place = Place(name, function_name(text), each.value, str(line))
+            reason = each.reasons[0] if isinstance(each.change, Excerpt) else ""
+            seen = self._seen.setdefault(Candidate(each.change, target, reason), [])
+            seen.append(_Occurrence(place, each.reasons))
 
-    def merge(self, runner: Runner) -> list[_Merged]:
-        """What LLVM misses, by shape, the greatest saving first."""
-        seen = self.seen
-        work = partial(confirm, rival=self._rival, goal=self._options.goal)
-        shapes: dict[object, _Merged] = {}
-        for example, missed in zip(seen, self.each(work, list(seen), runner), strict=True):
+    def groups(self, runner: Runner) -> list[_Group]:
+        """What LLVM misses in the IR, the greatest saving first."""
+        work = partial(confirm, rival=self._rival, options=self._options)
+        kinds: dict[object, dict[Missed, list[_Occurrence]]] = {}
+        results = self._each(work, list(self._seen), runner)
+        for seen, missed in zip(self._seen.values(), results, strict=True):
             if missed:
-                merged = shapes.setdefault(example.shape, _Merged(Counter(), []))
-                merged.variants[missed] += len(seen[example])
-                merged.occurrences += seen[example]
-        return sorted(shapes.values(), key=lambda each: (-each.saving, each.commonest.example.text))
+                kinds.setdefault(missed.kind, {}).setdefault(missed, []).extend(seen)
+                self.no_machine_gain += len(seen)
+            else:
+                self.not_missed += len(seen)
+        groups = (_Group(variants, self._options.goal) for variants in kinds.values())
+        return sorted(groups, key=lambda each: each.rank, reverse=True)
 
-    def each(
-        self,
-        work: Callable[[Sequence[Example]], Sequence[R]],
-        examples: list[Example],
-        runner: Runner,
-    ) -> list[R | None]:
-        results = runner.map(work, examples, _EXAMPLES)
+    def findings(self, groups: list[_Group], runner: Runner) -> list[Finding]:
+        """Those that gain on some target, and that the verifier proves."""
+        work = partial(describe, rival=self._rival, options=self._options)
+        findings: list[Finding] = []
+        descriptions = self._each(work, [each.commonest for each in groups], runner)
+        for group, description in zip(groups, descriptions, strict=True):
+            if description:
+                self.no_machine_gain -= len(group.occurrences)
+                if description.is_proved:
+                    findings.append(_finding(len(findings) + 1, group, description))
+                else:
+                    self.unproved += len(group.occurrences)
+        return findings
+
+    def _each(self, work: Work[T, R], tasks: list[T], runner: Runner) -> list[R | None]:
+        results = runner.map(work, tasks, _EXAMPLES)
         self.problems += [f"an example: {r.reason}" for r in results if isinstance(r, Crash)]
         return [None if isinstance(result, Crash) else result for result in results]
 
 
-def _finding(rank: int, merged: _Merged, rule: str) -> Finding:
-    missed = merged.commonest
-    query = missed.example.query
-    operations = [node.op for node in query.nodes[query.old :: -1] if node.args]
-    name = "-".join([f"{rank:03}", *list(dict.fromkeys(operations))[:_NAMED_OPERATIONS]])
-    name = name.replace("_", "-")
-    reasons = Counter(reason for each in merged.occurrences for reason in each.reasons)
+def _finding(rank: int, group: _Group, description: Description) -> Finding:
+    missed, (rule, why_no_rule) = group.commonest, description.generalization
+    name = f"{rank:03}-{missed.title}"
+    reasons = Counter(reason for each in group.occurrences for reason in each.reasons)
     return Finding(
-        name,
-        missed.example.text,
-        missed.gain,
-        merged.saving,
-        sum(variant.instructions * count for variant, count in merged.variants.items()),
-        [reason for reason, _ in reasons.most_common()],
-        rule and f"found-{name}: {rule}",
-        [each.place for each in merged.occurrences],
+        name=name,
+        code=missed.text,
+        gain=missed.gain.cost,
+        saving=group.gain.cost,
+        instructions=group.gain.instructions,
+        reasons=[reason for reason, _ in reasons.most_common()],
+        rule=rule and f"found-{name}: {rule}",
+        places=[each.place for each in group.occurrences],
+        why_no_rule=why_no_rule,
+        llvm_gives=description.llvm_gives,
+        assembly=description.assembly,
+        machine=description.machine,
+        machine_saving=group.saving,
     )
+
+
+def _after_llvm(modules: Sequence[Request], rival: Rival) -> list[str]:
+    return [after_llvm(module.text, rival) for module in modules]

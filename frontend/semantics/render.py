@@ -58,10 +58,11 @@ class _Side:
             if nodes[index].op != ops.VAR and index not in (*tested, *query.facts):
                 bundle = f'"noundef"({self._typed(index)})'
                 self._lines.append(f"call void @llvm.assume(i1 true) [ {bundle} ]")
+        for index in (*self._used, *divisions):
+            self._name(index)
+        self._name(result)  # With the calls last, few values have to be saved across them.
         for index in self._used:
             self._lines.append(f"call void {_user(nodes[index].type)}({self._typed(index)})")
-        for index in divisions:
-            self._name(index)
         self._lines.append(f"ret {self._typed(result)}")
         body = "".join(f"  {line}\n" for line in self._lines)
         return f"define {nodes[result].type} @{name}({arguments}) {{\n{body}}}"

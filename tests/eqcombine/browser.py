@@ -6,6 +6,7 @@ import shutil
 import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 WIDTH, HEIGHT = 1280, 800
@@ -75,6 +76,11 @@ class Browser:
 
     def press(self, keys):
         webdriver.ActionChains(self.driver).send_keys(keys).perform()
+
+    def paste(self):
+        box = self.evaluate("document.body.appendChild(document.createElement('textarea'))")
+        box.send_keys(Keys.CONTROL, "v")
+        return box.get_attribute("value")
 
     def is_on_screen(self, query):
         """Whether it lies inside the window, with nothing on top of it."""

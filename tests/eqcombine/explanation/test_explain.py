@@ -54,7 +54,32 @@ def test_a_change_names_the_fact_that_it_needs(engine):
     assert change.added == ["ret i8 0"]
 
 
-def test_the_forms_that_lost_come_with_their_costs():
+def test_a_change_to_control_flow_shows_its_blocks_before_and_after():
+    stores = "".join(f"  store volatile i8 {n}, ptr %q\n" for n in range(6))
+    explanation = eqcombine.explain(f"""define void @f(i1 %p, ptr %q) {{
+start:
+{stores}  br i1 %p, label %empty, label %work
+empty:
+  br label %end
+work:
+  store volatile i8 9, ptr %q
+  br label %end
+end:
+  ret void
+}}""")
+    change = explanation.changes[0]
+    start = ["start:", "  store volatile i8 0, ptr %q, align 1", "  ; 4 instructions"]
+    assert change.blocks_before[:3] == change.blocks_after[:3] == start
+    assert change.blocks_before[4:] == [
+        "  br i1 %p, label %empty, label %work",
+        "empty:",
+        "  br label %end",
+    ]
+    assert change.blocks_after[4:] == ["  br i1 %p, label %end, label %work"]
+    assert "  before\n    start:" in str(explanation)
+
+
+def test_the_runners_up_come_with_their_costs():
     changes = eqcombine.explain(EXAMPLES / "order.ll").changes
     lost = [(rival.cost, change.new.cost) for change in changes for rival in change.rivals]
     assert lost and all(theirs >= chosen for theirs, chosen in lost)

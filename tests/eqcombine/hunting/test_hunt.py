@@ -1,9 +1,12 @@
 import json
+from pathlib import Path
 
 import pytest
 
 import eqcombine
 from eqcombine import cli
+from eqcombine.hunting.fold import Fold
+from tests.ir import module_of
 
 SATURATED = """
 define i{bits} @{name}(i{bits} %a, i{bits} %b, i1 %c) {{
@@ -18,6 +21,12 @@ MODULE = (
     + SATURATED.format(name='"<b>wide"', bits=32, step=70)
     + "define i8 @folded(i8 %x) { %r = sub i8 %x, %x  ret i8 %r }"
 )
+
+
+def is_proved(code):
+    fold = Fold.read(code)
+    sides = fold.module(fold.src), fold.module(fold.tgt.replace("@tgt", "@src"))
+    return [each.status for each in eqcombine.verify(*sides).functions] == ["proved"]
 
 
 @pytest.fixture(scope="module", name="found")
@@ -35,10 +44,60 @@ def test_a_finding_keeps_only_what_matters_and_is_true(found):
     code = found.findings[0].code
     assert "umin" in code
     assert not any(word in code for word in ("mul", "assume", "@use", "noundef"))
-    source, target = (
-        part.replace("@src", "@f").replace("@tgt", "@f") for part in code.split("\n\n")
+    assert is_proved(code)
+
+
+def test_a_finding_has_its_saving_on_five_targets_with_its_own_first(found):
+    [finding] = found.findings
+    assert list(finding.machine) == ["x86-64", "AArch64", "Thumb-2", "RISC-V", "WebAssembly"]
+    src, tgt = (finding.assembly[side].count("\n\t") for side in ("src", "tgt"))
+    assert finding.machine["x86-64"].instructions == src - tgt > 0
+    [for_arm] = eqcombine.hunt(f'target triple = "aarch64-linux-gnu"\n{MODULE}', jobs=1).findings
+    assert next(iter(for_arm.machine)) == "AArch64" and "w0" in for_arm.assembly["tgt"]
+
+
+def test_a_fold_that_changes_no_machine_code_is_left_out_unless_nothing_is_measured(tmp_path):
+    source = Path(__file__).with_name("same_code.ll")
+    measured = eqcombine.hunt(source, jobs=1)
+    assert (measured.findings, measured.no_machine_gain) == ([], 1)
+    assert cli.main(["hunt", str(source), "-o", str(tmp_path), "--no-measure", "-j1"]) == 0
+    [finding] = json.loads((tmp_path / "index.json").read_text())["findings"]
+    assert finding["gain"] > 0 and not finding["machine"]
+
+
+def test_an_opened_finding_shows_it_all_and_copies_a_report(found, browser):
+    [finding] = found.findings
+    browser.show(found.html())
+    assert browser.fits
+    browser.follow(finding.name)
+    assert browser.texts("#rule") == [finding.rule] and browser.fits
+    assert [place.split(" in ")[1] for place in browser.texts("#places li")] == [
+        "narrow",
+        "<b>wide",
+    ]
+    for module in browser.texts("#src, #tgt, #gives"):
+        assert len(module_of(module).functions) == 1
+    browser.click("#copy")
+    browser.until(lambda: "Copied" in browser.texts("#copy")[0])
+    report = browser.paste()
+    parts = [finding.code, finding.llvm_gives, *finding.assembly.values(), "| AArch64 |"]
+    assert all(part.strip() in report for part in parts)
+
+
+def test_a_finding_without_a_rule_says_why(browser):
+    found = eqcombine.hunt(
+        """define i1 @f(i64 %x, i32 %y) {
+          %big = icmp ugt i64 %x, 4294967295
+          %low = trunc i64 %x to i32
+          %less = icmp ult i32 %y, %low
+          %either = or i1 %big, %less
+          ret i1 %either
+        }""",
+        jobs=1,
     )
-    assert [each.status for each in eqcombine.verify(source, target).functions] == ["proved"]
+    browser.show(found.html())
+    browser.follow("001")
+    assert "depends on its widths" in browser.texts("#rule")[0]
 
 
 def test_its_rule_can_be_passed_back(found, tmp_path):

@@ -1,0 +1,60 @@
+"""All that a report says of one finding's code. This must run in a worker."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from eqcombine.frontend.llvm import normalize
+from eqcombine.frontend.module import Module
+from eqcombine.hunting.confirming import Missed
+from eqcombine.hunting.generalizing import NOT_ON_VALUES, Generalization, generalize
+from eqcombine.hunting.judging import Judge, is_proved
+from eqcombine.hunting.results import Rival, Saving
+from eqcombine.hunting.targets import TARGETS
+from eqcombine.options import Options
+from eqcombine.running.code_generator import CodeGenerator
+
+_GROUP = re.compile(r"(?: local_unnamed_addr)? #\d+| *; preds = .*")
+
+
+class Description(NamedTuple):
+    is_proved: bool
+    generalization: Generalization
+    llvm_gives: str
+    assembly: dict[str, str]
+    machine: dict[str, Saving]
+
+
+def describe(
+    findings: Sequence[Missed], rival: Rival, options: Options
+) -> list[Description | None]:
+    """None for one that gains on no target."""
+    with CodeGenerator() as generator:
+        judge = Judge(rival, options.goal, generator.compile)
+        return [_describe(each, judge, options.measure is not False) for each in findings]
+
+
+def _describe(missed: Missed, judge: Judge, measures: bool) -> Description | None:
+    fold, machine, assembly = missed.fold, {}, {}
+    src, tgt = (normalize(fold.module(side)) for side in (fold.src, fold.tgt))
+    optimized = judge.optimized(src)
+    if measures:
+        others = (each for each in TARGETS if each.name != missed.target.name)
+        savings = {each.name: judge.saving(fold.on(each)) for each in others}
+        machine = {missed.target.name: missed.saving} | {n: s for n, s in savings.items() if s}
+        if not any(each.is_gain(judge.goal) for each in machine.values()):
+            return None
+        codes = {"src": judge.compiled(optimized), "tgt": judge.compiled(tgt)}
+        assembly = {side: code.assembly for side, code in codes.items() if code}
+    generalization = generalize(missed.example) if missed.example else NOT_ON_VALUES
+    gives = _without_attribute_groups(Module(optimized))
+    return Description(is_proved(fold), generalization, gives, assembly, machine)
+
+
+def _without_attribute_groups(module: Module) -> str:
+    """The function as a module that LLVM reads, with only what is needed for that."""
+    lines = module.text(module.functions).splitlines()
+    needed = (
+        line for line in lines if line and not line.startswith((";", "attributes ", "source_"))
+    )
+    return "".join(f"{_GROUP.sub('', line).rstrip()}\n" for line in needed)

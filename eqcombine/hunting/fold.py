@@ -1,0 +1,39 @@
+"""A module with a `@src` and a `@tgt`."""
+
+import re
+from typing import NamedTuple
+
+from eqcombine.hunting.targets import Target
+
+_OF_TARGET = re.compile(r"^(?:target |attributes #0 ).*\n?", re.MULTILINE)
+_HEADER_END = re.compile(r"^(define .*\))(?: #0)? \{$", re.MULTILINE)
+
+
+class Fold(NamedTuple):
+    preamble: str
+    src: str
+    tgt: str
+
+    @classmethod
+    def read(cls, text: str) -> "Fold":
+        preamble, src, tgt = re.split(r"^(?=define )", text, flags=re.MULTILINE)
+        return cls(preamble.strip(), src.strip(), tgt.strip())
+
+    @property
+    def text(self) -> str:
+        return self.module(self.src, self.tgt)
+
+    def module(self, *definitions: str) -> str:
+        return "\n\n".join(filter(None, [self.preamble, *definitions])) + "\n"
+
+    def on(self, target: Target) -> "Fold":
+        """The same functions for this target, in place of any other."""
+        lines = [
+            target.datalayout and f'target datalayout = "{target.datalayout}"',
+            f'target triple = "{target.triple}"',
+            target.processor and f"attributes #0 = {{ {target.processor} }}",
+            _OF_TARGET.sub("", self.preamble).strip(),
+        ]
+        header = r"\1 #0 {" if target.processor else r"\1 {"
+        sides = (_HEADER_END.sub(header, side) for side in (self.src, self.tgt))
+        return Fold("\n".join(filter(None, lines)), *sides)
