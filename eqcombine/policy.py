@@ -375,8 +375,8 @@ TABLE_FOR_SWITCH, TABLE_FOR_ARMS = 5, 1
 
 # Memory.
 
-TEMPORARY_USES = 64
-"""An alloca with more uses is not coalesced with the other side of a copy."""
+TEMPORARY_USES, HOME_USES = 64, 256
+"""The most uses of an alloca that moves to the other side of a copy, and of one that it joins."""
 UNMARKED_ALLOCA_BYTES = 256
 """A larger alloca keeps its lifetime markers, which let it share a stack slot."""
 EARLIER_FILLS = 16

@@ -33,6 +33,8 @@ def library_operation(
     op, types = _FUNCTIONS.get(call.callee, (None, ()))
     if op is None or not function.ieee or not _is_plain(call):
         return None
+    if function.name in _FUNCTIONS:  # A `floorf` that calls `floor` must not come to call itself.
+        return None
     context = function.context
     header = context.header(call.callee)
     attributes = context.attributes(call.call.attributes) + context.attributes(header)

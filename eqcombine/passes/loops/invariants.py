@@ -16,14 +16,15 @@ _UNSIGNED = {ops.SEXT: ops.ZEXT, ops.SDIV: ops.UDIV, ops.SREM: ops.UREM}
 def use_invariants(editor: Editor, phis: list[Instruction]) -> None:
     """Decide the compares of loop phis, and make their signed operations unsigned."""
     users = [each for each in _near_users(phis) if each.block in editor.flow.rank]
-    order = Order(editor.numbering) if users else None
+    if not users:
+        return
+    order = Order(editor.numbering)
     for user in users:
-        if order and not user.dead:
-            value = (
-                _unsigned(editor, order, user) if user.op in _UNSIGNED else _outcome(order, user)
-            )
-            if value is not None:
-                editor.substitute(user, value, "loop-invariant")
+        if user.dead:
+            continue
+        value = _unsigned(editor, order, user) if user.op in _UNSIGNED else _outcome(order, user)
+        if value is not None:
+            editor.substitute(user, value, "loop-invariant")
 
 
 def _near_users(phis: list[Instruction]) -> list[Instruction]:
@@ -76,7 +77,7 @@ def _unsigned(editor: Editor, order: Order, user: Instruction) -> Value | None:
 def skip_first_trip(editor: Editor, phi: Instruction, entry: Block, latch: Block) -> None:
     """A phi that is one constant on all later trips is that wherever the first cannot get to."""
     later = phi.input_from(latch)
-    if not isinstance(later, Constant) or min(later.imm) < 0:
+    if phi.pinned or not isinstance(later, Constant) or min(later.imm) < 0:
         return
     for user in list(phi.users)[: policy.USERS_SCANNED]:
         for index in user.indices_of(phi):

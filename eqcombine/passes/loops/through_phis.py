@@ -1,4 +1,4 @@
-"""Operations that move through a loop's phi: from its user to its inputs, or the other way."""
+"""Operations that move through a loop's phi, from its user to its inputs."""
 
 from eqcombine.extract.editor import Editor
 from eqcombine.extract.terms import may_trap
@@ -8,8 +8,6 @@ from eqcombine.frontend.semantics.fold import fold
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import Kind
 from eqcombine.frontend.values import Constant, Term, Value
-
-_WIDENINGS = (ops.ZEXT, ops.SEXT)
 
 
 def move_through_phi(editor: Editor, phi: Instruction) -> None:
@@ -42,12 +40,10 @@ def _applied(editor: Editor, user: Instruction, phi: Instruction, value: Value) 
         args = [each if isinstance(each, Constant) else value for each in user.args]
         big_endian = editor.function.context.layout.big_endian
         return fold(user.op, user.type, args, user.imm, big_endian=big_endian)
-    if not isinstance(value, Instruction) or value is user or value.op not in OPERATIONS:
+    if value is user or value.op not in (ops.ZEXT, ops.SEXT):
         return None
     source, last = value.args[0], user.args[-1]
     if source.type is not user.type or source is phi:
         return None
-    if value.op in _WIDENINGS:
-        is_test = user.op == ops.NE and isinstance(last, Constant) and last.splat == 0
-        return source if user.op == ops.TRUNC or is_test else None
-    return None
+    is_test = user.op == ops.NE and isinstance(last, Constant) and last.splat == 0
+    return source if user.op == ops.TRUNC or is_test else None

@@ -201,6 +201,8 @@ class _Coalescing:
         Without them it shares its stack slot with nothing, so None if it is large."""
         if not self._alloca:
             return []
+        if len(self._alloca.users) > policy.HOME_USES:
+            return None
         markers = [each for each in self._alloca.users if action(each) in LIFETIME]
         accesses = self._temporary.accesses
         if all(each.block is self._copy.block for each in accesses):

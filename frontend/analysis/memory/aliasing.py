@@ -60,9 +60,9 @@ class Aliasing:
         self.objects = Objects(flow, self.times, reentered)
 
     def forget(self) -> None:
-        """Call this once accesses have been given other pointers, which must capture nothing."""
-        for remembered in self._writes, self._reads, self._writers:
-            remembered.clear()
+        """Call this once accesses have been given other pointers, which they must not capture, or
+        a copy has become a `memset`."""
+        self._reads.clear()
         self.addresses.forget()
         self.objects.forget()
 

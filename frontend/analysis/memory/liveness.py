@@ -12,7 +12,9 @@ from eqcombine.frontend.ir import Block, Instruction
 from eqcombine.frontend.values import Value
 
 _MAX_STEPS = 500
-"""The instructions that one walk may look at, which keeps the total linear."""
+"""The instructions that one walk may look at."""
+_STEPS_PER_EFFECT = 40
+"""Those that all walks together may look at, for each effect in the function."""
 _MAX_TRACKED_BYTES = 1 << 16
 
 Step = Callable[[Instruction, int], int | None]
@@ -27,6 +29,7 @@ class Liveness:
         self.effects = effects_of(flow)
         addresses = Addresses(self._context.layout.pointer_bits[0])
         self.aliasing = Aliasing(flow, self.effects, addresses)
+        self._steps_left = 10 * _MAX_STEPS + _STEPS_PER_EFFECT * len(self.effects)
 
     def location(self, site: Instruction, pointer: Value, size: int | None) -> Location:
         return Location(site, self.aliasing.addresses.of(pointer), size)
@@ -72,14 +75,14 @@ class Liveness:
 
     def walk(self, start: Instruction, state: int, step: Step, around_loops: bool) -> bool:
         """Whether no path from just after `start` fails. A walk that takes too long fails."""
-        rank, steps = self._flow.rank, 0
+        rank, reserve = self._flow.rank, max(self._steps_left - _MAX_STEPS, 0)
         pending = [(start.block, start.block.index(start) + 1, state)]
         seen: set[tuple[Block, int]] = set()
         while pending:
             block, first, state = pending.pop()
             for instruction in block.instructions[first : first + _MAX_STEPS + 1]:
-                steps += 1
-                if steps > _MAX_STEPS:
+                self._steps_left -= 1
+                if self._steps_left < reserve:
                     return False
                 if not (instruction.pure or instruction.dead):
                     following = step(instruction, state)
@@ -88,8 +91,9 @@ class Liveness:
                     if not (state := following):
                         break
             for target in block.edges if state else ():
-                steps += 1
-                if steps > _MAX_STEPS or (rank[target] <= rank[block] and not around_loops):
+                self._steps_left -= 1
+                is_retreating = rank[target] <= rank[block]
+                if self._steps_left < reserve or (is_retreating and not around_loops):
                     return False
                 if (target, state) not in seen:
                     seen.add((target, state))

@@ -8,6 +8,7 @@ from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.analysis.memory.addresses import Address, Addresses
 from eqcombine.frontend.analysis.memory.aliasing import Aliasing, Location, effects_of
 from eqcombine.frontend.analysis.memory.effects import (
+    COPIES,
     action,
     filled,
     is_delicate,
@@ -113,7 +114,8 @@ class Memory:
             if access.start <= address.offset <= access.end - size:
                 site, source = access.site, access.source
                 offset = source.offset + address.offset - access.start
-                if self._value(_Source(source.holder, offset), value.type) is not value:
+                held = self._value(_Source(source.holder, offset), value.type)
+                if held is not value or action(site) in COPIES:
                     return False
                 # A store also gives the bytes its type, whatever type they had.
                 if site.op != ops.CALL and tags.tag(site) != tags.tag(store):
@@ -201,7 +203,7 @@ class Memory:
                 continue
             holder = access.source.holder
             source = _Source(holder, access.source.offset + address.offset - access.start)
-            if holder is access.site and action(access.site) in ("memcpy", "memmove"):
+            if holder is access.site and action(access.site) in COPIES:
                 if copies == _MAX_COPIES or not self._aliasing.unchanged(access.site, read):
                     return None
                 origin = self._addresses.of(access.site.args[1]).plus(source.offset)
