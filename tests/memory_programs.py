@@ -69,7 +69,7 @@ class Program:
         return self.random.choice(self.values)
 
     def statements(self, length, depth):
-        simple = [self.store] * 3 + [self.derive, self.effect] * 2 + [self.write_back]
+        simple = [self.store] * 3 + [self.derive, self.effect] * 2 + [self.write_back, self.pieces]
         nested = [self.region, self.branch, self.temporary, self.temporary]
         for _ in range(length):
             if depth < 2 and self.random.random() < 0.2:
@@ -87,7 +87,7 @@ class Program:
     def observe(self, value):
         self.values.append(value)
         mixed = self.new(f"mul i64 {self.new('load i64, ptr %sum')}, 31")
-        self.lines.append(f"store i64 {self.new(f'add i64 {mixed}, {self.values[-1]}')}, ptr %sum")
+        self.lines.append(f"store i64 {self.new(f'xor i64 {mixed}, {self.values[-1]}')}, ptr %sum")
 
     def store(self):
         bits = self.random.choice([8, 16, 32, 64])
@@ -95,6 +95,21 @@ class Program:
         value = value if bits == 64 else self.new(f"trunc i64 {value} to i{bits}")
         value = self.random.choice([value, value, self.random.getrandbits(bits - 1)])
         self.lines.append(f"store i{bits} {value}, ptr {self.pointer()}, align 1")
+
+    def pieces(self):
+        """Bytes that are often adjacent, put together in either order."""
+        pointer, total = self.pointer(), 0
+        places = range(self.random.choice([2, 2, 3, 4]))
+        for offset, place in enumerate(self.random.choice([places, places[::-1]])):
+            at = self.new(
+                f"getelementptr i8, ptr {pointer}, i64 {offset + (self.random.random() < 0.1)}"
+            )
+            wide = self.new(f"zext i8 {self.new(f'load i8, ptr {at}')} to i64")
+            piece = self.new(f"shl i64 {wide}, {8 * place}") if place else wide
+            total = self.new(f"or i64 {total}, {piece}") if total else piece
+            if self.random.random() < 0.1:
+                self.store()
+        self.observe(total)
 
     def write_back(self):
         pointer = self.pointer()
@@ -142,9 +157,11 @@ class Program:
         """Two arms, of which the first may return."""
         n, (pointers, values) = next(self.numbers), (self.pointers, self.values)
         self.lines.append(f"br i1 {self.condition()}, label %yes{n}, label %no{n}")
+        shared = self.pointer()
         for arm in "yes", "no":
             self.label, self.pointers, self.values = f"{arm}{n}", pointers[:], values[:]
             self.lines.append(f"{self.label}:")
+            self.lines.append(f"store i64 {self.value()}, ptr {shared}, align 1")
             self.statements(self.random.randrange(3), depth)
             if arm == "yes" and not self.random.randrange(8):
                 self.lines.append(f"ret i64 {self.new('load i64, ptr %sum')}")
@@ -152,6 +169,7 @@ class Program:
                 self.lines.append(f"br label %join{n}")
         self.lines.append(f"join{n}:")
         self.label, self.pointers, self.values = f"join{n}", pointers, values
+        self.observe(self.new(f"load i64, ptr {shared}, align 1"))
 
     def derive(self):
         (base, reach), (other, other_reach) = self.random.choices(self.pointers, k=2)

@@ -14,6 +14,10 @@ from eqcombine.passes.memory import optimize_memory
 from tests.memory_programs import PRELUDE, Program, results
 
 SEEDS = range(int(os.environ.get("RANDOM_PROGRAMS", "200")))
+CHANGES = {
+    "coalesce", "copy-of-copy", "copy-of-memset", "dead-store", "redundant-store",
+    "load-on-each-edge", "merged-loads",
+}  # fmt: skip
 
 
 def test_random_programs_compute_the_same(monkeypatch):
@@ -35,6 +39,4 @@ def test_random_programs_compute_the_same(monkeypatch):
     module = Module(before)
     after = module.text(list(map(optimized, module.functions)))
     assert results(after, SEEDS) == results(before, SEEDS)
-    assert {"coalesce", "copy-of-copy", "copy-of-memset", "dead-store", "redundant-store"} <= {
-        *reasons
-    }
+    assert CHANGES.issubset(reasons)
