@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.command_line import parse, print_header, print_row
 from benchmarks.corpus import SOURCES
-from benchmarks.processes import EQCOMBINE, executed_instructions, run
+from benchmarks.processes import EQCOMBINE, cpu_with_orphans, executed_instructions, run
 from benchmarks.projects import NAMES, Project, is_tuned, project
 
 _TARGETS = {
@@ -85,7 +85,7 @@ def _compile(
 ) -> tuple[int, float]:
     """The bytes of code and constants, and the CPU seconds that compiling took."""
     clang = [*launcher, "clang-22", *flags, *project.flags, "-c"]
-    cpu = sum(run(*clang, file, "-o", out / f"{file.stem}.o").cpu for file in project.files)
+    cpu = cpu_with_orphans([*clang, file, "-o", out / f"{file.stem}.o"] for file in project.files)
     sections = run("llvm-size-22", "-A", *out.glob("*.o")).output
     return sum(map(int, _SECTIONS.findall(sections))), cpu
 

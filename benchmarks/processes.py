@@ -1,16 +1,19 @@
 """Running a tool, and what the run cost."""
 
+import ctypes
 import os
 import shlex
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 EQCOMBINE = (sys.executable, "-m", "eqcombine")
+_PR_SET_CHILD_SUBREAPER = 36
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +45,17 @@ def run(*words: object, folder: Path | None = None) -> Run:
     if process.returncode:
         sys.exit(f"{messages}{shlex.join(command)}: exit status {process.returncode}")
     return Run(printed, messages, wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def cpu_with_orphans(commands: Iterable[Sequence[object]]) -> float:
+    """The CPU seconds of these commands, and of the idle workers that outlive them."""
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    cpu = sum(run("env", "EQCOMBINE_IDLE_SECONDS=5", *words).cpu for words in commands)
+    with suppress(ChildProcessError):
+        while True:
+            usage = os.wait3(0)[2]
+            cpu += usage.ru_utime + usage.ru_stime
+    return cpu
 
 
 def executed_instructions(command: Sequence[object], folder: Path) -> tuple[int, bytes]:

@@ -22,6 +22,7 @@ from eqcombine.running.pool import Crash, size_of
 from eqcombine.running.process import can_run_egglog
 from eqcombine.running.resources import Resources
 from eqcombine.running.runner import GROUP, Job, Runner
+from eqcombine.running.worker import Worker
 from eqcombine.terminal import Progress
 
 K = TypeVar("K")
@@ -104,7 +105,8 @@ class Driver(AbstractContextManager["Driver"]):
         options, resources = self._settings.options, self._settings.resources
         slow = options.effort == "max" or options.prove
         # Limits that the user set can only be enforced on a worker.
-        here = _SMALL if resources == Resources(jobs=resources.jobs) and can_run_egglog() else 0
+        unlimited = resources == Resources(jobs=resources.jobs)
+        here = _SMALL if unlimited and can_run_egglog() and not Worker.lobby else 0
         jobs = (self._job(*each) for each in modules)
         group = GROUP // (2 if slow else 1) // _trials_factor(options)
         drafts = (

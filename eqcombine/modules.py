@@ -40,7 +40,7 @@ class Llvm(AbstractContextManager["Llvm"]):
     """LLVM, in a process of its own for any input that could crash it."""
 
     def __init__(self) -> None:
-        self._worker = Worker()
+        self._worker = Worker("parser")
 
     def __exit__(self, *_: object) -> None:
         self._worker.close()
@@ -52,7 +52,8 @@ class Llvm(AbstractContextManager["Llvm"]):
             raise InputError(_diagnosis(name, data, str(error))) from None
 
     def normalize(self, data: str | bytes) -> str:
-        return _normalize(data) if _harmless(data) else self._call(_normalize, data)
+        here = _harmless(data) and not Worker.lobby
+        return _normalize(data) if here else self._call(_normalize, data)
 
     def encode(self, text: str, path: Path, for_llvm: int | None) -> bytes:
         """The content for a file, as text or bitcode according to its suffix."""

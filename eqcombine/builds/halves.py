@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from eqcombine.builds.clang import Command
-from eqcombine.builds.optimizing import LeftAloneError, grown_functions, settings_for
+from eqcombine.builds.optimizing import LeftAloneError, grown_functions, settings_for, warm_driver
 from eqcombine.builds.programs import Finished, complaint, run
 from eqcombine.driver import Driver, Settings
 from eqcombine.errors import InputError
@@ -50,7 +50,7 @@ class Halves:
             )
 
         checked = self.version < LLVM_VERSION and settings.options.goal == "size"
-        with Driver(replace(settings, use_orders=orders)) as driver:
+        with warm_driver(replace(settings, use_orders=orders)) as driver:
             module = self._read(driver, given)
             [(_, result)] = driver.optimize_all([(None, module, 0)], veto if checked else None)
         for warning in warnings(FileReport(source, "", result.functions)):

@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
-from eqcombine.driver import Settings
+from eqcombine.driver import Driver, Settings
 from eqcombine.extract.measure.codegen import counted_sections
 from eqcombine.frontend.module import unquoted
 from eqcombine.report import Result
 from eqcombine.running.fingerprint import digest, fingerprint
+from eqcombine.running.warm import Lobby
+from eqcombine.running.worker import Worker
 
 _SECTION_PREFIX = re.compile(r"^\.(?:text|rodata)\.(?:(?:hot|unlikely|startup|exit|split)\.)?")
 
@@ -30,6 +33,17 @@ def settings_for(settings: Settings, for_size: bool, level: int) -> Settings:
     if resources.jobs is None and not resources.scheduler:
         resources = replace(resources, jobs=1)
     return replace(settings, options=options, resources=resources, level=level)
+
+
+@contextmanager
+def warm_driver(settings: Settings) -> Iterator[Driver]:
+    """Its workers stay a while for the next compile: starting them costs more than most do."""
+    Worker.lobby = Lobby.open()
+    try:
+        with Driver(settings) as driver:
+            yield driver
+    finally:
+        Worker.lobby = None
 
 
 def build_key(settings: Settings) -> str:

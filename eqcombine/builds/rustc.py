@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from eqcombine.builds.optimizing import LeftAloneError, grown_functions, settings_for
+from eqcombine.builds.optimizing import LeftAloneError, grown_functions, settings_for, warm_driver
 from eqcombine.builds.programs import call, complaint, run
 from eqcombine.driver import Driver, Settings
 from eqcombine.errors import InputError
@@ -151,7 +151,7 @@ def _replace_objects(crate: Crate, settings: Settings, clang: str) -> list[Path]
         return grown_functions(result, compile, path.read_bytes())
 
     replaced = []
-    with Driver(settings) as driver:
+    with warm_driver(settings) as driver:
         units = _units(crate, driver)
         for path, result in driver.optimize_all(units, veto if level in "sz" else None):
             for warning in warnings(FileReport(crate.name, "", result.functions)):

@@ -1,6 +1,5 @@
 """LLVM's code generator, in processes whose crash costs only one compile."""
 
-from collections import defaultdict
 from contextlib import AbstractContextManager
 
 from eqcombine.extract.measure.codegen import Compiled, Request, UncompilableError, compile_module
@@ -11,7 +10,7 @@ class CodeGenerator(AbstractContextManager["CodeGenerator"]):
     """A process that has compiled WebAssembly makes other code for the rest, so it has its own."""
 
     def __init__(self) -> None:
-        self._workers: defaultdict[bool, Worker] = defaultdict(Worker)
+        self._workers: dict[bool, Worker] = {False: Worker("native"), True: Worker("wasm")}
 
     def __exit__(self, *_: object) -> None:
         for worker in self._workers.values():

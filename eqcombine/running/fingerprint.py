@@ -4,6 +4,7 @@ import os
 import sys
 from functools import cache
 from hashlib import sha256
+from importlib.util import find_spec
 from pathlib import Path
 
 _LIBRARIES = ("bitwuzla", "egglog", "highspy", "llvmlite", "networkx", "numpy")
@@ -22,10 +23,24 @@ def fingerprint() -> bytes:
     """Of our source and rules, and of the versions of Python and the libraries."""
     from importlib.metadata import version
 
-    folders = os.walk(Path(__file__).parents[1], followlinks=True)
-    files = sorted(Path(folder, name) for folder, _, names in folders for name in names)
     return digest(
         repr(sys.version_info[:2]),
         *map(version, _LIBRARIES),
-        *(path.read_bytes() for path in files if path.suffix in (".py", ".rules", ".egg")),
+        *(Path(path).read_bytes() for path in _sources()),
+    )
+
+
+def installation_stamp() -> bytes:
+    """Changes whenever `fingerprint` may, and is quicker, but is true only of this machine."""
+    specs = map(find_spec, _LIBRARIES)
+    paths = [sys.executable, *_sources(), *(spec.origin for spec in specs if spec and spec.origin)]
+    return digest(*(f"{path} {os.stat(path).st_ctime_ns}" for path in paths))
+
+
+def _sources() -> list[str]:
+    return sorted(
+        os.path.join(folder, name)
+        for folder, _, names in os.walk(Path(__file__).parents[1], followlinks=True)
+        for name in names
+        if name.endswith((".py", ".rules", ".egg"))
     )

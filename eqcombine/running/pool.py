@@ -45,7 +45,7 @@ class Pool:
         try:
             worker = self._idle.get_nowait()
         except Empty:
-            self._workers.append(worker := Worker())
+            self._workers.append(worker := Worker("pool"))
         if self._closed:
             raise ClosedError
         try:

@@ -14,18 +14,23 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
-from select import POLLIN, poll
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from select import POLLIN, poll, select
 from threading import Lock
-from typing import NoReturn, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 from eqcombine.running.process import ALLOCATOR, tune_process
+from eqcombine.running.warm import Lobby
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+_Reply = tuple[Exception | None, object]
+
 _TICK_MS = 100
+_MOST_IDLE_BYTES = 512 << 20
 
 
 class CrashError(Exception):
@@ -37,10 +42,17 @@ class ClosedError(Exception):
 
 
 class Worker:
-    """It starts at the first call, and again after a crash. Any thread may close it."""
+    """It starts at the first call, and again after a crash. Any thread may close it.
 
-    def __init__(self) -> None:
-        self._child: _Child | None = None
+    While there is a lobby, a worker with a role takes over an idle process of that role, and leaves
+    it idle again. Whatever goes wrong there is tried again in a process of our own.
+    """
+
+    lobby: ClassVar[Lobby | None] = None
+
+    def __init__(self, role: str | None = None) -> None:
+        self._role = role if self.lobby else None
+        self._channel: _Channel | None = None
         self._closed = False
         self._lock = Lock()
 
@@ -53,16 +65,13 @@ class Worker:
     ) -> R:
         """`function(argument)`, or what it raised. All of these must be picklable."""
         request = pickle.dumps((function, argument), pickle.HIGHEST_PROTOCOL)
-        with self._lock:
-            if self._closed:
-                raise ClosedError
-            child = self._child = self._child or _Child()
         try:
-            error, result = child.ask(request, seconds, mebibytes)
-        except BaseException:
-            self._child = None
-            child.end()
-            raise
+            error, result = self._ask(request, seconds, mebibytes)
+        except CrashError:
+            if not self._role:
+                raise
+            self._role = None
+            error, result = self._ask(request, seconds, mebibytes)
         if error:
             raise error
         return cast(R, result)
@@ -70,29 +79,65 @@ class Worker:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            if child := self._child:
-                child.end()
+            if channel := self._channel:
+                channel.end()
+
+    def _ask(self, request: bytes, seconds: float, mebibytes: float) -> _Reply:
+        with self._lock:
+            if self._closed:
+                raise ClosedError
+            channel = self._channel = self._channel or self._connect()
+        try:
+            return channel.ask(request, seconds, mebibytes)
+        except BaseException:
+            self._channel = None
+            channel.end()
+            raise
+
+    def _connect(self) -> "_Channel":
+        if not (self.lobby and self._role):
+            return _Child()
+        if idle := self.lobby.claim(self._role):
+            return _Channel(*idle)
+        # It outlives us, so it must not keep the build's pipes, folder or signals.
+        connection, process = _start(
+            [self._role, *map(str, self.lobby)],
+            stdout=subprocess.DEVNULL,
+            cwd="/",
+            start_new_session=True,
+        )
+        return _Channel(connection, process.pid)
 
 
-class _Child:
-    def __init__(self) -> None:
-        self._socket, theirs = socket.socketpair()
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
-                stdin=subprocess.PIPE,
-                stdout=self._log,
-                stderr=self._log,
-                pass_fds=[theirs.fileno()],
-                env=ALLOCATOR
-                | os.environ
-                | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            )
+def _start(words: list[str], **options: Any) -> tuple[socket.socket, subprocess.Popen[bytes]]:
+    ours, theirs = socket.socketpair()
+    paths = {
+        "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+        "TMPDIR": tempfile.gettempdir(),
+    }
+    with theirs:
+        return ours, subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), *words],
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.STDOUT,
+            pass_fds=[theirs.fileno()],
+            env=ALLOCATOR | os.environ | paths,
+            **options,
+        )
 
-    def ask(
-        self, request: bytes, seconds: float, mebibytes: float
-    ) -> tuple[Exception | None, object]:
+
+class _Channel:
+    """The way to a process. Ending it stops any work that the process is doing."""
+
+    def __init__(self, connection: socket.socket, pid: int) -> None:
+        self._socket, self._pid = connection, pid
+        theirs, ours = os.pipe()
+        self._lifeline = os.fdopen(ours, "wb")
+        with suppress(OSError):  # `ask` will find that the process is gone
+            socket.send_fds(connection, [b"."], [theirs])
+        os.close(theirs)
+
+    def ask(self, request: bytes, seconds: float, mebibytes: float) -> _Reply:
         try:
             self._socket.sendall(request)
             self._wait(seconds, mebibytes)
@@ -111,16 +156,24 @@ class _Child:
             ticks += 1
             if ticks * _TICK_MS > seconds * 1000:
                 raise CrashError(f"took over {seconds:.3g} s")
-            if mebibytes < math.inf and self._resident_bytes() > mebibytes * 2**20:
+            if mebibytes < math.inf and _resident_bytes(self._pid) > mebibytes * 2**20:
                 raise CrashError(f"needed over {mebibytes} MiB")
 
-    def _resident_bytes(self) -> int:
-        import psutil
+    def _cause_of_death(self) -> str:
+        return "was lost"
 
-        try:
-            return int(psutil.Process(self._process.pid).memory_info().rss)
-        except psutil.NoSuchProcess:
-            return 0
+    def end(self) -> None:
+        with self._lifeline, self._socket, suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+
+
+class _Child(_Channel):
+    """A process that ends when we do."""
+
+    def __init__(self) -> None:
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        connection, self._process = _start([], stdout=self._log)
+        super().__init__(connection, self._process.pid)
 
     def _cause_of_death(self) -> str:
         status = self._process.wait()
@@ -132,17 +185,30 @@ class _Child:
     def end(self) -> None:
         self._process.kill()
         self._process.wait()
-        assert self._process.stdin
-        for each in (self._process.stdin, self._socket, self._log):
-            each.close()
+        super().end()
+        self._log.close()
 
 
-def _die_with_parent() -> None:
-    """Standard input closes when the parent ends, however it ends. Linux then sends SIGIO, which
-    stops even native code that never returns."""
+def _resident_bytes(pid: int) -> int:
+    import psutil
+
+    try:
+        return int(psutil.Process(pid).memory_info().rss)
+    except psutil.NoSuchProcess:
+        return 0
+
+
+@contextmanager
+def _dying_with(lifeline: int) -> Iterator[None]:
+    """The pipe closes when the caller ends, however it ends. Linux then sends SIGIO, which stops
+    even native code that never returns."""
     signal.signal(signal.SIGIO, signal.SIG_DFL)
-    fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    if select([lifeline], [], [], 0)[0]:  # it has ended already
+        sys.exit()
+    yield
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, 0)
 
 
 def _answer(function: Callable[[T], object], argument: T) -> bytes:
@@ -157,16 +223,32 @@ def _answer(function: Callable[[T], object], argument: T) -> bytes:
         return pickle.dumps((RuntimeError(f"{type(error).__name__}: {error}"), None))
 
 
-def _serve(descriptor: int) -> NoReturn:
-    tune_process()
-    _die_with_parent()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    channel = socket.socket(fileno=descriptor)
-    with channel.makefile("rb") as stream, suppress(EOFError):
+def _serve(connection: socket.socket) -> None:
+    [lifeline] = socket.recv_fds(connection, 1, 1)[1]
+    with connection, open(lifeline), connection.makefile("rb") as stream, suppress(EOFError):
         while True:
-            channel.sendall(_answer(*pickle.load(stream)))
-    sys.exit()
+            request = pickle.load(stream)
+            with _dying_with(lifeline):
+                reply = _answer(*request)
+            connection.sendall(reply)
+
+
+def _main(descriptor: str, role: str = "", *place: str) -> None:
+    tune_process()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    connection: socket.socket | None = socket.socket(fileno=int(descriptor))
+    if role:
+        folder, key, seconds = place
+        Worker.lobby = Lobby(Path(folder), key, int(seconds))
+    while connection:
+        _serve(connection)
+        if not Worker.lobby or _resident_bytes(os.getpid()) > _MOST_IDLE_BYTES:
+            return
+        connection = Worker.lobby.wait(role)
 
 
 if __name__ == "__main__":
-    _serve(int(sys.argv[1]))
+    # Functions that we are sent import this module by its name, and must see the same `Worker`.
+    from eqcombine.running import worker
+
+    worker._main(*sys.argv[1:])

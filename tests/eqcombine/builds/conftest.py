@@ -29,4 +29,5 @@ def shell(shell, monkeypatch):
         "driver.optimize_group = marking.optimize_group\n",
     )
     monkeypatch.setenv("PYTHONPATH", f"{hook.parent.absolute()}{os.pathsep}{ROOT}")
+    monkeypatch.setenv("EQCOMBINE_IDLE_SECONDS", "0")
     return shell
