@@ -11,7 +11,7 @@ from eqcombine.extract.measure.codegen import counted_sections
 from eqcombine.frontend.module import unquoted
 from eqcombine.report import Result
 from eqcombine.running.fingerprint import digest, fingerprint
-from eqcombine.running.warm import Lobby
+from eqcombine.running.lobby import Lobby
 from eqcombine.running.worker import Worker
 
 _SECTION_PREFIX = re.compile(r"^\.(?:text|rodata)\.(?:(?:hot|unlikely|startup|exit|split)\.)?")

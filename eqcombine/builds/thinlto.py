@@ -26,6 +26,16 @@ _PASSED_ON = re.compile(
     r"|lto-(?:O\d|partitions|whole-program-visibility))"
 )
 """The options that lld settles itself or gives to clang, and those that `_for_clang` does."""
+_SPELLINGS = {
+    r"mcpu=(.*)": ("-Xclang", "-target-cpu", "-Xclang", r"\1"),
+    r"-(?:function|data)-sections(?:=.*)?": (),  # lld turns both on regardless
+    r"-debugger-tune=(.*)": ("-Xclang", r"-debugger-tuning=\1"),
+    r"-emulated-tls=0": ("-fno-emulated-tls",),
+    r"-(emulated-tls|stack-size-section|split-machine-functions)(?:=1)?": (r"-f\1",),
+    r"-enable-tlsdesc": ("-Xclang", "-enable-tlsdesc"),
+    r"-.*": ("-mllvm", r"\g<0>"),
+}
+"""Clang's words for each `-plugin-opt=`. The first pattern that matches counts."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,11 +95,12 @@ def _obstacle(words: list[str], version: int) -> str | None:
 
 
 def _for_clang(words: list[str]) -> Iterator[str]:
-    """The link's options for LLVM, as clang takes them."""
-    for before, word in zip(["", *words], words, strict=False):
-        if option := re.fullmatch(r"--?(?:plugin-opt=(?=-)|mllvm=)(.*)", word):
-            yield from ("-mllvm", option[1])
-        elif before in ("-mllvm", "--mllvm"):
-            yield from ("-mllvm", word)
-        elif cpu := re.fullmatch(r"--?plugin-opt=mcpu=(.*)", word):
-            yield from ("-Xclang", "-target-cpu", "-Xclang", cpu[1])
+    """What lld would tell LLVM but does not tell clang, as clang takes it."""
+    if not {"-pie", "--pie", "-shared", "--shared", "-r", "--relocatable"} & set(words):
+        yield "-fno-pic"
+    for word in re.sub(r"\0--?mllvm[\0=]", "\0-plugin-opt=", "\0".join(words)).split("\0"):
+        option = re.sub("^--?plugin-opt=", "", word)
+        for pattern, spelling in _SPELLINGS.items() if option != word else ():
+            if match := re.fullmatch(pattern, option):
+                yield from map(match.expand, spelling)
+                break

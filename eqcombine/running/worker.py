@@ -4,8 +4,6 @@ It is a fresh interpreter: a child forked after importing egglog hangs, and `mul
 run the caller's main module again.
 """
 
-import fcntl
-import gc
 import math
 import os
 import pickle
@@ -14,15 +12,14 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from select import POLLIN, poll, select
+from collections.abc import Callable
+from contextlib import suppress
+from select import POLLIN, poll
 from threading import Lock
 from typing import Any, ClassVar, TypeVar, cast
 
-from eqcombine.running.process import ALLOCATOR, tune_process
-from eqcombine.running.warm import Lobby
+from eqcombine.running.lobby import Lobby
+from eqcombine.running.process import ALLOCATOR
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -30,7 +27,6 @@ R = TypeVar("R")
 _Reply = tuple[Exception | None, object]
 
 _TICK_MS = 100
-_MOST_IDLE_BYTES = 512 << 20
 
 
 class CrashError(Exception):
@@ -117,7 +113,7 @@ def _start(words: list[str], **options: Any) -> tuple[socket.socket, subprocess.
     }
     with theirs:
         return ours, subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), *words],
+            [sys.executable, "-P", "-m", "eqcombine.running.serving", str(theirs.fileno()), *words],
             stdin=subprocess.DEVNULL,
             stderr=subprocess.STDOUT,
             pass_fds=[theirs.fileno()],
@@ -156,7 +152,7 @@ class _Channel:
             ticks += 1
             if ticks * _TICK_MS > seconds * 1000:
                 raise CrashError(f"took over {seconds:.3g} s")
-            if mebibytes < math.inf and _resident_bytes(self._pid) > mebibytes * 2**20:
+            if mebibytes < math.inf and resident_bytes(self._pid) > mebibytes * 2**20:
                 raise CrashError(f"needed over {mebibytes} MiB")
 
     def _cause_of_death(self) -> str:
@@ -189,66 +185,10 @@ class _Child(_Channel):
         self._log.close()
 
 
-def _resident_bytes(pid: int) -> int:
+def resident_bytes(pid: int) -> int:
     import psutil
 
     try:
         return int(psutil.Process(pid).memory_info().rss)
     except psutil.NoSuchProcess:
         return 0
-
-
-@contextmanager
-def _dying_with(lifeline: int) -> Iterator[None]:
-    """The pipe closes when the caller ends, however it ends. Linux then sends SIGIO, which stops
-    even native code that never returns."""
-    signal.signal(signal.SIGIO, signal.SIG_DFL)
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-    if select([lifeline], [], [], 0)[0]:  # it has ended already
-        sys.exit()
-    yield
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, 0)
-
-
-def _answer(function: Callable[[T], object], argument: T) -> bytes:
-    gc.collect(1)  # the last call's graphs, which would count against this one's memory
-    try:
-        return pickle.dumps((None, function(argument)), pickle.HIGHEST_PROTOCOL)
-    except Exception as error:
-        with suppress(Exception):
-            pickle.loads(reply := pickle.dumps((error, None)))
-            return reply
-        # egglog's errors, among others, do not survive pickling.
-        return pickle.dumps((RuntimeError(f"{type(error).__name__}: {error}"), None))
-
-
-def _serve(connection: socket.socket) -> None:
-    [lifeline] = socket.recv_fds(connection, 1, 1)[1]
-    with connection, open(lifeline), connection.makefile("rb") as stream, suppress(EOFError):
-        while True:
-            request = pickle.load(stream)
-            with _dying_with(lifeline):
-                reply = _answer(*request)
-            connection.sendall(reply)
-
-
-def _main(descriptor: str, role: str = "", *place: str) -> None:
-    tune_process()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    connection: socket.socket | None = socket.socket(fileno=int(descriptor))
-    if role:
-        folder, key, seconds = place
-        Worker.lobby = Lobby(Path(folder), key, int(seconds))
-    while connection:
-        _serve(connection)
-        if not Worker.lobby or _resident_bytes(os.getpid()) > _MOST_IDLE_BYTES:
-            return
-        connection = Worker.lobby.wait(role)
-
-
-if __name__ == "__main__":
-    # Functions that we are sent import this module by its name, and must see the same `Worker`.
-    from eqcombine.running import worker
-
-    worker._main(*sys.argv[1:])

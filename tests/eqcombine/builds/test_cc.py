@@ -169,6 +169,22 @@ def test_thinlto_is_optimized_when_it_is_linked(shell, cc, need, jobs):
     assert "the link: left to clang: a distributor cannot be given --lto-CGO1" in shell.err
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-no-pie -fno-pic",
+        "-ggdb -ffunction-sections -femulated-tls -Wl,-mllvm,-align-all-functions=6",
+    ],
+)
+def test_with_no_change_a_thinlto_link_is_llds(shell, cc, need, options):
+    need("ld.lld-22")
+    shell.write("a.c", "_Thread_local int a, b[9];\nint marked(void) { return b[a++]; }", LOOPS)
+    words = f"-O2 -flto=thin -fuse-ld=lld {options} a.c main.c"
+    subprocess.run([CLANG, *words.split(), "-o", "theirs"], check=True)
+    assert (shell(f"cc -j 1 {CLANG} {words}"), shell.err) == (0, "")
+    assert Path("a.out").read_bytes() == Path("theirs").read_bytes()
+
+
 def test_ccache_keeps_our_objects_apart_from_clangs(shell, cc, need, monkeypatch):
     need("ccache")
     monkeypatch.setenv("CCACHE_DIR", os.path.abspath("cache"))
