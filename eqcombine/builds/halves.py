@@ -22,6 +22,7 @@ from eqcombine.report import FileReport, Result, warnings
 from eqcombine.terminal import complain
 
 _INTRINSIC = re.compile(r"@llvm\.[\w.]+(?=\()")
+_GLOBAL_USE_ORDER = re.compile(r"^uselistorder.*", re.MULTILINE)
 _ATOMIC = re.compile(r" (?:atomic|atomicrmw|cmpxchg|fence) ")
 _WARNING = re.compile(rb"warning: (?:<unknown>:0:0: )?(.*)")
 
@@ -90,7 +91,8 @@ class Halves:
 
     def _read(self, driver: Driver, given: str) -> Module:
         try:
-            module = driver.llvm.read(given, "its IR")
+            # LLVM 22 counts the uses of globals differently, and would drop their order anyway.
+            module = driver.llvm.read(_GLOBAL_USE_ORDER.sub("", given), "its IR")
         except InputError as error:
             raise LeftAloneError(str(error).splitlines()[0]) from None
         if self.version < LLVM_VERSION:

@@ -15,6 +15,15 @@ void product(int n, float *a, float *b, float *c) {
 """
 """The order of its uses, which IR does not show, changes its code."""
 FRAME = "void use(char *);\nvoid frame(void) { char big[400]; use(big); }\n"
+DISPATCH = """
+int dispatch(const char *code, int x) {
+  static void *const table[] = {&&add, &&twice, &&stop};
+  goto *table[*code++];
+  twice: x *= 3; goto *table[*code++];
+  stop: return x;
+  add: x++; goto *table[*code++];
+}
+"""
 DEPRECATED = 'void bad(void) __attribute__((warning("do not call")));\n'
 
 
@@ -208,7 +217,7 @@ def test_ccache_may_go_first(cc, need, monkeypatch):
 @pytest.mark.parametrize("clang", ["clang-19", "clang-20", "clang-21"])
 def test_an_older_clang_has_the_last_word_on_size(shell, need, clang):
     need(clang)
-    source = f"{MARKED}{FRAME}void grows(void) {{}}\n"
+    source = f"{MARKED}{FRAME}{DISPATCH}void grows(void) {{}}\n"
     as_clang(shell, source, "-Os -c", clang)
     assert shell(f"cc {clang} -O2 -g -S b.c") == 0
     assert "\tnop" in Path("b.s").read_text()
