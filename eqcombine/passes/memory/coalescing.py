@@ -124,6 +124,7 @@ class _Coalescing:
         self._home = Location(copy, address, size, False)
         self._others = [each for each in temporary.accesses if each is not copy]
         self._writes = [each for each in self._others if self._may_write_temporary(each)]
+        self._last = max(temporary.accesses, key=self._aliasing.times.__getitem__)
         self._overlapping: dict[Instruction, None] = {}
         """The copies out of the temporary whose two sides may overlap afterwards."""
         base = address.base
@@ -232,6 +233,8 @@ class _Coalescing:
         """Fails where the temporary is read after the home has been written."""
         temporary = self._temporary
         if effect in temporary.markers or (effect is self._copy and self._side == 1):
+            return 0
+        if self._liveness.is_past(effect, self._last):
             return 0
         is_access = effect in temporary.accesses
         if is_access and state == _STALE and self._aliasing.may_read(effect, self._own):

@@ -1,11 +1,13 @@
 """Whether anything may yet see the bytes that a location holds."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.analysis.memory.addresses import Addresses
 from eqcombine.frontend.analysis.memory.aliasing import Aliasing, Location, effects_of
+from eqcombine.frontend.analysis.memory.cycles import cycles_over
 from eqcombine.frontend.analysis.memory.effects import LIFETIME, action, always_continues, filled
 from eqcombine.frontend.analysis.memory.objects import Exit
 from eqcombine.frontend.ir import Block, Instruction
@@ -72,6 +74,15 @@ class Liveness:
             return self.aliasing.may_read(effect, location)
         is_visible = not self.aliasing.objects.dies_at(way, location.address.base)
         return is_visible or self.aliasing.may_read(effect, location)
+
+    def is_past(self, effect: Instruction, last: Instruction) -> bool:
+        """Whether no path leads from an effect to `last`, or to any that is earlier in time."""
+        times = self.aliasing.times
+        return times[effect] > times[last] and not self._cycles[self._flow.rank[effect.block]]
+
+    @cached_property
+    def _cycles(self) -> list[int]:
+        return cycles_over(self._flow)
 
     def walk(self, start: Instruction, state: int, step: Step, around_loops: bool) -> bool:
         """Whether no path from just after `start` fails. A walk that takes too long fails."""

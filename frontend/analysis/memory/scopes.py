@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from itertools import accumulate
 
 from eqcombine.frontend.analysis.flow import Flow
+from eqcombine.frontend.analysis.memory.cycles import cycles_over
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Instruction
 
@@ -19,7 +19,7 @@ class Scopes:
     def __init__(self, flow: Flow, effects: list[Instruction]) -> None:
         self._context = context = flow.function.context
         declarations = [each for each in effects if each.callee == _DECLARATION]
-        cycles = _cycles_over(flow) if declarations else []
+        cycles = cycles_over(flow) if declarations else []
         self._renewed = {
             scope
             for each in declarations
@@ -66,14 +66,3 @@ def _declared(declaration: Instruction, context: Context) -> list[str]:
 
 def _operands(node: str, context: Context) -> list[str]:
     return _NODE.findall(context.definitions.get(node, ""))
-
-
-def _cycles_over(flow: Flow) -> list[int]:
-    """For each rank, how many retreating edges span it. Some edge spans every block of a cycle."""
-    steps = [0] * (len(flow.order) + 1)
-    for header in flow.headers:
-        for source in flow.sources[header]:
-            if flow.rank[source] >= flow.rank[header]:
-                steps[flow.rank[header]] += 1
-                steps[flow.rank[source] + 1] -= 1
-    return list(accumulate(steps))
