@@ -6,6 +6,7 @@ is written while the other is live.
 
 import re
 from dataclasses import dataclass, field
+from functools import partial
 
 from eqcombine import policy
 from eqcombine.extract.editor import Editor
@@ -142,7 +143,9 @@ class _Coalescing:
         if not (is_anywhere or self._is_only_read_after_copy()):
             return False
         markers = self._markers_in_the_way()
-        if markers is None or self._interferes() or not self._editor.admit(self._copy, "coalesce"):
+        if markers is None or self._interferes(markers):
+            return False
+        if not self._editor.admit(self._copy, "coalesce"):
             return False
         address = self._address
         self._move(*((address.base, address.offset) if is_anywhere else (self._pointer, 0)))
@@ -215,7 +218,8 @@ class _Coalescing:
 
     # Interference.
 
-    def _interferes(self) -> bool:
+    def _interferes(self, markers: list[Instruction]) -> bool:
+        """`markers` are those of the home that would go. Any other makes its bytes undefined."""
         liveness, aliasing, home = self._liveness, self._aliasing, self._home
         for access in self._others:
             if access in self._writes:
@@ -226,10 +230,10 @@ class _Coalescing:
                 if not may_be_memmove(self._editor, access):
                     return True
                 self._overlapping[access] = None
-        starts = [*self._writes, self._copy]
-        return not all(liveness.walk(each, _FRESH, self._step, True) for each in starts)
+        starts, step = [*self._writes, self._copy], partial(self._step, markers)
+        return not all(liveness.walk(each, _FRESH, step, True) for each in starts)
 
-    def _step(self, effect: Instruction, state: int) -> int | None:
+    def _step(self, markers: list[Instruction], effect: Instruction, state: int) -> int | None:
         """Fails where the temporary is read after the home has been written."""
         temporary = self._temporary
         if effect in temporary.markers or (effect is self._copy and self._side == 1):
@@ -239,7 +243,7 @@ class _Coalescing:
         is_access = effect in temporary.accesses
         if is_access and state == _STALE and self._aliasing.may_read(effect, self._own):
             return None
-        if effect is self._copy or (self._alloca and action(effect) in LIFETIME):
+        if effect is self._copy or effect in markers:
             return state
         return _STALE if state == _STALE or self._aliasing.may_write(effect, self._home) else state
 

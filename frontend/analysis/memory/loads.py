@@ -111,11 +111,11 @@ class Memory:
 
         address = self._addresses.of(store.args[1])
         for access in reversed(self._dominating(address, store)[-_MAX_CANDIDATES:]):
-            if access.start <= address.offset <= access.end - size:
-                site, source = access.site, access.source
-                offset = source.offset + address.offset - access.start
-                held = self._value(_Source(source.holder, offset), value.type)
-                if held is not value or action(site) in COPIES:
+            site = access.site
+            # What we know a load to read may be only one of the values that undef allows.
+            if access.source.holder is site and access.start <= address.offset <= access.end - size:
+                held = self._value(_Source(site, address.offset - access.start), value.type)
+                if held is not value or action(site) in COPIES or _may_leave_undef(site, value):
                     return False
                 # A store also gives the bytes its type, whatever type they had.
                 if site.op != ops.CALL and tags.tag(site) != tags.tag(store):
@@ -260,6 +260,13 @@ class Memory:
         integers = all(each.kind is Kind.INT and not each.lanes for each in (whole, type_))
         low = offset == (spare if context.layout.big_endian else 0)
         return Term(ops.TRUNC, type_, (value,)) if integers and low else None
+
+
+def _may_leave_undef(access: Instruction, value: Value) -> bool:
+    """Whether it stores a constant with padding or undef in it, of which `value` is a reading."""
+    stored = access.args[0] if access.op == ops.STORE else value
+    is_whole = isinstance(stored, Constant) and is_dense(stored.type) and min(stored.imm) >= 0
+    return stored is not value and not is_whole
 
 
 def prepare_reuse(kept: Instruction, replaced: Instruction) -> None:

@@ -57,6 +57,38 @@ def test_a_store_is_dead_once_others_cover_it():
     assert "store i64" in body_of(f"{first}; store i16 0, ptr %r")
 
 
+@pytest.mark.parametrize(
+    ("earlier", "is_kept"),
+    [
+        ("store <2 x i32> <i32 5, i32 0>, ptr %p", False),
+        ("store <2 x i32> <i32 5, i32 undef>, ptr %p", True),
+        ("store { i8, i32 } { i8 5, i32 0 }, ptr %p", True),
+        ("copy %p @padded; %v = load i64, ptr %p; call void (...) @use(i64 %v)", True),
+    ],
+)
+def test_zeros_are_stored_over_padding_and_undef(earlier, is_kept):
+    padded = "@padded = constant { i8, i64 } { i8 5, i64 6 }\n"
+    body = body_of(
+        f"{earlier}; store i64 5, ptr %p", before=f'target datalayout = "i64:64"\n{padded}'
+    )
+    assert ("store i64 5" in body) == is_kept
+
+
+def test_a_bit_field_is_cleared_though_its_old_bits_were_read_as_zeros():
+    body = """%t = alloca i32; store i8 5, ptr %t; %old = load i32, ptr %t
+        %new = and i32 %old, 255; store i32 %new, ptr %t; call void @keep(ptr %t)"""
+    assert "store i32 5" in body_of(body)
+
+
+def test_a_temporary_that_outlives_a_trip_gets_no_home_that_does_not():
+    body = f"""{TEMPORARY}; %home = alloca [32 x i8], align 8; br label %loop; loop:
+        call void @llvm.lifetime.start.p0(ptr %home)
+        call void @make(ptr %t) memory(argmem: readwrite)
+        copy %home %t; call void @look(ptr %home)
+        call void @llvm.lifetime.end.p0(ptr %home); br i1 %c, label %loop, label %exit; exit:"""
+    assert "memcpy" in body_of(body)
+
+
 def test_volatile_and_sanitized_stores_stay():
     assert body_of("store volatile i32 1, ptr %p; store i32 2, ptr %p").count("store") == 2
     twice = "store i32 1, ptr %p; store i32 2, ptr %p"
