@@ -15,6 +15,7 @@ _MATH = {
     "sqrt": ops.SQRT, "fma": ops.FMA, "fmod": ops.FREM,
 }  # fmt: skip
 _SETS_ERRNO = (ops.SQRT, ops.FMA, ops.FREM)
+_PROMISES = (" noundef", " nofpclass(", " range(")
 
 _FUNCTIONS: dict[str, tuple[Opcode, tuple[Type, ...]]] = {
     **{f"@{name}": (op, (FLOATS[64],)) for name, op in _MATH.items()},
@@ -45,6 +46,9 @@ def library_operation(
     ):
         return None
     if any(f'"no-builtin{each}"' in function.attributes for each in ("s", f"-{call.callee[1:]}")):
+        return None
+    # Only the call's own text is asked whether an operation may run early or stand for another.
+    if any(each in header and each not in call.text for each in _PROMISES):
         return None
     if op in _SETS_ERRNO and " memory(none) " not in attributes:
         return None

@@ -47,3 +47,19 @@ def test_a_call_stays_a_call_if_nothing_is_gained():
           ret i32 %c
         }"""
     assert checked(text).text.count("call i32 @") == 1
+
+
+def test_a_call_does_not_run_early_if_its_declaration_forbids_poison():
+    text = """declare i32 @abs(i32 noundef)
+        define i32 @f(i1 %c, i32 %x) {
+        entry:
+          br i1 %c, label %then, label %join
+        then:
+          %a = call i32 @abs(i32 %x)
+          br label %join
+        join:
+          %r = phi i32 [ %a, %then ], [ 0, %entry ]
+          ret i32 %r
+        }"""
+    assert "br i1 %c" in checked(text).text
+    assert "br i1 %c" not in checked(text.replace(" noundef", "")).text

@@ -7,7 +7,7 @@ from eqcombine.extract.terms import terms_in
 from eqcombine.frontend import ops
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.types import Kind, Type, integer, signed
-from eqcombine.frontend.values import Constant, Term, Value, splat
+from eqcombine.frontend.values import POISON, Constant, Term, Value, splat
 from eqcombine.passes.control.membership import hull, test_for
 
 _Numbers = Mapping[int, int]
@@ -31,7 +31,11 @@ def tabulate(costs: Costs, subject: Value, table: Mapping[int, Value]) -> Value 
         return None
     numbers = {case: case if each is subject else each.imm[0] for case, each in table.items()}
     defined = {case: number for case, number in numbers.items() if number >= 0}
-    terms = _terms(costs, subject, defined or {0: 0}, type_)
+    terms = list(_terms(subject, defined or {0: 0}, type_))
+    # A shift past the end of a packed table gives poison, which may not stand for undef.
+    spanned = {case: max(number, 0) for case, number in numbers.items() if number != POISON}
+    if len(set(defined.values())) > 1:
+        terms += _packed(costs, subject, spanned, type_)
     return min(terms, key=lambda term: price_of(costs, term), default=None)
 
 
@@ -59,7 +63,7 @@ def _offset(pointer: Value) -> int:
     return sum(signed(index.imm[0], index.type.bits) * scale for index, scale in steps)
 
 
-def _terms(costs: Costs, subject: Value, numbers: _Numbers, type_: Type) -> Iterator[Value]:
+def _terms(subject: Value, numbers: _Numbers, type_: Type) -> Iterator[Value]:
     results, width = sorted(set(numbers.values())), subject.type.bits
     if len(results) == 1:
         yield splat(type_, results[0])
@@ -75,7 +79,6 @@ def _terms(costs: Costs, subject: Value, numbers: _Numbers, type_: Type) -> Iter
         if test := test_for(subject, higher, hull(width, numbers)):
             yield from _line(_cast(test, type_, ops.ZEXT), dict(enumerate(results)))
             yield Term(ops.SELECT, type_, (test, *(splat(type_, n) for n in reversed(results))))
-    yield from _packed(costs, subject, numbers, type_)
 
 
 def _line(index: Value, numbers: _Numbers) -> Iterator[Value]:

@@ -209,3 +209,19 @@ def test_an_address_is_worked_out_anew_once_its_index_has_lost_a_flag(targets, s
         "ret i8 %y"
         in checked(f"define i8 @f(ptr %p, i8 %i, i1 %c) {{{body}}}", keep_blocks=True).text
     )
+
+
+@pytest.mark.parametrize(("last", "is_packed"), [("poison", True), ("undef", False)])
+def test_a_packed_table_is_not_shifted_past_its_end_for_undef(last, is_packed):
+    results = {0: 3, 1: 1, 2: 7, 3: 2, 40: last}
+    cases = " ".join(f"i32 {case}, label %on{case}" for case in results)
+    arms = "\n".join(f"on{case}: br label %join" for case in results)
+    inputs = ", ".join(f"[ {result}, %on{case} ]" for case, result in results.items())
+    body = f"""
+      switch i32 %x, label %never [ {cases} ]
+      never: unreachable
+      {arms}
+      join: %r = phi i8 {inputs}
+      ret i8 %r
+    """
+    assert ("lshr" in verified("i8 @f(i32 %x)", body)) == is_packed
