@@ -97,11 +97,12 @@ def _drop_idle_decision(editor: Editor, block: Block) -> None:
 
 
 def _bypass(editor: Editor, block: Block, headers: Container[Block]) -> bool:
-    """Send every edge into an empty block straight to where that leads."""
+    """Send every edge into an empty block straight to where that leads. The edges into a
+    loop's header stay, as the code generator wants one from outside and one from inside."""
     if not is_jump(block) or not block.predecessors or block in headers or body_of(block):
         return False
     (target,) = block.successors
-    if target is block or is_wide(target) or editor.function.is_address_taken(block):
+    if target is block or target in headers or is_wide(target) or editor.function.is_address_taken(block):
         return False
     if "llvm.loop" in block.terminator.metadata or not _only_passes_phis_on(block, target):
         return False
