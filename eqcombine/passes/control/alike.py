@@ -13,7 +13,8 @@ from eqcombine.frontend.values import Value
 
 _PROMISES = frozenset({
     "tbaa", "tbaa.struct", "range", "nonnull", "noundef", "align", "dereferenceable",
-    "dereferenceable_or_null", "alias.scope", "noalias", "invariant.load",
+    "dereferenceable_or_null", "alias.scope", "noalias", "invariant.load", "DIAssignID",
+    "heapallocsite",
 })  # fmt: skip
 """The kinds of metadata that an instruction may simply lose."""
 _SUBPROGRAM = re.compile(r" !dbg (!\d+)")

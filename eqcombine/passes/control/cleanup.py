@@ -102,9 +102,14 @@ def _bypass(editor: Editor, block: Block, headers: Container[Block]) -> bool:
     if not is_jump(block) or not block.predecessors or block in headers or body_of(block):
         return False
     (target,) = block.successors
-    if target is block or target in headers or is_wide(target) or editor.function.is_address_taken(block):
+    if (
+        target is block
+        or target in headers
+        or is_wide(target)
+        or editor.function.is_address_taken(block)
+    ):
         return False
-    if "llvm.loop" in block.terminator.metadata or not _only_passes_phis_on(block, target):
+    if not _only_passes_phis_on(block, target):
         return False
     inputs = {source: _inputs_through(source, block) for source in block.predecessors}
     for source, values in inputs.items():

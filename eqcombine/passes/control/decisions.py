@@ -70,6 +70,12 @@ class Decision:
         for case in cases:
             del self.targets[case]
 
+    def branch_on(self, condition: Value, if_true: Block, if_false: Block) -> None:
+        """The condition must tell the runs that went to one target from those of the other."""
+        ways: dict[Case, Block] = {TRUE: if_true, FALSE: if_false}
+        self.counts = {case: self.count(self.cases_to(target)) for case, target in ways.items()}
+        self.subject, self.targets = condition, ways
+
     def count(self, cases: Iterable[Case]) -> Fraction:
         return sum((self.counts.get(case, Fraction()) for case in cases), Fraction())
 

@@ -4,11 +4,10 @@ from fractions import Fraction
 from itertools import pairwise
 
 from eqcombine.extract.editor import Editor
-from eqcombine.frontend import cfg, ops
-from eqcombine.frontend.analysis.memory.effects import action
+from eqcombine.frontend import cfg
 from eqcombine.frontend.cloning import clone_block
-from eqcombine.frontend.ir import Block, Instruction
-from eqcombine.passes.control.decisions import Decision, is_dead_end, is_decision
+from eqcombine.frontend.ir import Block
+from eqcombine.passes.control.decisions import Decision, is_decision
 from eqcombine.passes.control.prediction import Path, Prediction, Route
 from eqcombine.passes.control.runs import Runs
 from eqcombine.passes.control.selects import unfold
@@ -17,13 +16,16 @@ _DENOMINATOR = 1 << 12
 """A count is rounded to a fraction this simple, which rids a whole number of rounding errors."""
 
 
-def remove_dead_edges(editor: Editor, prediction: Prediction) -> None:
+def _simplify_decisions(editor: Editor, prediction: Prediction) -> None:
     for block, live in prediction.live_cases.items():
-        decision = Decision.of(editor.function, block)
-        dead = decision.targets.keys() - set(live)
-        is_spelled_out = dead == {None} and is_dead_end(decision.targets[None])
-        if not is_spelled_out and editor.admit(block.terminator, "dead-edge"):
-            decision.drop(dead)
+        if editor.admit(block.terminator, "dead-edge"):
+            decision = Decision.of(editor.function, block)
+            decision.drop(decision.targets.keys() - set(live))
+            decision.write(editor.function)
+    for block, (condition, targets) in prediction.conditions.items():
+        if editor.admit(block.terminator, "branch-on-select"):
+            decision = Decision.of(editor.function, block)
+            decision.branch_on(condition, *targets)
             decision.write(editor.function)
 
 
@@ -31,19 +33,20 @@ def thread_jumps(editor: Editor, prediction: Prediction) -> None:
     """Later decisions go first, so that each edit finds the edges above it as they were predicted.
     Edges with the same path and target share one copy."""
     rank = editor.flow.rank
-    routes = [each for each in prediction.routes if each.path[-1] not in prediction.live_cases]
+    changing = {*prediction.live_cases, *prediction.conditions}
+    routes = [each for each in prediction.routes if each.path[-1] not in changing]
     routes.sort(key=lambda route: (-rank[route.path[-1]], len(route.path)))
     groups: dict[tuple[Path, Block], list[Route]] = {}
     for route in routes:
         groups.setdefault((route.path, route.target), []).append(route)
     is_weighted = any("prof" in route.path[-1].terminator.metadata for route in routes)
     runs = Runs(editor.flow) if is_weighted else None
-    remove_dead_edges(editor, prediction)
+    _simplify_decisions(editor, prediction)
     for group in groups.values():
         if group := list(filter(_still_exists, group)):
             _thread(editor, group, runs)
     for select in prediction.deciding_selects:
-        if _may_unfold(select) and editor.admit(select, "select-to-branch"):
+        if not select.dead and editor.admit(select, "select-to-branch"):
             unfold(editor.function, select, select.args[0])
 
 
@@ -79,21 +82,3 @@ def _take_counts(editor: Editor, routes: list[Route], runs: Runs) -> None:
                 decision.counts[case] *= max(1 - gone / had, Fraction())
     weights = decision.weights(*([case] for case in decision.targets))
     last.terminator.set_metadata("prof", weights.node() if weights else None)
-
-
-def _may_unfold(select: Instruction) -> bool:
-    """A branch on poison is undefined behaviour. So was the decision that the select led to, as
-    long as no call on the way could keep it from being reached."""
-    block = select.block
-    if select.dead or block.terminator.op != ops.BR or block.terminator.args:
-        return False
-    following = list(block.between(select.position, block.terminator.position))
-    while not is_decision(block):
-        if len(block.successors) != 1:
-            return False
-        (block,) = block.successors
-        following += list(block)[:-1]
-    keeps_weights = "prof" in select.metadata or "prof" not in block.terminator.metadata
-    return keeps_weights and all(
-        each.pure or action(each) not in ("", "volatile") for each in following
-    )

@@ -14,13 +14,14 @@ from eqcombine.frontend.analysis.memory.effects import action
 from eqcombine.frontend.cloning import can_clone
 from eqcombine.frontend.ir import Block, Instruction
 from eqcombine.frontend.semantics.known import Known
-from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.semantics.operations import INVERSE_COMPARES, OPERATIONS
 from eqcombine.frontend.types import I1, Kind
 from eqcombine.frontend.values import FALSE, TRUE, Constant, Value
 from eqcombine.passes.control.decisions import (
     Case,
     body_of,
     can_redirect,
+    is_dead_end,
     is_decision,
     is_jump,
     is_wide,
@@ -51,6 +52,8 @@ class Prediction:
         """What is known of the subject of each decision."""
         self.live_cases: dict[Block, list[Case]] = {}
         """The cases that can occur, for each decision in which some cannot."""
+        self.conditions: dict[Block, tuple[Value, list[Block]]] = {}
+        """For a decision that only repeats a condition: that, and where true and false lead."""
         self.routes: list[Route] = []
         self.deciding_selects: list[Instruction] = []
         """Selects whose two arms would each have a route, if they were edges."""
@@ -65,12 +68,31 @@ class Prediction:
                 node = self._numbering.node(subject)
                 self.subjects[block] = self._known(node)
                 live = self._outcomes(block, node)
-            if len(live) < len(block.successors):
+            is_stated = block.terminator.op == ops.SWITCH and is_dead_end(block.successors[0])
+            if len(live) + (is_stated and None not in live) < len(block.successors):
                 self.live_cases[block] = list(live)
+            else:
+                self._look_for_condition(block, subject)
         for first in block.edges if can_redirect(block) else ():
             if path := self._path_from(first):
                 with self._facts.given(edge_facts(block, first)):
                     self._follow(block, path)
+
+    def _look_for_condition(self, block: Block, subject: Value) -> None:
+        """The subject may be a select, or compare one. Each arm may then decide the target."""
+        numbering = self._numbering
+        is_compare = subject.op in INVERSE_COMPARES and _is_scalar_operation(subject)
+        select = subject.args[0] if is_compare else subject
+        if select.op != ops.SELECT or select.args[0].type is not I1:
+            return
+        targets: list[Block] = []
+        for node in map(numbering.node, select.args[1:]):
+            if is_compare:
+                node = numbering.dag.lower(subject.op, I1, (node, numbering.node(subject.args[1])))
+            live = set(self._outcomes(block, node).values())
+            targets += live if len(live) == 1 else ()
+        if len(set(targets)) == 2:
+            self.conditions[block] = select.args[0], targets
 
     def _follow(self, source: Block, path: Path) -> None:
         if route := self._route(source, path, {}):
@@ -78,7 +100,7 @@ class Prediction:
         elif is_jump(source):
             for phi in path[0].phis():
                 select = phi.input_from(source)
-                if isinstance(select, Instruction) and _ends_block(select, source):
+                if isinstance(select, Instruction) and _can_unfold(select, source, path):
                     arms = (self._numbering.node(arm) for arm in select.args[1:])
                     one, other = (self._route(source, path, {phi: arm}) for arm in arms)
                     if one and other and one.target is not other.target:
@@ -199,7 +221,15 @@ def _is_scalar_operation(value: Value) -> bool:
     return is_function and all(_is_scalar(each) for each in (value, *value.args))
 
 
-def _ends_block(select: Instruction, block: Block) -> bool:
-    """Whether it is a select that only a phi after this block reads."""
-    is_single = select.op == ops.SELECT and sum(select.users.values()) == 1
-    return is_single and select.block is block and select.args[0].type is I1
+def _can_unfold(select: Instruction, block: Block, path: Path) -> bool:
+    """Whether it is a select of this block that only leads to the decision that ends the path.
+
+    A branch on poison is undefined behaviour. So is that decision, as long as no call on the way
+    can keep it from being reached."""
+    if select.op != ops.SELECT or select.block is not block or sum(select.users.values()) > 1:
+        return False
+    following = [*block.between(select.position, block.terminator.position)]
+    following += [each for later in path for each in body_of(later)]
+    is_reached = all(each.pure or action(each) not in ("", "volatile") for each in following)
+    keeps_weights = "prof" in select.metadata or "prof" not in path[-1].terminator.metadata
+    return select.args[0].type is I1 and not select.pinned and is_reached and keeps_weights

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from eqcombine import policy
 from eqcombine.extract.editor import Changed, Editor
 from eqcombine.frontend import cfg, ops
+from eqcombine.frontend.analysis.flow import ENTRY_FREQUENCY
 from eqcombine.frontend.ir import Block
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.values import Value
@@ -80,6 +81,8 @@ def _thread_until_stable(editor: Editor) -> _Subjects:
 
 def _reshape(editor: Editor, subjects: _Subjects) -> None:
     """The edits that look only at a block and its neighbours, from the entry down."""
+    frequency = editor.flow.frequency if editor.costs.weighted else {}
+    hot = {block for block, runs in frequency.items() if runs > ENTRY_FREQUENCY}
     for block in editor.flow.order:
         invert_condition(editor, block)
     share_endings(editor)
@@ -89,7 +92,7 @@ def _reshape(editor: Editor, subjects: _Subjects) -> None:
         if block is not entry and not block.predecessors:
             continue
         near = list(dict.fromkeys([*block.predecessors, *block.successors]))
-        if _improve(editor, block, subjects):
+        if _improve(editor, block, subjects) or share_tails(editor, block, block in hot):
             near = list(dict.fromkeys([*near, *block.predecessors, *block.successors, block]))
             pending += near
             for each in near:
@@ -103,5 +106,4 @@ def _improve(editor: Editor, block: Block, subjects: _Subjects) -> bool:
         or merge_conditions(editor, block)
         or share_heads(editor, block)
         or flatten(editor, block)
-        or share_tails(editor, block)
     )

@@ -250,7 +250,9 @@ def unfold_dear_selects(editor: Editor) -> None:
         bodies = [_needed_only_by(select, arm) for arm in select.args[1:]]
         waste = sum(_waste(editor, *pair) for pair in zip(bodies, chances, strict=True))
         is_dear = waste > policy.UNFOLD_MARGIN * policy.BRANCH * editor.costs.simple
-        if is_dear and editor.admit(select, "select-to-branch"):
+        # An alloca that left the entry block would no longer have a fixed place in the frame.
+        can_split = is_dear and not any(each.op == ops.ALLOCA for each in select.block)
+        if can_split and editor.admit(select, "select-to-branch"):
             frozen = builder.insert(Value(ops.FREEZE, I1, select.args[:1]), select)
             for side, body in zip(unfold(editor.function, select, frozen), bodies, strict=True):
                 for each in body:

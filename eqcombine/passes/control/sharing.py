@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import islice
+from math import inf
 
 from eqcombine import policy
 from eqcombine.extract.editor import Editor
@@ -58,12 +59,16 @@ def _decision_of(block: Block) -> Hashable:
     return *last.args, *last.cases, *block.successors, *inputs, *hints
 
 
-def share_tails(editor: Editor, join: Block) -> bool:
-    """Sink what some of the jumps to a block end with."""
+def share_tails(editor: Editor, join: Block, is_hot: bool) -> bool:
+    """Sink what the jumps to a block end with. If only some of them take part, that costs one more
+    jump, for which a hot block has no time."""
     if len(join.predecessors) < 2 or join in editor.flow.headers or is_wide(join):
         return False
-    groups = _grouped(editor, filter(is_jump, join.predecessors))
-    return any([_share(editor, blocks, join) for blocks in groups])  # noqa: C419
+    changed = False
+    for blocks in _grouped(editor, filter(is_jump, join.predecessors)):
+        if not is_hot or len(blocks) == len(join.predecessors):
+            changed |= _share(editor, blocks, join)
+    return changed
 
 
 def share_endings(editor: Editor) -> None:
@@ -170,5 +175,5 @@ def _price_of_phi(editor: Editor, user: Instruction, values: Sequence[Value]) ->
         return 0
     folded = sum(not isinstance(v, Local) or v.op in (ops.GEP, ops.ALLOCA) for v in values)
     if folded and editor.costs.weighted:
-        return float("inf")
+        return inf
     return editor.costs.simple * folded + editor.costs.cost(Term(ops.PHI, values[0].type, values))

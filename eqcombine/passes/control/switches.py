@@ -62,6 +62,11 @@ def _emit(value: Value, anchor: Instruction) -> Value:
     return made.get(value, value)
 
 
+def _frozen(subject: Value, anchor: Instruction) -> Value:
+    """Compares may have one result for a value with undef bits, on which no switch is defined."""
+    return builder.insert(Value(ops.FREEZE, subject.type, [subject]), anchor)
+
+
 def _numbers(cases: list[Case]) -> list[int]:
     return [case.imm[0] for case in cases if case]
 
@@ -126,10 +131,7 @@ def _to_test(editor: Editor, switch: Decision, known: Known) -> bool:
     if found:
         test, chosen = found
         other = targets[targets[0] is chosen]
-        switch.subject = _emit(test, switch.block.terminator)
-        ways: dict[Case, Block] = {TRUE: chosen, FALSE: other}
-        switch.counts = {case: switch.count(switch.cases_to(to)) for case, to in ways.items()}
-        switch.targets = ways
+        switch.branch_on(_emit(test, switch.block.terminator), chosen, other)
     switch.write(editor.function)
     return True
 
@@ -175,11 +177,10 @@ def _merge_with_next(editor: Editor, block: Block) -> bool:
     if side.predecessors != [block] or side is block or not is_decision(side) or is_wide(side):
         return False
     second = _as_switch(editor, side)
-    if (
-        not second
-        or second.subject is not first.subject
-        or bool(first.counts) != bool(second.counts)
-    ):
+    if not second or bool(first.counts) != bool(second.counts):
+        return False
+    is_frozen = first.subject.op == ops.FREEZE and first.subject.args[0] is second.subject
+    if second.subject is not first.subject and not is_frozen:
         return False
     own = [each for each in list(side)[:-1] if each is not side.terminator.args[0]]
     if own or editor.function.is_address_taken(side) or side in side.edges:
@@ -189,6 +190,8 @@ def _merge_with_next(editor: Editor, block: Block) -> bool:
         return False
     if not editor.admit(block.terminator, "merged-switches"):
         return False
+    if ops.SWITCH not in (block.terminator.op, side.terminator.op) and not is_frozen:
+        first.subject = _frozen(first.subject, block.terminator)
     added = [case for case in second.targets if case is None or case not in first.targets]
     share = first.count([None]) / (second.count(added) or Fraction(1))
     for case in added:
@@ -224,7 +227,7 @@ def _from_compares(editor: Editor, block: Block) -> bool:
         for way, listed in enumerate((values, ~values)):
             is_few = sum(high + 1 - low for low, high in listed.spans) <= len(tree)
             if is_few and editor.admit(branch, "compares-to-switch"):
-                frozen = builder.insert(Value(ops.FREEZE, subject.type, [subject]), branch)
+                frozen = _frozen(subject, branch)
                 numbers = [n for low, high in listed.spans for n in range(low, high + 1)]
                 cases: list[Value] = [splat(subject.type, number) for number in numbers]
                 target, default = block.successors[way], block.successors[1 - way]
