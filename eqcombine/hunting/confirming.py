@@ -75,7 +75,7 @@ def _of_example(example: Example, target: Target, judge: Judge, options: Options
     operations = dict.fromkeys(node.op for node in query.nodes[query.old :: -1] if node.args)
     title = "-".join(list(operations)[:_NAMED_OPERATIONS]).replace("_", "-")
     saving = _saving(fold, judge, options)
-    return Missed(fold, target, title, example.shape, judge.gain(fold), saving, example)
+    return Missed(fold, target, title, example.kind, judge.gain(fold), saving, example)
 
 
 def _of_excerpt(

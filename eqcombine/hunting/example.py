@@ -16,6 +16,14 @@ from eqcombine.frontend.values import NO_FLAGS, Flags
 
 _MAX_NODES = 48
 _MAX_STEPS = 80
+_FAMILIES = (
+    (ops.ADD, ops.SUB),
+    (ops.LSHR, ops.ASHR),
+    (ops.GEP, ops.PTRADD),
+    (ops.EQ, ops.NE),
+    (ops.ULT, ops.ULE, ops.UGT, ops.UGE, ops.SLT, ops.SLE, ops.SGT, ops.SGE),
+    (ops.UMIN, ops.UMAX, ops.SMIN, ops.SMAX),
+)
 
 
 class Example(NamedTuple):
@@ -50,6 +58,21 @@ class Example(NamedTuple):
         nodes, _, new, facts, *_ = self.query
         kinds = [(node.op, node.args, node.type.kind, node.type.is_bool) for node in nodes]
         return *kinds, new, facts
+
+    @property
+    def kind(self) -> tuple[object, ...]:
+        """What it has in common with its near-duplicates: the last operation of the old code, and
+        the families of the operations on each side, apart from casts."""
+        nodes, old, new, *_ = self.query
+        sides = (
+            {_family(nodes[i]) for i in cone(nodes, root) if nodes[i].args} for root in (old, new)
+        )
+        return _family(nodes[old]), *(frozenset(side - {"cast"}) for side in sides)
+
+
+def _family(node: Node) -> str:
+    is_cast = node.op in OPERATIONS and OPERATIONS[node.op].form == "cast"
+    return "cast" if is_cast else next((f[0] for f in _FAMILIES if node.op in f), node.op)
 
 
 @lru_cache(maxsize=1 << 12)

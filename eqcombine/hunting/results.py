@@ -67,6 +67,8 @@ class Finding:
     """What `code` saves on each target, its module's first. Empty if it was not measured."""
     machine_saving: Saving = NOTHING
     """Over all its occurrences, on their own targets. Findings are ranked by it."""
+    variants: list[str] = field(default_factory=list)
+    """The near-duplicates that differ from `code` in more than widths, constants and flags."""
 
     @property
     def count(self) -> int:

@@ -48,7 +48,10 @@ class _Group:
         gaining = {each: seen for each, seen in variants.items() if each.saving.is_gain(goal)}
         variants = gaining or variants
         every = [each for each, seen in variants.items() for _ in seen]
-        self.commonest = max(variants, key=lambda each: len(variants[each]))
+        self.commonest, *others = sorted(variants, key=lambda x: (-len(variants[x]), len(x.text)))
+        shapes = {x.example.shape: x for x in [*others[::-1], self.commonest] if x.example}
+        self.others = [each for each in others if each in shapes.values()]
+        """One of each other shape. Only changes to values have one, and the solver proved those."""
         self.occurrences = [each for seen in variants.values() for each in seen]
         self.gain = Gain(
             round(sum(each.gain.cost for each in every), 2),
@@ -210,6 +213,7 @@ def _finding(rank: int, group: _Group, description: Description) -> Finding:
         assembly=description.assembly,
         machine=description.machine,
         machine_saving=group.saving,
+        variants=[each.text for each in group.others],
     )
 
 

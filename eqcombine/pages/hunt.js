@@ -64,6 +64,8 @@ function drawFinding(now) {
     halves(pane("src", "@src", finding.src), pane("tgt", "@tgt", finding.tgt)),
     src ? halves(pane("src-code", `@src after ${data.command}, on ${target}`, src), pane("tgt-code", `@tgt on ${target}`, tgt)) : "",
     pane("gives", `What ${data.command} gives`, finding.llvm_gives),
+    ...finding.variants.map((code, n) =>
+      make("details", {}, make("summary", {}, `Near-duplicate ${n + 1}, counted with it`), make("pre", {}, code))),
     make("h3", {}, "Places"),
     make("ul", { id: "places", className: "name" }, ...finding.places.map(place => make("li", {}, place))),
   ];

@@ -40,6 +40,19 @@ def test_one_fold_at_two_widths_is_one_finding(found):
     assert (finding.count, finding.instructions) == (2, 2)
 
 
+def test_near_duplicates_are_one_finding_that_keeps_their_code():
+    function = """define i64 @{}(ptr %p, i64 %n) {{
+      %end = getelementptr i8, ptr %p, i64 %n
+      %address = ptrtoint ptr %end to i64
+      %from = add i64 %n, {}
+      %distance = sub i64 %from, %address
+      ret i64 %distance
+    }}\n"""
+    [finding] = eqcombine.hunt(function.format("f", 0) + function.format("g", 7), jobs=1).findings
+    [variant] = finding.variants
+    assert finding.count == 2 and ("add" in variant) != ("add" in finding.code)
+
+
 def test_a_finding_keeps_only_what_matters_and_is_true(found):
     code = found.findings[0].code
     assert "umin" in code
