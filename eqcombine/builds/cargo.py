@@ -30,9 +30,11 @@ def run_cargo(settings: Settings, clang: str, arguments: Sequence[str]) -> int:
         settings = replace(settings, cache=settings.cache.absolute())
     with TemporaryDirectory(prefix="eqcombine-") as scratch:
         program = os.path.abspath(shutil.which(clang) or clang)
-        wrapper = _Wrapper(settings, program, build_key(settings), Path(scratch))
+        rustc = () if _asks_wrapper_for_version(arguments) else (os.environ.get("RUSTC", "rustc"),)
+        wrapper = _Wrapper(settings, program, rustc, build_key(settings), Path(scratch))
         variables = {
-            "RUSTC_WRAPPER": program_for(wrapper, Path(scratch)),
+            "RUSTC_WRAPPER": "",
+            "RUSTC" if rustc else "RUSTC_WRAPPER": program_for(wrapper, Path(scratch)),
             "CARGO_INCREMENTAL": "0",  # rustc keeps no IR for the objects that it reuses
         }
         # Ctrl-C is for Cargo, or for the program that it runs.
@@ -45,14 +47,24 @@ def run_cargo(settings: Settings, clang: str, arguments: Sequence[str]) -> int:
                 shutil.rmtree(link.readlink(), ignore_errors=True)
 
 
+def _asks_wrapper_for_version(arguments: Sequence[str]) -> bool:
+    """An older Cargo asks rustc itself, so there we must stand in for rustc."""
+    toolchain = [word for word in arguments[:1] if word.startswith("+")]
+    minor = re.match(rb"cargo 1\.(\d+)", run(["cargo", *toolchain, "-V"]).stdout)
+    return not minor or int(minor[1]) >= 80
+
+
 @dataclass(frozen=True, slots=True)
 class _Wrapper:
     settings: Settings
     clang: str
+    rustc: tuple[str, ...]
+    """Its name, unless Cargo gives that as the first argument."""
     key: str
     scratch: Path
 
-    def __call__(self, invocation: list[str]) -> int:
+    def __call__(self, arguments: list[str]) -> int:
+        invocation = [*self.rustc, *arguments]
         if invocation[-1] == "-vV":
             return self._identify(invocation)
         crate = Crate.of(invocation)

@@ -37,6 +37,7 @@ _FIRST_HALF_ONLY = (
     "-mlink-builtin-bitcode",
     "-fembed-offload-object",
     "-fthinlto-index",
+    "-disable-llvm-verifier",  # an older clang may give an intrinsic other types than LLVM 22 does
 )
 
 

@@ -158,6 +158,18 @@ def test_an_option_that_ir_would_lose_leaves_the_file_to_clang(shell, need, clan
     assert "b.c: left to clang" in shell.err
 
 
+def test_an_intrinsic_that_has_changed_leaves_the_file_to_an_older_clang(shell, need):
+    need("clang-19")
+    shell.write(
+        "b.c",
+        f"{MARKED}typedef int V __attribute__((vector_size(16)));\n",
+        "V dot(V a, V b) { return __builtin_ia32_vpdpbusd128(a, a, b); }",
+    )
+    assert shell("cc clang-19 -O2 --target=x86_64-linux -mavxvnni -S b.c -o -") == 0
+    assert "$1111" in shell.out
+    assert "left to clang: it cannot compile the optimized IR: Intrinsic has" in shell.err
+
+
 def test_full_lto_is_said_once_to_be_left(shell, cc):
     assert cc("-O2 -flto -c a.c main.c") == 0
     assert shell.err.startswith("eqcombine: a.c, main.c: left to clang: full LTO")
