@@ -18,6 +18,8 @@ _PROMISES = frozenset({
 })  # fmt: skip
 """The kinds of metadata that an instruction may simply lose."""
 _SUBPROGRAM = re.compile(r" !dbg (!\d+)")
+_UNMERGED_CALL = re.compile(r" (?:nomerge|returns_twice|alwaysinline) ")
+"""What is always inlined may need its constant arguments, as operands of inline assembly."""
 _FIXED_ARGUMENT = re.compile(r" (?:immarg|swifterror|inalloca|preallocated|byval|sret)\b")
 _ANY_CONSTANT = (ops.ADD, ops.SUB, ops.AND, ops.OR, ops.XOR, ops.SELECT, ops.INSERTVALUE)
 """The operations that are no cheaper for knowing that an operand is a constant."""
@@ -33,7 +35,7 @@ def shape(function: Function, instruction: Instruction) -> Hashable:
     elif op == ops.CALL:
         attributes = function.context.attributes(site.attributes)
         attributes += function.context.attributes(function.context.header(instruction.callee))
-        is_special = " nomerge " in attributes or " returns_twice " in attributes
+        is_special = _UNMERGED_CALL.search(attributes)
         may_merge = site.is_complete and not is_special and "deoptimize" not in instruction.callee
     else:
         may_merge = op in (ops.LOAD, ops.STORE, *_ENDINGS) and not instruction.flags

@@ -221,8 +221,12 @@ def _from_compares(editor: Editor, block: Block) -> bool:
         return False
     numbering = Nearby(editor, tree)
     for node, values in passing_values(numbering.dag, numbering.node(branch.args[0])).items():
-        subject, known = numbering.members.get(node, [TRUE])[0], numbering.dag.known[node]
-        if known.width == 1 or not isinstance(values, Intervals) or shortest_test(values, known):
+        # A node may have no value in the function, as the address that a pointer compare reads.
+        subject = next(iter(numbering.members.get(node, ())), None)
+        known = numbering.dag.known[node]
+        if subject is None or subject.type.kind is not Kind.INT or known.width == 1:
+            continue
+        if not isinstance(values, Intervals) or shortest_test(values, known):
             continue
         for way, listed in enumerate((values, ~values)):
             is_few = sum(high + 1 - low for low, high in listed.spans) <= len(tree)

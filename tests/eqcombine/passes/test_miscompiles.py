@@ -225,3 +225,32 @@ def test_a_packed_table_is_not_shifted_past_its_end_for_undef(last, is_packed):
       ret i8 %r
     """
     assert ("lshr" in verified("i8 @f(i32 %x)", body)) == is_packed
+
+
+def test_a_branch_on_many_compares_of_a_pointer_keeps_both_ways():
+    body, last = "%or0 = icmp eq ptr %p, null", 0
+    for address in 7, 19, 42, 77:
+        body += f"""
+          %is{address} = icmp eq ptr %p, inttoptr (i64 {address} to ptr)
+          %or{address} = or i1 %or{last}, %is{address}"""
+        last = address
+    body += """
+      br i1 %or77, label %special, label %done
+      special: call void (...) @use()
+      br label %done
+      done: ret void
+    """
+    assert "br i1" in verified("void @f(ptr %p)", body)
+
+
+@pytest.mark.parametrize(("attribute", "calls"), [("", 1), ("alwaysinline", 2)])
+def test_calls_that_must_be_inlined_keep_their_constants(attribute, calls):
+    body = """
+      br i1 %c, label %a, label %b
+      a: call void @emit(i32 1)
+      ret void
+      b: call void @emit(i32 2)
+      ret void
+    """
+    text = verified("void @f(i1 %c)", body, f"declare void @emit(i32) {attribute}")
+    assert text.count("call void @emit") == calls
