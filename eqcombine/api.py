@@ -168,14 +168,21 @@ def hunt(
     return found
 
 
-def verify(src: Source, tgt: Source, *, functions: str | Iterable[str] = ()) -> "Verification":
-    """Whether each function of `tgt` refines the one of the same name in `src`.
+def verify(
+    src: Source,
+    tgt: Source | None = None,
+    *,
+    functions: str | Iterable[str] = (),
+    jobs: int | None = None,
+) -> "Verification":
+    """Whether each function of `tgt` refines the one of the same name in `src`. Without `tgt`,
+    whether each `@tgt` of the one module refines its `@src`.
 
     Each module is given as to `optimize`. Bad input raises `InputError`.
     """
-    from eqcombine.verification import Verification, verdicts
+    from eqcombine.verification import Verification, read_pairs, verdicts
 
-    return Verification(list(verdicts(src, tgt, _words(functions))))
+    return Verification(list(verdicts(read_pairs(src, tgt, _words(functions)), Resources(jobs))))
 
 
 def _warn(faults: Iterable[str]) -> None:

@@ -61,6 +61,11 @@ class Progress(AbstractContextManager["Progress"]):
         if self._bar is not None:
             self._bar.update(instructions)
 
+    def clear(self) -> None:
+        """Makes room for a line of output. The bar comes back when it next advances."""
+        if self._bar is not None:
+            self._bar.clear()
+
     def __exit__(self, *_: object) -> None:
         if self._bar is not None:
             self._bar.close()

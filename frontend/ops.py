@@ -186,6 +186,7 @@ VAR = Opcode("var")
 HOLDS = Opcode("holds")
 WITHIN = Opcode("within")
 OBJECT = Opcode("object")
+TOTAL = Opcode("total")
 MEMBER = Opcode("member")
 
 # Parts of a rule's pattern that are not operations.

@@ -255,13 +255,16 @@ class _Reader:
     ) -> Operands:
         """A call that only computes becomes an operation of the table, or else "opaque"."""
         declared = self.context.attributes(self.context.definitions.get(callee[1], ""))
-        if " speculatable " not in declared or " memory(none) " not in declared:
+        name = _INTRINSIC.fullmatch(callee[1])
+        operation = INTRINSICS.get(name[1]) if name else None
+        is_ours = (
+            operation and callee[1] not in self.context.definitions
+        )  # It is yet to be declared.
+        if not (is_ours or (" speculatable " in declared and " memory(none) " in declared)):
             return operands
         if " convergent " in declared or " presplitcoroutine " in self.function.attributes:
             return operands
         new.op, new.pure = ops.OPAQUE, True
-        name = _INTRINSIC.fullmatch(callee[1])
-        operation = INTRINSICS.get(name[1]) if name else None
         prefix = _RESULT_PREFIX.match(new.text, head.end())
         if not (operation and prefix) or " strictfp " in self.context.attributes(
             new.call.attributes

@@ -1,157 +1,154 @@
-"""What must hold because the old function got somewhere without undefined behaviour.
+"""What may be assumed, because a run in which it is false has undefined behaviour in the source."""
 
-A node speaks of the latest run of each instruction. Walk backwards from a place: from a join to the
-predecessor that it last came from, and from a loop header to its dominator. No block on that walk
-has run since, so its facts still hold. A guard says whether a block is on the walk.
-"""
-
-from typing import Literal, NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from eqcombine.frontend import ops
-from eqcombine.frontend.analysis.flow import Flow
-from eqcombine.frontend.ir import Block
-from eqcombine.frontend.types import I1, integer
-from eqcombine.verifier.graph import Graph
+from eqcombine.frontend.semantics.dag import MAYBE_UNDEF
+from eqcombine.frontend.types import I1
+from eqcombine.verifier.bdd import ALWAYS, NEVER, Bdd, Condition
+from eqcombine.verifier.conditions import Conditions
+from eqcombine.verifier.graph import STATE, Graph
 
-FactKind = Literal["holds", "defined", "ran"]
+REACH = 3
+"""A fact counts as being about the nodes this far below it."""
 
-REACH = {"holds": 3, "ran": 2, "defined": 1}
-"""A fact is about the nodes this far below it."""
-
-MAX_FACT_NODES = 100
-
-_MAX_GUARD_BLOCKS = 60
-_ARM_BLOCKS = 6
-
-
-class Place(NamedTuple):
-    """As far as a block has been read, or its edge to `target`."""
-
-    block: Block
-    target: Block | None = None
-
-
-class Fact(NamedTuple):
-    """A node that "holds" is true and neither undef nor poison."""
-
-    kind: FactKind
-    node: int
-    place: Place
+_INJECTIVE = {ops.ADD, ops.SUB, ops.XOR, ops.NOT, ops.ZEXT, ops.SEXT, ops.BITCAST}
+"""If the result of one of these is well defined, so are the operands."""
+_MAX_DEPTH = 8
 
 
 class Facts:
-    def __init__(self, graph: Graph, flow: Flow) -> None:
-        self._graph, self._flow = graph, flow
-        self.about: dict[int, list[Fact]] = {}
-        self._conditions: dict[Place, list[Fact]] = {}
-        self._selectors: dict[Block, int] = {}
-        self._guards: dict[tuple[Place, Block], int] = {}
-        self._fuel = 0
-        """How many more blocks the guard under way may visit."""
-        self._headers: dict[Block, list[Block]] = {}
-        for block in flow.order:
-            if block in flow.headers:
-                self._headers.setdefault(flow.parent[block], []).append(block)
+    """Each fact has a guard. The guard of what follows a call says that the call has returned, so
+    a later fact may be used at an earlier place, but never to excuse what a callee can see."""
 
-    def add(self, kind: FactKind, node: int, place: Place) -> None:
-        graph, fact = self._graph, Fact(kind, node, place)
-        if node == graph.true or (kind == "defined" and not graph.defects[node]):
+    def __init__(self, graph: Graph, bdd: Bdd, conditions: Conditions) -> None:
+        self._graph, self._bdd, self._conditions = graph, bdd, conditions
+        self.defined: dict[int, Condition] = {}
+        """Where each node is neither poison nor undef."""
+        self.invariants: dict[int, Condition] = {}
+        """Where each node of one bit is true or poison."""
+        self.possible = ALWAYS
+        """Where the source neither reaches `unreachable` nor breaks an assumption."""
+        self._feasible = ALWAYS
+        """The same, less the combinations of atoms that the solver has ruled out."""
+        self._about: dict[int, list[int]] = {}
+        self._indexed: set[int] = set()
+        self._unindexed: list[int] = []
+        self._atoms_indexed = 0
+
+    def exclude(self, undefined: Condition) -> None:
+        self.possible = self._bdd.without(self.possible, undefined)
+        self.learn(undefined)
+
+    def learn(self, infeasible: Condition) -> None:
+        self._feasible = self._bdd.without(self._feasible, infeasible)
+
+    def feasible(self, condition: Condition) -> Condition:
+        """The part of a condition that is not known to be impossible."""
+        return self._bdd.both(condition, self._feasible)
+
+    def covers(self, cover: Condition, where: Condition) -> bool:
+        return not self.feasible(self._bdd.without(where, cover))
+
+    @contextmanager
+    def hypothetically(self) -> Iterator[None]:
+        """Afterwards, forgets all that was added or learned."""
+        saved = dict(self.defined), dict(self.invariants), self._feasible
+        yield
+        self.defined, self.invariants, self._feasible = saved
+
+    def add_invariant(self, node: int, guard: Condition) -> None:
+        self.invariants[node] = guard
+        self._unindexed.append(node)
+
+    def add_defined(self, index: int, guard: Condition, depth: int = _MAX_DEPTH) -> None:
+        graph, bdd = self._graph, self._bdd
+        known = self.defined.get(index, NEVER)
+        if not graph.may_be[index] or (more := bdd.either(known, guard)) == known:
             return
-        if kind == "holds":
-            self._conditions.setdefault(place, []).append(fact)
-        depths = {node: REACH[kind]}
-        reached = [node]
-        for index in reached:
-            if graph.nodes[index].op != ops.CONST:
-                self.about.setdefault(index, []).append(fact)
-            depth = depths[index] - (not graph.is_wiring(index))
-            if depth < 0 or len(reached) >= MAX_FACT_NODES:
-                continue
-            for arg in graph.nodes[index].args:
-                if arg not in depths:
+        self.defined[index] = more
+        self._unindexed.append(index)
+        if depth:
+            for operand, where in self._consequences(index, guard):
+                self.add_defined(operand, where, depth - 1)
+
+    def _consequences(self, index: int, guard: Condition) -> list[tuple[int, Condition]]:
+        """What else is well defined, and where, if this node is."""
+        graph, bdd = self._graph, self._bdd
+        op, type_, args, imm, flags, _ = graph.nodes[index]
+        if op == ops.PHI:
+            return [(arg, bdd.both(guard, gate)) for gate, arg in self._conditions.arms(index)]
+        if index in graph.choices or not args:
+            return []
+        if graph.has_promises(index) and len(flags) > 1:
+            return [(graph.flagged(args[0], frozenset([flag])), guard) for flag in sorted(flags)]
+        if op == ops.GEP:
+            return [(arg, guard) for arg in (args if "nusw" in flags and all(imm) else args[:1])]
+        if op == ops.INSERTVALUE:
+            return [(args[1], guard)]
+        if op in _INJECTIVE or (op == ops.TRUNC and flags):
+            return [(arg, guard) for arg in args]
+        if flags and type_ is I1:
+            return [(graph.apply(op, type_, *args, imm=imm), guard)]
+        if (
+            op == ops.SELECT
+            and graph.type(args[0]) is I1
+            and self._decides(args[0], args[1], args[2], guard)
+        ):
+            taken = self._conditions.of(args[0])
+            arms = (args[1], bdd.both(guard, taken)), (args[2], bdd.without(guard, taken))
+            return [(args[0], guard), *arms]
+        if op in (ops.SELECT, ops.OPAQUE, ops.LOAD, ops.CALL) or type_.lanes or type_.fields:
+            return []
+        if op in (ops.EQ, ops.ULT, ops.SLT) and graph.integer(args[1]) is not None:
+            return self._of_compared(index, guard)
+        whole = (arg for arg in args if len(graph.type(arg).cells) == 1)
+        return [(arg, guard) for arg in whole if MAYBE_UNDEF not in graph.may_be[arg]]
+
+    def _of_compared(self, test: int, guard: Condition) -> list[tuple[int, Condition]]:
+        """For a comparison with a constant. It is well defined for each operand of a phi, and so
+        is the condition of a select between constants that compare differently."""
+        graph, (op, _, (value, limit), *_) = self._graph, self._graph.nodes[test]
+        node = graph.nodes[value]
+        found = [] if MAYBE_UNDEF in graph.may_be[value] else [(value, guard)]
+        if node.op == ops.PHI and not found:
+            arms = self._conditions.arms(value)
+            return [(graph.compare(op, arm, limit), self._bdd.both(guard, g)) for g, arm in arms]
+        if node.op == ops.SELECT and not node.flags and not found:
+            results = [graph.compare(op, arm, limit) for arm in node.args[1:]]
+            return [(graph.select(node.args[0], *results), guard)]
+        return found
+
+    def _decides(self, test: int, then: int, otherwise: int, guard: Condition) -> bool:
+        """Whether the condition of a well-defined select cannot be undef."""
+        graph = self._graph
+        are_distinct = then != otherwise and None not in map(graph.integer, (then, otherwise))
+        is_known = self._bdd.implies(guard, self.defined.get(test, NEVER))
+        return are_distinct or is_known or MAYBE_UNDEF not in graph.may_be[test]
+
+    def about(self, index: int) -> list[int]:
+        """The facts and atoms that read a node, or are that node."""
+        if self._atoms_indexed < len(self._conditions.levels):
+            self._unindexed += list(self._conditions.levels)[self._atoms_indexed :]
+            self._atoms_indexed = len(self._conditions.levels)
+        for fact in self._unindexed:
+            if fact not in self._indexed:
+                self._indexed.add(fact)
+                for each in self._read_by(fact):
+                    self._about.setdefault(each, []).append(fact)
+        self._unindexed.clear()
+        return self._about.get(index, [])
+
+    def _read_by(self, fact: int) -> list[int]:
+        graph, depths = self._graph, {fact: REACH if self._graph.type(fact) is I1 else 1}
+        found = [fact]
+        for index in found:
+            node = graph.nodes[index]
+            depth = depths[index] - (not graph.has_promises(index))
+            for arg in node.args if depth >= 0 and node.op != ops.LOAD else ():
+                below = graph.nodes[arg]
+                if arg not in depths and below.op != ops.CONST and below.type is not STATE:
                     depths[arg] = depth
-                    reached.append(arg)
-
-    def enter(self, block: Block) -> None:
-        """Ties a join's selector to the conditions that lead to it. Its sources are complete."""
-        flow, sources = self._flow, self._flow.sources[block]
-        if len(sources) < 2 or block in flow.headers:
-            return
-        selector = self._graph.unknown(integer((len(sources) - 1).bit_length()))
-        self._selectors[block] = selector
-        facts: list[Fact] = []
-        for source in sources:
-            facts += self._conditions.get(Place(source, block), ())
-            for _ in range(_ARM_BLOCKS):
-                if source is flow.parent[block]:
-                    break
-                facts += self._conditions.get(Place(source), ())
-                facts += self._conditions.get(Place(flow.parent[source], source), ())
-                source = flow.parent[source]
-        self.about[selector] = list(dict.fromkeys(facts))
-
-    def leave(self, source: Block, target: Block, condition: int) -> None:
-        """Notes the condition of an edge, which is the target's too if there is no other way in."""
-        self.add("holds", condition, Place(source, target))
-        flow = self._flow
-        entries = [each for each in flow.sources[target] if not flow.dominates(target, each)]
-        if entries == [source] and target in flow.headers:
-            self.add("holds", condition, Place(target))
-
-    def merged(self, block: Block, values: list[int]) -> int:
-        """A phi of a block that is no loop header, given the value from each of its sources."""
-        graph, node = self._graph, values[-1]
-        for source, value in zip(self._flow.sources[block][-2::-1], values[-2::-1], strict=True):
-            if value != node:
-                if node not in values:
-                    graph.glue.add(node)
-                args = self.came_from(block, source), value, node
-                node = graph.add(ops.SELECT, graph.nodes[value].type, args)
-        return node
-
-    def came_from(self, block: Block, source: Block) -> int:
-        """For a block that is no loop header. Exactly one source is true, whatever the selector."""
-        graph, sources = self._graph, self._flow.sources[block]
-        if len(sources) == 1:
-            return graph.true
-        selector, position = self._selectors[block], sources.index(source)
-        number = graph.const(graph.nodes[selector].type, position)
-        return graph.joint(ops.UGE if source is sources[-1] else ops.EQ, I1, selector, number)
-
-    def guard(self, fact: Fact, here: Place) -> int:
-        """A node under which the fact holds at `here`: false if in doubt."""
-        block, target = fact.place
-        if fact.place == here:
-            return self._graph.true
-        self._fuel = _MAX_GUARD_BLOCKS
-        if target is None:
-            return self._walks(block, here)
-        return self._crosses(block, target, here)
-
-    def surely_holds(self, fact: Fact, here: Place) -> bool:
-        return self.guard(fact, here) == self._graph.true
-
-    def _crosses(self, source: Block, target: Block, here: Place) -> int:
-        if target in self._flow.headers:
-            return self._graph.false
-        reaches = self._walks(target, here)
-        if reaches == self._graph.false:
-            return reaches
-        return self._graph.both(reaches, self.came_from(target, source))
-
-    def _walks(self, block: Block, here: Place) -> int:
-        flow, graph = self._flow, self._graph
-        if flow.dominates(block, here.block):
-            return graph.true
-        if flow.rank[block] > flow.rank[here.block] or self._fuel <= 0:
-            return graph.false
-        guard = self._guards.get((here, block))
-        if guard is None:
-            self._fuel -= 1
-            guard = graph.false
-            for target in dict.fromkeys(block.successors):
-                guard = graph.either(guard, self._crosses(block, target, here))
-            for header in self._headers.get(block, ()):
-                guard = graph.either(guard, self._walks(header, here))
-            self._guards[here, block] = guard
-        return guard
+                    found.append(arg)
+        return found

@@ -1,62 +1,68 @@
-"""The values of two functions as nodes of one DAG, in which equal expressions are one node."""
+"""The value graph: the values of both functions as one DAG, in which equal terms are one node."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from eqcombine.frontend import ops
-from eqcombine.frontend.attributes import Promises, promises
-from eqcombine.frontend.context import Context
-from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.layout import Layout
 from eqcombine.frontend.ops import Opcode
-from eqcombine.frontend.semantics.dag import ILL_DEFINED, Dag
+from eqcombine.frontend.semantics.dag import ILL_DEFINED, MAYBE_POISON, MAYBE_UNDEF, Dag
+from eqcombine.frontend.semantics.fold import fold
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
-from eqcombine.frontend.types import I1, Kind, Type, integer, signed
-from eqcombine.frontend.values import NO_FLAGS, POISON, Constant, Flags, Immediates, Symbol, Value
-from eqcombine.verifier.defects import own_defects
-from eqcombine.verifier.text import spelled_out, template
+from eqcombine.frontend.types import I1, Kind, Type, integer, scalar, signed
+from eqcombine.frontend.values import NO_FLAGS, POISON, UNDEF, Flags, Immediates, constant
+from eqcombine.verifier.bdd import Condition
 
-_DERIVING = (ops.GEP, ops.SELECT, ops.BITCAST)
-"""The nodes that make a pointer from other pointers."""
+STATE = scalar("state", Kind.OTHER, 0)
+"""The type of a node that stands for the contents of memory, or for the last event."""
+INBOUNDS: Flags = frozenset({"inbounds", "nusw"})
+
+_POISON: Flags = frozenset({MAYBE_POISON})
+_OF_CELL = {UNDEF: MAYBE_UNDEF, POISON: MAYBE_POISON}
+_SHIFTS = {ops.MUL: ops.SHL, ops.UDIV: ops.LSHR, ops.SDIV: ops.ASHR}
+_NEVER_NAN = (ops.SITOFP, ops.UITOFP, ops.FPTOSI, ops.FPTOUI)
+_MAY_CREATE_POISON = (ops.OPAQUE, ops.EXTRACTELEMENT, ops.INSERTELEMENT)
 
 
-def chooses(op: Opcode, flags: Flags) -> bool:
-    """Whether two runs on the same operands may differ."""
+def is_nondeterministic(op: Opcode, flags: Flags) -> bool:
+    """Whether two runs on the same operands may differ, as a freeze or the bits of a NaN may."""
     operation = OPERATIONS.get(op)
-    return op == ops.FREEZE or bool(operation and operation.arithmetic) or bool(flags & LOOSE)
+    may_give_nan = bool(operation and operation.arithmetic) and op not in _NEVER_NAN
+    return op == ops.FREEZE or may_give_nan or bool(flags & LOOSE)
 
 
-def promise_flags(stated: Promises, type_: Type, null_is_valid: bool = False) -> Flags:
-    """The flags under which a node is poison unless it keeps these promises."""
-    if type_.kind is Kind.OTHER:
-        return NO_FLAGS
-    ranges = sorted((low & type_.mask, high & type_.mask) for low, high in stated.ranges)
-    # A union of ranges is all that lies outside each gap between them.
-    flags = {f"range({low},{ranges[i - 1][1]})" for i, (low, _) in enumerate(ranges)}
-    if stated.nonnull and not null_is_valid:
-        flags.add("range(1,0)")
-    if stated.alignment > 1:
-        flags.add(f"align({stated.alignment})")
-    if stated.never:
-        flags.add(f"nofpclass({stated.never})")
-    return frozenset(flags)
+def may_create_poison(op: Opcode, flags: Flags) -> bool:
+    operation = OPERATIONS.get(op)
+    return bool(flags - LOOSE or op in _MAY_CREATE_POISON or (operation and operation.poison))
 
 
 class Graph(Dag):
-    """Beside the nodes of a query there is "opaque": some function of its operands and its text.
+    """Beside the nodes of a query it has these:
 
-    A node that `chooses` has a number of its own in its `imm`, and so stands for one instruction.
+    - `OPAQUE`: some function of its operands. `imm` numbers its text.
+    - `PHI`: the operand whose gate holds, and unspecified if none does. `imm` has the gates.
+    - `LOAD`: what a state of memory holds at an address.
+    - `INTTOPTR`: the pointer with an address. What it may access is unknown.
+    - `CALL`: the result of a call without effects, which is some function of its operands.
+
+    A nondeterministic node has a number of its own in `imm`, and so stands for one instruction.
+    Every simplification here is an equivalence, poison and undef included.
     """
 
-    def __init__(self, pointer_bits: int) -> None:
+    def __init__(self, layout: Layout) -> None:
         super().__init__()
-        self._offset = integer(pointer_bits)
-        self.defects: list[Flags] = []
+        self.big_endian = layout.big_endian
+        self.word = integer(layout.pointer_bits[0])
+        self.may_be: list[Flags] = []
         """For each node, whether it may be undef and whether poison."""
-        self.glue: set[int] = set()
-        """Nodes that stand for no instruction, and so do not count towards any depth."""
+        self.birth: list[int] = []
+        """For each node, the latest variable, phi or choice that it depends on."""
+        self.choices: set[int] = set()
+        """The nondeterministic nodes."""
         self.inputs: set[int] = set()
-        """The variables that are arguments, or the results of effects."""
+        """The variables for arguments and for the results of calls."""
         self._texts: dict[str, int] = {}
+        self._flagless: dict[int, int] = {}
         self.true, self.false = self.const(I1, 1), self.const(I1, 0)
 
     def add(
@@ -69,142 +75,242 @@ class Graph(Dag):
         known: Known | None = None,
     ) -> int:
         index = super().add(op, type_, args, imm, flags, known)
-        if index == len(self.defects):
-            defects = flags if op == ops.VAR else own_defects(op, imm, flags)
-            inherited = (self.defects[arg] for arg in args)
-            self.defects.append(NO_FLAGS if op == ops.FREEZE else defects.union(*inherited))
+        if index < len(self.may_be):
+            return index
+        if op == ops.CONST:
+            may_be = frozenset(name for cell, name in _OF_CELL.items() if cell in imm)
+        elif op in (ops.VAR, ops.FREEZE):
+            may_be = flags
+        elif op in (ops.LOAD, ops.CALL):
+            may_be = ILL_DEFINED
+        else:
+            own = _POISON if may_create_poison(op, flags) else NO_FLAGS
+            may_be = own.union(*[self.may_be[arg] for arg in args])
+        self.may_be.append(may_be)
+        if is_nondeterministic(op, flags):
+            self.choices.add(index)
+        is_new = op == ops.PHI or index in self.choices or imm == (index,)
+        self.birth.append(index if is_new else max([self.birth[arg] for arg in args], default=0))
         return index
+
+    def type(self, index: int) -> Type:
+        return self.nodes[index].type
 
     def number(self, text: str) -> int:
         """The number that stands for a text. It is negative, and so is no node's own."""
         return self._texts.setdefault(text, -1 - len(self._texts))
 
-    def unknown(self, type_: Type, defects: Flags = NO_FLAGS) -> int:
-        return self.variable(type_, len(self.nodes), flags=defects)
+    def unknown(self, type_: Type, may_be: Flags = NO_FLAGS) -> int:
+        return self.variable(type_, len(self.nodes), flags=may_be)
 
-    def constant(self, value: Value, context: Context) -> int:
-        """A `Constant` or a `Symbol`."""
-        if isinstance(value, Constant):
-            return self.add(ops.CONST, value.type, (), value.imm)
-        assert isinstance(value, Symbol)
-        if value.args:
-            return self.operation(value, [self.constant(arg, context) for arg in value.args])
-        defects = NO_FLAGS if promises(value, context).noundef else ILL_DEFINED
-        return self.add(ops.VAR, value.type, (), (self.number(value.text),), defects)
+    def input(self, type_: Type) -> int:
+        self.inputs.add(len(self.nodes))
+        return self.unknown(type_, ILL_DEFINED)
 
-    def instruction(self, value: Instruction, args: Sequence[int], context: Context) -> int:
-        """A pure instruction, other than a phi."""
-        if value.op == ops.OPAQUE:
-            text = spelled_out(template(value), context).removeprefix("tail ")
-            if text.startswith("freeze "):  # Each is a value of its own.
-                text += str(len(self.nodes))
-            return self.add(ops.OPAQUE, value.type, tuple(args), (self.number(text),))
-        return self.operation(value, args)
+    def opaque(self, text: str, type_: Type, *args: int) -> int:
+        return self.add(ops.OPAQUE, type_, args, (self.number(text),))
 
-    def operation(self, value: Value, args: Sequence[int]) -> int:
-        op, flags = value.op, value.flags
+    def filled(self, type_: Type, cell: int) -> int:
+        """The constant that is all `POISON` or all `UNDEF`."""
+        if type_.cells:
+            return self.add(ops.CONST, type_, (), (cell,) * len(type_.cells))
+        return self.variable(type_, self.number(_OF_CELL[cell]), flags=ILL_DEFINED)
+
+    def is_poison(self, index: int) -> bool:
+        return self.nodes[index].op in (ops.CONST, ops.VAR) and index == self.filled(
+            self.type(index), POISON
+        )
+
+    def integer(self, index: int) -> int | None:
+        """The unsigned value of a scalar constant."""
+        node = self.nodes[index]
+        is_number = node.op == ops.CONST and len(node.imm) == 1 and node.imm[0] >= 0
+        return node.imm[0] if is_number else None
+
+    def apply(
+        self, op: Opcode, type_: Type, *args: int, imm: Immediates = (), flags: Flags = NO_FLAGS
+    ) -> int:
+        """An operation of the table, in its canonical form."""
+        nodes, operation = self.nodes, OPERATIONS[op]
+        if operation.commutes:
+            args = tuple(sorted(args, key=lambda arg: (nodes[arg].op == ops.CONST, arg)))
+        if op == ops.SELECT and flags and type_.kind is Kind.OTHER:
+            return self.flagged(self.apply(op, type_, *args), flags)
+        if operation.alias:
+            basic, swaps, negates = operation.alias
+            result = self.apply(Opcode(basic), type_, *(args[::-1] if swaps else args), flags=flags)
+            return self.negation(result) if negates else result
+        if is_nondeterministic(op, flags):
+            return self.add(op, type_, args, (len(nodes),), flags)
         if op == ops.GEP and ("inbounds" in flags or "nusw" not in flags):
-            return self._steps(value, args)
-        if op == ops.SELECT and flags and value.type.kind is Kind.OTHER:
-            return self.flagged(self.add(op, value.type, tuple(args)), flags)
-        if OPERATIONS[op].commutes:
-            args = sorted(args)
-        imm = (len(self.nodes),) if chooses(op, flags) else value.imm
-        return self.add(op, value.type, tuple(args), imm, flags)
+            return self._single_steps(args, imm, flags)
+        simpler = self._folded(op, type_, args, imm, flags)
+        if simpler is None and len(args) == 2 and self.integer(args[1]):
+            simpler = self._by_constant(op, *args, flags=flags)
+        if simpler is None and not flags:
+            simpler = self._simplified(op, type_, args, imm)
+        return self.add(op, type_, args, imm, flags) if simpler is None else simpler
 
-    def _steps(self, gep: Value, args: Sequence[int]) -> int:
-        """One index at a time, with constants in bytes, so that the GEP's type leaves no trace."""
-        pointer, bits = args[0], self._offset.bits
-        for index, scale in zip(args[1:], gep.imm, strict=True):
-            node = self.nodes[index]
-            if node.op == ops.CONST and node.imm[0] >= 0:
-                step = signed(node.imm[0], node.type.bits) * scale
-                if abs(step) < 1 << bits - 1 and scale and (step >= 0 or "nuw" not in gep.flags):
-                    if not step:
-                        continue
-                    index, scale = self.const(self._offset, step), 1
-            pointer = self.add(ops.GEP, gep.type, (pointer, index), (scale,), gep.flags)
+    def _folded(
+        self, op: Opcode, type_: Type, args: Sequence[int], imm: Immediates, flags: Flags
+    ) -> int | None:
+        operands = [self.nodes[arg] for arg in args]
+        if any(each.op != ops.CONST or UNDEF in each.imm for each in operands):
+            return None
+        values = [constant(each.type, each.imm) for each in operands]
+        result = fold(op, type_, values, imm, flags, big_endian=self.big_endian)
+        return self.add(ops.CONST, type_, (), result.imm) if result else None
+
+    def _by_constant(self, op: Opcode, *args: int, flags: Flags) -> int | None:
+        """A subtraction is an addition, and a power of two makes for a shift or a mask."""
+        type_, number = self.type(args[0]), self.integer(args[1]) or 0
+        if type_.kind is not Kind.INT or number == 1 << type_.bits - 1:
+            return None
+        if op == ops.SUB and "nuw" not in flags:
+            return self.apply(ops.ADD, type_, args[0], self.const(type_, -number), flags=flags)
+        if number & number - 1 or (op == ops.SDIV and not flags):
+            return None
+        if op == ops.UREM:
+            return self.apply(ops.AND, type_, args[0], self.const(type_, number - 1))
+        amount = self.const(type_, number.bit_length() - 1)
+        return (
+            self.apply(_SHIFTS[op], type_, args[0], amount, flags=flags) if op in _SHIFTS else None
+        )
+
+    def _simplified(
+        self, op: Opcode, type_: Type, args: Sequence[int], imm: Immediates
+    ) -> int | None:
+        first, last = self.nodes[args[0]], self.nodes[args[-1]]
+        if op == ops.XOR and last.op == ops.CONST and set(last.imm) == {type_.mask}:
+            return self.negation(args[0])
+        if op == ops.NOT and first.op == ops.NOT:
+            return first.args[0]
+        if op == ops.PTRTOINT and first.op == ops.INTTOPTR and type_ is self.word:
+            return first.args[0]
+        if op == ops.BITCAST and first.type is type_:
+            return args[0]
+        if op == ops.SELECT and args[0] in (self.true, self.false):
+            return args[1] if args[0] == self.true else args[2]
+        if op == ops.SELECT and first.op == ops.NOT:
+            return self.apply(op, type_, first.args[0], args[2], args[1])
+        if op in (ops.ULT, ops.SLT) and (bound := self.integer(args[0])) is not None:
+            if bound == first.type.mask >> (op == ops.SLT):
+                return None
+            return self.negation(self.compare(op, args[1], self.const(first.type, bound + 1)))
+        if op == ops.EXTRACTVALUE and first.op == ops.INSERTVALUE:
+            if first.imm == imm:
+                return first.args[1]
+            if first.imm[0] != imm[0]:
+                return self.apply(op, type_, first.args[0], imm=imm)
+        return None
+
+    def _single_steps(self, args: Sequence[int], scales: Immediates, flags: Flags) -> int:
+        """One index at a time, with constants in bytes, so that a GEP's type leaves no trace."""
+        pointer, bits = args[0], self.word.bits
+        for index, scale in zip(args[1:], scales, strict=True):
+            if self.type(index).bits < bits:
+                index = self.apply(ops.SEXT, self.word, index)
+            if (number := self.integer(index)) is not None:
+                step = signed(number, self.type(index).bits) * scale
+                if abs(step) < 1 << bits - 1 and scale and (step >= 0 or "nuw" not in flags):
+                    pointer = self.offset(pointer, step, flags)
+                    continue
+            pointer = self.add(ops.GEP, self.type(pointer), (pointer, index), (scale,), flags)
         return pointer
 
+    def offset(self, pointer: int, size: int, flags: Flags = NO_FLAGS) -> int:
+        """The pointer that lies so many bytes further on."""
+        node, half = self.nodes[pointer], 1 << self.word.bits - 1
+        if not size:
+            return pointer
+        if node.type.kind is not Kind.POINTER:
+            return self.opaque(f"offset {size}", node.type, pointer)
+        if (node.op, node.imm, node.flags) == (ops.GEP, (1,), flags):
+            earlier = self.integer(node.args[1])
+            if earlier and size > 0 and earlier + size < half:
+                pointer, size = node.args[0], earlier + size
+        return self.add(ops.GEP, node.type, (pointer, self.const(self.word, size)), (1,), flags)
+
+    def with_address(self, cast: int) -> int:
+        """An `INTTOPTR` as a pointer into some object of its own, moved to the right address."""
+        type_, number = self.type(cast), self.nodes[cast].args[0]
+        origin = self.variable(type_, self.number(f"origin {cast}"))
+        distance = self.add(
+            ops.SUB, self.word, (number, self.add(ops.PTRTOINT, self.word, (origin,)))
+        )
+        return self.add(ops.GEP, type_, (origin, distance), (1,))
+
+    def compare(self, op: Opcode, left: int, right: int) -> int:
+        return self.apply(op, self.type(left).with_element(I1), left, right)
+
+    def negation(self, value: int) -> int:
+        return self.apply(ops.NOT, self.type(value), value)
+
+    def select(self, condition: int, then: int, otherwise: int) -> int:
+        return self.apply(ops.SELECT, self.type(then), condition, then, otherwise)
+
+    def all_lanes(self, condition: int) -> int:
+        lanes = self.type(condition).lanes
+        if not lanes:
+            return condition
+        packed = self.apply(ops.BITCAST, integer(lanes), condition)
+        return self.compare(ops.EQ, packed, self.const(integer(lanes), -1))
+
+    def phi(self, gates: dict[int, Condition]) -> int:
+        """The value whose gate holds."""
+        args = tuple(sorted(gates))
+        if len(args) == 1:
+            return args[0]
+        return self.add(ops.PHI, self.type(args[0]), args, tuple([gates[arg] for arg in args]))
+
     def flagged(self, value: int, flags: Flags) -> int:
-        """The same value, under promises or fast-math flags."""
-        type_ = self.nodes[value].type
+        """The same value under fast-math flags, or under promises such as `range(0,9)`."""
+        type_ = self.type(value)
         if not flags:
             return value
-        if type_.kind is Kind.OTHER:
-            for flag in sorted(flags):
-                value = (self.altered if flag in LOOSE else self.guarded)(value, flag)
-            return value
-        imm = (len(self.nodes),) if chooses(ops.BITCAST, flags) else ()
-        return self.joint(ops.BITCAST, type_, value, imm=imm, flags=flags)
-
-    def altered(self, value: int, annotation: str) -> int:
-        """The value under a flag or metadata that may do anything to it."""
-        return self.add(ops.OPAQUE, self.nodes[value].type, (value,), (self.number(annotation),))
+        if type_.kind is not Kind.OTHER:
+            return self.apply(ops.BITCAST, type_, value, flags=flags)
+        for flag in sorted(flags):
+            value = self.opaque(flag, type_, value) if flag in LOOSE else self.guarded(value, flag)
+        return value
 
     def guarded(self, value: int, promise: str) -> int:
         """The value under a promise that is not modelled: itself, or poison by an unknown test."""
-        type_ = self.nodes[value].type
+        type_ = self.type(value)
         if type_.fields or not type_.cells:
-            return self.altered(value, promise)
-        kept = self.add(ops.OPAQUE, type_.with_element(I1), (value,), (self.number(promise),))
-        poison = self.add(ops.CONST, type_, (), (POISON,) * len(type_.cells))
-        return self.joint(ops.SELECT, type_, kept, value, poison)
+            return self.opaque(promise, type_, value)
+        kept = self.opaque(promise, type_.with_element(I1), value)
+        return self.select(kept, value, self.filled(type_, POISON))
 
-    def joint(
-        self, op: Opcode, type_: Type, *args: int, imm: Immediates = (), flags: Flags = NO_FLAGS
-    ) -> int:
-        """A node of glue."""
-        index = self.add(op, type_, args, imm, flags)
-        self.glue.add(index)
+    def has_promises(self, index: int) -> bool:
+        """Whether a node is its operand, except that it is poison where that breaks a promise."""
+        node = self.nodes[index]
+        return node.op == ops.BITCAST and bool(node.flags) and index not in self.choices
+
+    def without_promises(self, index: int) -> int:
+        while self.has_promises(index):
+            index = self.nodes[index].args[0]
         return index
 
-    def is_wiring(self, index: int) -> bool:
-        """Whether a fact reaches through a node for free: glue, or logic that joins conditions."""
-        node = self.nodes[index]
-        return index in self.glue or (
-            node.type is I1 and node.op in (ops.AND, ops.OR, ops.XOR, ops.SELECT)
-        )
+    def flagless(self, index: int) -> int:
+        """A node that is equal to this one wherever this one is not poison."""
+        if index not in self._flagless:
+            op, type_, args, imm, *_ = self.nodes[index]
+            result = index
+            if op in OPERATIONS and index not in self.choices:
+                result = self.apply(op, type_, *[self.flagless(arg) for arg in args], imm=imm)
+            self._flagless[index] = result
+        return self._flagless[index]
 
-    def commutes(self, index: int) -> bool:
-        operation = OPERATIONS.get(self.nodes[index].op)
-        return bool(operation and operation.commutes)
-
-    def is_choice(self, index: int) -> bool:
-        return chooses(self.nodes[index].op, self.nodes[index].flags)
-
-    def both(self, a: int, b: int) -> int:
-        return self._logic(ops.AND, a, b, absorbing=self.false, neutral=self.true)
-
-    def either(self, a: int, b: int) -> int:
-        return self._logic(ops.OR, a, b, absorbing=self.true, neutral=self.false)
-
-    def _logic(self, op: Opcode, a: int, b: int, absorbing: int, neutral: int) -> int:
-        if absorbing in (a, b):
-            return absorbing
-        if neutral in (a, b):
-            return b if a == neutral else a
-        return self.joint(op, I1, a, b)
-
-    def goes(self, terminator: Instruction, condition: int, ways: Sequence[bool]) -> int:
-        """Whether a `br` or `switch` on this condition takes one of the ways that are marked."""
-        if all(ways):
-            return self.true
-        if terminator.op == ops.BR:
-            return condition if ways[0] else self.joint(ops.NOT, I1, condition)
-        some = self.false
-        for case, way in zip(terminator.cases, ways[1:], strict=True):
-            if way != ways[0]:
-                value = self.add(ops.CONST, case.type, (), case.imm)
-                some = self.either(some, self.joint(ops.EQ, I1, condition, value))
-        return self.joint(ops.NOT, I1, some) if ways[0] else some
-
-    def bases(self, pointer: int) -> list[int]:
-        """The nodes that a pointer is made from by GEPs and selects."""
-        found = [pointer]
+    def nearby(self, roots: Iterable[int], most: int) -> list[int]:
+        """The nodes that these read, nearest first, without looking into states of memory."""
+        found = list(dict.fromkeys(roots))
+        seen = set(found)
         for index in found:
-            node = self.nodes[index]
-            sources = node.args[1:] if node.op == ops.SELECT else node.args[:1]
-            if node.op in _DERIVING:
-                found += [each for each in sources if each not in found]
-        return [each for each in found if self.nodes[each].op not in _DERIVING]
+            if len(found) >= most:
+                break
+            for arg in self.nodes[index].args:
+                if arg not in seen and self.type(arg) is not STATE:
+                    seen.add(arg)
+                    found.append(arg)
+        return found

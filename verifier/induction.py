@@ -1,149 +1,328 @@
-"""Loop phis. Those of the new function are unknowns, and each old one is guessed to be a function
-of them. The guess is assumed at the header and proved on every edge into it, which is induction.
+"""Loops, by induction. The target's loop runs in step with one of the source's.
+
+Each value at the target's header is guessed to follow from one at the source's. The guess is
+assumed for an arbitrary iteration, and proved on the way in and on the back edges.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
-from functools import cached_property
-from itertools import islice
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from eqcombine.frontend import ops
-from eqcombine.frontend.analysis.flow import Flow
-from eqcombine.frontend.ir import Block, Instruction, Local
-from eqcombine.frontend.ops import Opcode
+from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.semantics.dag import ILL_DEFINED
-from eqcombine.frontend.types import Kind, Type, integer
-from eqcombine.frontend.values import Flags, Value
-from eqcombine.frontend.webs import only_input
-from eqcombine.verifier.defects import defects
-from eqcombine.verifier.facts import Place
-from eqcombine.verifier.graph import Graph
-from eqcombine.verifier.new import New
-from eqcombine.verifier.old import Old
-from eqcombine.verifier.pairing import Pairing
-from eqcombine.verifier.prover import Prover
-from eqcombine.verifier.sides import incoming
-from eqcombine.verifier.slices import LEVELS
+from eqcombine.frontend.values import Constant
+from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition
+from eqcombine.verifier.comparison import Ignored
+from eqcombine.verifier.events import Events
+from eqcombine.verifier.execution import Execution
+from eqcombine.verifier.graph import STATE
+from eqcombine.verifier.guesses import Guesses, Relation
+from eqcombine.verifier.limits import Unproved
+from eqcombine.verifier.loops import Loop
+from eqcombine.verifier.metadata import Metadata
+from eqcombine.verifier.prover import MAX_EFFORT, Prover
+from eqcombine.verifier.relations import casts, linear, related
+from eqcombine.verifier.similarity import ranked_pairs
+from eqcombine.verifier.slices import WITH_FACTS
+from eqcombine.verifier.source import Source
+from eqcombine.verifier.state import Carried, Iteration, Region, State
+from eqcombine.verifier.text import quoted
 
 
-class Relation(NamedTuple):
-    """`op` of a new phi and maybe a constant; without a phi, just the node `operand`."""
+@dataclass(slots=True)
+class _Pairing:
+    """A loop of the target, against an iteration of the source."""
 
-    phi: Instruction | None
-    op: Opcode = ops.NONE
-    operand: tuple[int, ...] = ()
-
-    def node(self, graph: Graph, type_: Type, *value: int) -> int:
-        args = value + self.operand
-        if not self.op:
-            return args[0]
-        return graph.operation(Value(self.op, type_, (), (1,) if self.op == ops.GEP else ()), args)
+    old: Iteration
+    loop: Loop
+    entry: State
+    relations: dict[Carried, Relation] = field(default_factory=dict)
+    shared: list[Region] = field(default_factory=list)
+    """The private regions whose contents are taken to be the source's."""
 
 
 class Induction:
-    """`rejected` counts, for each old phi, the relations that earlier walks could not prove."""
-
     def __init__(
-        self, flow: Flow, prover: Prover, old: Old, new: New, rejected: Counter[Instruction]
+        self,
+        source: Source,
+        target: Execution,
+        prover: Prover,
+        events: Events,
+        metadata: Metadata,
+        guesses: Guesses,
     ) -> None:
-        self._flow, self._prover, self._graph = flow, prover, prover.graph
-        self._old, self._new, self._rejected = old, new, rejected
-        self._pairing = Pairing(flow.function, new.function)
-        self._relations: dict[Instruction, Relation] = {}
-        self.partners: dict[Local, Instruction] = {}
-        self.broken: list[Instruction] = []
+        self._source, self._target, self._prover, self._events = source, target, prover, events
+        self._metadata, self._guesses = metadata, guesses
+        self._space, self._graph, self._bdd = source.space, source.space.graph, source.space.bdd
+        self._entered: dict[Iteration, Condition] = {}
+        self._open: list[_Pairing] = []
+        self._pairings: list[_Pairing] = []
+        self._broken: tuple[Carried, Relation] | None = None
+        self._differs: tuple[Iteration, Region] | None = None
 
-    @cached_property
-    def _defects(self) -> dict[Value, Flags]:
-        return defects(self._new.function)
+    def enter(self, loop: Loop, carried: list[Carried]) -> Iteration:
+        entry, bdd = self._target.state, self._bdd
+        if (old := self._partner(loop, entry.guard)) is None:
+            return Iteration(loop, entry, entry._replace(guard=NEVER), carried)
+        name = f"the loop at block {loop.header.name}"
+        branches = ([each.terminator for each in x.latches] for x in (old.loop, loop))
+        if (gained := self._metadata.gained_by_loop(*branches)) and (
+            "mustprogress" not in gained or " mustprogress " not in self._source.function.attributes
+        ):
+            raise Unproved(f"the property {gained} of {name}")
+        self._events.compare_states(entry.guard, old.entry, entry, f"before {name}")
+        pairing = _Pairing(old, loop, entry)
+        self._relate(pairing, carried)
+        self._check_redundant(old, entry.guard, old.entry, entry)
+        values = dict(entry.values)
+        for each in carried:
+            if each in self._source.stand_ins:
+                values[each] = self._source.stand_ins[each]
+            elif each in pairing.relations:
+                values[each] = self._value(pairing, each, pairing.relations[each], old.start.values)
+            else:
+                values[each] = self._graph.unknown(self._graph.type(values[each]), ILL_DEFINED)
+        regions, marked = self._target.changed_in(loop)
+        dead = {
+            each: old.start.dead.get(each, ALWAYS if each in marked else now)
+            for each, now in entry.dead.items()
+        }
+        start = State(
+            bdd.both(self._events.same_guard(entry.guard, old.entry.guard), old.start.guard),
+            self._memory(pairing, regions),
+            old.start.last_event,
+            values,
+            entry.escaped | old.start.escaped,
+            dead,
+            bdd.either(entry.freed, old.start.freed),
+        )
+        self._open.append(pairing)
+        self._pairings.append(pairing)
+        self._prover.choices.loops.append((old.first_node, len(self._graph.nodes)))
+        return Iteration(loop, entry, start, carried)
 
-    def revise(self) -> None:
-        """A wrong guess for a phi without a partner may be what broke the others."""
-        bold = [phi for phi in self.broken if phi not in self.partners]
-        self._rejected.update(bold or self.broken)
+    def entered(self, old: Iteration) -> Condition:
+        """Where the target has followed the source into one of its loops."""
+        return self._entered.get(old, NEVER)
 
-    def enter(self, header: Block) -> None:
-        flow, graph, blocks = self._flow, self._graph, self._new.blocks
-        entries = [each for each in flow.sources[header] if flow.rank[each] < flow.rank[header]]
-        olds, news = list(header.phis()), list(blocks[header].phis())
-        firsts = {phi: self._new.node(incoming(phi, blocks[entries[0]])) for phi in news}
-        unknowns = {phi: graph.unknown(phi.type, self._defects[phi]) for phi in news}
-        self.partners |= self._pairing.phis(olds, news)
-        for phi in olds:
-            options = self._guesses(phi, self._old.node(incoming(phi, entries[0])), firsts)
-            relation = next(islice(options, self._rejected[phi], None), None)
-            if relation is None:
-                self._old.phi(phi, graph.unknown(phi.type, ILL_DEFINED))
+    def _partner(self, loop: Loop, guard: Condition) -> Iteration | None:
+        """The source's loop that comes next. None if the target never gets here."""
+        bdd, prover = self._bdd, self._prover
+        waiting = {
+            each: bdd.without(each.entry.guard, self._entered.get(each, NEVER))
+            for each in self._source.iterations
+        }
+        for effort in (0, WITH_FACTS, MAX_EFFORT):
+            if prover.is_infeasible(guard, min(effort, WITH_FACTS)):
+                return None
+            for old, where in waiting.items():
+                overlaps = self._space.facts.feasible(bdd.both(guard, where))
+                if overlaps and prover.is_infeasible(bdd.without(guard, where), effort):
+                    self._entered[old] = bdd.either(self.entered(old), guard)
+                    return old
+        self._events.require_never(
+            guard, f"that the source gets to a loop like the one at block {loop.header.name}"
+        )
+        return None
+
+    def _memory(self, pairing: _Pairing, changed: set[Region]) -> dict[Region, int]:
+        old, entry, memory = pairing.old, pairing.entry, {}
+        for region, state in entry.memory.items():
+            theirs = old.start.memory.get(region)
+            is_changed = region in changed or theirs != old.entry.memory.get(region)
+            if region is None:
+                state = old.start.memory[None]
+            elif is_changed and theirs and (old.loop.header, region) not in self._guesses.unshared:
+                first = old.entry.memory[region]
+                if self._prover.memory_refines(
+                    entry.guard, first, state, Ignored(), MAX_EFFORT - 1
+                ):
+                    pairing.shared.append(region)
+                    state = theirs
+            if region in changed and region is not None and region not in pairing.shared:
+                state = self._graph.unknown(STATE)
+            memory[region] = state
+        return memory
+
+    # The values.
+
+    def _value(
+        self, pairing: _Pairing, phi: Carried, relation: Relation, theirs: Mapping[Carried, int]
+    ) -> int:
+        """What a phi of the target refines, if those of the source have these values."""
+        other, first = relation.other, pairing.entry.values[phi]
+        if other is phi:
+            return first
+        assert isinstance(other, Instruction | Loop)
+        return related(self._graph, relation, theirs[other], pairing.old.entry.values[other], first)
+
+    def _relate(self, pairing: _Pairing, carried: list[Carried]) -> None:
+        old, entry, relations = pairing.old, pairing.entry, pairing.relations
+        olds = [
+            e
+            for e in old.carried
+            if isinstance(e, Instruction) and e not in self._guesses.redundant
+        ]
+        news = [
+            e for e in carried if isinstance(e, Instruction) and e not in self._source.stand_ins
+        ]
+        ranked = ranked_pairs(
+            olds, news, lambda a, b: a.type is b.type or bool(casts(a.type, b.type))
+        )
+        same: list[tuple[Carried, Relation]] = [
+            (b, Relation(a)) for a, b in ranked if a.type is b.type
+        ]
+        same += [(pairing.loop, Relation(old.loop))] * (
+            pairing.loop in carried and old.loop in old.carried
+        )
+        cast = [(b, Relation(a, op)) for a, b in ranked for op in casts(a.type, b.type)]
+        counters: dict[Carried, int] = {
+            each: old.entry.values[each] for each in old.carried if each in olds
+        }
+        steps = [
+            (b, r) for b in news for r in linear(b, pairing.loop, counters, old.loop, self._graph)
+        ]
+        constant = [(each, Relation(each)) for each in news if len(set(each.args) - {each}) == 1]
+        for options, is_exclusive in (
+            (same, True),
+            (cast, True),
+            (same, False),
+            (steps, False),
+            (constant, False),
+        ):
+            tried = set[Carried]()
+            for phi, relation in options:
+                is_taken = is_exclusive and any(
+                    r.other is relation.other for r in relations.values()
+                )
+                if phi in relations or is_taken or (phi, relation) in self._guesses.rejected:
+                    continue
+                effort = WITH_FACTS if phi in tried or options is not same else MAX_EFFORT - 1
+                tried.add(phi)
+                expected = self._value(pairing, phi, relation, old.entry.values)
+                if self._prover.refines(entry.guard, expected, entry.values[phi], effort):
+                    relations[phi] = relation
+
+    def _check_redundant(self, old: Iteration, where: Condition, theirs: State, own: State) -> None:
+        """Proves on one edge that the source's redundant phis may be what they were taken for."""
+        graph, source = self._graph, self._source
+        for phi in old.carried:
+            if (relation := self._guesses.redundant.get(phi)) is None:
                 continue
-            self._relations[phi] = relation
-            value = [unknowns[relation.phi]] if relation.phi else []
-            self._old.phi(phi, relation.node(graph, phi.type, *value))
-        for phi in news:
-            self._new.nodes[phi] = graph.flagged(unknowns[phi], phi.flags)
-        for source in entries:
-            self.step(source, header)
+            value, holds = theirs.values[phi], True
+            if isinstance(relation.other, Instruction) and relation.other in source.stand_ins:
+                narrow = own.values.get(relation.other, value)
+                holds = (
+                    relation.other in own.values
+                    and graph.may_be[narrow] <= graph.may_be[source.stand_ins[relation.other]]
+                )
+                taken = graph.apply(relation.cast, graph.type(value), narrow) if holds else value
+            else:
+                taken = source.follower(phi, theirs.values, old.entry.values)
+            if not (holds and self._prover.refines(where, value, taken, MAX_EFFORT - 1)):
+                self._broken = phi, relation
+                raise Unproved(f"a match for the source's {_named(phi)}")
 
-    def _guesses(
-        self, old: Instruction, first: int, firsts: Mapping[Instruction, int]
+    def leave(self, iteration: Iteration) -> None:
+        pairing, end = self._open.pop(), iteration.end
+        old, name = pairing.old, f"the loop at block {pairing.loop.header.name}"
+        if end:
+            rest = self._bdd.without(end.guard, old.end.guard if old.end else NEVER)
+            self._events.require_never(rest, f"that the source goes round {name} again")
+        if end and old.end:
+            self._events.compare_states(end.guard, old.end, end, f"after an iteration of {name}")
+            self._check_values(pairing, old.end, end)
+            self._check_redundant(old, end.guard, old.end, end)
+        self._prover.choices.loops.pop()
+
+    def _check_values(self, pairing: _Pairing, theirs: State, own: State) -> None:
+        prover = self._prover
+        for phi, relation in pairing.relations.items():
+            pair = self._value(pairing, phi, relation, theirs.values), own.values[phi]
+            if not prover.refines(own.guard, *pair):
+                self._broken = phi, relation
+                raise Unproved(f"the next value of {_named(phi)}", *pair)
+        for region in pairing.shared:
+            if not prover.memory_refines(
+                own.guard, theirs.memory[region], own.memory[region], Ignored()
+            ):
+                self._differs = pairing.old, region
+                assert region
+                raise Unproved(f"the contents of the source's {region.name} after an iteration")
+
+    # Better guesses.
+
+    def revise(self, involved: set[int]) -> bool:
+        """Changes a guess that may be to blame for a failure about these nodes, if there is one."""
+        guesses = self._guesses
+        if self._differs:
+            guesses.unshared.add((self._differs[0].loop.header, self._differs[1]))
+            return True
+        if self._broken and self._broken[0] in guesses.redundant:
+            guesses.rejected.add(self._broken)
+            del guesses.redundant[self._broken[0]]
+            involved = {-1}
+        if any(self._find_redundant(each, involved) for each in self._pairings) or involved == {-1}:
+            return True
+        suspects = (
+            [self._broken]
+            if self._broken
+            else [
+                (phi, relation)
+                for pairing in reversed(self._pairings)
+                for phi, relation in reversed(pairing.relations.items())
+                if self._is_doubtful(pairing, relation, involved)
+            ]
+        )
+        guesses.rejected.update(suspects[:1])
+        return bool(suspects)
+
+    def _is_doubtful(self, pairing: _Pairing, relation: Relation, involved: set[int]) -> bool:
+        """Whether it is involved, and some other phi of the source starts the same way."""
+        old, other = pairing.old, relation.other
+        if not isinstance(other, Instruction) or old.start.values.get(other) not in involved:
+            return False
+        firsts = [old.entry.values[each] for each in old.carried]
+        return bool(relation.cast) or firsts.count(old.entry.values[other]) > 1
+
+    def _find_redundant(self, pairing: _Pairing, involved: set[int]) -> bool:
+        """Guesses at the source's phis that the target has no plain counterpart of."""
+        guesses, old, found = self._guesses, pairing.old, False
+        paired = [r.other for r in pairing.relations.values() if not (r.cast or r.factor)]
+        for phi in old.carried:
+            if phi in paired or phi in guesses.redundant or not isinstance(phi, Instruction):
+                continue
+            was_guessed = self._broken and self._broken[0] is phi
+            if old.start.values[phi] in involved or was_guessed:
+                options = self._redundancies(pairing, phi, [e for e in old.carried if e in paired])
+                for relation in (each for each in options if (phi, each) not in guesses.rejected):
+                    guesses.redundant[phi], found = relation, True
+                    break
+        return found
+
+    def _redundancies(
+        self, pairing: _Pairing, phi: Instruction, kept: list[Carried]
     ) -> Iterator[Relation]:
-        """For an old phi that starts as `first`, given how each new one starts."""
-        graph, signatures, type_ = self._graph, self._prover.signatures, old.type
-        partner = self.partners.get(old)
-        adds = None if type_.lanes else {Kind.INT: ops.ADD, Kind.POINTER: ops.GEP}.get(type_.kind)
-        if partner:
-            yield Relation(partner)
-        if (only := only_input(old)) and only.op == ops.CONST:
-            yield Relation(None, ops.NONE, (self._old.node(only),))
-        for phi in sorted(firsts, key=lambda each: each is not partner):
-            if phi.type is not type_:
-                continue
-            if signatures.of(first) == signatures.of(firsts[phi]):
-                if phi is not partner:
-                    yield Relation(phi)
-            elif adds and (distance := signatures.distance(first, firsts[phi])):
-                yield Relation(phi, adds, (graph.const(integer(type_.bits), distance),))
-        rank, header = self._flow.rank, self._flow.rank[old.block]
-        outer = [
-            self._old.node(value)
-            for value in old.args
-            if not isinstance(value, Instruction) or rank.get(value.block, header) < header
-        ]
-        for node in sorted(dict.fromkeys(outer), key=lambda node: len(graph.defects[node]))[:2]:
-            yield Relation(None, ops.NONE, (node,))
-        for phi, start in firsts.items():
-            for op in _casts(phi.type, type_):
-                cast = Relation(phi, op)
-                if signatures.of(cast.node(graph, type_, start)) == signatures.of(first):
-                    yield cast
-
-    def step(self, source: Block, header: Block) -> None:
-        """Proves that the relations of a header's phis hold on one edge into it."""
-        self.broken += [
-            phi
-            for phi in header.phis()
-            if phi in self._relations
-            and phi not in self.broken
-            and not self._holds(phi, self._relations[phi], Place(source, header))
-        ]
-
-    def _holds(self, phi: Instruction, relation: Relation, here: Place) -> bool:
-        old, levels = self._old.node(incoming(phi, here.block)), len(LEVELS) - 1
-
-        def follows(*value: int, level: int) -> bool:
-            new = relation.node(self._graph, phi.type, *value)
-            return self._prover.refines(old, new, here, level)
-
-        if relation.phi is None:
-            return any(follows(level=level) for level in range(levels))
-        value = incoming(relation.phi, self._new.blocks[here.block])
-        if phi in self.partners:  # The likeliest guess deserves the last level too.
-            levels += 1
-        return self._new.shows(value, lambda node, level: follows(node, level=level), levels)
+        graph, old, samples = self._graph, pairing.old, self._space.samples
+        first, firsts = old.entry.values[phi], {each: old.entry.values[each] for each in kept}
+        for new, relation in pairing.relations.items():
+            if relation.other is phi and relation.cast and isinstance(new, Instruction):
+                yield from (Relation(new, op) for op in casts(new.type, phi.type))
+        outside = [each for each in phi.args if not old.loop.defines(each) and phi.op == ops.PHI]
+        outside = [each for each in dict.fromkeys(outside) if self._source.is_available(each)]
+        outside.sort(key=lambda each: isinstance(each, Constant) and each.splat is None)
+        if len(set(phi.args) - {phi, *outside}) == 0:
+            yield from map(Relation, outside[:2])
+        peers = [each for each in kept if isinstance(each, Instruction)]
+        for _, other in ranked_pairs([phi], peers, lambda a, b: a.type is b.type):
+            if samples.agree(first, firsts[other]) or graph.nodes[first].imm in ((-1,), (-2,)):
+                yield Relation(other)
+        yield from linear(phi, old.loop, firsts, old.loop, graph)
+        yield from map(Relation, outside[:2])
+        for new, value in pairing.entry.values.items():
+            if isinstance(new, Instruction) and new not in pairing.relations:
+                yield from (Relation(new, op) for op in casts(graph.type(value), phi.type))
 
 
-def _casts(source: Type, target: Type) -> tuple[Opcode, ...]:
-    integers = source.kind is target.kind is Kind.INT and source.lanes == target.lanes
-    if not integers or source.bits == target.bits:
-        return ()
-    return (ops.TRUNC,) if target.bits < source.bits else (ops.ZEXT, ops.SEXT)
+def _named(value: Carried) -> str:
+    return quoted(value) if isinstance(value, Instruction) else "the entry of an irreducible loop"

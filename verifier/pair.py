@@ -1,35 +1,79 @@
-"""One function of a module against the function of the same name in another."""
+"""The verdict on one function against another: a proof, a counterexample, or neither."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Literal
 
-from eqcombine.frontend.module import Module
+from eqcombine.frontend.context import Context
+from eqcombine.frontend.module import Module, function_symbol
 from eqcombine.frontend.reader import read_function
-from eqcombine.verifier.labels import Labels
-from eqcombine.verifier.refute import refute_function
-from eqcombine.verifier.skeleton import prove_function
+from eqcombine.verifier.counterexamples.search import refute_function
+from eqcombine.verifier.labels import Labels, Numbering
+from eqcombine.verifier.proof import prove_function
 from eqcombine.verifier.text import Texts
 
 Status = Literal["proved", "refuted", "undecided"]
 
+_MAX_DEPTH = 30_000
+"""Proofs recurse along chains of values, which are as long as a function is."""
+
+
+@dataclass(frozen=True, slots=True)
+class FunctionPair:
+    """Two definitions, each with what it needs of its module."""
+
+    source: str
+    text: str
+    """The target."""
+    contexts: tuple[Context, Context]
+    labels: Labels | None = None
+    """None if a label means the same block in both."""
+
+    def plain_verdict(self) -> tuple[Status, str] | None:
+        """If there is one that needs no proof."""
+        texts = Texts(*self.contexts)
+        if name := texts.differing(function_symbol(self.source)[0]):
+            return "undecided", f"the modules declare {name} differently"
+        return ("proved", "") if texts.same(self.source, self.text) else None
+
+    def decide(self, refutes: bool = True) -> tuple[Status, str]:
+        """The verdict, and the counterexample or why there is no verdict."""
+        if verdict := self.plain_verdict():
+            return verdict
+        texts = Texts(*self.contexts)
+        source, target = map(read_function, (self.source, self.text), self.contexts)
+        with _deep_recursion():
+            if not (gap := prove_function(source, target, texts, self.labels)):
+                return "proved", ""
+            if refutes and (example := refute_function(source, target)):
+                return "refuted", example
+        return "undecided", gap
+
 
 class Pair:
-    def __init__(self, src: Module, tgt: Module) -> None:
-        self._old_labels, self._new_labels = Labels(src), Labels(tgt)
-        self._src, self._tgt = self._old_labels.module, self._new_labels.module
-        self._texts = Texts(self._src, self._tgt)
+    """Two modules, which may be the same one."""
 
-    def decide(self, old: str, new: str) -> tuple[Status, str]:
-        """For two definitions: the verdict, and the counterexample or why there is no verdict."""
-        old, new = self._old_labels.by_place(old), self._new_labels.by_place(new)
-        if not self._texts.same_header(old, new):
-            return "undecided", "the functions have different signatures or attributes"
-        if name := self._texts.differing(old, new):
-            return "undecided", f"the modules declare {name} differently"
-        if self._texts.same(old, new):
-            return "proved", ""
-        tgt = read_function(new, self._tgt.context)
-        gap = prove_function(read_function(old, self._src.context), tgt, self._texts)
-        if not gap:
-            return "proved", ""
-        example = refute_function(read_function(old, self._src.context), tgt)
-        return ("refuted", example) if example else ("undecided", gap)
+    def __init__(self, src: Module, tgt: Module) -> None:
+        self._numberings = Numbering(src), Numbering(tgt)
+
+    def functions(self, source: str, target: str) -> FunctionPair:
+        """For a definition from each."""
+        olds, news = self._numberings
+        source, target = olds.numbered(source), news.numbered(target)
+        contexts = olds.module.context_of(source), news.module.context_of(target)
+        return FunctionPair(source, target, contexts, (olds.numbers(source), news.numbers(target)))
+
+    def decide(self, source: str, target: str) -> tuple[Status, str]:
+        return self.functions(source, target).decide()
+
+
+@contextmanager
+def _deep_recursion() -> Iterator[None]:
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(usual, _MAX_DEPTH))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(usual)

@@ -1,127 +1,451 @@
-"""Proving that one node refines another at a place, with the least query that will do."""
+"""Proving that one node refines another: by structure where it can, and else with the solver."""
 
-from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from eqcombine.frontend import ops
-from eqcombine.frontend.analysis.flow import Flow
-from eqcombine.frontend.ir import Block
-from eqcombine.frontend.semantics.dag import Node
+from eqcombine.frontend.semantics.dag import Node, Query
+from eqcombine.frontend.semantics.operations import OPERATIONS, REWRITES
 from eqcombine.frontend.semantics.prove import prove
 from eqcombine.frontend.types import I1
-from eqcombine.frontend.values import POISON
-from eqcombine.verifier.facts import FactKind, Facts, Place
-from eqcombine.verifier.graph import Graph
-from eqcombine.verifier.signatures import Signatures
-from eqcombine.verifier.slices import LEVELS, Slice
+from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition, Level
+from eqcombine.verifier.choices import Choices
+from eqcombine.verifier.comparison import Ignored, MemoryComparison
+from eqcombine.verifier.contents import is_raw
+from eqcombine.verifier.graph import STATE, may_create_poison
+from eqcombine.verifier.slices import EFFORTS, WITH_FACTS, Slice, weight
+from eqcombine.verifier.workspace import Workspace
 
-_MAX_DESCENT = 40
+MAX_EFFORT = len(EFFORTS) - 1
+
+_WORK_PER_STEP = 15
+_WORK_PER_QUERY = 1500
+_NEARBY = 60
+_SEEDS = (0, 0, 3, 8, 16)
+"""For each effort, how many of the latest atoms of a path may be what makes it infeasible."""
+_MAX_LEMMAS = 80
+_MAX_SHRINKS = 8
+_SMALL = 1500
+"""A step of the solver takes longer on a query that weighs more than this."""
+_BY_OPERANDS = (ops.OPAQUE, ops.CALL, ops.INTTOPTR)
+_UNSIGNED = {ops.SDIV: ops.UDIV, ops.SREM: ops.UREM}
 
 
 class Prover:
-    """The old function makes each choice (a freeze, a NaN) once. The first proof that reads an
-    undecided node may pick its value, and every other proof must hold whatever that is."""
+    """Every question is asked `where` a guard holds, and allows an effort from `EFFORTS`.
 
-    def __init__(self, graph: Graph, flow: Flow, wasted: Counter[int]) -> None:
-        self._wasted = wasted
-        """For each level, how many queries were left undecided, over all walks."""
-        self.graph, self._flow = graph, flow
-        self._big_endian = flow.function.context.layout.big_endian
-        self.facts = Facts(graph, flow)
-        self.signatures = Signatures(graph, self._big_endian)
-        self.undecided: dict[Block, set[int]] = {block: set() for block in flow.order}
-        self._proved: dict[tuple[int, int], list[Place]] = {}
-        self._failed: set[tuple[int, int, int, Place]] = set()
+    An attempt answers None, or with a condition under which its proof is valid. That covers the
+    guard and often much more, so that other paths need not repeat the proof.
+    """
 
-    def learned(self) -> None:
-        """There are new facts, with which what failed may succeed."""
-        self._failed.clear()
+    def __init__(
+        self,
+        space: Workspace,
+        choices: Choices,
+        find_invariants: Callable[[Iterable[int]], bool] = lambda _: False,
+    ) -> None:
+        self._find_invariants = find_invariants
+        self._space, self._graph, self._bdd = space, space.graph, space.bdd
+        self._facts, self.choices = space.facts, choices
+        self.memory = MemoryComparison(space, self.attempt, self.is_infeasible)
+        self._proved: dict[tuple[int, int], Condition] = {}
+        self._failed: dict[tuple[int, int, Condition], int] = {}
+        self._undefined: set[tuple[int, Condition]] = set()
+        self._feasible: dict[Condition, int] = {}
+        self._asked: dict[Query, bool] = {}
 
-    def refines(self, old: int, new: int, here: Place, level: int, descent: int = 0) -> bool:
-        if old == new or any(self._covers(each, here) for each in self._proved.get((old, new), ())):
-            return True
-        before, after = self.graph.nodes[old], self.graph.nodes[new]
-        if before.type is not after.type or (old, new, level, here) in self._failed:
-            return False
-        if _is_poison(before, self.graph):
-            return True
-        if self._alike(old, new, here, level, descent) or self._solve(old, new, (), here, level):
-            self._proved.setdefault((old, new), []).append(here)
-            return True
-        self._failed.add((old, new, level, here))
-        return False
-
-    def is_defined(self, here: Place, node: int, level: int) -> bool:
-        """Whether it is neither poison nor undef, which is when it is sure to equal itself."""
-        type_, graph = self.graph.nodes[node].type, self.graph
-        if not graph.defects[node] or self.is_fact("defined", node, here):
-            return True
-        if type_.fields or not type_.cells:
-            return False
-        truth = type_.with_element(I1)
-        return self.refines(
-            graph.const(truth, 1), graph.joint(ops.EQ, truth, node, node), here, level
-        )
-
-    def may_run(self, node: int, here: Place, level: int) -> bool:
-        """Whether a division cannot trap."""
-        true = self.graph.true
-        if self.is_fact("ran", node, here):
-            return True
-        return self.graph.nodes[node].op != ops.OPAQUE and self._solve(
-            true, true, (node,), here, level
-        )
-
-    def is_fact(self, kind: FactKind, node: int, here: Place) -> bool:
+    def refines(self, where: Condition, old: int, new: int, effort: int = MAX_EFFORT) -> bool:
         return any(
-            (fact.kind, fact.node) == (kind, node) and self.facts.surely_holds(fact, here)
-            for fact in self.facts.about.get(node, ())
+            self.attempt(where, old, new, each) is not None or self.is_infeasible(where, each)
+            for each in range(effort + 1)
         )
 
-    def _covers(self, earlier: Place, here: Place) -> bool:
-        return earlier == here or (
-            earlier.target is None and self._flow.dominates(earlier.block, here.block)
+    def memory_refines(
+        self, where: Condition, old: int, new: int, ignored: Ignored, effort: int = MAX_EFFORT
+    ) -> bool:
+        return any(
+            self.memory.states(where, old, new, each, ignored) is not None
+            or self.is_infeasible(where, each)
+            for each in range(effort + 1)
         )
 
-    def _alike(self, old: int, new: int, here: Place, level: int, descent: int) -> bool:
+    def attempt(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
+        if old == new:
+            return ALWAYS
+        known = self._proved.get((old, new), NEVER)
+        if self._facts.covers(known, where):
+            return known
+        if self._failed.get((old, new, where), -1) >= effort:
+            return None
+        self._space.budget.spend(_WORK_PER_STEP)
+        valid = None
+        if self._graph.type(old) is self._graph.type(new):
+            valid = self._attempt(where, old, new, effort)
+        if valid is None:
+            self._failed[old, new, where] = effort
+        else:
+            self._proved[old, new] = self._bdd.either(self._proved.get((old, new), NEVER), valid)
+        return valid
+
+    def _attempt(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
+        graph, nodes = self._graph, self._graph.nodes
+        if graph.is_poison(old):
+            return ALWAYS
+        if (valid := self._without_wrappers(where, old, new, effort)) is not None:
+            return valid
+        if phis := [each for each in (old, new) if nodes[each].op == ops.PHI]:
+            phi, other = (old, new) if max(phis) == old else (new, old)
+            if effort and len(phis) == 1 and phi in graph.nearby([other], 8):
+                valid = self.by_solver(where, old, new, effort)
+            if valid is None:
+                valid = self._split(where, old, new, phi, self._space.conditions.arms(phi), effort)
+            return valid
+        for rule in (self._by_operands, self._by_cases, self._by_expansion, self.by_solver):
+            if (valid := rule(where, old, new, effort)) is not None:
+                return valid
+        return self.memory.raw(where, old, new, effort) if is_raw(nodes[old].type) else None
+
+    def _without_wrappers(
+        self, where: Condition, old: int, new: int, effort: int
+    ) -> Condition | None:
+        """A value refines itself under promises, and its freeze refines it."""
+        graph, before, after = self._graph, self._graph.nodes[old], self._graph.nodes[new]
+        bare, valid = graph.without_promises(old), ALWAYS
+        if graph.has_promises(new):
+            for flag in after.flags - (before.flags if bare != old else frozenset()):
+                kept = self._facts.defined.get(graph.flagged(bare, frozenset([flag])), NEVER)
+                if not self._facts.covers(kept, where):
+                    return None
+                valid = self._bdd.both(valid, kept)
+            inner = before.args[0] if bare != old else old
+            return self._and(valid, self.attempt(where, inner, after.args[0], effort))
+        if bare != old:
+            return self.attempt(where, before.args[0], new, effort)
+        if after.op == ops.FREEZE and before.op != ops.FREEZE:
+            return self.attempt(where, old, after.args[0], effort)
+        if before.op == ops.FREEZE and (same := self.defined(where, before.args[0])) is not None:
+            return self._and(same, self.attempt(where, before.args[0], new, effort))
+        return None
+
+    def _and(self, a: Condition | None, b: Condition | None) -> Condition | None:
+        return None if a is None or b is None else self._bdd.both(a, b)
+
+    def _split(
+        self,
+        where: Condition,
+        old: int,
+        new: int,
+        choice: int,
+        arms: Iterable[tuple[Condition, int]],
+        effort: int,
+    ) -> Condition | None:
+        """Proves it for each arm that may stand in place of `choice`, which is one of the two."""
+        bdd, valid = self._bdd, NEVER
+        for gate, arm in arms:
+            path = bdd.both(where, gate)
+            if not self._facts.feasible(path):
+                continue
+            holds = self.attempt(path, *((arm, new) if choice == old else (old, arm)), effort)
+            if holds is not None:
+                valid = bdd.either(valid, bdd.both(gate, holds))
+            elif not self.is_infeasible(path, effort):
+                return None
+        return valid if self.is_infeasible(bdd.without(where, valid), effort) else None
+
+    def _by_cases(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
+        """A select whose condition the source branches on is a phi."""
+        bdd, conditions = self._bdd, self._space.conditions
+        for each in (new, old):
+            node = self._graph.nodes[each]
+            is_tested = node.op == ops.SELECT and not node.flags and conditions.knows(node.args[0])
+            if is_tested and (defined := self.defined(where, node.args[0])) is not None:
+                holds = conditions.of(node.args[0])
+                gates = bdd.both(defined, holds), bdd.without(defined, holds)
+                arms = zip(gates, node.args[1:], strict=True)
+                return self._split(where, old, new, each, arms, effort)
+        return None
+
+    def _by_operands(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
         """The same operation, with no more flags, on operands that refine."""
-        nodes, undecided = self.graph.nodes, self.undecided[here.block]
-        before, after = nodes[old], nodes[new]
-        same = before.op == after.op and len(before.args) == len(after.args) > 0
-        if not same or not after.flags <= before.flags or descent > _MAX_DESCENT:
-            return False
-        is_choice = self.graph.is_choice(old)
-        can_agree = old in undecided if is_choice else before.imm == after.imm
-        if not can_agree:
-            return False
-        args = after.args
-        if self.graph.commutes(new) and (args[0] == before.args[1] or args[1] == before.args[0]):
-            args = args[::-1]
-        pairs = [pair for pair in zip(before.args, args, strict=True) if pair[0] != pair[1]]
-        signature = self.signatures.of
-        if before.op != ops.OPAQUE and sum(signature(a) != signature(b) for a, b in pairs) > 1:
-            return False
-        if not all(self.refines(a, b, here, level, descent + 1) for a, b in pairs):
-            return False
-        if is_choice and old not in undecided:  # The proof of an operand has used the choice up.
-            return False
-        undecided.discard(old)
-        return True
+        graph, before, after = self._graph, self._graph.nodes[old], self._graph.nodes[new]
+        if before.op != after.op or not len(before.args) == len(after.args) > 0:
+            return None
+        if before.op == ops.LOAD:
+            return self._loads(where, old, new, effort)
+        is_choice = old in graph.choices
+        if not (before.op in OPERATIONS or before.op in _BY_OPERANDS) or after.flags - before.flags:
+            return None
+        if not (self.choices.may_imitate(old, new) if is_choice else before.imm == after.imm):
+            return None
+        for pairs in self._pairings(before, after):
+            valid = self._all(where, pairs, 0)
+            if valid is None and effort and self._is_promising(where, before, pairs):
+                valid = self._all(where, pairs, effort)
+            if valid is not None and is_choice:
+                if not self.choices.may_imitate(old, new):  # An operand has used the choice up.
+                    return None
+                self.choices.imitate(old, new)
+            if valid is not None:
+                return valid
+        return None
 
-    def _solve(self, old: int, new: int, runs: tuple[int, ...], here: Place, level: int) -> bool:
-        if not self.graph.nodes[old].type.cells or self._wasted[level] >= LEVELS[level].patience:
+    def _pairings(self, before: Node, after: Node) -> list[list[tuple[int, int]]]:
+        straight = list(zip(before.args, after.args, strict=True))
+        commutes = before.op in OPERATIONS and OPERATIONS[before.op].commutes
+        if not commutes or any(a == b for a, b in straight):
+            return [straight]
+        crossed = list(zip(before.args, after.args[::-1], strict=True))
+        return [crossed] if any(a == b for a, b in crossed) else [straight, crossed]
+
+    def _is_promising(self, where: Condition, before: Node, pairs: list[tuple[int, int]]) -> bool:
+        """Whether the solver is worth asking about operands: all but one must look alike."""
+        open_ = [(a, b) for a, b in pairs if self.attempt(where, a, b, 0) is None]
+        unlike = [pair for pair in open_ if not self._space.samples.agree(*pair)]
+        if any(self._graph.nodes[a].op == ops.CONST for a, _ in unlike):
             return False
-        undecided = self.undecided[here.block]
-        piece = Slice(self.graph, self.facts, here, LEVELS[level], undecided)
-        query = piece.query(old, new, runs, self._big_endian)
-        verdict = prove(query, LEVELS[level].work)
-        self._wasted[level] += not (verdict.proved or verdict.refuted)
-        if verdict.proved:
-            undecided.difference_update(piece.decides)
+        return len(unlike) < 2 or before.op in _BY_OPERANDS or before.op == ops.INSERTVALUE
+
+    def _all(self, where: Condition, pairs: list[tuple[int, int]], effort: int) -> Condition | None:
+        valid = ALWAYS
+        for old, new in pairs:
+            if (holds := self.attempt(where, old, new, effort)) is None:
+                return None
+            valid = self._bdd.both(valid, holds)
+        return valid
+
+    def _loads(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
+        before, after = self._graph.nodes[old], self._graph.nodes[new]
+        location = self._space.memory.locations.get(old)
+        if location is None or after.imm:
+            return None
+        valid = self.attempt(where, before.args[1], after.args[1], effort)
+        if valid is None or before.args[0] == after.args[0]:
+            return valid
+        ignored = Ignored(all_but=location)
+        return self._and(
+            valid, self.memory.states(where, before.args[0], after.args[0], effort, ignored)
+        )
+
+    def _by_expansion(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
+        """A load through a chosen pointer is a choice of loads, zero is the null pointer, and a
+        division of what is not negative is unsigned."""
+        graph, memory, before = self._graph, self._space.memory, self._graph.nodes[old]
+        if before.op == ops.INTTOPTR and graph.integer(new) == 0:
+            return self.attempt(where, before.args[0], graph.const(graph.word, 0), effort)
+        if before.op in _UNSIGNED and graph.nodes[new].op not in _UNSIGNED and effort >= WITH_FACTS:
+            for arg in before.args:
+                test = graph.compare(ops.SGE, arg, graph.const(before.type, 0))
+                if before.type.lanes or self.unless_poison(where, test, effort) is None:
+                    return None
+            unsigned = graph.apply(
+                _UNSIGNED[before.op], before.type, *before.args, flags=before.flags
+            )
+            return self._and(where, self.attempt(where, unsigned, new, effort))
+        for each in (old, new) if effort else ():
+            if each in memory.locations and (other := memory.of_either_pointer(each)) is not None:
+                return self.attempt(where, *((other, new) if each == old else (old, other)), effort)
+        return None
+
+    # The solver.
+
+    def unless_poison(self, where: Condition, test: int, effort: int) -> Condition | None:
+        """An attempt to prove that a node of one bit is true or poison."""
+        if self._graph.nodes[test].op == ops.CONST:
+            return None if test == self._graph.false else ALWAYS
+        return self.by_solver(
+            where, self._graph.add(ops.OR, I1, (test, self._graph.true)), test, effort
+        )
+
+    def by_solver(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
+        graph = self._graph
+        if not effort or not graph.type(old).cells:
+            return None
+        if effort < WITH_FACTS and not self._space.samples.agree(old, new):
+            return None
+        translated = self.translated(where, new, graph.nearby([old], _NEARBY), effort)
+        valid = self._and(translated[1], self._ask(where, old, translated[0], effort))
+        if valid is None and effort == WITH_FACTS and self._find_invariants([old, new]):
+            valid = self._and(translated[1], self._ask(where, old, translated[0], effort))
+        if valid is None and translated[0] != new and effort > WITH_FACTS:
+            return self._ask(where, old, new, effort)
+        return valid
+
+    def translated(
+        self, where: Condition, root: int, olds: Iterable[int], effort: int
+    ) -> tuple[int, Condition]:
+        """A node that `root` refines, and where it does. The target's values inside it give way
+        to those of the source that they refine, so that a query need not look into them."""
+        graph, samples, first = self._graph, self._space.samples, self.choices.first_of_target
+        if not any(arg >= first and graph.nodes[arg].args for arg in graph.nodes[root].args):
+            return root, ALWAYS
+        alike: dict[object, list[int]] = {}
+        for each in olds:
+            if graph.nodes[each].op != ops.CONST:
+                alike.setdefault((graph.type(each), samples.of(each)), []).append(each)
+        done, valid = dict[int, int](), ALWAYS
+
+        def counterpart(index: int) -> int | None:
+            nonlocal valid
+            for old in alike.get((graph.type(index), samples.of(index)), [])[:3]:
+                is_likely = samples.vary(index) or graph.nodes[old].op == graph.nodes[index].op
+                if is_likely and (holds := self.attempt(where, old, index, effort)) is not None:
+                    valid = self._bdd.both(valid, holds)
+                    return old
+            return None
+
+        def rebuilt(index: int) -> int:
+            node = graph.nodes[index]
+            if index < first or not node.args or node.type is STATE:
+                return index
+            if index not in done:
+                done[index] = index
+                if index != root and (old := counterpart(index)) is not None:
+                    done[index] = old
+                elif node.op in OPERATIONS and len(done) < EFFORTS[effort].nodes:
+                    args = tuple([rebuilt(arg) for arg in node.args])
+                    done[index] = graph.add(node.op, node.type, args, node.imm, node.flags)
+            return done[index]
+
+        return rebuilt(root), valid
+
+    def _ask(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
+        if old == new:
+            return ALWAYS
+        graph = self._graph
+        piece = Slice(self._space, where, EFFORTS[effort], partial(self.defined, where))
+        piece.grow(old, new)
+        choices = [
+            each for each, is_open in piece.is_open.items() if is_open and each in graph.choices
+        ]
+        given = piece.unknowns() if choices else []
+        free = self.choices.free(choices, given, where)
+        # The table gives one of the values that these flags allow, which only a choice may use.
+        first = self.choices.first_of_target
+        for each in choices:
+            if each < first and each not in free and graph.nodes[each].flags & REWRITES:
+                piece.is_open[each] = False
+        if not self._is_valid(piece.query(free), effort):
+            return None
+        self.choices.solved(free, given, where)
+        return piece.premise
+
+    def _is_valid(self, query: Query, effort: int) -> bool:
+        budget, limits, size = self._space.budget, EFFORTS[effort], weight(query.nodes)
+        budget.spend(_WORK_PER_STEP * len(query.nodes))
+        if query in self._asked or size > limits.weight:
+            return self._asked.get(query, False)
+        budget.spend(_WORK_PER_QUERY + size)
+        verdict = prove(query, limits.work * _SMALL // max(size, _SMALL))
+        if verdict.proved or verdict.refuted:
+            self._asked[query] = verdict.proved
+        else:
+            budget.spend(8 * limits.work)
         return verdict.proved
 
+    # Values that are neither poison nor undef.
 
-def _is_poison(node: Node, graph: Graph) -> bool:
-    """As cells, or as text if its type is not modelled."""
-    if node.op == ops.CONST:
-        return set(node.imm) == {POISON}
-    return node.op == ops.VAR and node.imm[0] == graph.number("poison")
+    def defined(self, where: Condition, index: int) -> Condition | None:
+        """An attempt from the facts and the structure alone."""
+        graph, bdd = self._graph, self._bdd
+        if not graph.may_be[index]:
+            return ALWAYS
+        known = self._facts.defined.get(index, NEVER)
+        if self._facts.covers(known, where):
+            return known
+        node = graph.nodes[index]
+        is_total = node.op in OPERATIONS and not may_create_poison(node.op, node.flags)
+        if (index, where) in self._undefined or not (is_total or node.op == ops.PHI):
+            return None
+        self._space.budget.spend(_WORK_PER_STEP)
+        self._undefined.add((index, where))
+        rest, valid = bdd.without(where, known), ALWAYS if is_total else NEVER
+        arms = (
+            [(ALWAYS, arg) for arg in node.args] if is_total else self._space.conditions.arms(index)
+        )
+        for gate, arg in arms:
+            if (holds := self.defined(bdd.both(rest, gate), arg)) is None:
+                return None
+            valid = bdd.both(valid, holds) if is_total else bdd.either(valid, bdd.both(gate, holds))
+        self._undefined.remove((index, where))
+        self._facts.defined[index] = valid = bdd.either(known, valid)
+        return valid if self._facts.covers(valid, where) else None
+
+    def is_defined(self, where: Condition, index: int, effort: int = MAX_EFFORT) -> bool:
+        graph, type_ = self._graph, self._graph.type(index)
+        if self.defined(where, index) is not None:
+            return True
+        known = self._facts.defined.get(index, NEVER)
+        if known and self.is_infeasible(
+            self._bdd.without(where, known), min(effort, WITH_FACTS + 1)
+        ):
+            return True
+        if type_.fields and type_.cells:
+            members = enumerate(self._space.memory.contents.members(type_))
+            parts = [graph.apply(ops.EXTRACTVALUE, t, index, imm=(i,)) for i, (_, t) in members]
+            is_proved = all(self.is_defined(where, each, effort) for each in parts)
+        elif graph.nodes[index].op == ops.PHI:
+            rest = self._bdd.without(where, self._facts.defined.get(index, NEVER))
+            arms = self._space.conditions.arms(index)
+            is_proved = all(self.is_defined(self._bdd.both(rest, g), a, effort) for g, a in arms)
+        elif type_.cells:
+            truth = type_.with_element(I1)
+            same = graph.add(ops.EQ, truth, (index, index))
+            is_proved = self.refines(where, graph.const(truth, 1), same, effort)
+        else:
+            is_proved = self.is_infeasible(where, effort)
+        if is_proved:
+            self._facts.add_defined(index, where)
+        return is_proved
+
+    # Paths that no run takes.
+
+    def is_infeasible(self, where: Condition, effort: int = MAX_EFFORT) -> bool:
+        """Takes one path at a time, and learns a lemma that rules it out."""
+        if not self._facts.feasible(where):
+            return True
+        for each in range(max(self._feasible.get(where, 0) + 1, WITH_FACTS), effort + 1):
+            seeds: list[int] = []
+            for _ in range(_MAX_LEMMAS):
+                if not self._rule_out_path(where, seeds, each):
+                    break
+                if not self._facts.feasible(where):
+                    return True
+            self._feasible[where] = each
+        return False
+
+    def _rule_out_path(self, where: Condition, useful: list[int], effort: int) -> bool:
+        """`useful` has the atoms around which earlier lemmas were found."""
+        bdd, atoms, own = self._bdd, self._space.conditions.atoms, self._bdd.support(where)
+        values, path = bdd.cube(self._facts.feasible(where)), ALWAYS
+        levels = [each for each in values if each in own]
+        for level in reversed(levels):
+            path = bdd.both(path, bdd.literal(level, values[level]))
+        latest = [atoms[each] for each in levels if each in atoms]
+        if effort > WITH_FACTS:
+            self._find_invariants(latest[: _SEEDS[WITH_FACTS]])
+        seeds = list(dict.fromkeys([*useful[-1:], *latest[: _SEEDS[effort]]]))
+        level_of = self._space.conditions.levels
+        for seed, only in [*((e, {level_of[e]}) for e in seeds), *((e, None) for e in seeds)]:
+            if piece := self._contradiction(path, seed, effort, only):
+                self._learn(piece, path, seed, effort)
+                useful.append(seed)
+                return True
+        return False
+
+    def _learn(self, piece: Slice, path: Condition, seed: int, effort: int) -> None:
+        """The fewer atoms a lemma has, the more paths it rules out."""
+        needed = piece.tested()
+        alone = needed & {self._space.conditions.levels[seed]}
+        if needed != alone and (smaller := self._contradiction(path, seed, effort, needed)):
+            piece = smaller
+            for level in sorted(needed - alone)[:_MAX_SHRINKS]:
+                if smaller := self._contradiction(path, seed, effort, needed - {level}):
+                    piece, needed = smaller, needed - {level}
+        self._facts.learn(piece.premise)
+
+    def _contradiction(
+        self, path: Condition, seed: int, effort: int, only: set[Level] | None = None
+    ) -> Slice | None:
+        piece = Slice(self._space, path, EFFORTS[effort], partial(self.defined, path), True, only)
+        piece.grow(self._graph.true, self._graph.false, [seed])
+        return piece if self._is_valid(piece.query(()), effort) else None

@@ -1,17 +1,21 @@
 """Comparing the text of two modules, which number their metadata and attributes differently."""
 
 import re
+from collections import ChainMap
+from collections.abc import MutableMapping
 
 from eqcombine.frontend.context import Context
-from eqcombine.frontend.ir import Function, Instruction
-from eqcombine.frontend.module import Module
-from eqcombine.frontend.syntax import DEBUG_INFO, METADATA_KIND, NAME
+from eqcombine.frontend.ir import Function, Instruction, Local
+from eqcombine.frontend.syntax import METADATA_KIND, NAME
 from eqcombine.frontend.types import UNKNOWN
 from eqcombine.frontend.values import Value
 from eqcombine.verifier.understood import HARMLESS
 
 _HOLE = "\0"
+_MAX_QUOTED = 120
 _NUMBERED = re.compile(r'"[^"]*"|([!#]\d+)')
+_ALIGNED = re.compile(r"(.*), align (\d+)((?:, !.*)?)", re.DOTALL)
+_REPLACEABLE = re.compile(r"(?:extern|weak|linkonce|common|available|interposable|de)|.*, section ")
 _LABEL = re.compile(rf'("[^"]*")|(label) %{NAME}')
 _ATTACHED = re.compile(rf'("[^"]*")|,? !(?!\d){METADATA_KIND} !\d+')
 _HARMLESS = re.compile(rf'("[^"]*")|,? !(?:{"|".join(sorted(HARMLESS))}) !\d+')
@@ -32,6 +36,16 @@ def template(instruction: Instruction) -> str:
     return _LABEL.sub(r"\1\2", text) if "label" in text else text
 
 
+def quoted(value: Local) -> str:
+    """How a message names an instruction or an argument."""
+    text = " ".join(without_metadata(value.text).split())
+    if len(text) > _MAX_QUOTED:
+        text = text[: _MAX_QUOTED - 3] + "..."
+    return (
+        f"`{text}` in block {value.block.name}" if isinstance(value, Instruction) else f"`{text}`"
+    )
+
+
 def spelled_out(text: str, context: Context) -> str:
     """With each attribute group and metadata node in place of its number.
 
@@ -48,15 +62,14 @@ def spelled_out(text: str, context: Context) -> str:
 class Texts:
     """A distinct node of one module is the same as at most one node of the other."""
 
-    def __init__(self, old: Module, new: Module) -> None:
+    def __init__(self, old: Context, new: Context) -> None:
         self._old, self._new = old, new
         self._partners: dict[tuple[bool, str], str] = {}
         self._nodes: set[tuple[str, str]] = set()
         """The pairs of numbers that are known to be the same."""
-        self._symbols: dict[str, bool] = {}
 
     def same(self, old: str, new: str) -> bool:
-        pending, assumed = [(old, new)], set()
+        pending, assumed, partners = [(old, new)], set(), ChainMap({}, self._partners)
         for before, after in pending:
             olds, news = _NUMBERED.split(before), _NUMBERED.split(after)
             if _unnumbered(before) != _unnumbered(after):
@@ -64,40 +77,39 @@ class Texts:
             for pair in zip(olds[1::2], news[1::2], strict=True):
                 if pair[0] and pair not in self._nodes and pair not in assumed:
                     texts = self._definitions(*pair)
-                    if texts[0].startswith(DEBUG_INFO) and texts[1].startswith(DEBUG_INFO):
-                        continue
-                    if texts[0].startswith("distinct") and not self._pair(*pair):
+                    if texts[0].startswith("distinct") and not _pair(partners, *pair):
                         return False
                     assumed.add(pair)
                     pending.append(texts)
         self._nodes |= assumed
+        self._partners |= partners.maps[0]
         return True
 
     def _definitions(self, old: str, new: str) -> tuple[str, str]:
-        olds, news = self._old.context.definitions, self._new.context.definitions
+        olds, news = self._old.definitions, self._new.definitions
         return olds.get(old, ""), news.get(new, "")
 
-    def _pair(self, old: str, new: str) -> bool:
-        partner = self._partners.setdefault
-        return partner((False, old), new) == new and partner((True, new), old) == old
+    def partner(self, old: str) -> str | None:
+        """The target's node for a distinct one of the source, if they have been compared."""
+        return self._partners.get((False, old))
 
-    def differing(self, old: str, new: str) -> str:
-        """A type or global that both definitions can reach, and that the modules disagree on."""
-        if self._old.context.datalayout != self._new.context.datalayout:
+    def differing(self, own: str) -> str:
+        """A type or global that the modules disagree on, other than the function's `own` name."""
+        if self._old.datalayout != self._new.datalayout:
             return "the data layout"
-        for module, text in (self._old, old), (self._new, new):
-            for name in module.context_of(text).definitions:
-                if name[0] in "%@" and name not in self._symbols:
-                    before, after = map(_interface, self._definitions(name, name))
-                    absent = not (before and after) and (name[0] == "%" or module is self._old)
-                    builtin = name.startswith("@llvm.") and not before
-                    self._symbols[name] = absent or builtin or self.same(before, after)
-                if not self._symbols.get(name, True):
-                    return name
-        return ""
+        names = (each for each in self._old.definitions if each[0] in "%@" and each != own)
+        return next((each for each in names if not self._is_declared_alike(each)), "")
 
-    def same_header(self, old: str, new: str) -> bool:
-        return self.same(*(_interface(each[: each.index("\n")]) for each in (old, new)))
+    def _is_declared_alike(self, name: str) -> bool:
+        """What only one module has, the other function cannot use. A variable that the target
+        defines may be more aligned, since the source might have been given that address."""
+        before, after = self._definitions(name, name)
+        if not (before and after) or (before == after and not _NUMBERED.search(before)):
+            return True
+        olds, news = _ALIGNED.fullmatch(interface(before)), _ALIGNED.fullmatch(interface(after))
+        if olds and news and int(olds[2]) < int(news[2]) and not _REPLACEABLE.match(after):
+            return self.same(olds[1] + olds[3], news[1] + news[3])
+        return self.same(interface(before), interface(after))
 
     def operands(self, old: Instruction, new: Instruction, tgt: Function) -> list[Value] | None:
         """What `new` has for each operand of `old`, if it is otherwise the same instruction."""
@@ -118,13 +130,12 @@ class Texts:
             operands.append(next(listed) if text == _HOLE else tgt.context.constant(arg.type, text))
         return operands
 
-    def promises_no_more(self, old: Instruction, new: Instruction) -> bool:
-        """Whether `old` has all the metadata of `new` that matters."""
-        theirs = old.metadata
-        return all(
-            kind in HARMLESS or (kind in theirs and self.same(theirs[kind], node))
-            for kind, node in new.metadata.items()
-        )
+
+def _pair(partners: MutableMapping[tuple[bool, str], str], old: str, new: str) -> bool:
+    return (
+        partners.setdefault((False, old), new) == new
+        and partners.setdefault((True, new), old) == old
+    )
 
 
 def _unnumbered(text: str) -> str:
@@ -135,7 +146,7 @@ def _references(text: str) -> list[str]:
     return [each for each in _NUMBERED.findall(text) if each]
 
 
-def _interface(definition: str) -> str:
+def interface(definition: str) -> str:
     """Without harmless metadata, and for a function without the names of its arguments."""
     text = _HARMLESS.sub(r"\1", definition) if " !" in definition else definition
     return re.sub(rf" %{NAME}(?=[,)])", "", text) if "define " in text[:20] else text

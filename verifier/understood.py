@@ -40,6 +40,20 @@ HINTS = _names(
 VALUE_ATTRIBUTES = _names("noundef nonnull align range nofpclass")
 """Those that `Promises` holds exactly."""
 
+ADVICE = _names(
+    """alwaysinline cold hot inlinehint minsize noinline nomerge optsize dso_local
+    local_unnamed_addr unnamed_addr"""
+)
+"""The attributes that a target may gain or lose at will."""
+
+LIMITS = VALUE_ATTRIBUTES | _names(
+    """dereferenceable dereferenceable_or_null noalias captures readonly writeonly readnone returned
+    writable initializes dead_on_unwind dead_on_return memory mustprogress nocallback nofree
+    norecurse noreturn nosync nounwind speculatable willreturn allocsize builtin
+    fast nnan ninf nsz arcp contract afn reassoc"""
+)
+"""The attributes that only rule out behaviour, so that a target may always lose them."""
+
 GOOD_CONDUCT = _names("mustprogress nocallback nofree norecurse nosync nounwind")
 """Function attributes that hold of any code that computes, accesses memory plainly and returns."""
 

@@ -33,6 +33,7 @@ class Node(NamedTuple):
     - `HOLDS`: true where its first operand, given this node's flags, is not poison or a trap.
       The other operands are those of the first.
     - `WITHIN`: true where its operand is in `known`.
+    - `TOTAL`: one value of its operand, with poison ignored.
     - `OBJECT`: a pointer to the start of an object. `imm` is that address and the one past its end.
     """
 

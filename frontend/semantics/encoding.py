@@ -288,5 +288,5 @@ def _tree_sizes(nodes: Sequence[Node], indices: Sequence[int]) -> dict[int, int]
         elif node.op == ops.CONST:
             sizes[index] = int(UNDEF in node.imm)
         else:
-            sizes[index] = size + 1 if size and node.op != ops.FREEZE else 0
+            sizes[index] = size + 1 if size and node.op not in (ops.FREEZE, ops.TOTAL) else 0
     return sizes

@@ -69,6 +69,8 @@ class Evaluator:
             return [Cell(node.known.holds(cell.bits), cell.poison) for cell in args[0]]
         if op == ops.HOLDS:
             return self._holds(operands[0]._replace(flags=node.flags), args[1:], operands[1:])
+        if op == ops.TOTAL:
+            return [cell._replace(poison=None) for cell in args[0]]
         if op == ops.OBJECT:
             first, last = (self.word.const(end, node.type.bits) for end in node.imm)
             return [Cell(first, None, (first, last))]

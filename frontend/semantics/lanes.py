@@ -34,7 +34,7 @@ def _lane_wise(node: Node, nodes: tuple[Node, ...]) -> bool:
         return len(set(node.imm)) == 1
     if node.op == ops.BITCAST:
         return node.type.lanes == nodes[node.args[0]].type.lanes
-    plain = (ops.VAR, ops.WITHIN, ops.OBJECT, ops.FREEZE, ops.SPLAT)
+    plain = (ops.VAR, ops.WITHIN, ops.OBJECT, ops.TOTAL, ops.FREEZE, ops.SPLAT)
     return node.op in plain or bool(OPERATIONS[node.op].signature)
 
 

@@ -10,15 +10,14 @@ from eqcombine.frontend.analysis.memory.initializers import variable
 from eqcombine.frontend.attributes import Promises, metadata_promises, promises
 from eqcombine.frontend.ir import Block, Function, Instruction
 from eqcombine.frontend.ops import Opcode
-from eqcombine.frontend.semantics.fold import fold
 from eqcombine.frontend.types import I1, UNKNOWN, Kind, integer
-from eqcombine.frontend.values import POISON, UNDEF, Flags, Symbol, Value, constant
-from eqcombine.verifier.contracts import Contract, may_return
-from eqcombine.verifier.graph import chooses
-from eqcombine.verifier.sides import Side, incoming, may_trap
+from eqcombine.frontend.values import POISON, UNDEF, Flags, Symbol
+from eqcombine.verifier.attributes import global_size
+from eqcombine.verifier.counterexamples.contracts import Contract, may_return
+from eqcombine.verifier.counterexamples.inputs import Access, Inputs, NotModelled, bases
 from eqcombine.verifier.text import template
+from eqcombine.verifier.translation import Translation, is_division
 from eqcombine.verifier.understood import HARMLESS, is_understood
-from eqcombine.verifier.world import Access, Unsure, World
 
 _MAX_STEPS = 400
 _UNDERSTOOD = HARMLESS | {"tbaa", "range", "nonnull", "align", "noundef", "llvm.loop"}
@@ -37,17 +36,17 @@ class Event(NamedTuple):
     values: tuple[int, ...] = ()
 
 
-class Run(Side):
+class Run(Translation):
     """`sound` is a node that is true while there has been no undefined behaviour.
 
     The old run counts leaving the path as undefined behaviour, which excuses the new one, since
     it may be a choice of its own. The new run's path is assumed of the inputs.
     """
 
-    def __init__(self, function: Function, world: World, old: bool) -> None:
-        super().__init__(function, world.graph)
-        self._world, self._is_old = world, old
-        self.sound = world.graph.true
+    def __init__(self, function: Function, inputs: Inputs, old: bool) -> None:
+        super().__init__(function, inputs.graph)
+        self._inputs, self._is_old = inputs, old
+        self.sound = inputs.graph.true
         self.stores: list[tuple[Access, int]] = []
         self._calls = self._allocas = 0
         self._contract = Contract(function)
@@ -56,28 +55,15 @@ class Run(Side):
         """For the pointers that may not be used in every way, the ways that they may."""
         self._tags: dict[Access, str] = {}
 
-    def node(self, value: Value) -> int:
-        if isinstance(value, Symbol) and value not in self.nodes:
-            self.nodes[value] = self._symbol(value)
-        return super().node(value)
-
-    def _symbol(self, symbol: Symbol) -> int:
-        if symbol.args:
-            return self._graph.operation(symbol, [self.node(arg) for arg in symbol.args])
+    def symbol(self, symbol: Symbol) -> int:
         found, context = variable(symbol, self.context), self.context
         if not found or found.constant or not promises(symbol, context).nonnull:
-            raise Unsure
-        definition = context.definitions[symbol.text]
-        type_ = context.type_at(definition, definition.index("global ") + len("global "))[0]
-        return self._world.object(symbol.text, symbol.type, stored_size(type_, context) or 0)
+            raise NotModelled
+        return self._inputs.object(symbol.text, symbol.type, global_size(symbol, context))
 
     def _require(self, condition: int) -> None:
         graph = self._graph
-        lanes = graph.nodes[condition].type.lanes
-        if lanes:
-            word = integer(lanes)
-            packed = graph.add(ops.BITCAST, word, (condition,))
-            condition = graph.add(ops.EQ, I1, (packed, graph.const(word, -1)))
+        condition = graph.all_lanes(condition)
         self.sound = graph.add(ops.SELECT, I1, (self.sound, condition, graph.false))
 
     def _compare(self, op: Opcode, node: int, other: int) -> int:
@@ -85,9 +71,9 @@ class Run(Side):
 
     def _keep(self, node: int, stated: Promises) -> int:
         node = self.promised(node, stated)
-        if stated.noundef and self._graph.defects[node]:
+        if stated.noundef and self._graph.may_be[node]:
             if self._graph.nodes[node].type.fields:
-                raise Unsure
+                raise NotModelled
             self._require(self._compare(ops.EQ, node, node))
         return node
 
@@ -95,7 +81,7 @@ class Run(Side):
         """Requires that so many bytes from a pointer on are in its object."""
         graph, type_ = self._graph, self._graph.nodes[pointer].type
         if type_.kind is not Kind.POINTER or not size or self.null_is_valid:
-            raise Unsure
+            raise NotModelled
         step = graph.const(integer(type_.bits), size)
         self._keep(graph.add(ops.GEP, type_, (pointer, step), (1,), _INBOUNDS), Promises(True))
 
@@ -111,7 +97,7 @@ class Run(Side):
                 yield Event("returns", tuple(args))
                 return
             if terminator.op not in (ops.BR, ops.SWITCH, ops.UNREACHABLE):
-                raise Unsure
+                raise NotModelled
             target = None if terminator.op == ops.UNREACHABLE else self._branch(terminator, args)
             if target is None:
                 yield Event("")
@@ -121,52 +107,52 @@ class Run(Side):
 
     def _receive_arguments(self) -> None:
         for number, argument in enumerate(self.function.arguments):
-            node = self._world.input(number, argument.name, argument.type)
-            self.nodes[argument] = self._keep(node, self.result(argument))
+            node = self._inputs.input(number, argument.name, argument.type)
+            self.nodes[argument] = self._keep(node, self.of_result(argument))
             self._arguments.add(node)
             if (uses := self._contract.uses(argument)) is not None:
                 self._uses[node] = uses
             if " noalias " in argument.text:
-                self._world.private.add(node)
+                self._inputs.private.add(node)
             for size in _DEREFERENCEABLE.findall(argument.text):
                 self._reach(node, int(size))
 
     def _cross(self, source: Block, target: Block) -> None:
         """All the phis read their inputs before any of them changes."""
-        arriving = {phi: self.node(incoming(phi, source)) for phi in target.phis()}
+        arriving = {phi: self.node(phi.input_from(source)) for phi in target.phis()}
         for phi, node in arriving.items():
             if not phi.metadata.keys() <= HARMLESS:
-                raise Unsure
+                raise NotModelled
             self.nodes[phi] = self._graph.flagged(node, phi.flags)
 
     def _operands(self, instruction: Instruction) -> list[int]:
         if not instruction.metadata.keys() <= _UNDERSTOOD or "atomic" in instruction.flags:
-            raise Unsure
+            raise NotModelled
         for index, arg in enumerate(instruction.args):
             if instruction.op not in (ops.GEP, ops.SELECT) and arg.type.kind is Kind.POINTER:
                 self._check_use(
                     self.node(arg), _ACCESSES.get((instruction.op, index), instruction.op)
                 )
         return [
-            self._keep(self.node(arg), self.operand(instruction, index))
+            self._keep(self.node(arg), self.of_operand(instruction, index))
             for index, arg in enumerate(instruction.args)
         ]
 
     def _check_use(self, pointer: int, use: str) -> None:
         """Gives up unless the attributes surely allow it. `use` is an access or an operation."""
-        for base in self._graph.bases(pointer):
+        for base in bases(self._graph, pointer):
             if base in self._uses and use not in self._uses[base]:
-                raise Unsure
-            if use in _ACCESSES.values() and base not in self._world.allocas:
+                raise NotModelled
+            if use in _ACCESSES.values() and base not in self._inputs.allocas:
                 location = "argmem" if base in self._arguments else ""
                 if not self._contract.allows(use, location):
-                    raise Unsure
+                    raise NotModelled
 
     def _step(self, instruction: Instruction) -> Iterator[Event]:
         args = self._operands(instruction)
         understood = is_understood(instruction, self.context)
         if instruction.pure and not understood:
-            raise Unsure
+            raise NotModelled
         if instruction.op == ops.CALL:
             if (
                 instruction.callee == "@llvm.assume"
@@ -177,10 +163,10 @@ class Run(Side):
                 return
             yield self._call(instruction, args)
             if not may_return(instruction, self.context):
-                raise Unsure
+                raise NotModelled
         result = self._result(instruction, args)
         if result is not None:
-            self.nodes[instruction] = self._keep(result, self.result(instruction))
+            self.nodes[instruction] = self._keep(result, self.of_result(instruction))
 
     def _branch(self, terminator: Instruction, args: list[int]) -> Block | None:
         graph, targets = self._graph, terminator.block.successors
@@ -189,12 +175,12 @@ class Run(Side):
         condition = graph.nodes[args[0]]
         cases = (1,) if terminator.op == ops.BR else tuple(each.imm[0] for each in terminator.cases)
         if condition.op != ops.CONST:
-            way = self._world.decide((args[0], terminator.op, cases), len(targets))
-            goes = graph.goes(terminator, args[0], [i == way for i in range(len(targets))])
+            way = self._inputs.decide((args[0], terminator.op, cases), len(targets))
+            goes = self._takes(terminator, args[0], way)
             if self._is_old:
                 self._require(goes)
             else:
-                self._world.assumed.append(goes)
+                self._inputs.assumed.append(goes)
             return targets[way]
         value: int = condition.imm[0]
         if value in (POISON, UNDEF):
@@ -203,18 +189,31 @@ class Run(Side):
             return targets[1 - value]
         return targets[cases.index(value) + 1 if value in cases else 0]
 
+    def _takes(self, terminator: Instruction, operand: int, way: int) -> int:
+        """Whether a branch or a switch goes to the successor with this number."""
+        graph = self._graph
+        if terminator.op == ops.BR:
+            return graph.negation(operand) if way else operand
+        tests = [graph.compare(ops.EQ, operand, self.node(each)) for each in terminator.cases]
+        if way:
+            return tests[way - 1]
+        some = graph.compare(ops.NE, operand, operand)
+        for test in tests:
+            some = graph.apply(ops.OR, I1, some, test)
+        return graph.negation(some)
+
     def _call(self, call: Instruction, args: list[int]) -> Event:
         self._contract.check_call(call)
         self._calls += 1
         return Event(f"calls {call.callee}", tuple(args))
 
     def _result(self, instruction: Instruction, args: list[int]) -> int | None:
-        world, op, type_ = self._world, instruction.op, instruction.type
+        inputs, op, type_ = self._inputs, instruction.op, instruction.type
         if op == ops.CALL:
             name = f"the result of call {self._calls} ({instruction.callee})"
             if type_ is UNKNOWN:
                 return None
-            result = world.input((self._calls, type_), name, type_)
+            result = inputs.input((self._calls, type_), name, type_)
             return self._keep(result, metadata_promises(instruction, self.context))
         if op in (ops.LOAD, ops.STORE) and not instruction.flags:
             return self._access(instruction, args)
@@ -223,48 +222,29 @@ class Run(Side):
             text = template(instruction)
             allocated, end = self.context.type_at(text, len("alloca "))
             size = stored_size(allocated, self.context) if _ALIGN.fullmatch(text, end) else 0
-            node = world.object((ops.ALLOCA, self._allocas, size), type_, size or 0)
-            world.allocas.add(node)
+            node = inputs.object((ops.ALLOCA, self._allocas, size), type_, size or 0)
+            inputs.allocas.add(node)
             self._uses[node] = _USES_OF_ALLOCAS
             return node
         if not instruction.pure or op == ops.OPAQUE:
-            raise Unsure
-        if may_trap(instruction):
-            self._divide(op, *args)
-        return self._folded(instruction, args)
-
-    def _folded(self, pure: Instruction, args: list[int]) -> int:
-        nodes = [self._graph.nodes[arg] for arg in args]
-        plain = all(node.op == ops.CONST and UNDEF not in node.imm for node in nodes)
-        if plain and not chooses(pure.op, pure.flags) and ", !" not in pure.text:
-            values = [constant(node.type, node.imm) for node in nodes]
-            big_endian = self.context.layout.big_endian
-            result = fold(pure.op, pure.type, values, pure.imm, pure.flags, big_endian=big_endian)
-            if result:
-                return self._graph.constant(result, self.context)
-        return self.compute(pure, args)
-
-    def _divide(self, op: Opcode, dividend: int, divisor: int) -> None:
-        graph, type_ = self._graph, self._graph.nodes[divisor].type
-        self._require(self._compare(ops.NE, divisor, graph.const(type_, 0)))
-        if op[0] == "s":
-            truth = type_.with_element(I1)
-            negates = self._compare(ops.EQ, divisor, graph.const(type_, -1))
-            fits = self._compare(ops.NE, dividend, graph.const(type_, 1 << type_.bits - 1))
-            self._require(graph.add(ops.SELECT, truth, (negates, fits, graph.const(truth, 1))))
+            raise NotModelled
+        if is_division(instruction):
+            for each in self.division_is_safe(op, *args):
+                self._require(each)
+        return self.compute(instruction, args)
 
     def _access(self, instruction: Instruction, args: list[int]) -> int | None:
         is_store = instruction.op == ops.STORE
         type_ = instruction.args[0].type if is_store else instruction.type
         alignment = _ALIGN.search(instruction.text)
         if not type_.cells or type_.fields or type_.kind is Kind.OTHER or not alignment:
-            raise Unsure
+            raise NotModelled
         self._reach(args[-1], stored_size(type_, self.context) or 0)
         self._keep(args[-1], Promises(True, alignment=int(alignment[1])))
         tag = self.context.definitions.get(instruction.metadata.get("tbaa", ""), "")
-        access = self._world.access(args[-1], type_, tag)
+        access = self._inputs.access(args[-1], type_, tag)
         if tag and self._tags.setdefault(access, tag) != tag:  # The tags may say "never alias".
-            raise Unsure
+            raise NotModelled
         if not is_store:
             return self.content(access)
         self.stores.append((access, args[0]))

@@ -6,8 +6,8 @@ from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Function, Instruction, Local
 from eqcombine.frontend.module import function_symbol
 from eqcombine.frontend.syntax import QUOTED, closing
+from eqcombine.verifier.counterexamples.inputs import NotModelled
 from eqcombine.verifier.understood import GOOD_CONDUCT, HINTS, VALUE_ATTRIBUTES, keywords
-from eqcombine.verifier.world import Unsure
 
 _CONVENTIONS = {"fastcc", "coldcc"}
 _FLOAT_MODES = {'"denormal-fp-math"', '"denormal-fp-math-f32"'}
@@ -26,14 +26,14 @@ _MEMORY = re.compile(r" memory\(([^)]*)\)")
 
 
 class Contract:
-    """The attributes of a function's header. Raises `Unsure` unless all are understood."""
+    """The attributes of a function's header. Raises `NotModelled` unless all are understood."""
 
     def __init__(self, function: Function) -> None:
         self._name, self._context = function.name, function.context
         header, start = function.header, function_symbol(function.header)[1]
         self._words = keywords(header[:start] + header[closing(header, start) + 1 :], self._context)
         if not self._words <= _ANYWHERE | _LIMITING_CALLS:
-            raise Unsure
+            raise NotModelled
         stated = _MEMORY.search(QUOTED.sub("", function.attributes))
         entries = (each.rpartition(": ") for each in stated[1].split(", ")) if stated else ()
         self._memory = {location: access for location, _, access in entries}
@@ -42,7 +42,7 @@ class Contract:
         """How a pointer may be used, or None if in any way."""
         limits = keywords(argument.text, self._context) - _OF_ARGUMENTS
         if not limits <= _ACCESSES.keys():
-            raise Unsure
+            raise NotModelled
         return set.intersection(*(_ACCESSES[each] for each in limits)) if limits else None
 
     def allows(self, access: str, location: str) -> bool:
@@ -51,10 +51,10 @@ class Contract:
         return not memory or access in memory.get(location, memory.get("", "none"))
 
     def check_call(self, call: Instruction) -> None:
-        """Raises `Unsure` unless the call can be observed, and its callee may do anything."""
+        """Raises `NotModelled` unless the call can be observed, and its callee may do anything."""
         declaration = _declaration(call, self._context)
         if not declaration.startswith(("declare", "define")) or call.callee.startswith("@llvm."):
-            raise Unsure
+            raise NotModelled
         own, declared = (keywords(text, self._context) for text in (call.text, declaration))
         stated_twice = own & declared & {"align", "range", "nofpclass"}
         if (
@@ -64,7 +64,7 @@ class Contract:
             or self._words & _LIMITING_CALLS
             or ("norecurse" in self._words and call.callee == self._name)
         ):
-            raise Unsure
+            raise NotModelled
 
 
 def may_return(call: Instruction, context: Context) -> bool:

@@ -17,12 +17,24 @@ from eqcombine.frontend.types import I1, Kind, Type, integer
 from eqcombine.frontend.values import UNDEF
 from eqcombine.verifier.graph import Graph
 
+_DERIVING = (ops.GEP, ops.SELECT, ops.BITCAST)
 _MAX_ACCESSES = 24
 _MAX_INPUTS = 100
 
 
-class Unsure(Exception):
+class NotModelled(Exception):
     """The path meets something that is not modelled here."""
+
+
+def bases(graph: Graph, pointer: int) -> list[int]:
+    """The nodes that a pointer is made from by GEPs and selects."""
+    found = [pointer]
+    for index in found:
+        node = graph.nodes[index]
+        sources = node.args[1:] if node.op == ops.SELECT else node.args[:1]
+        if node.op in _DERIVING:
+            found += [each for each in sources if each not in found]
+    return [each for each in found if graph.nodes[each].op not in _DERIVING]
 
 
 class Access(NamedTuple):
@@ -33,7 +45,7 @@ class Access(NamedTuple):
 
 
 @dataclass(slots=True)
-class World:
+class Inputs:
     """What two runs share. `script` says which way each open branch goes, and grows with them."""
 
     graph: Graph
@@ -44,7 +56,7 @@ class World:
     decided: dict[Hashable, int] = field(default_factory=dict)
     assumed: list[int] = field(default_factory=list)
     names: dict[int, str] = field(default_factory=dict)
-    inputs: dict[Hashable, int] = field(default_factory=dict)
+    variables: dict[Hashable, int] = field(default_factory=dict)
     private: set[int] = field(default_factory=set)
     """Pointers whose objects no other input points into."""
     allocas: set[int] = field(default_factory=set)
@@ -59,39 +71,43 @@ class World:
 
     def input(self, key: Hashable, name: str, type_: Type) -> int:
         """Its pointers are in the lower half of memory, away from every `object`."""
-        if key not in self.inputs:
+        if key not in self.variables:
             if not type_.cells or any(cell.kind is Kind.OTHER for cell in type_.cells):
-                raise Unsure
+                raise NotModelled
             low = anything(type_.bits)._replace(smin=0) if type_.kind is Kind.POINTER else None
-            self.inputs[key] = self.graph.add(
-                ops.VAR, type_, (), (len(self.inputs),), input_flags(type_, ILL_DEFINED), low
+            self.variables[key] = self.graph.add(
+                ops.VAR, type_, (), (len(self.variables),), input_flags(type_, ILL_DEFINED), low
             )
-            self.names[self.inputs[key]] = name
-        return self.inputs[key]
+            self.names[self.variables[key]] = name
+        return self.variables[key]
 
     def object(self, key: Hashable, type_: Type, size: int) -> int:
         room = 1 << type_.bits * 5 // 8
-        if type_.kind is not Kind.POINTER or not 0 < size < room or len(self.inputs) > _MAX_INPUTS:
-            raise Unsure
-        if key not in self.inputs:
-            first = (1 << type_.bits - 1) + 2 * room * (len(self.inputs) + 1)
-            self.inputs[key] = self.graph.add(ops.OBJECT, type_, (), (first, first + size))
-            self.private.add(self.inputs[key])
-        return self.inputs[key]
+        if (
+            type_.kind is not Kind.POINTER
+            or not 0 < size < room
+            or len(self.variables) > _MAX_INPUTS
+        ):
+            raise NotModelled
+        if key not in self.variables:
+            first = (1 << type_.bits - 1) + 2 * room * (len(self.variables) + 1)
+            self.variables[key] = self.graph.add(ops.OBJECT, type_, (), (first, first + size))
+            self.private.add(self.variables[key])
+        return self.variables[key]
 
     def allocas_of(self, pointer: int) -> set[int]:
-        return self.allocas.intersection(self.graph.bases(pointer))
+        return self.allocas.intersection(bases(self.graph, pointer))
 
     def access(self, pointer: int, type_: Type, tag: str) -> Access:
         for other in self.accesses:
             if other.pointer == pointer and other.type is type_:
                 return other
         graph = self.graph
-        bases = graph.bases(pointer)
+        own = bases(graph, pointer)
         local = self.allocas_of(pointer)
-        unsettled = any(map(graph.is_choice, cone(graph.nodes, pointer)))
-        if len(self.accesses) > _MAX_ACCESSES or unsettled or (local and len(bases) > 1):
-            raise Unsure
+        unsettled = any(map(graph.choices.__contains__, cone(graph.nodes, pointer)))
+        if len(self.accesses) > _MAX_ACCESSES or unsettled or (local and len(own) > 1):
+            raise NotModelled
         if local:
             initial = graph.add(ops.CONST, type_, (), (UNDEF,) * len(type_.cells))
         else:
@@ -99,12 +115,14 @@ class World:
             initial = self.input(("cell", number), f"what access {number} first finds", type_)
         mine = Access(pointer, type_, tag, initial)
         for other in self.accesses:
-            theirs = graph.bases(other.pointer)
-            strangers = theirs != bases and self.private.intersection(bases + theirs)
-            apart = graph.both(self._starts_outside(mine, other), self._starts_outside(other, mine))
+            theirs = bases(graph, other.pointer)
+            strangers = theirs != own and self.private.intersection(own + theirs)
+            apart = graph.apply(
+                ops.AND, I1, self._starts_outside(mine, other), self._starts_outside(other, mine)
+            )
             if other.type is type_ and other.tag == tag and not strangers:
                 same = graph.add(ops.EQ, I1, (pointer, other.pointer))
-                apart = graph.either(apart, same)
+                apart = graph.apply(ops.OR, I1, apart, same)
                 initial = graph.add(ops.SELECT, type_, (same, other.initial, initial))
             self.assumed.append(apart)
         self.accesses.append(mine._replace(initial=initial))

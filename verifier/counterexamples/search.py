@@ -5,27 +5,27 @@ from contextlib import suppress
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Function
-from eqcombine.frontend.semantics.dag import Node, Query, cone
+from eqcombine.frontend.semantics.dag import Query, cone
 from eqcombine.frontend.semantics.prove import STEADY, prove, without_undef
 from eqcombine.frontend.semantics.verdict import given, spell
 from eqcombine.frontend.types import I1, Type, struct
 from eqcombine.frontend.values import POISON
+from eqcombine.verifier.counterexamples.inputs import Inputs, NotModelled
+from eqcombine.verifier.counterexamples.paths import Event, Run
 from eqcombine.verifier.graph import Graph
-from eqcombine.verifier.runs import Event, Run
-from eqcombine.verifier.world import Unsure, World
+from eqcombine.verifier.slices import weight
+from eqcombine.verifier.text import interface, spelled_out
 
 _MAX_PATHS = 48
 _MAX_QUERIES = 96
 _MAX_UNDECIDED = 3
 _MAX_WEIGHT = 40_000
-"""Roughly, in adders of one bit. The solver builds its circuit before it counts any work."""
-_PRODUCTS = (ops.MUL, ops.UDIV, ops.SDIV, ops.UREM, ops.SREM, ops.FMUL, ops.FDIV, ops.FMA, ops.SQRT)
 _MAX_NODES_WITH_UNDEF = 50
 
 
 def refute_function(src: Function, tgt: Function) -> str:
-    """A counterexample in words, or nothing if none was found. The headers are the same."""
-    if _allocas(src) != _allocas(tgt):
+    """A counterexample in words, or nothing if none was found."""
+    if not _have_same_header(src, tgt) or _allocas(src) != _allocas(tgt):
         return ""
     scripts: deque[list[int]] = deque([[]])
     asked: dict[Query, bool] = {}  # whether each was left undecided
@@ -33,19 +33,24 @@ def refute_function(src: Function, tgt: Function) -> str:
         if not scripts or len(asked) > _MAX_QUERIES or sum(asked.values()) > _MAX_UNDECIDED:
             break
         script = scripts.popleft()
-        world = World(Graph(src.context.layout.pointer_bits[0]), src.context, list(script))
-        with suppress(Unsure):
-            old, new = Run(src, world, old=True), Run(tgt, world, old=False)
+        inputs = Inputs(Graph(src.context.layout), src.context, list(script))
+        with suppress(NotModelled):
+            old, new = Run(src, inputs, old=True), Run(tgt, inputs, old=False)
             for before, after in zip(old.events(), new.events(), strict=False):
                 if not before.action:
                     break
-                if found := _compare(world, old, new, before, after, asked):
+                if found := _compare(inputs, old, new, before, after, asked):
                     return found
                 if before.action != after.action:
                     break
-        for turn in range(len(script), len(world.options)):
-            scripts += ([*world.script[:turn], way] for way in range(1, world.options[turn]))
+        for turn in range(len(script), len(inputs.options)):
+            scripts += ([*inputs.script[:turn], way] for way in range(1, inputs.options[turn]))
     return ""
+
+
+def _have_same_header(src: Function, tgt: Function) -> bool:
+    olds, news = (spelled_out(interface(each.header), each.context) for each in (src, tgt))
+    return olds == news
 
 
 def _allocas(function: Function) -> int:
@@ -53,9 +58,9 @@ def _allocas(function: Function) -> int:
 
 
 def _compare(
-    world: World, old: Run, new: Run, before: Event, after: Event, asked: dict[Query, bool]
+    inputs: Inputs, old: Run, new: Run, before: Event, after: Event, asked: dict[Query, bool]
 ) -> str:
-    graph = world.graph
+    graph = inputs.graph
     olds, news = list(before.values), list(after.values)
     types = [[graph.nodes[each].type for each in side] for side in (olds, news)]
     alike = before.action == after.action and types[0] == types[1]
@@ -63,26 +68,26 @@ def _compare(
         olds, news = [], []
     elif before.action == "returns":
         for access in dict.fromkeys(access for run in (old, new) for access, _ in run.stores):
-            if not world.allocas_of(access.pointer):
+            if not inputs.allocas_of(access.pointer):
                 olds += access.pointer, old.content(access)
                 news += access.pointer, new.content(access)
-    if any(world.allocas_of(a) != world.allocas_of(b) for a, b in zip(olds, news, strict=True)):
-        raise Unsure  # Another pairing of the two functions' allocas might make them equal.
+    if any(inputs.allocas_of(a) != inputs.allocas_of(b) for a, b in zip(olds, news, strict=True)):
+        raise NotModelled  # Another pairing of the two functions' allocas might make them equal.
     parts = (I1, *(graph.nodes[each].type for each in olds))
     type_ = struct(parts)
     if not type_.cells:
-        raise Unsure
+        raise NotModelled
     roots = (
         _outcome(graph, type_, old.sound, [graph.true, *olds]),
         _outcome(graph, type_, new.sound, [graph.true if alike else graph.false, *news]),
     )
     if roots[0] == roots[1]:
         return ""
-    nodes = [graph.nodes[index] for index in cone(graph.nodes, *roots, *world.assumed)]
-    if any(node.op == ops.OPAQUE for node in nodes) or _weight(nodes) > _MAX_WEIGHT:
-        raise Unsure
-    big_endian = world.context.layout.big_endian
-    query = Query(tuple(graph.nodes), *roots, tuple(world.assumed), big_endian=big_endian)
+    nodes = [graph.nodes[index] for index in cone(graph.nodes, *roots, *inputs.assumed)]
+    if any(node.op == ops.OPAQUE for node in nodes) or weight(nodes) > _MAX_WEIGHT:
+        raise NotModelled
+    big_endian = inputs.context.layout.big_endian
+    query = Query(tuple(graph.nodes), *roots, tuple(inputs.assumed), big_endian=big_endian)
     verdict = prove(without_undef(query), STEADY)
     if verdict.proved and len(graph.nodes) <= _MAX_NODES_WITH_UNDEF:
         verdict = prove(query, STEADY)
@@ -97,14 +102,7 @@ def _compare(
         second = _words(after, parts, example.new)
         if first == second:
             second += ", with a pointer into another object"
-    return f"{given(query, example, world.names)}the source {first} but the target {second}"
-
-
-def _weight(nodes: list[Node]) -> int:
-    return sum(
-        len(node.type.cells) * node.type.bits * (node.type.bits if node.op in _PRODUCTS else 1)
-        for node in nodes
-    )
+    return f"{given(query, example, inputs.names)}the source {first} but the target {second}"
 
 
 def _outcome(graph: Graph, type_: Type, sound: int, values: list[int]) -> int:

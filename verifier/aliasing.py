@@ -1,0 +1,187 @@
+"""Alias analysis on the value graph: by offsets, by objects and by type tags."""
+
+from dataclasses import dataclass, replace
+from enum import Enum
+from math import gcd
+from typing import NamedTuple
+
+from eqcombine.frontend import ops
+from eqcombine.frontend.analysis.memory.effects import Capture
+from eqcombine.frontend.analysis.memory.tbaa import TypeTags
+from eqcombine.frontend.ir import Local
+from eqcombine.frontend.types import signed
+from eqcombine.verifier.graph import Graph
+
+_MAX_INDEX_DEPTH = 6
+_EXTENSIONS = {ops.SEXT: "nsw", ops.ZEXT: "nuw"}
+"""The flag with which arithmetic commutes with each extension."""
+
+
+class Storage(Enum):
+    STACK = "an alloca or a `byval` argument, which ends with the function"
+    UNIQUE = "a `noalias` argument, or the result of a `noalias` call"
+    GLOBAL = "a global variable"
+    ARGUMENT = "any other argument"
+    UNKNOWN = "whatever has escaped"
+
+
+class Object(NamedTuple):
+    """What a pointer is based on. Its name is the same in every attempt at a proof."""
+
+    storage: Storage
+    name: Local | str = ""
+    is_constant: bool = False
+
+    @property
+    def is_local(self) -> bool:
+        """Whether others can reach it only once it has escaped."""
+        return self.storage in (Storage.STACK, Storage.UNIQUE)
+
+
+Objects = frozenset[Object]
+ANYTHING: Objects = frozenset({Object(Storage.UNKNOWN)})
+Escaped = frozenset[tuple[Object, Capture]]
+"""The local objects that others may read, and those that they may write."""
+
+
+class Address(NamedTuple):
+    """`base`, plus each of `terms` times its scale, plus `offset`."""
+
+    base: int
+    terms: tuple[tuple[int, int], ...]
+    offset: int
+
+    @property
+    def anchor(self) -> tuple[int, tuple[tuple[int, int], ...]]:
+        """Equal for addresses that are a constant apart."""
+        return self.base, self.terms
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """The bytes of an access. Without a `size`, they are any in the objects."""
+
+    address: Address
+    size: int | None
+    objects: Objects
+    escaped: Escaped
+    """What had escaped at the time of the access."""
+    tag: str = ""
+    """The source's `!tbaa`."""
+
+    def part(self, offset: int, size: int | None) -> "Location":
+        address = self.address._replace(offset=self.address.offset + offset)
+        return replace(self, address=address, size=size)
+
+    def offset_of(self, other: "Location") -> int | None:
+        """Where another location starts in this one, if it lies wholly inside."""
+        if self.size is None or other.size is None or self.address.anchor != other.address.anchor:
+            return None
+        offset = other.address.offset - self.address.offset
+        return offset if 0 <= offset <= self.size - other.size else None
+
+
+class Aliasing:
+    def __init__(self, graph: Graph, tags: TypeTags) -> None:
+        self._graph, self._tags = graph, tags
+        self.origins: dict[int, Objects] = {}
+        """For the variables that stand for pointers, the objects that they may be based on."""
+        self._objects: dict[int, Objects] = {}
+        self._addresses: dict[int, Address] = {}
+
+    def objects(self, pointer: int) -> Objects:
+        if pointer not in self._objects:
+            node = self._graph.nodes[pointer]
+            found = self.origins.get(pointer, ANYTHING)
+            if node.op in (ops.GEP, ops.BITCAST):
+                found = self.objects(node.args[0])
+            elif node.op in (ops.PHI, ops.SELECT):
+                arms = node.args[node.op == ops.SELECT :]
+                found = frozenset().union(*[self.objects(arm) for arm in arms])
+            self._objects[pointer] = found
+        return self._objects[pointer]
+
+    def address(self, pointer: int) -> Address:
+        """For a pointer that is not poison, so that the flags of its indices hold."""
+        if pointer not in self._addresses:
+            graph = self._graph
+            node = graph.nodes[graph.without_promises(pointer)]
+            found = Address(graph.without_promises(pointer), (), 0)
+            if node.op == ops.GEP:
+                base, pairs, offset = self.address(node.args[0])
+                terms, word = dict(pairs), graph.word
+                for index, scale in zip(node.args[1:], node.imm, strict=True):
+                    offset += self._add(terms, index, scale, ops.SEXT, _MAX_INDEX_DEPTH)
+                scaled = sorted((term, k & word.mask) for term, k in terms.items() if k & word.mask)
+                found = Address(base, tuple(scaled), signed(offset & word.mask, word.bits))
+            self._addresses[pointer] = found
+        return self._addresses[pointer]
+
+    def _add(
+        self, terms: dict[int, int], index: int, scale: int, extension: ops.Opcode, depth: int
+    ) -> int:
+        """Adds `scale` times the extended index to `terms`, and returns its constant part."""
+        graph = self._graph
+        index = graph.without_promises(index)
+        op, type_, args, _, flags, _ = graph.nodes[index]
+        if (number := self._extended(index, extension)) is not None:
+            return scale * number
+        is_wide = type_.bits >= graph.word.bits
+        if depth and op in _EXTENSIONS and (is_wide or op in (extension, ops.ZEXT)):
+            inner = ops.SEXT if "nneg" in flags else op
+            return self._add(terms, args[0], scale, inner, depth - 1)
+        is_exact = is_wide or _EXTENSIONS[extension] in flags or "disjoint" in flags
+        if depth and is_exact and (parts := self._linear_parts(index, extension)):
+            return sum([self._add(terms, p, scale * k, extension, depth - 1) for p, k in parts])
+        term = graph.flagless(index)
+        if type_ is not graph.word:
+            term = graph.apply(ops.TRUNC if is_wide else extension, graph.word, term)
+        terms[term] = terms.get(term, 0) + scale
+        return 0
+
+    def _linear_parts(self, index: int, extension: ops.Opcode) -> list[tuple[int, int]]:
+        """The operands and their factors, if the index is a linear function of them."""
+        op, type_, args, _, flags, _ = self._graph.nodes[index]
+        if op in (ops.ADD, ops.SUB) or "disjoint" in flags:
+            return [(args[0], 1), (args[1], -1 if op == ops.SUB else 1)]
+        if op == ops.MUL and (factor := self._extended(args[1], extension)) is not None:
+            return [(args[0], factor)]
+        amount = self._graph.integer(args[1]) if op == ops.SHL else None
+        return [(args[0], 1 << amount)] if amount is not None and amount < type_.bits else []
+
+    def _extended(self, index: int, extension: ops.Opcode) -> int | None:
+        number = self._graph.integer(index)
+        is_signed = number is not None and extension == ops.SEXT
+        return signed(number or 0, self._graph.type(index).bits) if is_signed else number
+
+    def pointer(self, address: Address) -> int:
+        """The one node without flags that stands for an address."""
+        graph, pointer = self._graph, address.base
+        for term, scale in address.terms:
+            pointer = graph.add(ops.GEP, graph.type(pointer), (pointer, term), (scale,))
+        return graph.offset(pointer, address.offset)
+
+    def may_overlap(self, read: Location, written: Location) -> bool:
+        a, b = read.address, written.address
+        if a.base == b.base and read.size is not None and written.size is not None:
+            scales = dict(a.terms)
+            for term, scale in b.terms:
+                scales[term] = scales.get(term, 0) - scale
+            period = gcd(self._graph.word.mask + 1, *scales.values())
+            if read.size <= (b.offset - a.offset) % period <= period - written.size:
+                return False
+            if a.terms == b.terms:  # A sure overlap outweighs the types.
+                return True
+        if read.tag and written.tag and self._tags.disjoint(read.tag, written.tag):
+            return False
+        return any(_may_meet(x, read, y, written) for x in read.objects for y in written.objects)
+
+
+def _may_meet(source: Object, read: Location, target: Object, written: Location) -> bool:
+    if source == target:
+        return True
+    if source.is_local:
+        return target.storage is Storage.UNKNOWN and (source, Capture.WRITE) in written.escaped
+    if target.is_local:
+        return source.storage is Storage.UNKNOWN and (target, Capture.READ) in read.escaped
+    return not source.storage is target.storage is Storage.GLOBAL

@@ -1,0 +1,216 @@
+"""The target's branch conditions, in terms of what the source tests.
+
+Where a condition refines one of the source's, both take the same variable. Then the guards of the
+two functions are equal wherever their paths meet, with no help from the solver.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from eqcombine.frontend import ops
+from eqcombine.frontend.types import I1
+from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition
+from eqcombine.verifier.prover import MAX_EFFORT, Prover
+from eqcombine.verifier.slices import WITH_FACTS
+from eqcombine.verifier.workspace import Workspace
+
+_LOGIC = (ops.NOT, ops.AND, ops.OR, ops.XOR, ops.SELECT, ops.PHI)
+_NEARBY = 20
+_CANDIDATES = (8, 4, 2, 1, 1)
+"""How many of the source's tests each effort is spent on."""
+
+Counterparts = list[tuple[Condition, int]]
+"""Well-defined nodes of the source, each with the part of a guard in which it is the value."""
+
+
+class Branches:
+    """`tested` has the operands of the source's branches, switches and assumes."""
+
+    def __init__(self, space: Workspace, prover: Prover, tested: Sequence[int]) -> None:
+        tested = [*tested, *space.conditions.levels]
+        self._space, self._graph, self._bdd = space, space.graph, space.bdd
+        self._conditions, self._prover, self._tested = space.conditions, prover, tested
+        self._first_of_target = prover.choices.first_of_target
+
+    def condition(self, where: Condition, node: int) -> Condition | None:
+        """Where a node of one bit is true, or None unless it is well defined."""
+        for effort in range(WITH_FACTS + 1):
+            if (found := self.matched(where, node, effort)) is not None:
+                return found
+            if effort and (own := self._well_defined(where, node, 0)) is not None:
+                return self._new_condition(where, own)
+        if (own := self._well_defined(where, node, MAX_EFFORT - 1)) is not None:
+            return self._new_condition(where, own)
+        found = self.matched(where, node, MAX_EFFORT - 1)
+        if found is None and self._prover.is_defined(where, node):
+            return self._new_condition(where, node)
+        return self.matched(where, node, MAX_EFFORT) if found is None else found
+
+    def cases(
+        self, where: Condition, node: int, constants: Sequence[int]
+    ) -> list[Condition] | None:
+        """Where a node equals each constant, or None unless it is well defined."""
+        parts = None
+        for effort in range(MAX_EFFORT + 1):
+            if parts := self._counterparts(where, node, effort):
+                break
+            if effort and (own := self._well_defined(where, node, effort)) is not None:
+                parts = [(where, own)]
+                break
+        return [self._equals(where, parts, each) for each in constants] if parts else None
+
+    def _equals(self, where: Condition, parts: Counterparts, constant: int) -> Condition:
+        tests = [(part, self._graph.compare(ops.EQ, node, constant)) for part, node in parts]
+        for part, test in tests:
+            self._space.facts.add_defined(test, part)
+        return self._joined(where, tests)
+
+    def _joined(self, where: Condition, parts: Counterparts) -> Condition:
+        result = self._new_condition(where, parts[-1][1])
+        for part, node in parts[:-1]:
+            result = self._bdd.choose(part, self._new_condition(where, node), result)
+        return result
+
+    def _new_condition(self, where: Condition, node: int) -> Condition:
+        """An atom that the source lacks goes beside those that it is likely to be related to."""
+        self._conditions.place = self._bdd.top(where)
+        return self._conditions.of(node)
+
+    def _well_defined(self, where: Condition, node: int, effort: int) -> int | None:
+        """A well-defined node with the same value, made from the source's as far as possible."""
+        prover, graph = self._prover, self._graph
+        olds = graph.nearby(self._candidates(where, node, any_type=True)[:6], 120)
+        translated = prover.translated(where, node, olds, max(effort, 1))[0]
+        if translated != node and not graph.choices.isdisjoint(range(node + 1, translated + 1)):
+            translated = node
+        for each in dict.fromkeys([translated, node] if effort else [translated]):
+            if prover.is_defined(where, each, effort):
+                return each
+        return None
+
+    def matched(self, where: Condition, index: int, effort: int) -> Condition | None:
+        """The condition of a well-defined node that is made only of the source's tests."""
+        graph, bdd, node = self._graph, self._bdd, self._graph.nodes[index]
+        if not self._space.facts.feasible(where):
+            return NEVER
+        if node.op == ops.NOT:
+            inner = self.matched(where, node.args[0], effort)
+            return None if inner is None else bdd.negate(inner)
+        if self._conditions.knows(index):
+            rest = bdd.without(where, self._guard(index))
+            if self._prover.defined(where, index) is not None or self._prover.is_infeasible(
+                rest, effort
+            ):
+                return self._conditions.of(index)
+        is_logic = node.op in _LOGIC and not node.flags
+        if is_logic and (found := self._of_parts(where, index, effort)) is not None:
+            return found
+        if parts := self._counterparts(where, index, effort):
+            return self._joined(where, parts)
+        if node.op != ops.EQ or node.flags or graph.integer(node.args[1]) is None:
+            return None
+        parts = self._counterparts(where, node.args[0], min(effort, 1)) or []
+        tests = [graph.compare(ops.EQ, each, node.args[1]) for _, each in parts]
+        is_a_case = tests and all(map(self._conditions.knows, tests))
+        return self._equals(where, parts, node.args[1]) if is_a_case else None
+
+    def _of_parts(self, where: Condition, index: int, effort: int) -> Condition | None:
+        bdd, (op, _, args, *_) = self._bdd, self._graph.nodes[index]
+        if op == ops.PHI:
+            result = NEVER
+            for gate, arm in self._conditions.arms(index):
+                if (holds := self.matched(bdd.both(where, gate), arm, effort)) is None:
+                    return None
+                result = bdd.either(result, bdd.both(gate, holds))
+            return result
+        if op == ops.SELECT:
+            return self._chosen(where, *args, effort=effort)
+        for first, second in (args, args[::-1]) if op in (ops.AND, ops.OR) else ():
+            arms = (second, self._graph.false) if op == ops.AND else (self._graph.true, second)
+            found = self._chosen(where, first, *arms, effort=effort)
+            if found is not None and self._is_not_poison(where, second, effort):
+                return found
+        return None
+
+    def _chosen(self, where: Condition, *args: int, effort: int) -> Condition | None:
+        bdd = self._bdd
+        if (test := self.matched(where, args[0], effort)) is None:
+            return None
+        if (then := self.matched(bdd.both(where, test), args[1], effort)) is None:
+            return None
+        otherwise = self.matched(bdd.without(where, test), args[2], effort)
+        return None if otherwise is None else bdd.choose(test, then, otherwise)
+
+    def _is_not_poison(self, where: Condition, node: int, effort: int) -> bool:
+        graph, prover = self._graph, self._prover
+        anything = graph.add(ops.OR, I1, (node, graph.true))
+        is_known = prover.defined(where, node) is not None
+        return is_known or prover.refines(where, graph.true, anything, effort)
+
+    def _counterparts(self, where: Condition, node: int, effort: int) -> Counterparts | None:
+        graph, bdd, facts = self._graph, self._bdd, self._space.facts
+        is_number = graph.type(node) is not I1 and node < self._first_of_target
+        if is_number and self._prover.defined(where, node) is not None:
+            return [(where, node)]
+        parts, rest, tries = Counterparts(), where, _CANDIDATES[effort]
+        for each in self._candidates(where, node):
+            part = bdd.both(rest, self._guard(each))
+            if not facts.feasible(part):
+                continue
+            for old in self._senses(each, node, effort):
+                if self._prover.attempt(part, old, node, effort) is not None:
+                    parts.append((part, old))
+                    rest = bdd.without(rest, part)
+                    break
+            else:
+                tries -= 1
+            if not facts.feasible(rest):
+                return parts
+            if not tries:
+                break
+        return parts if parts and self._prover.is_infeasible(rest, effort) else None
+
+    def _senses(self, old: int, new: int, effort: int) -> list[int]:
+        """A test of the source and its negation, the likelier first."""
+        if not effort or self._graph.type(old) is not I1:
+            return [old]
+        samples, senses = self._space.samples, [old, self._graph.negation(old)]
+        agreement = sum(a == b for a, b in zip(samples.of(old), samples.of(new), strict=True))
+        return senses if 2 * agreement >= len(samples.of(old)) else senses[::-1]
+
+    def _guard(self, test: int) -> Condition:
+        return self._space.facts.defined.get(test, NEVER) if self._graph.may_be[test] else ALWAYS
+
+    @cached_property
+    def _tests(self) -> dict[int, frozenset[int]]:
+        """The source's tests and their parts, each with the nodes that it is made from."""
+        graph, found = self._graph, list(dict.fromkeys(self._tested))
+        for each in found:
+            node = graph.nodes[each]
+            if node.op in _LOGIC and node.type is I1:
+                found += [arg for arg in node.args if arg not in found[-_NEARBY:]][:_NEARBY]
+        tests = (each for each in found if graph.nodes[each].op not in (ops.CONST, ops.NOT))
+        return {each: self._ingredients(each) for each in tests}
+
+    def _ingredients(self, root: int) -> frozenset[int]:
+        nodes = self._graph.nodes
+        found = self._graph.nearby([root], _NEARBY)
+        return frozenset(each for each in found if nodes[each].op != ops.CONST)
+
+    def _candidates(self, where: Condition, node: int, any_type: bool = False) -> list[int]:
+        """The source's tests that share an ingredient with a node, the most alike first."""
+        graph, bdd, samples = self._graph, self._bdd, self._space.samples
+        mine, scored = self._ingredients(node), []
+        self._space.budget.spend(len(self._tests) // 8)
+        for test, theirs in self._tests.items():
+            if mine.isdisjoint(theirs) or not (any_type or graph.type(test) is graph.type(node)):
+                continue
+            if bdd.both(where, self._guard(test)):
+                numbers = samples.of(node), samples.of(test)
+                agree = len({a ^ b for a, b in zip(*numbers, strict=False)}) == 1
+                score = (
+                    len(mine & theirs) / len(mine | theirs)
+                    + bdd.implies(where, self._guard(test)) / 2
+                )
+                scored.append((-score - (agree if samples.vary(node) else agree / 4), test))
+        return [test for _, test in sorted(scored)]

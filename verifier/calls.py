@@ -1,0 +1,43 @@
+"""Whether one call may stand for another, as far as their attributes go."""
+
+from eqcombine.frontend import ops
+from eqcombine.frontend.ir import Instruction
+from eqcombine.verifier import attributes
+from eqcombine.verifier.attributes import first_unjustified, split
+from eqcombine.verifier.translation import Translation
+from eqcombine.verifier.understood import VALUE_ATTRIBUTES
+
+
+def are_comparable(old: Instruction, new: Instruction) -> bool:
+    """Whether both are calls whose fields say everything about them."""
+    calls = all(each.op in (ops.CALL, ops.INVOKE) and each.call.is_complete for each in (old, new))
+    return calls and len(old.call.parameters) == len(new.call.parameters)
+
+
+def unjustified_attribute(
+    source: Translation, old: Instruction, target: Translation, new: Instruction
+) -> str:
+    """One that `new` gains or loses, and that is no obligation of its own, if there is any."""
+    if old.call.tail != new.call.tail and {old.call.tail, new.call.tail} != {"tail", ""}:
+        return old.call.tail if old.call.tail in ("musttail", "notail") else new.call.tail
+    own, declared = attributes.of_callee(old, source.context)
+    if new.op == ops.CALL and old.op == ops.CALL:  # To unwind from here is undefined anyway.
+        declared |= split(source.function.attributes) & {"nounwind"}
+    found = first_unjustified(own, attributes.of_callee(new, target.context)[0], declared, ())
+    declared = attributes.declared_result(source.context.header(old.callee))
+    proved = VALUE_ATTRIBUTES if target.models_promises(new.type) else frozenset[str]()
+    found = found or first_unjustified(
+        split(old.call.result), split(new.call.result), declared, proved
+    )
+    for index, arg in enumerate(new.args[: len(new.call.parameters)]):
+        own, declared = attributes.of_parameter(old, index, source.context)
+        theirs = attributes.of_parameter(new, index, target.context)[0]
+        if any(each.startswith("byval(") for each in own):  # `align` is then part of the ABI.
+            found = found or min((each for each in own ^ theirs if "align" in each), default="")
+        proved = (
+            VALUE_ATTRIBUTES | {"dereferenceable"}
+            if target.models_promises(arg.type)
+            else frozenset(["noundef"])
+        )
+        found = found or first_unjustified(own, theirs, declared, proved)
+    return found

@@ -1,0 +1,1 @@
+"""The search for inputs on which two functions differ. It refutes, and never proves."""

@@ -1,0 +1,342 @@
+"""Matching the target's events with the source's.
+
+On every path, the target's next event must be the source's next one. The guard of a later event
+says that the earlier ones have returned, so the target can neither skip one nor change the order.
+"""
+
+from collections.abc import Iterator
+
+from eqcombine.frontend import ops
+from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.types import UNKNOWN
+from eqcombine.verifier import attributes, calls
+from eqcombine.verifier.accesses import Accesses
+from eqcombine.verifier.aliasing import Objects, Storage
+from eqcombine.verifier.bdd import NEVER, Condition
+from eqcombine.verifier.comparison import Ignored
+from eqcombine.verifier.execution import Execution
+from eqcombine.verifier.labels import Labels
+from eqcombine.verifier.limits import Unproved
+from eqcombine.verifier.metadata import Metadata, operands
+from eqcombine.verifier.prover import MAX_EFFORT, Prover
+from eqcombine.verifier.slices import WITH_FACTS
+from eqcombine.verifier.source import Source, kind_of
+from eqcombine.verifier.state import Access, Event, Outcome, State
+from eqcombine.verifier.text import Texts, quoted, template
+
+_EXITS = (ops.RET, ops.RESUME)
+_MAX_UNORDERED = 6
+
+
+class Events:
+    """`removed` has the source's allocas that the target lacks, and so cannot show to anyone."""
+
+    def __init__(
+        self,
+        source: Source,
+        target: Execution,
+        prover: Prover,
+        accesses: Accesses,
+        metadata: Metadata,
+        texts: Texts,
+        labels: Labels | None,
+        removed: Objects,
+    ) -> None:
+        self._source, self._target, self._prover, self._accesses = source, target, prover, accesses
+        self._metadata, self._texts, self._labels, self._removed = metadata, texts, labels, removed
+        self._space, self._graph, self._bdd = source.space, source.space.graph, source.space.bdd
+        self._feasible = source.space.facts.feasible
+        self._waiting = {kind: list(events) for kind, events in source.events.items()}
+        self._done: dict[Event, Condition] = {}
+        self.matched: list[Event] = []
+        """The source's events that the target has too."""
+
+    def match(self, event: Event) -> Outcome:
+        """Proves that the source has the same event, and gives what that one gives."""
+        if event.instruction.callee == attributes.SCOPE_DECLARATION:
+            return self._declare_scope(event)
+        find = self._next_events if event.ordered else self._equal_events
+        parts = find(event)
+        self.matched += [old for _, old in parts]
+        for where, old in parts:
+            if old.instruction.op == ops.INVOKE and event.instruction.op == ops.CALL:
+                self._unwind(where, old, event)
+        return self._outcome(event, parts)
+
+    def _next_events(self, event: Event) -> list[tuple[Condition, Event]]:
+        bdd, rest, parts = self._bdd, event.state.guard, []
+        for old in self._candidates(event):
+            done = self._done.get(old, NEVER)
+            where = bdd.without(bdd.both(rest, old.state.guard), done)
+            if not old.ordered or not self._feasible(where):
+                continue
+            try:
+                self._compare(where, old, event)
+            except Unproved:
+                if not self._prover.is_infeasible(where):
+                    raise
+            parts.append((where, old))
+            self._done[old] = bdd.either(done, where)
+            if self._done[old] == old.state.guard:
+                self._waiting[kind_of(old.instruction)].remove(old)
+            if not self._feasible(rest := bdd.without(rest, where)):
+                break
+        self.require_never(rest, f"that the source gets to {quoted(event.instruction)} next")
+        return [(where, old) for where, old in parts if self._feasible(where)]
+
+    def require_never(self, where: Condition, obligation: str) -> None:
+        if not self._prover.is_infeasible(where):
+            atoms = self._space.conditions.atoms
+            levels = [each for each in self._bdd.cube(where) if each in atoms]
+            raise Unproved(obligation, *[atoms[each] for each in levels[:4]], where=where)
+
+    def _candidates(self, event: Event) -> Iterator[Event]:
+        yield from list(self._waiting.get(kind_of(event.instruction), ()))
+        if event.instruction.callee:
+            yield from list(self._waiting.get(ops.CALL, ()))
+
+    def _equal_events(self, event: Event) -> list[tuple[Condition, Event]]:
+        """For one without effects, any that the source runs too will do."""
+        bdd, rest, parts = self._bdd, event.state.guard, []
+        failure = Unproved(f"that it is safe to run {quoted(event.instruction)}")
+        olds = [each for each in self._candidates(event) if not each.ordered]
+        olds = [each for each in olds if bdd.both(rest, each.state.guard)]
+        olds.sort(key=lambda old: (old.operands != event.operands, old in self._done))
+        for old in olds[:_MAX_UNORDERED]:
+            if self._feasible(where := bdd.both(rest, old.state.guard)):
+                try:
+                    self._compare(where, old, event)
+                except Unproved as error:
+                    failure = error
+                    continue
+                parts.append((where, old))
+                self._done[old], rest = where, bdd.without(rest, where)
+        if not self._prover.is_infeasible(rest):
+            raise failure
+        return parts
+
+    def _outcome(self, event: Event, parts: list[tuple[Condition, Event]]) -> Outcome:
+        graph, bdd, merge = self._graph, self._bdd, self._space.conditions.merge
+        instruction, state = event.instruction, event.state
+        count = len(instruction.block.successors) if instruction.op != ops.CALL else 1
+        if not parts:
+            nothing = graph.input(instruction.type)
+            ways = [NEVER if event.ordered else state.guard] * max(count, 1)
+            return Outcome(nothing, state.memory[None], state.last_event, ways)
+        outcomes = [(where, old.outcome) for where, old in parts]
+
+        def way(place: int) -> Condition:
+            options = [(where, [*each.ways, NEVER][place]) for where, each in outcomes]
+            return (
+                options[0][1] if len(options) == 1 else bdd.union([bdd.both(*o) for o in options])
+            )
+
+        def typed(node: int, user: Instruction) -> int:
+            """A value that nothing reads has no known type."""
+            fits = node >= 0 and (
+                graph.type(node) is user.type or (user.type is UNKNOWN and len(parts) == 1)
+            )
+            return node if fits else graph.input(user.type)
+
+        exception = -1
+        if instruction.op == ops.INVOKE:
+            pad = attributes.pad_of(instruction)
+            exception = merge([(where, typed(each.exception, pad)) for where, each in outcomes])
+        if event.ordered:
+            escaped = state.escaped.union(*[old.state.escaped for _, old in parts])
+            guard = self.same_guard(state.guard, bdd.union([old.state.guard for _, old in parts]))
+            self._target.state = self._target.state._replace(guard=guard, escaped=escaped)
+        return Outcome(
+            merge([(where, typed(each.result, instruction)) for where, each in outcomes]),
+            merge([(where, each.memory) for where, each in outcomes]),
+            merge([(where, each.last_event) for where, each in outcomes]),
+            [
+                way(place)
+                for place in range(
+                    len(parts[0][1].outcome.ways)
+                    if instruction.op not in (ops.CALL, ops.INVOKE)
+                    else count
+                )
+            ],
+            exception,
+        )
+
+    def same_guard(self, own: Condition, theirs: Condition) -> Condition:
+        """The source's guard, which covers the target's, if they differ only where no run goes."""
+        return theirs if self._space.facts.covers(own, theirs) else own
+
+    # One event against another.
+
+    def _compare(self, where: Condition, old: Event, new: Event) -> None:
+        before, after, source, target = old.instruction, new.instruction, self._source, self._target
+        name, prover = quoted(after), self._prover
+        values = self._operands(where, old, new)
+        if gained := self._metadata.gained(before, after, ("llvm.loop",)):
+            raise Unproved(f"the {gained} of {name}")
+        for index, pair in enumerate(zip(old.operands, values, strict=True)):
+            if not prover.refines(where, *pair):
+                raise Unproved(self._blame(where, index, *pair, after), *pair)
+            gains = (
+                target.of_operand(after, index).noundef > source.of_operand(before, index).noundef
+            )
+            if gains and not prover.is_defined(where, pair[1]):
+                raise Unproved(f"the noundef on operand {index + 1} of {name}", pair[1])
+            size = attributes.dereferenceable(after, index, target.context)
+            if size > attributes.dereferenceable(before, index, source.context):
+                self._require_dereferenceable(where, new, index, size)
+        if new.ordered or (not after.pure and attributes.may(after, "read", target.context)):
+            self.compare_states(where, old.state, new.state, f"at {name}", after.op in _EXITS)
+            if not new.ordered and not prover.refines(
+                where, old.state.last_event, new.state.last_event, WITH_FACTS
+            ):
+                raise Unproved(f"that it is safe to run {name}")
+
+    def _blame(self, where: Condition, index: int, old: int, new: int, user: Instruction) -> str:
+        """Names the attributes of an operand if the value itself is right."""
+        bare, obligation = (
+            self._graph.without_promises(new),
+            f"operand {index + 1} of {quoted(user)}",
+        )
+        if bare == new or not self._prover.refines(where, old, bare, WITH_FACTS):
+            return obligation
+        return f"the {attributes.spell_promises(self._graph.nodes[new].flags)} on {obligation}"
+
+    def _operands(self, where: Condition, old: Event, new: Event) -> list[int]:
+        """What the target has for each operand of the source, if all else about the two agrees."""
+        before, after, source, target = old.instruction, new.instruction, self._source, self._target
+        if after.op in _EXITS:
+            return new.operands
+        if attributes.is_convergent(after, target.context) and old.state.guard != new.state.guard:
+            raise Unproved(f"that the same threads reach the convergent {quoted(after)}")
+        if not self._same_successors(old, new):
+            raise Unproved(f"where control goes from {quoted(after)}")
+        if not calls.are_comparable(before, after):
+            values = self._texts.operands(before, after, target.function)
+            if values is None:
+                raise Unproved(f"that {quoted(after)} is the same as {quoted(before)}")
+            nodes = map(target.value, values)
+            return [target.promised(n, source.of_operand(before, i)) for i, n in enumerate(nodes)]
+        gained = calls.unjustified_attribute(source, before, target, after)
+        if after.call.tail == "tail" != before.call.tail and self._may_use_stack(new):
+            gained = "tail"
+        if gained:
+            raise Unproved(f"the change of {gained} on {quoted(after)}")
+        if after.callee and not before.callee:
+            callee = target.context.constant(before.args[-1].type, after.callee)
+            return [*new.operands, target.node(callee)]
+        return new.operands
+
+    def _may_use_stack(self, call: Event) -> bool:
+        given = [each for arg in call.operands for each in self._space.aliasing.objects(arg)]
+        reached = [*given, *(each for each, _ in call.state.escaped)]
+        has_dynamic = ops.ALLOCA in self._source.events
+        return has_dynamic or any(each.storage is Storage.STACK for each in reached)
+
+    def _same_successors(self, old: Event, new: Event) -> bool:
+        before, after = old.instruction, new.instruction
+        if ops.INVOKE in (before.op, after.op):
+            pads = [template(attributes.pad_of(e)) for e in (before, after) if e.op == ops.INVOKE]
+            if attributes.has(before, "nounwind", self._source.context):
+                return True
+            if len(pads) == 2:
+                return self._texts.same(*pads)
+            unwinds = self._bdd.both(old.state.guard, old.outcome.ways[-1])
+            only_cleans = pads[0].split()[-1] == "cleanup" and pads[0].count("\n") == 1
+            return before.op == ops.INVOKE and (only_cleans or not self._feasible(unwinds))
+        if before.op not in (ops.INDIRECTBR, ops.CALLBR):
+            return True
+        olds, news = ([each.name for each in x.block.successors] for x in (before, after))
+        if self._labels is None:
+            return olds == news
+        return list(map(self._labels[0].get, olds)) == list(map(self._labels[1].get, news))
+
+    def _unwind(self, where: Condition, invoke: Event, call: Event) -> None:
+        """An exception leaves a plain call, so the source must do no more than to resume it."""
+        bdd, outcome, name = self._bdd, invoke.outcome, quoted(call.instruction)
+        rest = bdd.both(where, outcome.ways[1])
+        state = call.state._replace(memory={None: outcome.memory})
+        for old in self._source.events.get(ops.RESUME, ()):
+            if self._feasible(part := bdd.both(rest, old.state.guard)):
+                if not self._prover.refines(part, old.operands[0], outcome.exception):
+                    break
+                self.compare_states(part, old.state, state, f"when {name} unwinds", True)
+                rest = bdd.without(rest, part)
+        self.require_never(rest, f"that the source does nothing when {name} unwinds")
+
+    def _require_dereferenceable(
+        self, where: Condition, call: Event, index: int, size: int
+    ) -> None:
+        instruction, target = call.instruction, self._target
+        pointer = target.value(instruction.args[index])
+        state, location = call.state._replace(guard=where), target.location(pointer, size)
+        try:
+            self._accesses.cover(
+                Access(instruction, state, pointer, pointer, location, None, is_promise=True)
+            )
+        except Unproved:
+            obligation = (
+                f"the dereferenceable({size}) on operand {index + 1} of {quoted(instruction)}"
+            )
+            raise Unproved(obligation, pointer) from None
+
+    def compare_states(
+        self, where: Condition, old: State, new: State, when: str, exits: bool = False
+    ) -> None:
+        """Proves that others see the same memory. At an exit, that leaves out the stack."""
+        hidden = self._target.stack | self._source.stack if exits else self._removed
+        states = old.memory[None], new.memory[None]
+        if not self._prover.memory_refines(where, *states, Ignored(hidden), MAX_EFFORT):
+            raise Unproved(f"the contents of memory {when}", *self._stored(*states))
+        if (
+            not exits
+            and old.dead != new.dead
+            and self._accesses.newly_dead(old, new, where, new.dead)
+        ):
+            raise Unproved(f"that the same allocas are alive {when}")
+
+    def _stored(self, *states: int) -> list[int]:
+        """The last values that were written."""
+        writes = (self._space.memory.writes.get(each) for each in states)
+        return [each.value for each in writes if each and each.value is not None]
+
+    # Alias scopes.
+
+    def _declare_scope(self, event: Event) -> Outcome:
+        state, text = event.state, template(event.instruction)
+        for old in self._source.events.get(attributes.SCOPE_DECLARATION, ()):
+            is_here = (
+                self._bdd.both(state.guard, old.state.guard)
+                and old.state.last_event <= state.last_event
+            )
+            if (
+                is_here
+                and self._done.get(old) != old.state.guard
+                and self._texts.same(_scopes(template(old.instruction)), _scopes(text))
+            ):
+                self._done[old] = self._bdd.either(self._done.get(old, NEVER), state.guard)
+                break
+        return Outcome(-1, state.memory[None], state.last_event, [state.guard])
+
+    def check_scopes(self) -> None:
+        """A scope that a loop declares holds within one iteration. Without that it says more."""
+        source, target = self._source, self._target
+        uses = [
+            {
+                scope
+                for each in target.function.instructions()
+                for scope in operands(each.metadata.get(kind, ""), target.context)
+            }
+            for kind in ("alias.scope", "noalias")
+        ]
+        for old in source.events.get(attributes.SCOPE_DECLARATION, ()):
+            if any(old.instruction.block in each.loop.blocks for each in source.iterations):
+                scopes = operands(_scopes(template(old.instruction)), source.context)
+                if any(self._texts.partner(each) in uses[0] & uses[1] for each in scopes):
+                    missing = self._bdd.without(old.state.guard, self._done.get(old, NEVER))
+                    self.require_never(
+                        missing, f"that the target can do without {quoted(old.instruction)}"
+                    )
+
+
+def _scopes(declaration: str) -> str:
+    return declaration.partition("(metadata ")[2].partition(")")[0]

@@ -1,0 +1,48 @@
+"""What an attempt at a proof takes for granted, and then checks. Failed attempts improve it.
+
+A wrong guess costs a proof, and never soundness.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from eqcombine.frontend import ops
+from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.values import Flags, Value
+from eqcombine.verifier.aliasing import Escaped, Objects
+from eqcombine.verifier.state import Carried, Region
+
+
+class Relation(NamedTuple):
+    """How one value at the head of a loop follows from another.
+
+    It is `other` itself; or the `cast` of it; or with a `factor`, it moves that many times as far
+    from its first value as `other` does. `other` may also be a value from outside the loop.
+    """
+
+    other: Carried | Value
+    cast: ops.Opcode = ops.NONE
+    factor: int = 0
+
+
+@dataclass(slots=True)
+class Guesses:
+    # What the source's loops do. These only grow, until its execution confirms them.
+    may_be: dict[Carried, Flags] = field(default_factory=dict)
+    origins: dict[Carried, Objects] = field(default_factory=dict)
+    escaped: dict[Block, Escaped] = field(default_factory=dict)
+    clobbered: set[tuple[Block, Instruction]] = field(default_factory=set)
+    """A loop's header, and a load whose bytes the loop may write."""
+
+    # How the two functions correspond.
+    allocas: dict[Instruction, Instruction] = field(default_factory=dict)
+    """The source's alloca for each of the target's that has one."""
+    rotates: bool = False
+    """Whether to rotate the loops that test first."""
+    runs_once: set[Block] = field(default_factory=set)
+    """The headers of the source's loops that never take a back edge."""
+    redundant: dict[Carried, Relation] = field(default_factory=dict)
+    """The source's phis that follow from others."""
+    rejected: set[tuple[Carried, Relation]] = field(default_factory=set)
+    unshared: set[tuple[Block, Region]] = field(default_factory=set)
+    """A loop of the source, and a private alloca whose contents differ at its head."""

@@ -1,0 +1,178 @@
+"""Proving that one function refines another: execute both, and revise guesses until it works."""
+
+from eqcombine.frontend.ir import Function, Instruction
+from eqcombine.verifier.aliasing import Storage
+from eqcombine.verifier.allocas import Allocas
+from eqcombine.verifier.guesses import Guesses
+from eqcombine.verifier.headers import check_gained_attributes, check_headers, signature
+from eqcombine.verifier.labels import Labels
+from eqcombine.verifier.limits import Budget, OutOfWork, Unproved
+from eqcombine.verifier.loops import Loop, loops_of, schedule
+from eqcombine.verifier.similarity import ranked_pairs
+from eqcombine.verifier.source import Source
+from eqcombine.verifier.target import Target
+from eqcombine.verifier.text import Texts
+from eqcombine.verifier.workspace import Workspace
+
+_MAX_ATTEMPTS = 16
+_MAX_SETBACKS = 5
+"""Attempts in a row that may get no further than the best one."""
+_NEARBY = 200
+
+
+def prove_function(source: Function, target: Function, texts: Texts, labels: Labels | None) -> str:
+    """Why it could not be proved, or nothing if it is."""
+    if signature(source) != signature(target):
+        return "the functions have different signatures"
+    try:
+        check_headers(source, target)
+        _Proof(source, target, texts, labels).run()
+    except Unproved as failure:
+        return f"could not prove {failure}"
+    except (OutOfWork, RecursionError):
+        return "the proof reached its limit on work"
+    return ""
+
+
+class _Proof:
+    def __init__(
+        self, source: Function, target: Function, texts: Texts, labels: Labels | None
+    ) -> None:
+        self._functions, self._texts, self._labels = (source, target), texts, labels
+        self._budget = Budget(len(source.instructions()) + len(target.instructions()))
+        self._orders = schedule(source), schedule(target)
+        self._allocas = Allocas(source), Allocas(target)
+        self._unrotated = [
+            {each for each in loops_of(order) if each.tests_first} for order in self._orders
+        ]
+        counts = [len(list(loops_of(order))) for order in self._orders]
+        self._may_rotate = len(self._unrotated[0]) != len(self._unrotated[1])
+        self._guesses = Guesses(allocas=self._paired_allocas())
+        self._guesses.rotates = self._may_rotate and counts[0] == counts[1]
+        self._lost_loops = counts[0] - counts[1]
+        self._swapped: set[tuple[Instruction, Instruction]] = set()
+
+    def _fits(self, old: Instruction, new: Instruction) -> bool:
+        """The source might have been given a slot that is larger or more aligned."""
+        return self._allocas[0].sizes[old] <= self._allocas[1].sizes[new] and old.align <= new.align
+
+    def _paired_allocas(self) -> dict[Instruction, Instruction]:
+        olds, news = self._allocas
+        pairs: dict[Instruction, Instruction] = {}
+        ranked = ranked_pairs(list(olds.sizes), list(news.sizes), self._fits)
+        ranked.sort(key=lambda pair: olds.sizes[pair[0]] != news.sizes[pair[1]])
+        taken = set[Instruction]()
+        for old, new in ranked:
+            if new not in pairs and old not in taken:
+                pairs[new] = old
+                taken.add(old)
+        return pairs
+
+    def _regions(self) -> tuple[dict[Instruction, Instruction], dict[Instruction, Instruction]]:
+        """An alloca has a region of its own if it is private in each function that has it."""
+        (olds, news), pairs = self._allocas, self._guesses.allocas
+        shared = {old for new, old in pairs.items() if new not in news.private}
+        source = {each: each for each in olds.private if each not in shared}
+        named = {each: pairs.get(each, each) for each in news.private}
+        return source, {new: old for new, old in named.items() if old in source or old is new}
+
+    def _rotated(self, side: int) -> set[Loop]:
+        return self._unrotated[side] if self._guesses.rotates else set()
+
+    def run(self) -> None:
+        """Raises the failure of the attempt that got furthest."""
+        best, progress, setbacks = None, -1, 0
+        for _ in range(_MAX_ATTEMPTS):
+            try:
+                source = self._source()
+                regions, guesses = self._regions()[1], self._guesses
+                target = Target(
+                    self._functions[1],
+                    source,
+                    self._allocas[1],
+                    regions,
+                    self._rotated(1),
+                    guesses,
+                    self._texts,
+                    self._labels,
+                )
+                target.run(self._orders[1])
+            except OutOfWork:
+                if best:
+                    break
+                raise
+            except Unproved as failure:
+                setbacks += 1
+                if target.blocks_proved > progress:
+                    best, progress, setbacks = failure, target.blocks_proved, 0
+                if setbacks > _MAX_SETBACKS or not self._revise(source, target, failure):
+                    break
+            else:
+                return check_gained_attributes(source, target)
+        assert best
+        raise best
+
+    def _source(self) -> Source:
+        """Executes it until its loops do no more than was guessed."""
+        function, guesses = self._functions[0], self._guesses
+        while True:
+            space = Workspace(function, self._budget, guesses.clobbered)
+            source = Source(
+                function, space, self._allocas[0], self._regions()[0], self._rotated(0), guesses
+            )
+            source.run(self._orders[0])
+            if source.is_confirmed:
+                return source
+
+    def _revise(self, source: Source, target: Target, failure: Unproved) -> bool:
+        if self._swap_allocas(source, failure):
+            return True
+        involved = set(source.space.graph.nearby(failure.nodes, _NEARBY))
+        if self._skip_loop(source, target, failure) or target.induction.revise(involved):
+            return True
+        if not self._may_rotate:
+            return False
+        self._may_rotate = False
+        self._guesses = Guesses(allocas=self._guesses.allocas, rotates=not self._guesses.rotates)
+        return True
+
+    def _skip_loop(self, source: Source, target: Target, failure: Unproved) -> bool:
+        """A loop in the way of the target's next event may be one that never repeats."""
+        both, once = source.space.bdd.both, self._guesses.runs_once
+        for each in source.iterations if len(once) < self._lost_loops else ():
+            is_entered = not source.space.bdd.without(
+                both(failure.where, each.entry.guard), target.induction.entered(each)
+            )
+            if not is_entered:
+                once.add(each.loop.header)
+                return True
+        return False
+
+    def _swap_allocas(self, source: Source, failure: Unproved) -> bool:
+        """Pairs two allocas that the functions use in the same place."""
+        objects, pairs = source.space.aliasing.objects, self._guesses.allocas
+        used = [
+            each.name
+            for node in failure.nodes
+            for each in objects(node)
+            if each.storage is Storage.STACK
+        ]
+        if len(used) != 2 or used[0] is used[1] or used[0] not in self._allocas[0].sizes:
+            return False
+        owners = {old: new for new, old in pairs.items()}
+        old, mistaken = used
+        assert isinstance(old, Instruction) and isinstance(mistaken, Instruction | object)
+        new = owners.get(mistaken, mistaken)  # type: ignore[call-overload]
+        if (
+            new not in self._allocas[1].sizes
+            or not self._fits(old, new)
+            or (old, new) in self._swapped
+        ):
+            return False
+        self._swapped.add((old, new))
+        if other := owners.get(old):
+            del pairs[other]
+            if new in pairs and self._fits(pairs[new], other):
+                pairs[other] = pairs[new]
+        pairs[new] = old
+        return True

@@ -1,0 +1,328 @@
+"""Executing the source: what it requires becomes facts, and what it does is recorded."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from eqcombine.frontend import ops
+from eqcombine.frontend.analysis.memory.effects import Capture, Reach, is_fresh, write_of
+from eqcombine.frontend.ir import Block, Function, Instruction, Local
+from eqcombine.frontend.semantics.dag import MAYBE_POISON
+from eqcombine.frontend.types import Kind, Type
+from eqcombine.frontend.values import NO_FLAGS, Value
+from eqcombine.verifier import attributes
+from eqcombine.verifier.aliasing import ANYTHING, Address, Location, Object, Storage
+from eqcombine.verifier.allocas import Allocas
+from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition
+from eqcombine.verifier.execution import Execution
+from eqcombine.verifier.graph import STATE
+from eqcombine.verifier.guesses import Guesses
+from eqcombine.verifier.loops import Loop, Schedule, blocks_of
+from eqcombine.verifier.memory import LoopHead, Write
+from eqcombine.verifier.relations import related
+from eqcombine.verifier.state import Access, Carried, Event, Iteration, Outcome, Region, State
+from eqcombine.verifier.workspace import Workspace
+
+_NOWHERE = Address(-1, (), 0)
+
+
+def kind_of(event: Instruction) -> str:
+    """Only events of one kind can stand for each other."""
+    return event.callee or ops.CALL if event.op in (ops.CALL, ops.INVOKE) else event.op
+
+
+class Source(Execution):
+    def __init__(
+        self,
+        function: Function,
+        space: Workspace,
+        allocas: Allocas,
+        regions: Mapping[Instruction, Instruction],
+        rotated: set[Loop],
+        guesses: Guesses,
+    ) -> None:
+        super().__init__(function, space, allocas, regions, rotated)
+        self._facts, self._guesses = space.facts, guesses
+        self.arguments = [space.graph.input(each.type) for each in function.arguments]
+        self.events: dict[str, list[Event]] = {}
+        self.accesses: list[Access] = []
+        self.markers: dict[tuple[int, int | None], list[tuple[Condition, int]]] = {}
+        """For an alloca and what a marker fills it with: each such marker's guard and result."""
+        self.iterations: list[Iteration] = []
+        self.tested: list[int] = []
+        """The operands of branches, switches and assumes."""
+        self.stand_ins: dict[Carried, int] = {}
+        """The variables for those phis of the target of which one of the source's is a cast."""
+        self.skipped: list[tuple[Loop, Condition]] = []
+        """The loops that are taken to run once, each with the guard of its back edges."""
+        self.is_confirmed = True
+        """False if a loop did more than was guessed. The guesses have then been corrected."""
+        self._heads: list[dict[Region, LoopHead]] = []
+
+    def run(self, order: Schedule) -> None:
+        for argument, node in zip(self.function.arguments, self.arguments, strict=True):
+            self._receive(argument, node)
+        self._places = {block: place for place, block in enumerate(blocks_of(order))}
+        self.escaped_at_entry = self.state.escaped
+        super().run(order)
+        self.last_node = len(self._graph.nodes)
+
+    def _receive(self, argument: Local, node: int) -> None:
+        stated = attributes.split(argument.text)
+        origin = Object(Storage.ARGUMENT, argument)
+        if any(each.startswith("byval(") for each in stated):
+            origin = Object(Storage.STACK, argument)
+            self.stack |= {origin}
+        elif "noalias" in stated:
+            origin = Object(Storage.UNIQUE, argument, "readonly" in stated)
+        self.space.aliasing.origins[node] = frozenset([origin])
+        if self._allocas.is_reentered:
+            self.escape(node, Capture.WRITE)
+        self.define_promised(argument, node)
+        if size := attributes.size_in(stated, self.context):
+            self.declare_size(node, size)
+
+    def require_defined(self, node: int, user: Local) -> None:
+        self._facts.add_defined(node, self.state.guard)
+
+    def enter_block(self, block: Block) -> None:
+        conditions = self.space.conditions
+        conditions.place = max(conditions.place, self._places[block])
+
+    def condition(self, node: int, user: Instruction) -> Condition:
+        return self._test(node, user, user.block.successors if user.op == ops.BR else [])
+
+    def cases(self, node: int, constants: Sequence[int], user: Instruction) -> list[Condition]:
+        self.require_defined(node, user)
+        self.tested.append(node)
+        tests = [self._graph.compare(ops.EQ, node, each) for each in constants]
+        arms = user.block.successors[1:]
+        return [self._test(test, user, [arm]) for test, arm in zip(tests, arms, strict=True)]
+
+    def _test(self, node: int, user: Instruction, arms: list[Block]) -> Condition:
+        """Its variable goes next to those of the arm that it selects. If the variables of many arms
+        came before all the tests, the guard of their join would be exponentially large."""
+        conditions, here = self.space.conditions, self.space.conditions.place
+        own = [self._places.get(arm, 0) for arm in arms if set(arm.predecessors) == {user.block}]
+        conditions.place = max([here, *own])
+        holds = conditions.of(node)
+        conditions.place = here
+        self.require_defined(node, user)
+        self.tested.append(node)
+        return holds
+
+    def require_never(self, condition: Condition, user: Instruction) -> None:
+        self._facts.exclude(condition)
+
+    def alloca(self, instruction: Instruction) -> int:
+        node = self._graph.unknown(instruction.type)
+        self.space.aliasing.origins[node] = frozenset([Object(Storage.STACK, instruction)])
+        return node
+
+    # Memory.
+
+    def _record(self, access: Access) -> None:
+        access.location = replace(access.location, tag=self.space.tags.tag(access.instruction))
+        self.accesses.append(access)
+        if access.length is None:
+            self._facts.add_defined(access.promised, access.state.guard)
+            self.add_bounds(access.pointer, access.location.size or 0, access.state.guard)
+        else:
+            self._facts.add_defined(access.length, access.state.guard)
+
+    def read(self, access: Access, type_: Type | None) -> int:
+        self._record(access)
+        if type_ is None:
+            return access.pointer
+        load, state = access.instruction, self.state.memory[access.region]
+        if "invariant.load" in load.metadata:
+            access.value = self._memory.unknown_content(
+                self._memory.invariant, access.location, type_
+            )
+        else:
+            access.value = self._memory.read(state, access.location, type_, self.state.guard, load)
+        return access.value
+
+    def write(self, access: Access, origin: Access | None) -> int:
+        self._record(access)
+        access.origin, before = origin, self.state.memory[access.region]
+        write = Write(before, (access.location,), access.value, access.length)
+        access.after = self._written(access.region, write)
+        return access.after
+
+    def mark(self, region: Region, write: Write) -> int:
+        after = self._written(region, write)
+        key = write.locations[0].address.base, write.value
+        self.markers.setdefault(key, []).append((self.state.guard, after))
+        return after
+
+    def _written(self, region: Region, write: Write) -> int:
+        for heads in self._heads:
+            if region in heads:
+                heads[region].writes.append(write)
+        return self._memory.write(write)
+
+    # Events.
+
+    def event(self, event: Event) -> Outcome:
+        instruction, graph, state = event.instruction, self._graph, self.state
+        for index, operand in enumerate(() if instruction.pure else event.operands):
+            if self.of_operand(instruction, index).noundef:
+                self.require_defined(operand, instruction)
+            if size := attributes.dereferenceable(instruction, index, self.context):
+                self._record_promise(self.value(instruction.args[index]), size, instruction, state)
+        self.events.setdefault(kind_of(instruction), []).append(event)
+        if not event.ordered:
+            memory, last = state.memory[None], state.last_event
+            reads = (memory, last) if attributes.may(instruction, "read", self.context) else ()
+            name = (graph.number(instruction.callee),)
+            result = graph.add(ops.CALL, instruction.type, (*event.operands, *reads), name)
+            event.outcome = Outcome(result, memory, last, [ALWAYS])
+            return event.outcome
+        result, memory = graph.input(instruction.type), self._clobbered(instruction)
+        exception = -1
+        if instruction.op == ops.INVOKE:
+            exception = graph.input(attributes.pad_of(instruction).type)
+        ways = self._ways(instruction)
+        event.outcome = Outcome(result, memory, graph.unknown(STATE), ways, exception)
+        if instruction.op in (ops.CALL, ops.INVOKE):
+            self._describe_result(instruction, event.outcome)
+        return event.outcome
+
+    def _record_promise(self, pointer: int, size: int, user: Instruction, state: State) -> None:
+        """Notes that an attribute makes a pointer dereferenceable."""
+        access = Access(user, state, pointer, pointer, self.location(pointer, size), None)
+        self.accesses.append(access)
+        self.add_bounds(pointer, size, state.guard)
+
+    def _describe_result(self, call: Instruction, outcome: Outcome) -> None:
+        if is_fresh(call, self.context) and not self._allocas.is_reentered:
+            self.space.aliasing.origins[outcome.result] = frozenset([Object(Storage.UNIQUE, call)])
+        if size := attributes.size_in(attributes.split(call.call.result), self.context):
+            guard = self._bdd.both(self.state.guard, outcome.ways[0])
+            after = self.state._replace(guard=guard, last_event=outcome.last_event)
+            self._record_promise(outcome.result, size, call, after)
+
+    def _clobbered(self, event: Instruction) -> int:
+        """The shared memory after an event."""
+        before, effect = self.state.memory[None], write_of(event, self.context)
+        if effect is None:
+            return before
+        objects = self.space.aliasing.objects
+        reached = [objects(self.value(event.args[index])) for index in effect.operands]
+        reached += [ANYTHING] * (effect.reach is Reach.ESCAPED)
+        locations = tuple(Location(_NOWHERE, None, each, self.state.escaped) for each in reached)
+        is_barrier = effect.reach is Reach.EVERYTHING
+        return self._written(None, Write(before, locations, is_barrier=is_barrier))
+
+    def _ways(self, event: Instruction) -> list[Condition]:
+        """They exclude each other, and leave open that control goes no further."""
+        count = max(len(event.block.successors), 1) if event is event.block.terminator else 1
+        ruled_out = ["noreturn", "nounwind" * (event.op == ops.INVOKE)]
+        ways, rest = [], ALWAYS
+        for place in range(count):
+            is_dead = place < 2 and attributes.has(event, ruled_out[place], self.context)
+            ways.append(NEVER if is_dead else self._bdd.both(rest, self.space.conditions.outcome()))
+            rest = self._bdd.without(rest, ways[-1])
+        return ways
+
+    # Loops.
+
+    def enter_loop(self, loop: Loop, carried: list[Carried]) -> Iteration:
+        graph, entry, guesses = self._graph, self.state, self._guesses
+        if loop.header in guesses.runs_once:
+            self._heads.append({})
+            return Iteration(loop, entry, entry, [])
+        first = len(graph.nodes)
+        guard = self._bdd.both(entry.guard, self.space.conditions.outcome())
+        regions, marked = self.changed_in(loop)
+        heads = {
+            region: LoopHead(loop.header, state, first)
+            for region, state in entry.memory.items()
+            if region in regions
+        }
+        self._heads.append(heads)
+        start = State(
+            guard,
+            {**entry.memory, **{key: self._memory.loop(head) for key, head in heads.items()}},
+            graph.unknown(STATE),
+            self._unknown_values(loop, carried),
+            entry.escaped | guesses.escaped.get(loop.header, frozenset()),
+            {**entry.dead, **{each: self.space.conditions.outcome() for each in sorted(marked)}},
+            ALWAYS if self.may_free_in(loop) else entry.freed,
+        )
+        self.iterations.append(Iteration(loop, entry, start, carried, first))
+        return self.iterations[-1]
+
+    def _unknown_values(self, loop: Loop, carried: list[Carried]) -> dict[Carried, int]:
+        graph, guesses, firsts = self._graph, self._guesses, self.state.values
+        values, aliasing = dict(firsts), self.space.aliasing
+        for each in carried:
+            type_, relation = graph.type(firsts[each]), guesses.redundant.get(each)
+            likely = frozenset([MAYBE_POISON]) if isinstance(each, Instruction) else NO_FLAGS
+            may_be = graph.may_be[firsts[each]] | guesses.may_be.get(each, likely)
+            if relation and relation.cast and not relation.factor:
+                assert isinstance(relation.other, Instruction)
+                narrow = self.stand_ins[relation.other] = graph.unknown(relation.other.type, may_be)
+                values[each] = graph.apply(relation.cast, type_, narrow)
+            elif not relation:
+                values[each] = graph.unknown(type_, may_be)
+                if type_.kind >= Kind.POINTER:
+                    more = guesses.origins.get(each, frozenset())
+                    aliasing.origins[values[each]] = aliasing.objects(firsts[each]) | more
+        for each in carried:
+            relation = guesses.redundant.get(each)
+            if relation and (relation.factor or not relation.cast):
+                values[each] = self.follower(each, values, firsts)
+        return values
+
+    def is_available(self, value: Value) -> bool:
+        """Whether a value from outside a loop has the same node on every way into it."""
+        if not isinstance(value, Instruction):
+            return True
+        return value in self.nodes and value not in self._copied
+
+    def follower(
+        self, phi: Carried, values: Mapping[Carried, int], firsts: Mapping[Carried, int]
+    ) -> int:
+        """What a redundant phi is taken to be, given the others and how they all began."""
+        relation = self._guesses.redundant[phi]
+        if not (isinstance(relation.other, Instruction | Loop) and relation.other in firsts):
+            assert isinstance(relation.other, Value)
+            return self.node(relation.other)
+        other = relation.other
+        return related(self._graph, relation, values[other], firsts[other], firsts[phi])
+
+    def leave_loop(self, iteration: Iteration) -> None:
+        guesses, header, end = self._guesses, iteration.loop.header, iteration.end
+        for head in self._heads.pop().values():
+            head.is_complete = True
+            for load, location in head.assumed:
+                if any(self._memory.may_change(each, location) for each in head.writes):
+                    guesses.clobbered.add((header, load))
+                    self.is_confirmed = False
+        if end is None:
+            if header not in guesses.runs_once:
+                guesses.runs_once.add(header)
+                self.is_confirmed = False
+            return
+        if header in guesses.runs_once:
+            self.skipped.append((iteration.loop, end.guard))
+            return
+        if not end.escaped <= iteration.start.escaped:
+            guesses.escaped[header] = end.escaped
+            self.is_confirmed = False
+        for each in iteration.carried:
+            if each not in guesses.redundant:
+                self._confirm(each, iteration.start.values[each], end.values[each])
+
+    def _confirm(self, phi: Carried, variable: int, next_value: int) -> None:
+        """The variable for a phi must stand for all that its next value may be."""
+        graph, objects = self._graph, self.space.aliasing.objects
+        if not graph.may_be[next_value] <= graph.may_be[variable]:
+            self._guesses.may_be[phi] = graph.may_be[next_value] | graph.may_be[variable]
+            self.is_confirmed = False
+        if graph.type(variable).kind >= Kind.POINTER and not objects(next_value) <= objects(
+            variable
+        ):
+            self._guesses.origins[phi] = objects(next_value) | objects(variable)
+            self.is_confirmed = False

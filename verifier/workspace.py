@@ -1,0 +1,31 @@
+"""Everything that one attempt at a proof builds, and that both functions share."""
+
+from collections.abc import Container
+
+from eqcombine.frontend.analysis.memory.tbaa import TypeTags
+from eqcombine.frontend.ir import Block, Function, Instruction
+from eqcombine.verifier.aliasing import Aliasing
+from eqcombine.verifier.bdd import Bdd
+from eqcombine.verifier.conditions import Conditions
+from eqcombine.verifier.facts import Facts
+from eqcombine.verifier.graph import Graph
+from eqcombine.verifier.limits import Budget
+from eqcombine.verifier.memory import Memory
+from eqcombine.verifier.samples import Samples
+
+
+class Workspace:
+    def __init__(
+        self, source: Function, budget: Budget, clobbered: Container[tuple[Block, Instruction]]
+    ) -> None:
+        self.budget = budget
+        self.graph = graph = Graph(source.context.layout)
+        self.bdd = bdd = Bdd(budget)
+        self.conditions = conditions = Conditions(graph, bdd)
+        self.facts = Facts(graph, bdd, conditions)
+        self.tags = TypeTags(source)
+        self.aliasing = aliasing = Aliasing(graph, self.tags)
+        self.memory = Memory(graph, bdd, conditions, aliasing, budget, source.context, clobbered)
+        self.samples = Samples(graph, bdd, conditions, budget)
+        self.sizes: dict[int, int] = {}
+        """For an alloca, a global or an argument, how many bytes it is known to point to."""
