@@ -353,6 +353,8 @@ THREADING_SWEEPS = 6
 """Each sweep threads a jump past one more decision."""
 THREADED_BLOCKS, THREADED_COPY = 3, 2
 """The blocks that are copied to thread a jump, and the price of what they hold."""
+THREADED_REPAIRS = 600
+"""The blocks that are searched for where the values of a copy need phis."""
 PREDICTION_DEPTH = 3
 """The operations below a decision's subject that are analysed again for each edge."""
 EDITED_EDGES = 256

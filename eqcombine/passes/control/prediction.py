@@ -183,7 +183,18 @@ class Prediction:
         if not is_decision(path[-1]) or any(b in editor.flow.headers or is_wide(b) for b in path):
             return ()
         can_be_copied = (can_clone(editor.function, each) for block in path for each in block)
-        return tuple(path) if _is_cheap(editor, path) and all(can_be_copied) else ()
+        is_cheap = _is_cheap(editor, path) and self._repairs(path) <= policy.THREADED_REPAIRS
+        return tuple(path) if is_cheap and all(can_be_copied) else ()
+
+    def _repairs(self, path: list[Block]) -> int:
+        """About how many blocks lie between each value of the path and its last use."""
+        rank = self._editor.flow.rank
+        return sum(
+            max(rank.get(user.block, 0) - rank[block] for user in each.users)
+            for block in path
+            for each in block
+            if any(user.op != ops.PHI or user.block not in block.edges for user in each.users)
+        )
 
     def _enters_loop(self, source: Block, target: Block) -> bool:
         """A second way into a loop hides its first values from the code generator."""
