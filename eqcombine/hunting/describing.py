@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from eqcombine.frontend.llvm import normalize
-from eqcombine.frontend.module import Module
 from eqcombine.hunting.confirming import Missed
 from eqcombine.hunting.generalizing import NOT_ON_VALUES, Generalization, generalize
 from eqcombine.hunting.judging import Judge, is_proved
@@ -14,7 +13,7 @@ from eqcombine.hunting.targets import TARGETS
 from eqcombine.options import Options
 from eqcombine.running.code_generator import CodeGenerator
 
-_GROUP = re.compile(r"(?: local_unnamed_addr)? #\d+| *; preds = .*")
+_NOISE = re.compile(r"^(?:;|source_filename).*\n| *; preds = .*", re.MULTILINE)
 
 
 class Description(NamedTuple):
@@ -47,14 +46,5 @@ def _describe(missed: Missed, judge: Judge, measures: bool) -> Description | Non
         codes = {"src": judge.compiled(optimized), "tgt": judge.compiled(tgt)}
         assembly = {side: code.assembly for side, code in codes.items() if code}
     generalization = generalize(missed.example) if missed.example else NOT_ON_VALUES
-    gives = _without_attribute_groups(Module(optimized))
+    gives = _NOISE.sub("", optimized)
     return Description(is_proved(fold), generalization, gives, assembly, machine)
-
-
-def _without_attribute_groups(module: Module) -> str:
-    """The function as a module that LLVM reads, with only what is needed for that."""
-    lines = module.text(module.functions).splitlines()
-    needed = (
-        line for line in lines if line and not line.startswith((";", "attributes ", "source_"))
-    )
-    return "".join(f"{_GROUP.sub('', line).rstrip()}\n" for line in needed)

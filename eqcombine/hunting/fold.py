@@ -6,6 +6,7 @@ from typing import NamedTuple
 from eqcombine.hunting.targets import Target
 
 _OF_TARGET = re.compile(r"^(?:target |attributes #0 ).*\n?", re.MULTILINE)
+_USE = re.compile(r"call void @use\.\w+\((.*)\)")
 _HEADER_END = re.compile(r"^(define .*\))(?: #0)? \{$", re.MULTILINE)
 
 
@@ -25,6 +26,17 @@ class Fold(NamedTuple):
 
     def module(self, *definitions: str) -> str:
         return "\n\n".join(filter(None, [self.preamble, *definitions])) + "\n"
+
+    def with_stores(self) -> "Fold":
+        """With a store for each call that only stands for another use of a value."""
+        src, tgt = (
+            _USE.sub(r"store volatile \1, ptr @used", side) for side in (self.src, self.tgt)
+        )
+        return (
+            self
+            if src == self.src
+            else Fold(f"{self.preamble}\n@used = external global i8", src, tgt)
+        )
 
     def on(self, target: Target) -> "Fold":
         """The same functions for this target, in place of any other."""

@@ -1,6 +1,6 @@
 """Whether LLVM misses a fold, and what that costs. LLVM may hang or abort, so use a worker."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -52,15 +52,25 @@ class Judge:
         return Gain(round(cost, 2), source.instructions - targets[0].instructions)
 
     def saving(self, fold: Fold) -> Saving | None:
-        """None if the code generator fails on it."""
+        """None if the code generator fails on it. Part of a saving may be registers that only the
+        call of an extra use had to save, so the smaller saving with a store in its place counts."""
+        savings = [self._saving(each) for each in dict.fromkeys([fold, fold.with_stores()])]
+        return self._least(savings)
+
+    def _saving(self, fold: Fold) -> Saving | None:
         source, *targets = map(self.compiled, self._versions(fold))
-        savings = [
-            Saving(source.instructions - each.instructions, source.size - each.size)
-            for each in targets
-            if source and each
-        ]
-        is_complete = len(savings) == len(targets)
-        return min(savings, key=lambda each: each.rank(self.goal)) if is_complete else None
+        return self._least(
+            [
+                Saving(source.instructions - each.instructions, source.size - each.size)
+                if source and each
+                else None
+                for each in targets
+            ]
+        )
+
+    def _least(self, savings: Sequence[Saving | None]) -> Saving | None:
+        known = list(filter(None, savings))
+        return None if None in savings else min(known, key=lambda each: each.rank(self.goal))
 
     def compiled(self, module: str) -> MachineCode | None:
         parsed = Module(module)

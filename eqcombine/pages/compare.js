@@ -9,15 +9,26 @@ const breakable = name => name.split(/(?<=::)/).flatMap(part => [part, make("wbr
 function tableRow(entry, index, rival) {
   const [input, ours, theirs] = ["input", EGRAPH, rival].map(engine => figuresOf(entry, engine));
   const difference = key =>
-    ours[key] === null || theirs[key] === null ? null : Math.round((ours[key] - theirs[key]) * 10) / 10;
-  const notes = [EGRAPH, rival].flatMap(engine =>
-    (figuresOf(entry, engine).faults ?? []).map(fault => `${engine} ${fault}`)).join("; ");
+    ours[key] === null || theirs[key] === null
+      ? null
+      : Math.round((ours[key] - theirs[key]) * 10) / 10;
+  const notes = [EGRAPH, rival]
+    .flatMap(engine => (figuresOf(entry, engine).faults ?? []).map(fault => `${engine} ${fault}`))
+    .join("; ");
   return {
-    index, notes, name: entry.short, fullName: entry.name, file: fileOf(entry),
+    index,
+    notes,
+    name: entry.short,
+    fullName: entry.name,
+    file: fileOf(entry),
     verdict: entry.verdicts[rival],
-    input: input.instructions, ours: ours.instructions, theirs: theirs.instructions,
+    input: input.instructions,
+    ours: ours.instructions,
+    theirs: theirs.instructions,
     instructions: difference("instructions"),
-    ourBytes: ours.bytes, theirBytes: theirs.bytes, bytes: difference("bytes"),
+    ourBytes: ours.bytes,
+    theirBytes: theirs.bytes,
+    bytes: difference("bytes"),
     cost: difference("cost"),
     words: [entry.short, entry.name, entry.symbol, fileOf(entry), notes].join(" ").toLowerCase(),
   };
@@ -26,16 +37,32 @@ function tableRow(entry, index, rival) {
 function drawFunctions(now) {
   const rival = chosenRival(now);
   const difference = (key, group) => ({
-    key, group, title: "difference",
-    show: row => make("span", { className: row[key] > 0 ? "loss" : row[key] < 0 ? "win" : "tie" }, signed(row[key])),
+    key,
+    group,
+    title: "difference",
+    show: row =>
+      make(
+        "span",
+        { className: row[key] > 0 ? "loss" : row[key] < 0 ? "win" : "tie" },
+        signed(row[key]),
+      ),
   });
-  const name = row => make("div", { className: "name", title: row.fullName },
-    link({ open: row.index, left: rival, right: EGRAPH }, ...breakable(row.name)), make("small", { className: "loss" }, row.notes));
+  const name = row =>
+    make(
+      "div",
+      { className: "name", title: row.fullName },
+      link({ open: row.index, left: rival, right: EGRAPH }, ...breakable(row.name)),
+      make("small", { className: "loss" }, row.notes),
+    );
   const columns = [
     { key: "name", title: "function", text: true, show: name },
     { key: "file", title: "file", text: true },
-    { key: "verdict", title: "verdict", text: true,
-      show: row => make("span", { className: row.verdict }, row.verdict) },
+    {
+      key: "verdict",
+      title: "verdict",
+      text: true,
+      show: row => make("span", { className: row.verdict }, row.verdict),
+    },
     { key: "input", title: "input", group: "instructions" },
     { key: "ours", title: EGRAPH, group: "instructions" },
     { key: "theirs", title: rival, group: "instructions" },
@@ -49,7 +76,7 @@ function drawFunctions(now) {
     .map((entry, index) => tableRow(entry, index, rival))
     .filter(row => !now.verdict || row.verdict === now.verdict);
   const found = drawTable(columns, rows, { sort: "-instructions", ...now });
-  byId("count").textContent = `${number(found)} of ${number(data.functions.length)} functions`;
+  byId("count").textContent = `${number(found)} of ${counted(data.functions.length, "function")}`;
 }
 
 // A function's listings and diffs are compressed, so that a large page opens quickly.
@@ -70,11 +97,17 @@ function picker(id, label, options, value) {
 
 function versionHeading(entry, side, engine) {
   const { instructions, bytes, cost, faults = [] } = figuresOf(entry, engine);
-  const figures = [`${number(instructions)} instructions`, `cost ${number(cost)}`];
-  if (bytes !== null) figures.splice(1, 0, `${number(bytes)} bytes`);
+  const figures = [counted(instructions, "instruction"), `cost ${number(cost)}`];
+  if (bytes !== null) figures.splice(1, 0, counted(bytes, "byte"));
   const engines = Object.fromEntries(data.engines.map(each => [each, each]));
-  return make("div", {}, picker(side.toLowerCase(), side, engines, engine), " ", figures.join(", "),
-    make("small", { className: "loss" }, faults.join("; ")));
+  return make(
+    "div",
+    {},
+    picker(side.toLowerCase(), side, engines, engine),
+    " ",
+    figures.join(", "),
+    make("small", { className: "loss" }, faults.join("; ")),
+  );
 }
 
 async function drawFunction(now) {
@@ -88,21 +121,38 @@ async function drawFunction(now) {
   const [left, right] = engines.map(engine => versions[data.engines.indexOf(engine)]);
   const [first, second] = [Math.min(left, right), Math.max(left, right)];
   const differences = diffs[`${first}-${second}`] ?? [];
-  const table = drawDiff(listings[first], differences, left > right, differences.length ? CONTEXT : Infinity);
+  const table = drawDiff(
+    listings[first],
+    differences,
+    left > right,
+    differences.length ? CONTEXT : Infinity,
+  );
   const titles = { ir: "LLVM IR", ...(languages.assembly && { assembly: "machine code" }) };
   const note = differences.length
-    ? `Values and labels that match bear their names from ${engines[Number(left > right)]}.`
-      + " A prime (%5') marks one that has no match, where its own name is taken."
+    ? `Values and labels that match bear their names from ${engines[Number(left > right)]}.` +
+      " A prime (%5') marks one that has no match, where its own name is taken."
     : "The two are the same, but for names.";
   return [
     make("h2", { className: "name" }, entry.name),
     make("p", { className: "name" }, `@${entry.symbol} in ${fileOf(entry)}`),
     make("p", {}, note),
-    make("div", { className: "toolbar" },
-      make("div", { className: "controls" },
-        backLink("All functions"), picker("code", "Show", titles, language), differenceStepper(table)),
-      make("div", { className: "halves" },
-        versionHeading(entry, "Left", engines[0]), versionHeading(entry, "Right", engines[1]))),
+    make(
+      "div",
+      { className: "toolbar" },
+      make(
+        "div",
+        { className: "controls" },
+        backLink("All functions"),
+        picker("code", "Show", titles, language),
+        differenceStepper(table),
+      ),
+      make(
+        "div",
+        { className: "halves" },
+        versionHeading(entry, "Left", engines[0]),
+        versionHeading(entry, "Right", engines[1]),
+      ),
+    ),
     table,
   ];
 }

@@ -16,15 +16,23 @@ function drawLine(pieces, lineNumber, kind) {
 
 // `lines` are those of the version that lends its names: the left, or the right if `mirrored`.
 function drawDiff(lines, differences, mirrored, context = CONTEXT) {
-  const table = make("table", { className: "diff" },
-    make("colgroup", {}, ...["line", "", "line", ""].map(className => make("col", { className }))));
+  const table = make(
+    "table",
+    { className: "diff" },
+    make("colgroup", {}, ...["line", "", "line", ""].map(className => make("col", { className }))),
+  );
   const kinds = mirrored ? ["added", "removed"] : ["removed", "added"];
   const row = (sides, numbers, kinds = []) => {
     const cells = sides.map((side, n) => drawLine(side, numbers[n] + 1, kinds[n] ?? ""));
     return make("tr", {}, ...(mirrored ? cells.reverse() : cells).flat());
   };
   const same = (at, from, to) =>
-    lines.slice(at[0] + from, at[0] + to).map((line, n) => row([[line], [line]], at.map(i => i + from + n)));
+    lines.slice(at[0] + from, at[0] + to).map((line, n) =>
+      row(
+        [[line], [line]],
+        at.map(i => i + from + n),
+      ),
+    );
 
   let at = [0, 0];
   function addUnchanged(count, before, after) {
@@ -33,7 +41,11 @@ function drawDiff(lines, differences, mirrored, context = CONTEXT) {
     if (count <= before + after + 1) body.append(...same(start, 0, count));
     else {
       const onclick = () => fold.replaceWith(...same(start, before, count - after));
-      const button = make("button", { onclick }, `Show ${number(count - before - after)} unchanged lines`);
+      const button = make(
+        "button",
+        { onclick },
+        `Show ${number(count - before - after)} unchanged lines`,
+      );
       const fold = make("tr", { className: "fold" }, make("td", { colSpan: 4 }, button));
       body.append(...same(start, 0, before), fold, ...same(start, count - after, count));
     }
@@ -55,8 +67,11 @@ function drawDiff(lines, differences, mirrored, context = CONTEXT) {
 // Buttons and the keys n and p, which step through the differences of a table.
 function differenceStepper(table) {
   const all = [...table.querySelectorAll(".difference")];
-  const status = make("span", { id: "position", role: "status" },
-    `${number(all.length)} difference${all.length === 1 ? "" : "s"}`);
+  const status = make(
+    "span",
+    { id: "position", role: "status" },
+    counted(all.length, "difference"),
+  );
   let current = -1;
   function step(by) {
     if (!all.length) return;
@@ -72,7 +87,11 @@ function differenceStepper(table) {
     event.preventDefault();
     step(by);
   };
-  return make("span", { className: "stepper" }, status,
+  return make(
+    "span",
+    { className: "stepper" },
+    status,
     make("button", { onclick: () => step(-1) }, "Previous (p)"),
-    make("button", { onclick: () => step(1) }, "Next (n)"));
+    make("button", { onclick: () => step(1) }, "Next (n)"),
+  );
 }

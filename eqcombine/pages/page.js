@@ -13,6 +13,7 @@ function make(tag, properties, ...children) {
 }
 
 const number = value => value?.toLocaleString("en-US") ?? "";
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const signed = value => (value > 0 ? "+" : "") + number(value === 0 ? 0 : value); // never "-0"
 
 // The view: what is searched for, chosen, sorted by and opened. Back, Reload and links restore it.
@@ -51,7 +52,8 @@ function start(drawOverview, drawOpened) {
   };
   for (const control of controls)
     control.addEventListener(control.options ? "change" : "input", () =>
-      changeView({ [control.name]: control.value, rows: "" }));
+      changeView({ [control.name]: control.value, rows: "" }),
+    );
   document.onclick = event => {
     const target = event.target.closest("a[href^='#']")?.getAttribute("href").slice(1);
     if (!target || event.ctrlKey || event.metaKey) return;
@@ -68,8 +70,7 @@ function start(drawOverview, drawOpened) {
 
 // The way from an opened entry to the overview, as it was left.
 function backLink(text) {
-  const onclick = () =>
-    history.state?.followed ? history.back() : changeView({ open: "" });
+  const onclick = () => (history.state?.followed ? history.back() : changeView({ open: "" }));
   return make("button", { className: "back", onclick }, "← " + text);
 }
 
@@ -79,7 +80,9 @@ function drawTable(columns, allRows, { search = "", sort, rows: shown = ROWS_AT_
   const wanted = search.toLowerCase().split(/\s+/);
   const rows = allRows.filter(row => wanted.every(word => row.words.includes(word)));
   const [key, sign] = [sort.replace("-", ""), sort.startsWith("-") ? -1 : 1];
-  rows.sort(({ [key]: x }, { [key]: y }) => (x === null) - (y === null) || sign * ((x > y) - (x < y)));
+  rows.sort(
+    ({ [key]: x }, { [key]: y }) => (x === null) - (y === null) || sign * ((x > y) - (x < y)),
+  );
 
   const alignment = column => (column.text ? "text" : "number");
   const heading = column => {
@@ -89,8 +92,11 @@ function drawTable(columns, allRows, { search = "", sort, rows: shown = ROWS_AT_
     };
     const id = "sort-" + column.key;
     const ariaSort = column.key !== key ? null : sign > 0 ? "ascending" : "descending";
-    return make("th", { className: alignment(column), ariaSort },
-      make("button", { id, onclick }, column.title));
+    return make(
+      "th",
+      { className: alignment(column), ariaSort },
+      make("button", { id, onclick }, column.title),
+    );
   };
   const groups = [];
   for (const { group = "" } of columns) {
@@ -98,14 +104,21 @@ function drawTable(columns, allRows, { search = "", sort, rows: shown = ROWS_AT_
     else groups.push(make("th", { className: group && "group" }, group));
   }
   const cell = (row, column) =>
-    make("td", { className: alignment(column) },
-      column.show?.(row) ?? (column.text ? row[column.key] : number(row[column.key])));
+    make(
+      "td",
+      { className: alignment(column) },
+      column.show?.(row) ?? (column.text ? row[column.key] : number(row[column.key])),
+    );
   const body = rows.slice(0, shown).map(row => make("tr", {}, ...columns.map(c => cell(row, c))));
   const onclick = () => changeView({ rows: Number(shown) + ROWS_AT_ONCE });
   byId("list").replaceChildren(
-    make("table", {},
+    make(
+      "table",
+      {},
       make("thead", {}, make("tr", {}, ...groups), make("tr", {}, ...columns.map(heading))),
-      make("tbody", {}, ...body)),
-    make("button", { id: "more", hidden: rows.length <= shown, onclick }, "Show more"));
+      make("tbody", {}, ...body),
+    ),
+    make("button", { id: "more", hidden: rows.length <= shown, onclick }, "Show more"),
+  );
   return rows.length;
 }

@@ -64,7 +64,7 @@ class Browser:
         self.find(query).click()
 
     def follow(self, text):
-        self.driver.find_element(By.PARTIAL_LINK_TEXT, text).click()
+        self.find("#list").find_element(By.PARTIAL_LINK_TEXT, text).click()
         self.find("#opened h2")
 
     def choose(self, query, value):
