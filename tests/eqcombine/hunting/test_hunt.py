@@ -24,9 +24,7 @@ MODULE = (
 
 
 def is_proved(code):
-    fold = Fold.read(code)
-    sides = fold.module(fold.src), fold.module(fold.tgt.replace("@tgt", "@src"))
-    return [each.status for each in eqcombine.verify(*sides).functions] == ["proved"]
+    return [each.status for each in eqcombine.verify(code).functions] == ["proved"]
 
 
 @pytest.fixture(scope="module", name="found")
@@ -141,3 +139,52 @@ def test_a_bad_input_is_named_and_does_not_stop_the_others(tmp_path, capfd):
     [finding] = out.glob("*.ll")
     assert cli.main(["hunt", str(finding), "-o", str(out)]) == 2
     assert "would replace this input" in capfd.readouterr().err
+
+
+BLOCKS_AND_MEMORY = """
+declare void @log(i32)
+declare void @fill(ptr)
+define i32 @branches(i8 %letter, ptr %text, i32 %noise) {
+  %product = mul i32 %noise, %noise
+  call void @log(i32 %product)
+  switch i8 %letter, label %other [ i8 90, label %upper  i8 122, label %lower ]
+upper:
+  %one = load i8, ptr %text
+  %ends = icmp eq i8 %one, 0
+  br i1 %ends, label %done, label %other
+lower:
+  %two = load i8, ptr %text
+  %also.ends = icmp eq i8 %two, 0
+  br i1 %also.ends, label %done, label %other
+other:
+  call void @fill(ptr %text)
+  br label %done
+done:
+  ret i32 %product
+}
+define void @stores(ptr %to, ptr %from, i32 %noise) {
+  %state = alloca [1000 x i8], align 8
+  call void @log(i32 %noise)
+  call void @llvm.memset.p0.i64(ptr %state, i8 0, i64 1000, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %from, i64 16, i1 false)
+  %first = getelementptr i8, ptr %state, i64 136
+  store i32 0, ptr %first, align 8
+  %second = getelementptr i8, ptr %state, i64 140
+  store i32 0, ptr %second, align 4
+  %third = getelementptr i8, ptr %state, i64 300
+  store i32 0, ptr %third, align 4
+  %fourth = getelementptr i8, ptr %state, i64 500
+  store i32 0, ptr %fourth, align 4
+  call void @fill(ptr %state)
+  ret void
+}"""
+
+
+def test_changes_to_control_flow_and_memory_are_reduced_and_proved():
+    findings = eqcombine.hunt(BLOCKS_AND_MEMORY, jobs=1).findings
+    by_function = {each.places[0].function: each for each in findings if "bb0" in each.code}
+    branches, stores = (Fold.read(by_function[name].code) for name in ("branches", "stores"))
+    assert "mul" not in branches.src and "switch" in branches.src and "switch" not in branches.tgt
+    assert "store" in stores.src and "store" not in stores.tgt and "i32 noundef" not in stores.src
+    for finding in by_function.values():
+        assert is_proved(finding.code) and "blocks or memory" in finding.why_no_rule
