@@ -20,6 +20,7 @@ from eqcombine.running.process import tune_process
 from eqcombine.running.resources import available_cores
 
 _NEEDS = f"ThinLTO is optimized only with clang {LLVM_VERSION} and its -fuse-ld=lld, for ELF"
+_NOT_ELF = re.compile("apple|windows|uefi|wasm|aix|zos")
 _LTO_OPTION = re.compile(r"--?(?:plugin-opt|lto|thinlto|mllvm|opt-remarks|load-pass-plugin)\b")
 _PASSED_ON = re.compile(
     r"--?(?:plugin-opt=(?:thinlto$|O\d|mcpu=|jobs=|-)|mllvm|thinlto-(?:jobs|cache)"
@@ -58,11 +59,14 @@ class Distributor:
 
 def require_link_time(compile: Command, version: int) -> None:
     """That an LTO compile can be optimized when it is linked."""
-    if "-flto=thin" not in compile.words:
+    words = compile.words
+    if "-flto=thin" not in words:
         raise LeftAloneError("full LTO is not optimized; -flto=thin is")
-    if version < LLVM_VERSION:
+    linkers = str(Path(words[0]).with_name("ld.lld")), "ld.lld", f"ld.lld-{LLVM_VERSION}"
+    is_elf = not _NOT_ELF.search(words[words.index("-triple") + 1])
+    if not (version == LLVM_VERSION and is_elf and any(map(shutil.which, linkers))):
         raise LeftAloneError(_NEEDS)
-    if "-ffat-lto-objects" in compile.words:
+    if "-ffat-lto-objects" in words:
         raise LeftAloneError("a fat LTO object is optimized only if it is linked with LTO")
 
 

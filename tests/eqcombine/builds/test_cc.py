@@ -170,9 +170,13 @@ def test_an_intrinsic_that_has_changed_leaves_the_file_to_an_older_clang(shell, 
     assert "left to clang: it cannot compile the optimized IR: Intrinsic has" in shell.err
 
 
-def test_full_lto_is_said_once_to_be_left(shell, cc):
-    assert cc("-O2 -flto -c a.c main.c") == 0
-    assert shell.err.startswith("eqcombine: a.c, main.c: left to clang: full LTO")
+@pytest.mark.parametrize(
+    ("words", "reason"), [("-flto", "full LTO"), ("-flto=thin --target=wasm32", "ThinLTO")]
+)
+def test_lto_that_cannot_be_optimized_is_said_once(shell, cc, words, reason):
+    shell.write("b.c", MARKED)
+    assert cc(f"-O2 {words} -c a.c b.c") == 0
+    assert shell.err.startswith(f"eqcombine: a.c, b.c: left to clang: {reason}")
     assert shell.err.count("\n") == 1
 
 
