@@ -48,7 +48,7 @@ def _axes(decades: int) -> Iterator[Html]:
         yield element("text", f"{ratio:g}", x=-6, y=_down(ratio) + 4, text_anchor="end")
     yield element("text", "the rival's cost", x=_WIDTH / 2, y=_HEIGHT + 31, text_anchor="middle")
     upright = f"translate(-36 {_HEIGHT / 2}) rotate(-90)"
-    yield element("text", "egraph / rival", transform=upright, text_anchor="middle")
+    yield element("text", "egraph / rival (lower wins)", transform=upright, text_anchor="middle")
 
 
 def _across(cost: float, decades: int) -> int:

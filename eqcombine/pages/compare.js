@@ -97,7 +97,7 @@ function picker(id, label, options, value) {
 
 function versionHeading(entry, side, engine) {
   const { instructions, bytes, cost, faults = [] } = figuresOf(entry, engine);
-  const figures = [counted(instructions, "instruction"), `cost ${number(cost)}`];
+  const figures = [counted(instructions, "IR instruction"), `cost ${number(cost)}`];
   if (bytes !== null) figures.splice(1, 0, counted(bytes, "byte"));
   const engines = Object.fromEntries(data.engines.map(each => [each, each]));
   return make(

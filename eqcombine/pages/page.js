@@ -12,7 +12,8 @@ function make(tag, properties, ...children) {
   return node;
 }
 
-const number = value => value?.toLocaleString("en-US") ?? "";
+const numberFormat = new Intl.NumberFormat("en-US");
+const number = value => (value === null ? "" : numberFormat.format(value));
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const signed = value => (value > 0 ? "+" : "") + number(value === 0 ? 0 : value); // never "-0"
 
