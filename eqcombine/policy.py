@@ -20,7 +20,9 @@ class Pass(Enum):
     """Copies are coalesced or forwarded, and dead stores go."""
     AGGREGATES = auto()
     CONTROL_FLOW = auto()
+    """Jumps are threaded, and branches, switches and blocks are simplified."""
     FINISH_BRANCHES = auto()
+    """Dear selects become branches, and edges to `unreachable` go."""
     SATURATE = auto()
     PEEPHOLES = auto()
     LANES = auto()
@@ -77,14 +79,7 @@ class Effort:
 
 
 _VALUES = (Pass.AGGREGATES, Pass.PEEPHOLES, Pass.SATURATE)
-_START = (
-    Pass.SIMPLIFY_WITH_LOADS,
-    Pass.MEMORY,
-    Pass.LOOPS,
-    Pass.CONTROL_FLOW,
-    Pass.SIMPLIFY,
-    *_VALUES,
-)
+_START = (Pass.CONTROL_FLOW, Pass.SIMPLIFY_WITH_LOADS, Pass.MEMORY, Pass.LOOPS, *_VALUES)
 _ROUND = (*_START, Pass.LANES, Pass.SIMPLIFY_WITH_LOADS, Pass.WINDOWS)
 _SEARCH = (*_ROUND, Pass.SIMPLIFY_WITH_LOADS, Pass.SUPEROPTIMIZE)
 _FINISH = (Pass.CONTROL_FLOW, Pass.FINISH_BRANCHES, Pass.SIMPLIFY)

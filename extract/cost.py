@@ -119,6 +119,8 @@ class Costs:
     def cost(self, value: Value) -> int:
         """Of running it once. What is not modelled costs as much as a simple instruction."""
         op, args = value.op, value.args
+        if op == ops.BR and args:
+            return SIMPLE * policy.BRANCH
         if op == ops.SWITCH and isinstance(value, Instruction):
             return SIMPLE * min(2 * len(value.cases), _JUMP_TABLE)
         if op not in OPERATIONS and op != ops.PHI:

@@ -1,4 +1,4 @@
-"""Emptying the blocks that can never run. They and their edges stay, as the skeleton does."""
+"""Emptying the blocks that can never run. The control-flow pass removes them, where it may."""
 
 from eqcombine.extract.editor import Editor
 from eqcombine.frontend import ops

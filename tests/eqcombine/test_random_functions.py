@@ -114,7 +114,7 @@ class Writer(Builder):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("EQCOMBINE_SOAK", 2))))
 def test_no_optimized_function_is_refuted_and_most_are_proved(seed):
     source = DECLARATIONS + "".join(Writer(f"{seed} {n}").function(f"f{n}") for n in range(30))
-    result = eqcombine.optimize(source, keep_blocks=True, jobs=0)
+    result = eqcombine.optimize(source, jobs=0)
     verdicts = eqcombine.verify(source, result.text).functions
     assert [each for each in verdicts if each.status == "refuted"] == []
     assert (result.totals.failed, result.totals.refuted) == (0, 0)

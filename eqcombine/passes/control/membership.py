@@ -9,12 +9,14 @@ from eqcombine.egraph.normalize.shortest_test import shortest_test
 from eqcombine.egraph.normalize.value_sets import Intervals, spanning
 from eqcombine.egraph.value_numbering import ValueNumbering
 from eqcombine.extract.editor import Editor
-from eqcombine.frontend import ops
-from eqcombine.frontend.ir import Instruction
+from eqcombine.extract.terms import terms_in
+from eqcombine.frontend import builder, ops
+from eqcombine.frontend.ir import Block, Instruction
 from eqcombine.frontend.semantics.known import Known, exactly
 from eqcombine.frontend.semantics.operations import INVERSE_COMPARES, OPERATIONS
 from eqcombine.frontend.types import I1
 from eqcombine.frontend.values import Term, Value, splat
+from eqcombine.passes.control.decisions import Case, Decision
 
 
 class Nearby(ValueNumbering):
@@ -71,3 +73,25 @@ def test_for(subject: Value, numbers: Collection[int], known: Known) -> Value | 
         subject = Term(ops.ADD, type_, (subject, splat(type_, test.offset)))
     compare = test.compare if test.holds else INVERSE_COMPARES[test.compare]
     return Term(compare, I1, (subject, splat(type_, test.bound)))
+
+
+def test_between(switch: Decision, known: Known) -> tuple[Value, Block] | None:
+    """For a switch with two targets: a term that is true just for the cases of one of them."""
+    for target in dict.fromkeys(switch.targets.values()):
+        cases = switch.cases_to(target)
+        if None not in cases and (test := test_for(switch.subject, numbers_of(cases), known)):
+            return test, target
+    return None
+
+
+def numbers_of(cases: list[Case]) -> list[int]:
+    return [case.imm[0] for case in cases if case]
+
+
+def emit(value: Value, anchor: Instruction) -> Value:
+    """Make the instructions of a term."""
+    made: dict[Value, Value] = {}
+    for term in terms_in(value):
+        args = [made.get(arg, arg) for arg in term.args]
+        made[term] = builder.insert(Value(term.op, term.type, args, term.imm), anchor)
+    return made.get(value, value)

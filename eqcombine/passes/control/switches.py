@@ -1,7 +1,6 @@
-"""Switches: narrowed, merged, their arms made one, and turned into tests and back."""
+"""Switches: narrowed, merged, and turned into tests and back."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 from fractions import Fraction
 
 from eqcombine import policy
@@ -9,7 +8,6 @@ from eqcombine.egraph.normalize.predicates import passing_values
 from eqcombine.egraph.normalize.shortest_test import shortest_test
 from eqcombine.egraph.normalize.value_sets import Intervals, possible
 from eqcombine.extract.editor import Editor
-from eqcombine.extract.terms import terms_in
 from eqcombine.frontend import builder, cfg, ops
 from eqcombine.frontend.ir import Block, Instruction
 from eqcombine.frontend.metadata import only
@@ -18,17 +16,15 @@ from eqcombine.frontend.semantics.known import Known, anything
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import I1, Kind, signed
 from eqcombine.frontend.values import FALSE, TRUE, Constant, Value, splat
-from eqcombine.passes.control.alike import keep_common_promises, shape
+from eqcombine.passes.control.arms import unify_arms
 from eqcombine.passes.control.decisions import (
     Case,
     Decision,
     is_dead_end,
     is_decision,
-    is_jump,
     is_wide,
 )
-from eqcombine.passes.control.membership import Nearby, hull, points, test_for
-from eqcombine.passes.control.tables import is_offset, price_of, tabulate
+from eqcombine.passes.control.membership import Nearby, emit, hull, numbers_of, points, test_between
 
 _INVERSES: dict[Opcode, Callable[[int, int], int]] = {
     ops.ADD: lambda result, constant: result - constant,
@@ -49,17 +45,10 @@ def improve_switch(editor: Editor, block: Block, known: Known | None) -> bool:
     switch = Decision.of(editor.function, block)
     known = _list_every_case(switch, known or anything(switch.subject.type.bits))
     return (
-        _to_test(editor, switch, known) or _unify(editor, switch, known) or _narrow(editor, block)
+        _to_test(editor, switch, known)
+        or unify_arms(editor, switch, known)
+        or _narrow(editor, block)
     )
-
-
-def _emit(value: Value, anchor: Instruction) -> Value:
-    """Make the instructions of a term."""
-    made: dict[Value, Value] = {}
-    for term in terms_in(value):
-        args = [made.get(arg, arg) for arg in term.args]
-        made[term] = builder.insert(Value(term.op, term.type, args, term.imm), anchor)
-    return made.get(value, value)
 
 
 def _frozen(subject: Value, anchor: Instruction) -> Value:
@@ -67,13 +56,9 @@ def _frozen(subject: Value, anchor: Instruction) -> Value:
     return builder.insert(Value(ops.FREEZE, subject.type, [subject]), anchor)
 
 
-def _numbers(cases: list[Case]) -> list[int]:
-    return [case.imm[0] for case in cases if case]
-
-
 def _list_every_case(switch: Decision, known: Known) -> Known:
     """Do without the default if it stands for one value or none. Returns what is then known."""
-    listed, default = _numbers(list(switch.targets)), switch.targets[None]
+    listed, default = numbers_of(list(switch.targets)), switch.targets[None]
     others = possible(~points(known.width, listed), known).spans
     if is_dead_end(default) and listed:
         del switch.targets[None]
@@ -84,7 +69,7 @@ def _list_every_case(switch: Decision, known: Known) -> Known:
             switch.counts[case] = switch.counts.pop(None)
     else:
         return known
-    return hull(known.width, _numbers(list(switch.targets)))
+    return hull(known.width, numbers_of(list(switch.targets)))
 
 
 def _narrow(editor: Editor, block: Block) -> bool:
@@ -94,7 +79,7 @@ def _narrow(editor: Editor, block: Block) -> bool:
     if not isinstance(old, Instruction) or not old.pure or len(old.users) > 1 or not old.args:
         return False
     new, last = old.args[0], old.args[-1]
-    numbers = _numbers(list(switch.targets))
+    numbers = numbers_of(list(switch.targets))
     if old.op in _INVERSES and isinstance(last, Constant) and last.splat is not None:
         operands = {number: _INVERSES[old.op](number, last.splat) for number in numbers}
     elif old.op == ops.ZEXT and new.type.bits in _MACHINE_WIDTHS:
@@ -123,7 +108,7 @@ def _to_test(editor: Editor, switch: Decision, known: Known) -> bool:
     targets = list(dict.fromkeys(switch.targets.values()))
     if len(targets) > 2:
         return False
-    found = _test_between(switch, known) if len(targets) == 2 else None
+    found = test_between(switch, known) if len(targets) == 2 else None
     if (len(targets) == 2 and not found) or not editor.admit(
         switch.block.terminator, "switch-test"
     ):
@@ -131,18 +116,9 @@ def _to_test(editor: Editor, switch: Decision, known: Known) -> bool:
     if found:
         test, chosen = found
         other = targets[targets[0] is chosen]
-        switch.branch_on(_emit(test, switch.block.terminator), chosen, other)
+        switch.branch_on(emit(test, switch.block.terminator), chosen, other)
     switch.write(editor.function)
     return True
-
-
-def _test_between(switch: Decision, known: Known) -> tuple[Value, Block] | None:
-    """For a switch with two targets: a term that is true just for the cases of one of them."""
-    for target in dict.fromkeys(switch.targets.values()):
-        cases = switch.cases_to(target)
-        if None not in cases and (test := test_for(switch.subject, _numbers(cases), known)):
-            return test, target
-    return None
 
 
 # Several decisions on one value.
@@ -238,114 +214,3 @@ def _from_compares(editor: Editor, block: Block) -> bool:
                 cfg.set_switch(block, frozen, default, dict.fromkeys(cases, target))
                 return True
     return False
-
-
-# Arms that differ only by a function of the subject.
-
-
-@dataclass(frozen=True, slots=True)
-class _Arm:
-    """What follows an edge of a switch, up to the blocks that others lead to as well."""
-
-    end: Block
-    """The block that the edge enters if only the switch leads there, or else the switch's."""
-    body: list[Instruction]
-    """With the terminator, unless that is a jump."""
-    exits: list[Block]
-
-    def values(self) -> list[Value]:
-        """The operands of its body, and then what it gives to the phis of its exits."""
-        inputs = [phi.input_from(self.end) for phi in self.phis()]
-        return [*(arg for each in self.body for arg in each.args), *inputs]
-
-    def phis(self) -> list[Instruction]:
-        return [phi for target in dict.fromkeys(self.exits) for phi in target.phis()]
-
-
-def _arm(editor: Editor, block: Block, target: Block) -> _Arm:
-    is_own = set(target.predecessors) == {block} and not editor.function.is_address_taken(target)
-    if not is_own or any(target.phis()) or target is block:
-        return _Arm(block, [], [target])
-    body = [each for each in list(target)[: -1 if is_jump(target) else None] if not _is_leaf(each)]
-    return _Arm(target, body, target.successors)
-
-
-def _is_leaf(instruction: Instruction) -> bool:
-    """Whether it is an address that a table can compute in its place."""
-    base = instruction.args[0] if is_offset(instruction) else None
-    is_outer = base and not (isinstance(base, Instruction) and base.block is instruction.block)
-    return bool(is_outer) and all(user.op == ops.PHI for user in instruction.users)
-
-
-def _unify(editor: Editor, switch: Decision, known: Known) -> bool:
-    """Send the cases whose arms are alike to one block, which computes where they differed."""
-    function, default = editor.function, switch.targets.get(None)
-    arms = {
-        to: _arm(editor, switch.block, to) for to in switch.targets.values() if to is not default
-    }
-    groups: dict[Hashable, dict[Block, _Arm]] = {}
-    for target, arm in arms.items():
-        if len(arm.body) <= policy.UNIFIED_ARM and not any(map(is_wide, arm.exits)):
-            key = *(shape(function, each) for each in arm.body), *arm.exits
-            groups.setdefault(key, {})[target] = arm
-    for group in groups.values():
-        values = _common_values(editor, switch, group) if len(group) > 1 else None
-        if values is None:
-            continue
-        model = next(iter(group))
-        after = replace(
-            switch, targets={c: model if t in group else t for c, t in switch.targets.items()}
-        )
-        left = len(set(after.targets.values()))
-        vanishes = left == 1 or (left == 2 and _test_between(after, known))
-        budget = min(len(group), policy.TABLE_FOR_SWITCH) if vanishes else policy.TABLE_FOR_ARMS
-        pays = price_of(editor.costs, *values) <= budget * editor.costs.simple
-        if pays and editor.admit(switch.block.terminator, "switch-table"):
-            _share_arm(editor, switch, group, values)
-            return True
-    return False
-
-
-def _common_values(
-    editor: Editor, switch: Decision, group: dict[Block, _Arm]
-) -> list[Value] | None:
-    """Values for the first arm, with which it does the work of them all."""
-    model = next(iter(group.values()))
-    rows: dict[Block, list[Value]] = {}
-    for target, arm in group.items():
-        twins: dict[Value, Value] = dict(zip(arm.body, model.body, strict=True))
-        rows[target] = [twins.get(value, value) for value in arm.values()]
-    cases = {case.imm[0]: rows[to] for case, to in switch.targets.items() if case and to in group}
-    values = []
-    for index in range(len(model.values())):
-        table = {number: row[index] for number, row in cases.items()}
-        results = set(table.values())
-        is_own = len(results) > 1 and not results.isdisjoint(model.body)
-        value = None if is_own else tabulate(editor.costs, switch.subject, table)
-        if value is None:
-            return None
-        values.append(value)
-    return values
-
-
-def _share_arm(
-    editor: Editor, switch: Decision, group: dict[Block, _Arm], values: list[Value]
-) -> None:
-    function, (model, *others) = editor.function, group.values()
-    shared = model.end
-    if shared is switch.block:
-        shared = cfg.split_edge(function, shared, model.exits[0])
-    for place, kept in enumerate(model.body):
-        keep_common_promises(function, kept, [arm.body[place] for arm in others])
-    top = shared.after_phis()
-    assert top
-    made = iter([_emit(value, top) for value in values])
-    for each in model.body:
-        for index in range(len(each.args)):
-            each.set_operand(index, next(made))
-    cfg.set_successors(shared, shared.successors, dict(zip(model.phis(), made, strict=True)))
-    switch.targets = {case: shared if to in group else to for case, to in switch.targets.items()}
-    switch.write(function)
-    for arm in others:
-        if arm.end is not switch.block:
-            cfg.set_unreachable(arm.end)

@@ -21,6 +21,8 @@ from tests.ir import (
 FOLDS = sorted(p for kind in ("folds", "weights", "after-o2") for p in CASES.glob(f"{kind}/*.ll"))
 EVERY = sorted(CASES.glob("*/*.ll"))
 MISSED = sorted(CASES.glob("missed/*.ll"))
+CONTROL = sorted(CASES.glob("control/*.ll"))
+SHORT_OF_CONTROL = {"normal": {"98212", "221695", "rust-136972"}, "max": {"98212", "rust-136972"}}
 
 
 def definition(text, name):
@@ -80,6 +82,13 @@ def test_what_instcombine_misses_is_reached_at_the_effort_that_it_names(effort):
     paths = [path for path in MISSED if f"; effort: {effort}\n" in path.read_text()]
     found = optimize_functions([task(path.read_text()) for path in paths], Options(effort=effort))
     assert paths
+    assert [p.name for p, each in zip(paths, found, strict=True) if not is_reached(p, each)] == []
+
+
+@pytest.mark.parametrize("effort", ["normal", "max"])
+def test_what_needs_other_blocks_or_accesses_is_reached(effort):
+    paths = [path for path in CONTROL if path.stem not in SHORT_OF_CONTROL[effort]]
+    found = optimize_functions([task(path.read_text()) for path in paths], Options(effort=effort))
     assert [p.name for p, each in zip(paths, found, strict=True) if not is_reached(p, each)] == []
 
 

@@ -71,6 +71,12 @@ class Graph(Builder):
     def condition(self):
         predicate = self.random.choice(["eq", "eq", "ne", "ult", "sgt"])
         test = self.emit("i1", f"icmp {predicate} i8 {self.value(0)}, {self.value(0.8)}")
+        if self.random.random() < 0.08:
+            subject = self.value(0)
+            for number in self.random.sample(NUMBERS, 3):
+                other = self.emit("i1", f"icmp eq i8 {subject}, {number}")
+                test = self.emit("i1", f"or i1 {test}, {other}") if predicate == "ne" else other
+                predicate = "ne"
         if self.random.random() < 0.15:
             op = self.random.choice(["and", "or", "xor"])
             return self.emit("i1", f"{op} i1 {test}, {self.condition()}")

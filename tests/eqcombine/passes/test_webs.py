@@ -8,7 +8,7 @@ DECLARED = "declare void @use(...)\ndeclare i1 @again()\ndeclare i32 @number()\n
 
 def optimized(header, body):
     source = f"{DECLARED}define {header} {{{body}}}"
-    text = checked(source, keep_blocks=True).text
+    text = checked(source).text
     (verdict,) = eqcombine.verify(source, text).functions
     assert verdict.status == "proved", verdict.reason
     return text
