@@ -15,6 +15,7 @@ from typing import NamedTuple
 from eqcombine.extract.measure.codegen import compile_module
 from eqcombine.extract.measure.judge import Judge, Version
 from eqcombine.extract.measure.machine import Machine
+from eqcombine.extract.measure.planner import promise
 from eqcombine.extract.measure.variants import KINDS, RULES, Origin, Site, Variants
 from eqcombine.frontend.llvm import normalize
 from eqcombine.frontend.module import Module, count_instructions
@@ -82,10 +83,16 @@ def payoff(kind: str, everyone: list[Subject], samples: int) -> tuple[float, flo
         return 0, 0
     moves = sum(count**2 for _, count in seen)
     mean = sum(gain * count for gain, count in seen) / moves
-    # A few large gains and losses would swell the squares, so this goes by absolute deviations.
-    spread = 1.25 * sum(abs(gain - mean * count) for gain, count in seen) / len(seen)
-    # Less its standard error, or a lucky mean would make a thousand moves look like a sure gain.
-    return mean - spread / moves**0.5, spread
+    deviation = 1.25 * sum(abs(gain - mean * count) for gain, count in seen) / len(seen)
+    # Less half its standard error, or a lucky mean would make a thousand moves look a sure gain.
+    mean -= deviation / moves**0.5 / 2
+    # Many kinds lose far more than they ever gain, so the spread is fitted to the gains alone.
+    gained = sum(max(gain, 0) for gain, _ in seen)
+
+    def error(spread: float) -> float:
+        return abs(gained - sum(promise(mean * count, spread**2) for _, count in seen))
+
+    return mean, min((deviation * tenths / 10 for tenths in range(4, 16)), key=error)
 
 
 def main() -> None:

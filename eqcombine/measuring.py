@@ -18,7 +18,13 @@ from eqcombine.frontend.module import count_instructions
 from eqcombine.options import Options
 from eqcombine.outcome import Outcome, Task
 from eqcombine.pipeline import optimize_functions
-from eqcombine.policy import FAIR_SHARE, MOST_WORTH, SEARCH_BUDGETS, SearchBudget
+from eqcombine.policy import (
+    BUILD_SEARCH_BUDGET,
+    FAIR_SHARE,
+    MOST_WORTH,
+    SEARCH_BUDGETS,
+    SearchBudget,
+)
 from eqcombine.running.code_generator import CodeGenerator
 
 _INSTRUCTIONS_PER_COUNT = 6
@@ -65,7 +71,7 @@ def _measure(
     try:
         search = Search(judge, task.context, allowed, _budget(judge, machine, options))
         found = search.run(origin)
-        if not found and not options.figures:
+        if not found and options.in_build:
             return optimized
         found = found or Found(judge.original, frozenset(), Counter())
     except UncompilableError as error:
@@ -90,7 +96,8 @@ def _budget(judge: Judge, machine: Machine, options: Options) -> SearchBudget:
     """With a profile, trials for speed go where the time does."""
     if options.trials is not None:
         return SearchBudget(options.trials)
-    budget = SEARCH_BUDGETS[options.effort]
+    hurried = options.in_build and options.effort == "normal"
+    budget = BUILD_SEARCH_BUDGET if hurried else SEARCH_BUDGETS[options.effort]
     if judge.for_size or judge.calls is None or not machine.total_count:
         return budget
     share = judge.calls * executed(judge.original) / machine.total_count / _INSTRUCTIONS_PER_COUNT

@@ -33,8 +33,8 @@ class Options:
     """Whether the machine decides. By default that follows from the other options."""
     trials: int | None = None
     """How many candidates to compile for each function, in place of the effort's budget."""
-    figures: bool = True
-    """Whether to compile a function that has no candidates, only for the report."""
+    in_build: bool = False
+    """Whether a build waits for it. It then gets fewer trials, and nothing just for a report."""
 
     @property
     def runners_up(self) -> bool:

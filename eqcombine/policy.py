@@ -417,10 +417,10 @@ SEARCH_BUDGETS = {
     "normal": SearchBudget(4, least_bytes=0.018, least_share=0.01),
     "max": SearchBudget(80, least_bytes=0.001, least_share=0.0002),
 }
+BUILD_SEARCH_BUDGET = SearchBudget(2, least_bytes=0.04, least_share=0.03)
+"""In place of `normal`, in a build. One compile of a file takes about as long as all of clang."""
 FEW_TRIALS = 8
 """With no more than this, kinds of move share trials, and there is one round."""
-JOINED_INSTRUCTIONS = 100
-"""In a smaller function, the optimizer's changes always get a trial of their own."""
 COMPILE_OVERHEAD = 25
 """What any compile costs, in instructions compiled."""
 TIMED_CHANCE = 0.6

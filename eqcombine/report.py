@@ -120,7 +120,7 @@ def heading(options: Options) -> dict[str, Any]:
     """How every JSON report begins."""
     stated = asdict(options) | {"rules": [each.name for each in options.rules]}
     stated["measure"] = options.measures
-    del stated["figures"]
+    del stated["in_build"]
     return {"version": __version__, "options": stated}
 
 

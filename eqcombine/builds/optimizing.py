@@ -28,7 +28,7 @@ def settings_for(settings: Settings, for_size: bool, level: int) -> Settings:
         options,
         goal=options.goal or ("size" if for_size else "speed"),
         measure=options.measures or (options.measure is None and options.effort != "fast"),
-        figures=False,
+        in_build=True,
     )
     if resources.jobs is None and not resources.scheduler:
         resources = replace(resources, jobs=1)

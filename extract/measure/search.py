@@ -13,7 +13,6 @@ from eqcombine.frontend.module import count_instructions
 from eqcombine.policy import (
     COMPILE_OVERHEAD,
     FEW_TRIALS,
-    JOINED_INSTRUCTIONS,
     TIMED_CHANCE,
     SearchBudget,
 )
@@ -95,24 +94,17 @@ class Search:
         return best if judge.is_fast_enough(best.version) else timed
 
     def _plan(self, variants: Variants) -> tuple[Planner, Trial | None]:
-        """The optimizer's changes are always tried, and first. Where compiles are dear and few,
-        the kinds that usually gain join them."""
+        """The optimizer's changes are always tried, and first. Where trials are few, the kinds
+        that usually gain share one."""
         groups = {kind: self._guesses(sites) for kind, sites in variants.sites.items()}
         first = groups.pop(RULES)
         if self._budget.trials <= FEW_TRIALS:
-            usual = [kind for kind in groups if self._usually_gains(kind)]
-            joined = [guess for kind in usual for guess in groups.pop(kind)]
-            if first and self._instructions >= JOINED_INSTRUCTIONS:
-                first += joined
-            else:
-                groups[""] = joined
+            usual = [kind for kind in groups if self._payoffs[kind].mean > _USUALLY_GAINS]
+            groups["usual"] = [guess for kind in usual for guess in groups.pop(kind)]
         return Planner(list(groups.values())), whole(first) if first else None
 
     def _next(self, planner: Planner) -> Trial | None:
         return planner.next(self._least) if self.trials < self._budget.trials else None
-
-    def _usually_gains(self, kind: str) -> bool:
-        return self._payoffs[kind].mean > _USUALLY_GAINS
 
     def _may_pay(self, payoff: Payoff) -> bool:
         """Whether any number of such moves could promise enough. Finding them takes time too."""
