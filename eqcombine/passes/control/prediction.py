@@ -161,7 +161,7 @@ class Prediction:
                 continue
             ruled_out = {
                 source
-                for sibling in phi.block.phis()
+                for sibling in filter(_is_scalar, phi.block.phis())
                 if (known := self._facts.known.get(numbering.nodes.get(sibling, -1)))
                 for value, source in zip(sibling.args, sibling.incoming, strict=True)
                 if isinstance(value, Constant) and min(value.imm) >= 0 and value.imm[0] not in known

@@ -1,6 +1,7 @@
 """One copy of what several paths do alike: at their start, or before they meet or end."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from math import inf
 
@@ -10,7 +11,7 @@ from eqcombine.frontend import builder, cfg, ops
 from eqcombine.frontend.ir import Block, Function, Instruction, Local
 from eqcombine.frontend.values import Term, Value, poison
 from eqcombine.passes.control.alike import column, keep_common_promises, shape
-from eqcombine.passes.control.decisions import is_decision, is_jump, is_wide
+from eqcombine.passes.control.decisions import Decision, is_decision, is_jump, is_wide
 
 Row = tuple[Instruction, ...]
 """One instruction from each path."""
@@ -39,14 +40,21 @@ def share_heads(editor: Editor, block: Block) -> bool:
         for each in others:
             each.replace(kept)
         changed = True
-    if len({_decision_of(arm) for arm in arms}) == 1 and editor.admit(
-        block.terminator, "shared-head"
-    ):
-        cfg.set_jump(block, arms[0])
-        for arm in arms[1:]:
-            cfg.set_unreachable(arm)
-        return True
-    return changed
+    return _share_decision(editor, block, arms) or changed
+
+
+def _share_decision(editor: Editor, block: Block, arms: list[Block]) -> bool:
+    """Where all arms do nothing but make the same decision, the block makes that in their place."""
+    is_same = len({_decision_of(arm) for arm in arms}) == 1
+    if not is_same or not editor.admit(block.terminator, "shared-head"):
+        return False
+    model = arms[0]
+    inputs = {phi: phi.input_from(model) for target in model.edges for phi in target.phis()}
+    replace(Decision.of(editor.function, model), block=block).write(editor.function, inputs)
+    block.terminator.set_metadata("llvm.loop", model.terminator.metadata.get("llvm.loop"))
+    for arm in arms:
+        cfg.set_unreachable(arm)
+    return True
 
 
 def _decision_of(block: Block) -> Hashable:

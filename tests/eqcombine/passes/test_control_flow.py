@@ -183,6 +183,13 @@ def test_a_table_becomes_arithmetic(results, first, left):
     assert len(operations(text).split()) <= len(left.split())
 
 
+def test_a_decision_that_all_arms_make_is_made_once():
+    arm = "br i1 %d, label %yes, label %end"
+    body = f"""br i1 %c, label %left, label %right; left:; {arm}; right:; {arm}
+        yes:; other; br label %end; end:; ret void"""
+    assert re.findall(r"br i1 (%.)", optimized("i1 %c, i1 %d", body)) == ["%d"]
+
+
 def test_a_table_that_fits_no_register_stays():
     assert "switch" in optimized("i8 %x", table([n * n * n % 127 for n in range(12)]))
 
