@@ -24,6 +24,7 @@ _LOCATIONS = {
 
 _ARGUMENT = "DW_OP_LLVM_arg, "
 _STACK_VALUE = "DW_OP_stack_value"
+_FRAGMENT = "DW_OP_LLVM_fragment"
 _OPERATION = re.compile(r"DW_OP_\w+(?:, (?!DW_OP_)[-\w]+)*")
 _NEEDS_ITS_OPERAND = re.compile(r"DW_OP_LLVM_(?:entry_value|implicit_pointer|tag_offset)")
 _MAX_OPERANDS = 16
@@ -117,13 +118,23 @@ class Records:
         ]
 
 
+def without_value(record: str) -> str:
+    """The record for a place at which its variable's value is not known."""
+    head = record.partition("(")[0]
+    if head.strip() not in ("#dbg_value", "#dbg_assign"):
+        return record
+    _, variable, expression, *rest = _fields(record)
+    part = [each for each in _OPERATION.findall(expression) if each.startswith(_FRAGMENT)]
+    return f"{head}(i1 poison, {variable}, !DIExpression({''.join(part)}), {', '.join(rest)})"
+
+
 def _fields(text: str) -> list[str]:
     return [text[start:end] for start, end in items(text, text.index("(") + 1, len(text) - 1)]
 
 
 def _as_computed(operations: list[str]) -> list[str]:
     """A value that was in a register is now a result, and one in memory is still there."""
-    body = [each for each in operations if not each.startswith("DW_OP_LLVM_fragment")]
+    body = [each for each in operations if not each.startswith(_FRAGMENT)]
     if _STACK_VALUE in body or body[-1] == "DW_OP_deref":
         return operations
     if len(body) > 1:

@@ -7,6 +7,7 @@ from eqcombine import policy
 from eqcombine.extract.editor import Editor
 from eqcombine.frontend import cfg, ops
 from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.records import without_value
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.values import Value
 from eqcombine.passes.control.alike import keep_common_promises, shape
@@ -113,6 +114,8 @@ def _share_arm(
         shared = cfg.split_edge(function, shared, model.exits[0])
     for place, kept in enumerate(model.body):
         keep_common_promises(function, kept, [arm.body[place] for arm in others])
+    for each in shared.instructions:  # What they say held in only one of the arms.
+        each.records = tuple(map(without_value, each.records))
     top = shared.after_phis()
     assert top
     made = iter([emit(value, top) for value in values])

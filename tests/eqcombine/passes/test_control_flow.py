@@ -236,19 +236,29 @@ def test_a_shared_store_keeps_the_lesser_alignment():
     assert re.findall(r"store .*, align (\d)", text) == ["1"]
 
 
+DEBUG_INFO = """
+!llvm.dbg.cu = !{!0}
+!llvm.module.flags = !{!2}
+!0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: FullDebug)
+!1 = !DIFile(filename: "f.c", directory: "")
+!2 = !{i32 2, !"Debug Info Version", i32 3}
+!3 = distinct !DISubprogram(name: "f", file: !1, unit: !0, spFlags: DISPFlagDefinition)
+!4 = !DILocation(line: 4, scope: !3)
+!5 = !DILocation(line: 5, scope: !3)
+!6 = !DILocalVariable(name: "v", scope: !3, file: !1)
+"""
+
+
 def test_a_shared_call_gets_line_zero():
     body = diamond("other; call void @use(i8 1), !dbg !4;", "call void @use(i8 2), !dbg !5;")
-    text = (
-        source("i1 %c", body, "!dbg !3")
-        + """
-        !llvm.dbg.cu = !{!0}
-        !llvm.module.flags = !{!2}
-        !0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: FullDebug)
-        !1 = !DIFile(filename: "f.c", directory: "")
-        !2 = !{i32 2, !"Debug Info Version", i32 3}
-        !3 = distinct !DISubprogram(name: "f", file: !1, unit: !0, spFlags: DISPFlagDefinition)
-        !4 = !DILocation(line: 4, scope: !3)
-        !5 = !DILocation(line: 5, scope: !3)
-    """
-    )
+    text = source("i1 %c", body, "!dbg !3") + DEBUG_INFO
     assert re.findall(r"DILocation\(line: (\d)", checked(text).text) == ["0"]
+
+
+def test_a_shared_arm_does_not_show_one_cases_values_for_all():
+    body = "switch i8 %x, label %done [ i8 1, label %on1 i8 2, label %on2 i8 3, label %on3 ];"
+    for case in 1, 2, 3:
+        body += f"""on{case}:; #dbg_value(i8 {case}, !6, !DIExpression(), !4)
+            call void @use(i8 {case}), !dbg !4; br label %done;"""
+    text = checked(source("i8 %x", f"{body} done:; ret void", "!dbg !3") + DEBUG_INFO).text
+    assert re.findall(r"#dbg_value\(\w+ (\w+)", text) == ["poison"]
