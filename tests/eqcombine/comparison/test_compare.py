@@ -6,7 +6,8 @@ import pytest
 
 import eqcombine
 from eqcombine import cli
-from eqcombine.comparison import opt_engine
+from eqcombine.comparison import opt_engine, run
+from eqcombine.comparison.llvmlite_engine import Output
 from eqcombine.comparison.weights import weight_faults
 from eqcombine.frontend.analysis.flow import Flow
 from tests.ir import (
@@ -55,7 +56,9 @@ def test_a_report_may_not_replace_an_input(capfd):
     assert "would replace an input" in capfd.readouterr().err
 
 
-def test_a_hang_of_instcombine_is_a_result_and_costs_only_its_function():
+def test_a_hang_of_instcombine_is_a_result_and_costs_only_its_function(monkeypatch):
+    # The full pipeline would hang as well, and take far longer over it.
+    monkeypatch.setattr(run, "full_outputs", lambda modules, *_: (list(map(Output, modules)), []))
     hangs = Path(__file__).with_name("hangs.ll").read_text()
     comparison = eqcombine.compare(hangs + CANCELS, sizes=False)
     stuck, other = (each.measures for each in comparison.functions)
