@@ -6,7 +6,7 @@ from eqcombine import policy
 from eqcombine.extract.editor import Editor
 from eqcombine.frontend import builder, ops
 from eqcombine.frontend.analysis.memory.aliasing import Location
-from eqcombine.frontend.analysis.memory.effects import LIFETIME, action, filled
+from eqcombine.frontend.analysis.memory.effects import action, filled
 from eqcombine.frontend.analysis.memory.liveness import Liveness
 from eqcombine.frontend.attributes import operand_promises
 from eqcombine.frontend.ir import Instruction
@@ -28,12 +28,9 @@ def forward_copy(
     if target.is_same(source):
         editor.remove([copy], "copy-to-itself")
         return
-    alloca, read = source.base, Location(copy, source, size, uses_metadata=False)
-    if not isinstance(alloca, Instruction) or alloca.op != ops.ALLOCA:
+    if source.base.op != ops.ALLOCA:
         return
-    if not source.terms and aliasing.unchanged(alloca, read, lambda w: action(w) in LIFETIME):
-        editor.remove([copy], "copy-of-undef")
-        return
+    read = Location(copy, source, size, uses_metadata=False)
     for fill in reversed(earlier):
         if editor.flow.available(fill, copy) and (set_ := filled(fill, context)):
             address = aliasing.addresses.of(set_[0])

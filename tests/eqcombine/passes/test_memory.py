@@ -131,6 +131,10 @@ def test_a_copy_that_is_only_read_is_its_source(between, is_copied):
     assert ("memcpy" in text) == is_copied
 
 
+def test_a_copy_of_undef_stays_since_its_target_may_hold_poison():
+    assert "memcpy" in body_of(f"{TEMPORARY}; copy %p %t")
+
+
 def test_a_copy_of_a_constant_is_the_constant():
     read = "%e = getelementptr i32, ptr %t, i32 %x; %v = load i32, ptr %e; store i32 %v, ptr %p"
     assert "alloca" not in body_of(f"{TEMPORARY}; copy %t @table; call void @unknown(); {read}")
