@@ -232,6 +232,10 @@ def optimize_group(tasks: Sequence[Task], options: Options) -> list[Outcome]:
     from eqcombine.pipeline import optimize_functions
 
     outcomes = optimize_functions(tasks, options)
+    if options.prove:
+        from eqcombine.proving import proved_outcomes
+
+        return proved_outcomes(tasks, outcomes, options)
     if not any(task.machine for task in tasks):
         return outcomes
     from eqcombine.measuring import measure_all

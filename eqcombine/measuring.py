@@ -60,7 +60,7 @@ def _measure(
         if not vetoed:
             return optimized
         if not vetoed.issuperset(optimized.places):
-            return optimize_functions([replace(task, vetoed=vetoed)], options)[0]
+            return optimize_functions([replace(task, vetoed=task.vetoed | vetoed)], options)[0]
         unchanged = replace(optimized.report)
         unchanged.turn_down()
         return Outcome(task.text, unchanged)

@@ -20,7 +20,7 @@ class Options:
     goal: Goal = "speed"
     effort: Effort = "normal"
     prove: bool = False
-    """Keep only the changes that the solver proves."""
+    """Keep only the changes that the verifier proves."""
     rules: tuple[RuleFile, ...] = ()
     engine: Engine = "egraph"
     order: int | None = None

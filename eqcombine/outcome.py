@@ -41,7 +41,7 @@ class FunctionReport:
     cost_after: float = 0.0
     changes: int = 0
     unproved: int = 0
-    """Changes that `prove` left out because the solver did not finish."""
+    """Changes that `prove` left out because the verifier could not prove them."""
     rules: dict[str, int] = field(default_factory=dict)
     """How often each rule fired."""
     notes: list[str] = field(default_factory=list)

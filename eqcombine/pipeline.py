@@ -94,7 +94,6 @@ def _outcome(task: Task, editor: Editor) -> Outcome:
     report = editor.report
     report.instructions_after = len(editor.function.instructions())
     report.cost_after = editor.cost() if report.changes else report.cost_before
-    report.unproved = editor.solver.undecided if editor.options.prove else 0
     report.refuted = [render(query) for query in editor.solver.refuted]
     report.rules = dict(sorted(report.rules.items()))
     text = write_function(editor.function) if report.changes else task.text

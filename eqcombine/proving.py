@@ -20,12 +20,34 @@ def is_proved(task: Task, text: str) -> bool:
     return text == task.text or pair.decide(refutes=False)[0] == "proved"
 
 
-def keep_proved(
+def proved_outcomes(
     tasks: Sequence[Task], outcomes: Sequence[Outcome], options: Options
-) -> tuple[list[Task], list[Outcome]]:
-    """Each outcome without the changes that cannot be proved, and the task that gives that one."""
+) -> list[Outcome]:
+    """Each without the changes that cannot be proved, and measured if its task asks for that."""
     kept = [_keep_proved(*each, options) for each in zip(tasks, outcomes, strict=True)]
-    return [task for task, _ in kept], [outcome for _, outcome in kept]
+    tasks, outcomes = [task for task, _ in kept], [outcome for _, outcome in kept]
+    return _measured(tasks, outcomes, options) if any(t.machine for t in tasks) else outcomes
+
+
+def proved_task(task: Task, options: Options) -> Task:
+    """The task that leaves out the changes that cannot be proved."""
+    return _keep_proved(task, optimize_functions([task], options)[0], options)[0]
+
+
+def _measured(tasks: list[Task], outcomes: list[Outcome], options: Options) -> list[Outcome]:
+    """Where the result of the search cannot be proved, the machine only chooses between the
+    proved function and the input."""
+    from eqcombine.measuring import measure_all
+
+    results = measure_all(tasks, outcomes, options)
+    for place, (task, proved) in enumerate(zip(tasks, outcomes, strict=True)):
+        if results[place].text != proved.text and not is_proved(task, results[place].text):
+            [result] = measure_all([task], [proved], replace(options, trials=0))
+            if result.text != proved.text:
+                result.report.turn_down()
+                result = Outcome(task.text, result.report, result.seconds)
+            results[place] = result
+    return results
 
 
 def _keep_proved(task: Task, outcome: Outcome, options: Options) -> tuple[Task, Outcome]:

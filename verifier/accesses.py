@@ -224,7 +224,7 @@ class Accesses:
         return True
 
     def _is_allocated(self, access: Access, where: Condition) -> bool:
-        graph, prover, state = self._graph, self._prover, access.state
+        prover, state = self._prover, access.state
         (base, terms, offset), size = access.location.address, access.location.size
         room = self._space.sizes.get(base, 0) - (size or 0)
         if size is None or room < 0 or not (terms or 0 <= offset <= room):
@@ -238,11 +238,14 @@ class Accesses:
         if not (may_write if access.is_write else access.is_promise or self._may_read([origin])):
             return False
         if terms:
-            ends = (graph.apply(ops.PTRTOINT, graph.word, each) for each in (access.pointer, base))
-            inside = graph.compare(
-                ops.ULE, graph.apply(ops.SUB, graph.word, *ends), graph.const(graph.word, room)
+            inside = self._space.aliasing.is_within(access.location.address, room)
+            is_known = self._space.facts.covers(
+                self._space.facts.invariants.get(inside, NEVER), where
             )
-            if not prover.refines(where, graph.true, inside, MAX_EFFORT - 1):
+            efforts = range(WITH_FACTS, MAX_EFFORT)
+            if not is_known and all(
+                prover.unless_poison(where, inside, e) is None for e in efforts
+            ):
                 return False
         return (
             self._has_no_more_metadata(None, access)

@@ -161,6 +161,15 @@ class Aliasing:
             pointer = graph.add(ops.GEP, graph.type(pointer), (pointer, term), (scale,))
         return graph.offset(pointer, address.offset)
 
+    def is_within(self, address: Address, limit: int) -> int:
+        """A node for whether an address is no further than so many bytes from its base."""
+        graph = self._graph
+        total = graph.const(graph.word, address.offset)
+        for term, scale in address.terms:
+            scaled = graph.apply(ops.MUL, graph.word, term, graph.const(graph.word, scale))
+            total = graph.apply(ops.ADD, graph.word, total, scaled)
+        return graph.compare(ops.ULE, total, graph.const(graph.word, limit))
+
     def may_overlap(self, read: Location, written: Location) -> bool:
         a, b = read.address, written.address
         if a.base == b.base and read.size is not None and written.size is not None:

@@ -61,7 +61,7 @@ class Bdd:
         key = test, then, otherwise
         found = self._chosen.get(key)
         if found is None:
-            self._budget.spend(2)
+            self._budget.spend(4)
             f, g, h = self.nodes[test], self.nodes[then], self.nodes[otherwise]
             level = max(f[0], g[0], h[0])
             _, f0, f1 = f if f[0] == level else (level, test, test)
@@ -100,7 +100,7 @@ class Bdd:
             return ALWAYS
         found = self._restricted.get((condition, care))
         if found is None:
-            self._budget.spend(2)
+            self._budget.spend(4)
             level, low, high = self.nodes[condition]
             top, care_low, care_high = self.nodes[care]
             if top > level:

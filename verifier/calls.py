@@ -1,7 +1,11 @@
 """Whether one call may stand for another, as far as their attributes go."""
 
+import math
+
 from eqcombine.frontend import ops
+from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.values import Constant
 from eqcombine.verifier import attributes
 from eqcombine.verifier.attributes import first_unjustified, split
 from eqcombine.verifier.translation import Translation
@@ -12,6 +16,17 @@ def are_comparable(old: Instruction, new: Instruction) -> bool:
     """Whether both are calls whose fields say everything about them."""
     calls = all(each.op in (ops.CALL, ops.INVOKE) and each.call.is_complete for each in (old, new))
     return calls and len(old.call.parameters) == len(new.call.parameters)
+
+
+def _allocated(call: Instruction, context: Context) -> set[str]:
+    """What `allocsize` says of the result, if the arguments that it names are constants."""
+    for each in frozenset().union(*attributes.of_callee(call, context)):
+        if each.startswith("allocsize("):
+            factors = [call.args[int(index)] for index in each[len("allocsize(") : -1].split(",")]
+            numbers = [each.splat or 0 for each in factors if isinstance(each, Constant)]
+            if len(numbers) == len(factors):
+                return {f"dereferenceable_or_null({math.prod(numbers)})"}
+    return set()
 
 
 def unjustified_attribute(
@@ -25,6 +40,7 @@ def unjustified_attribute(
         declared |= split(source.function.attributes) & {"nounwind"}
     found = first_unjustified(own, attributes.of_callee(new, target.context)[0], declared, ())
     declared = attributes.declared_result(source.context.header(old.callee))
+    declared |= _allocated(old, source.context)
     proved = VALUE_ATTRIBUTES if target.models_promises(new.type) else frozenset[str]()
     found = found or first_unjustified(
         split(old.call.result), split(new.call.result), declared, proved

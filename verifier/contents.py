@@ -108,6 +108,8 @@ class Contents:
         graph = self._graph
         if is_raw(type_):
             return graph.add(JOIN, type_, tuple(pieces))
+        if len(set(pieces)) == 1 and pieces[0] == graph.filled(I8, UNDEF):
+            return graph.filled(type_, UNDEF)
         size, done = self.size(type_) or 0, 0
         result = graph.filled(vector(I8, size), POISON)
         for piece in map(self._bytes, pieces):

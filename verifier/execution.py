@@ -335,6 +335,7 @@ class Execution(Translation, ABC):
         node = self.alloca(alloca)
         self.space.facts.add_defined(self.promised(node, self.of_result(alloca)), ALWAYS)
         self.declare_size(node, self._allocas.sizes[alloca])
+        self._memory.extents[node] = self.space.sizes[node]
         self._define(alloca, node)
         dead = {**self.state.dead, node: ALWAYS if starts_dead(alloca) else NEVER}
         self.state = self.state._replace(dead=dead)

@@ -59,7 +59,7 @@ class Facts:
         self.defined, self.invariants, self._feasible = saved
 
     def add_invariant(self, node: int, guard: Condition) -> None:
-        self.invariants[node] = guard
+        self.invariants[node] = self._bdd.either(self.invariants.get(node, NEVER), guard)
         self._unindexed.append(node)
 
     def add_defined(self, index: int, guard: Condition, depth: int = _MAX_DEPTH) -> None:
@@ -145,7 +145,7 @@ class Facts:
         found = [fact]
         for index in found:
             node = graph.nodes[index]
-            depth = depths[index] - (not graph.has_promises(index))
+            depth = depths[index] - (node.op not in (ops.BITCAST, ops.PTRTOINT, ops.NOT))
             for arg in node.args if depth >= 0 and node.op != ops.LOAD else ():
                 below = graph.nodes[arg]
                 if arg not in depths and below.op != ops.CONST and below.type is not STATE:

@@ -88,7 +88,8 @@ class Invariants:
         if number is not None and (low := (moves & -moves) - 1) > 0:
             yield _Bound(iteration, phi, ops.EQ, graph.const(type_, number & low), low)
         for op, limit in list(dict.fromkeys(self._limits(iteration, phi)))[: 4 * _MAX_BOUNDS]:
-            yield _Bound(iteration, phi, op, limit)
+            if limit != zero or op not in (ops.ULT, ops.UGE):
+                yield _Bound(iteration, phi, op, limit)
 
     def _limits(self, iteration: Iteration, phi: Carried) -> Iterator[tuple[ops.Opcode, int]]:
         """From the source's tests of a counter, or of its next value, against something fixed."""

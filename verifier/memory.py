@@ -5,15 +5,16 @@ the state at the head of a loop. A load walks back past the writes that cannot c
 """
 
 import itertools
+import re
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
 
 from eqcombine.frontend import ops
-from eqcombine.frontend.analysis.memory.initializers import read_constant
+from eqcombine.frontend.analysis.memory.initializers import parts_in, read_constant
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Block, Instruction
 from eqcombine.frontend.types import I8, Type
-from eqcombine.frontend.values import UNDEF, Value
+from eqcombine.frontend.values import POISON, UNDEF, Value
 from eqcombine.verifier.aliasing import Aliasing, Location, Object, Storage
 from eqcombine.verifier.bdd import ALWAYS, Bdd, Condition
 from eqcombine.verifier.conditions import Conditions
@@ -21,6 +22,7 @@ from eqcombine.verifier.contents import BYTES, FILL, JOIN, Contents, is_bytewise
 from eqcombine.verifier.graph import STATE, Graph
 from eqcombine.verifier.limits import Budget
 
+_BLANK = re.compile(r'^(?!c").*\b(?:undef|poison)\b')
 _MAX_STEPS = 500
 """The states that one load may look at."""
 _MAX_TABLE = 256
@@ -78,6 +80,8 @@ class Memory:
         """What the loads read whose bytes never change."""
         self.writes: dict[int, Write] = {}
         self.loops: dict[int, LoopHead] = {}
+        self.extents: dict[int, int] = {}
+        """The size of each alloca."""
         self.locations: dict[int, Location] = {}
         """What each `LOAD` reads."""
         self.initializers: dict[int, tuple[str, Context, Callable[[Value], int]]] = {}
@@ -175,8 +179,21 @@ class Memory:
         text, context, node_of = self.initializers[base]
         if text.endswith(" zeroinitializer"):
             return self.contents.filled(self._graph.const(I8, 0), type_)
-        value = None if terms else read_constant(text, offset, type_, context)
-        return None if value is None else node_of(value)
+        if terms or (value := read_constant(text, offset, type_, context)) is None:
+            return None
+        size = location.size or 0
+        parts = list(parts_in(text, -offset, size, type_, context))
+        is_whole = len(parts) == 1 and parts[0][:2] == (0, type_)
+        if is_whole or not any(_BLANK.search(each) for _, _, each in parts):
+            return node_of(value)
+        # `read_constant` gives zero for undef and poison, which the target may not rely on.
+        if size == 1 and parts[0][2] in ("undef", "poison"):
+            return self._graph.filled(type_, UNDEF if parts[0][2] == "undef" else POISON)
+        if size == 1 or not is_bytewise(type_):
+            return None
+        found = [self._initializer(location.part(each, 1), I8) for each in range(size)]
+        known = [each for each in found if each is not None]
+        return self.contents.joined(known, type_) if len(known) == size else None
 
     def _forwarded(self, state: int, write: Write, location: Location, type_: Type) -> int | None:
         """What a load reads of a write that may change its bytes, if that is known."""
@@ -188,6 +205,9 @@ class Memory:
             return self.piece(write.value, 0, type_) if is_inside else None
         if (offset := written.offset_of(location)) is not None:
             return self.piece(write.value, offset, type_)
+        base = location.address.base
+        if written.address == (base, (), 0) and written.size == self.extents.get(base, -1):
+            return self._of_whole(write.value, location, type_)
         if written.address.anchor != location.address.anchor:
             return None
         if written.size is None or location.size is None:
@@ -201,6 +221,19 @@ class Memory:
             part = self.contents.piece_type(type_, high - low)
             pieces.append(self._read(state, location.part(low, high - low), part, {}))
         return self.contents.joined(pieces, type_)
+
+    def _of_whole(self, value: int, location: Location, type_: Type) -> int | None:
+        """What a load at any index reads of an alloca that was filled, or copied, as a whole."""
+        node = self._graph.nodes[value]
+        if node.op == FILL:
+            return self.contents.filled(node.args[0], type_)
+        if not is_raw(node.type) or value not in self.locations:
+            return None
+        origin = self.locations[value].part(location.address.offset, location.size)
+        if origin.address.terms:
+            return None
+        address = origin.address._replace(terms=location.address.terms)
+        return self._read(node.args[0], replace(origin, address=address), type_, {})
 
     def piece(self, value: int, offset: int, type_: Type) -> int | None:
         """The `type_` at an offset in memory that holds a value."""

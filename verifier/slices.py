@@ -184,20 +184,28 @@ class Slice:
 
     def _costs(self, index: int) -> bool:
         """Whether a node counts towards the depth. One that only moves values does not."""
-        return self._graph.nodes[index].op not in (ops.BITCAST, ops.NOT, ops.SHUFFLEVECTOR)
+        return self._graph.nodes[index].op not in (
+            ops.BITCAST,
+            ops.PTRTOINT,
+            ops.NOT,
+            ops.SHUFFLEVECTOR,
+        )
 
     def _grow(self) -> None:
         effort, nodes = self._effort, self._graph.nodes
         olds, news = self._reach(self._old), self._reach(self._new)
+        # If one contains the other, the proof is about what both compute.
+        shared = max(
+            effort.shared, 4 * bool(effort.rounds) * (self._new in olds or self._old in news)
+        )
         self.is_open.clear()
         pending = [(self._old, effort.own), (self._new, effort.own)]
         depths: dict[int, int] = {}
         for index, depth in pending:
             is_shared = index in olds and index in news
             if is_shared:
-                depth = min(
-                    depth, 0 if _is_heavy(nodes[index]) and effort.shared < 3 else effort.shared
-                )
+                is_dear = _is_heavy(nodes[index]) and effort.shared < 8
+                depth = min(depth, 0 if is_dear and index not in (self._old, self._new) else shared)
             if depth <= depths.get(index, -1):
                 continue
             depths[index] = depth

@@ -133,6 +133,10 @@ class Source(Execution):
         self._record(access)
         if type_ is None:
             return access.pointer
+        address, size = access.location.address, access.location.size
+        if address.terms and size and (extent := self._memory.extents.get(address.base, 0)) >= size:
+            inside = self.space.aliasing.is_within(address, extent - size)
+            self._facts.add_invariant(inside, self.state.guard)
         load, state = access.instruction, self.state.memory[access.region]
         if "invariant.load" in load.metadata:
             access.value = self._memory.unknown_content(

@@ -58,7 +58,7 @@ def add_options(parser: ArgumentParser, effort: Effort = "normal", engines: bool
         default=effort,
         help=f"how hard to search (default: {effort})",
     )
-    add("--prove", action="store_true", help="keep only the changes that the solver proves")
+    add("--prove", action="store_true", help="keep only the changes that verify proves")
     add(
         "--rules",
         type=Path,

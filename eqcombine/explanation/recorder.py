@@ -28,6 +28,7 @@ from eqcombine.measuring import measure_all
 from eqcombine.options import Options
 from eqcombine.outcome import Task
 from eqcombine.pipeline import optimize_functions
+from eqcombine.proving import proved_task
 
 _MAX_RUNNERS_UP = 6
 _NAMELESS = re.compile("\0(\\d+)\0")
@@ -38,6 +39,7 @@ def explain_all(tasks: Sequence[Task], options: Options) -> list[Explanation]:
     """A change's `location` is left as its `!dbg` node, which only the whole module can look up."""
     explanations = []
     for task in tasks:
+        task = proved_task(task, options) if options.prove else task
         recorder = _Recorder(options)
         [outcome] = optimize_functions([task], options, recorder)
         changes = recorder.named_changes() if outcome.report.changes else []

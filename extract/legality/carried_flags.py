@@ -31,11 +31,10 @@ def add_carried_flags(approval: Approval, legality: Legality) -> None:
     """After the check: the old code's flags, where they follow or the solver confirms them."""
     site, new = approval.change.site, approval.change.new
     replaced = [each for each in site.dying if each not in site.needed(new)]
-    if not legality.solver.proves_all:
-        for term, flags in inherited_flags(new, site.old, replaced).items():
-            term.flags |= flags
-        if isinstance(new, Term):
-            new.flags |= {flag for flag in site.old.flags if never_wraps(new, flag, site.old)}
+    for term, flags in inherited_flags(new, site.old, replaced).items():
+        term.flags |= flags
+    if isinstance(new, Term):
+        new.flags |= {flag for flag in site.old.flags if never_wraps(new, flag, site.old)}
     if approval.dropped:
         return
     for guess in chain(

@@ -124,8 +124,7 @@ class Legality:
             if doubts <= {Doubt.UNDEF} and slice_.whole and not change.facts:
                 self.solver.refuted.append(query)
             return _Refusal.NOT_SHOWN
-        needs_proof = doubts or self.solver.proves_all
-        if needs_proof and (refusal := self._ask_solver(change, query, doubts, saves)):
+        if doubts and (refusal := self._ask_solver(change, query, doubts, saves)):
             return refusal
         dropped = [
             (value, flag)

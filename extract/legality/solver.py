@@ -7,7 +7,7 @@ from eqcombine import policy
 from eqcombine.extract.legality.floats import needs_float_circuit
 from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.dag import MAYBE_UNDEF, Node, Query, cone
-from eqcombine.frontend.semantics.prove import QUICK, STEADY, effort_for, prove
+from eqcombine.frontend.semantics.prove import QUICK, effort_for, prove
 from eqcombine.frontend.semantics.simulate import survives
 from eqcombine.frontend.semantics.verdict import Verdict
 from eqcombine.frontend.types import Kind
@@ -36,10 +36,8 @@ class Doubt(Enum):
 class Solver:
     """The solver's budget and record for one function."""
 
-    def __init__(self, proves_all: bool, is_patient: bool) -> None:
-        self.proves_all = proves_all
-        """Whether every change needs a proof, even one that leaves no doubt."""
-        self.is_patient = is_patient or proves_all
+    def __init__(self, is_patient: bool) -> None:
+        self.is_patient = is_patient
         """Whether to ask even where the solver is likely to be slow."""
         self.undecided = 0
         self.refuted: list[Query] = []
@@ -47,7 +45,7 @@ class Solver:
 
     def narrowed(self, query: Query, doubts: set[Doubt]) -> Query:
         """An easier query that is enough, if the total values are known to be equal."""
-        if self.proves_all or not doubts <= {Doubt.POISON, Doubt.TRAPS}:
+        if not doubts <= {Doubt.POISON, Doubt.TRAPS}:
             return query
         if Doubt.POISON not in doubts:
             return query._replace(new=query.old)
@@ -62,8 +60,6 @@ class Solver:
 
     def can_afford(self, query: Query, saves: bool) -> bool:
         """Large queries about undef are slow to give up on, and one function's tend to be alike."""
-        if self.proves_all:
-            return True
         if not self.is_patient:
             return saves and _is_easy(query)
         is_hopeless = _has_undef(query) and effort_for(query) < QUICK
@@ -71,9 +67,7 @@ class Solver:
         return has_patience or (saves and _is_easy(query))
 
     def decide(self, query: Query) -> Verdict:
-        if self.proves_all:
-            work = STEADY
-        elif self.is_patient:
+        if self.is_patient:
             work = effort_for(query)
         elif _has_undef(query) and effort_for(query) < QUICK:
             # Each read of undef copies the circuits above it, which makes every step slow.

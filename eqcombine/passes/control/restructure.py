@@ -36,7 +36,7 @@ def restructure(editor: Editor, changed: Changed) -> None:
     with editor.restructuring():
         clean_up(editor)
     subjects: _Subjects = {}
-    if not editor.options.prove and len(editor.function.blocks) > 1:
+    if len(editor.function.blocks) > 1:
         subjects = _thread_until_stable(editor)
     with _tidily(editor):
         _reshape(editor, subjects)
@@ -102,7 +102,7 @@ def _reshape(editor: Editor, subjects: _Subjects) -> None:
 def _improve(editor: Editor, block: Block, subjects: _Subjects) -> bool:
     known = subjects.get((block, block.terminator.args[0])) if block.terminator.args else None
     return (
-        (not editor.options.prove and improve_switch(editor, block, known))
+        improve_switch(editor, block, known)
         or merge_conditions(editor, block)
         or share_heads(editor, block)
         or flatten(editor, block)

@@ -69,7 +69,7 @@ def read_constant(typed: str, offset: int, type_: Type, context: Context) -> Val
         size = context.layout.stored_size(type_)
         if not 0 <= offset <= context.layout.stored_size(context.type_at(typed, 0)[0]) - size:
             return None
-        parts = list(_parts(typed, -offset, size, type_, context))
+        parts = list(parts_in(typed, -offset, size, type_, context))
     except UnsizedError:
         return None
     data = bytearray(size)  # Zero is one of the values that padding and undef may take.
@@ -84,7 +84,7 @@ def read_constant(typed: str, offset: int, type_: Type, context: Context) -> Val
     return from_bytes(type_, bytes(data), context)
 
 
-def _parts(
+def parts_in(
     typed: str, start: int, size: int, wanted: Type, context: Context
 ) -> Iterator[tuple[int, Type, str]]:
     """The start, type and text of each scalar, vector or string that meets bytes 0 to `size`."""
@@ -98,10 +98,10 @@ def _parts(
     elif type_.text[0] == "[":
         step = max(layout.size(type_.fields[0]), 1)
         for index in range(max(-start // step, 0), min(-((start - size) // step), len(members))):
-            yield from _parts(members[index], start + index * step, size, wanted, context)
+            yield from parts_in(members[index], start + index * step, size, wanted, context)
     else:
         for index, member in enumerate(members):
-            yield from _parts(member, start + layout.offset(type_, index), size, wanted, context)
+            yield from parts_in(member, start + layout.offset(type_, index), size, wanted, context)
 
 
 @lru_cache(maxsize=1 << 10)
