@@ -1,18 +1,18 @@
 """`--prove`: an optimized function stands only if the verifier proves the whole of it."""
 
-from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 from time import process_time
 
+from eqcombine.frontend.module import count_instructions
 from eqcombine.options import Options
 from eqcombine.outcome import Outcome, Task
 from eqcombine.pipeline import optimize_functions
 from eqcombine.verifier.pair import FunctionPair
 
-_MAX_VETOES = 4
-"""How often to search for a change that cannot be proved. Then the changes after it go too."""
+_BUDGET = 1000
+"""A function of n instructions is optimized again `_BUDGET // n` times, within these bounds."""
+_MIN_RUNS, _MAX_RUNS = 4, 16
 
 
 def is_proved(task: Task, text: str) -> bool:
@@ -51,31 +51,47 @@ def _measured(tasks: list[Task], outcomes: list[Outcome], options: Options) -> l
 
 
 def _keep_proved(task: Task, outcome: Outcome, options: Options) -> tuple[Task, Outcome]:
-    started, first = process_time(), outcome
-    proves = cache(lambda text: is_proved(task, text))
-    best, known, vetoes = (task, outcome), 0, 0
-    while not proves(outcome.text):
-        limited = _with_limits(task, options)
-        counts = range(known + 1, len(outcome.places))
-        known += bisect_left(counts, True, key=lambda count: not proves(limited(count)[1].text))
-        best = limited(known)
-        if not proves(best[1].text):  # A veto has changed what came before it.
-            known, best = 0, limited(0)
-        if (vetoes := vetoes + 1) > _MAX_VETOES:
-            break
-        task = replace(task, vetoed=task.vetoed | {*outcome.places[known : known + 1]})
-        best = task, (outcome := optimize_functions([task], options)[0])
-    task, outcome = best
-    outcome.report.unproved = vetoes and max(1, first.report.changes - outcome.report.changes)
-    return task, replace(outcome, seconds=first.seconds + process_time() - started)
+    started, search = process_time(), _Search(task, options)
+    if not search.proves(outcome):
+        first, (task, outcome) = outcome, search.run(outcome)
+        outcome.report.unproved = max(1, first.report.changes - outcome.report.changes)
+        outcome = replace(outcome, seconds=first.seconds)
+    return task, replace(outcome, seconds=outcome.seconds + process_time() - started)
 
 
-def _with_limits(task: Task, options: Options) -> Callable[[int], tuple[Task, Outcome]]:
-    """What the first so many changes give."""
+class _Search:
+    """Bisects for the first changes that cannot be proved, vetoes them, and tries again."""
 
-    @cache
-    def limited(count: int) -> tuple[Task, Outcome]:
-        shorter = replace(task, change_limit=count)
-        return shorter, optimize_functions([shorter], options)[0]
+    def __init__(self, task: Task, options: Options) -> None:
+        self._task, self._options = task, options
+        self._verdicts: dict[str, bool] = {}
+        self._runs = max(_MIN_RUNS, min(_MAX_RUNS, _BUDGET // count_instructions(task.text)))
+        self._best: tuple[Task, Outcome] | None = None
 
-    return limited
+    def proves(self, outcome: Outcome) -> bool:
+        if outcome.text not in self._verdicts:
+            self._verdicts[outcome.text] = is_proved(self._task, outcome.text)
+        return self._verdicts[outcome.text]
+
+    def run(self, unproved: Outcome) -> tuple[Task, Outcome]:
+        task, low = self._task, 0
+        while self._runs > 1 and low < len(unproved.places):
+            high = len(unproved.places)
+            while high - low > 1 and self._runs > 1:
+                middle = (low + high) // 2
+                holds = self.proves(self._optimize(replace(task, change_limit=middle)))
+                low, high = (middle, high) if holds else (low, middle)
+            task = replace(task, vetoed=task.vetoed.union(unproved.places[low:high]))
+            if self.proves(unproved := self._optimize(task)):
+                break
+        nothing = replace(self._task, change_limit=0)
+        return self._best or (nothing, optimize_functions([nothing], self._options)[0])
+
+    def _optimize(self, task: Task) -> Outcome:
+        self._runs -= 1
+        [outcome] = optimize_functions([task], self._options)
+        if self.proves(outcome) and (
+            not self._best or outcome.report.changes > self._best[1].report.changes
+        ):
+            self._best = task, outcome
+        return outcome

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.memory.effects import Capture, action
 from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.types import Type
 from eqcombine.verifier import attributes
 from eqcombine.verifier.aliasing import Object, Storage
 from eqcombine.verifier.bdd import NEVER, Condition
@@ -122,6 +123,9 @@ class Accesses:
     def _agrees(self, old: Access, offset: int, new: Access, where: Condition, effort: int) -> bool:
         refines = self._prover.refines
         if (old.length is None) != (new.length is None):
+            return False
+        is_scalable = new.location.size is None and new.length is None
+        if is_scalable and _moved(old.instruction) is not _moved(new.instruction):
             return False
         pointer = self._graph.offset(old.pointer, offset) if offset else old.promised
         if not refines(where, pointer, new.promised, effort):
@@ -286,6 +290,10 @@ class Accesses:
         if all(each.is_constant for each in read.location.objects):
             return True
         return not overlaps(read.location, write.location)
+
+
+def _moved(access: Instruction) -> Type:
+    return access.args[0].type if access.op == ops.STORE else access.type
 
 
 def _offset(old: Access, new: Access) -> int | None:

@@ -1,14 +1,17 @@
-"""Alias analysis on the value graph: by offsets, by objects and by type tags."""
+"""Alias analysis on the value graph: by offsets, by objects and by metadata."""
 
 from dataclasses import dataclass, replace
 from enum import Enum
+from functools import cached_property
 from math import gcd
 from typing import NamedTuple
 
 from eqcombine.frontend import ops
+from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.analysis.memory.effects import Capture
+from eqcombine.frontend.analysis.memory.scopes import Scopes
 from eqcombine.frontend.analysis.memory.tbaa import TypeTags
-from eqcombine.frontend.ir import Local
+from eqcombine.frontend.ir import Function, Instruction, Local
 from eqcombine.frontend.types import signed
 from eqcombine.verifier.graph import Graph
 
@@ -66,8 +69,8 @@ class Location:
     objects: Objects
     escaped: Escaped
     """What had escaped at the time of the access."""
-    tag: str = ""
-    """The source's `!tbaa`."""
+    access: Instruction | None = None
+    """The source's access to these bytes, whose metadata says what it cannot alias."""
 
     def part(self, offset: int, size: int | None) -> "Location":
         address = self.address._replace(offset=self.address.offset + offset)
@@ -82,8 +85,8 @@ class Location:
 
 
 class Aliasing:
-    def __init__(self, graph: Graph, tags: TypeTags) -> None:
-        self._graph, self._tags = graph, tags
+    def __init__(self, graph: Graph, function: Function) -> None:
+        self._graph, self._function, self._tags = graph, function, TypeTags(function)
         self.origins: dict[int, Objects] = {}
         """For the variables that stand for pointers, the objects that they may be based on."""
         self._objects: dict[int, Objects] = {}
@@ -181,9 +184,21 @@ class Aliasing:
                 return False
             if a.terms == b.terms:  # A sure overlap outweighs the types.
                 return True
-        if read.tag and written.tag and self._tags.disjoint(read.tag, written.tag):
+        if read.access and written.access and self._are_set_apart(read.access, written.access):
             return False
         return any(_may_meet(x, read, y, written) for x in read.objects for y in written.objects)
+
+    def _are_set_apart(self, a: Instruction, b: Instruction) -> bool:
+        tags = self._tags.tag(a), self._tags.tag(b)
+        if all(tags) and self._tags.disjoint(*tags):
+            return True
+        has_scopes = "alias.scope" in a.metadata or "alias.scope" in b.metadata
+        return has_scopes and self._scopes.disjoint(a, b)
+
+    @cached_property
+    def _scopes(self) -> Scopes:
+        flow = Flow(self._function)
+        return Scopes(flow, [each for block in flow.order for each in block if not each.pure])
 
 
 def _may_meet(source: Object, read: Location, target: Object, written: Location) -> bool:

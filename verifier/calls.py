@@ -41,7 +41,9 @@ def unjustified_attribute(
     found = first_unjustified(own, attributes.of_callee(new, target.context)[0], declared, ())
     declared = attributes.declared_result(source.context.header(old.callee))
     declared |= _allocated(old, source.context)
-    proved = VALUE_ATTRIBUTES if target.models_promises(new.type) else frozenset[str]()
+    proved = (
+        VALUE_ATTRIBUTES if new.callee and target.models_promises(new.type) else frozenset[str]()
+    )
     found = found or first_unjustified(
         split(old.call.result), split(new.call.result), declared, proved
     )

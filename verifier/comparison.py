@@ -27,13 +27,22 @@ class Ignored(NamedTuple):
 
 
 class MemoryComparison:
-    """Its answers are as those of `Prover.attempt`."""
+    """Its answers are as those of `Prover.attempt`.
+
+    The target may lack what the source writes to the `unseen` objects. Those writes are listed.
+    """
 
     def __init__(
-        self, space: Workspace, attempt: Attempt, is_infeasible: Callable[[Condition, int], bool]
+        self,
+        space: Workspace,
+        attempt: Attempt,
+        is_infeasible: Callable[[Condition, int], bool],
+        unseen: Objects = frozenset(),
     ) -> None:
         self._space, self._graph, self._memory = space, space.graph, space.memory
         self._attempt, self._is_infeasible = attempt, is_infeasible
+        self._unseen = unseen
+        self.differences: list[Write] = []
         self._proved: dict[tuple[int, int, Ignored], Condition] = {}
 
     def states(
@@ -50,12 +59,15 @@ class MemoryComparison:
             elif before and self._is_ignored(before, ignored):
                 old = before.before
             elif before and before.value is not None and not self._is_phi_above(new, old):
-                if (holds := self.holds(where, before, new, effort)) is None:
+                holds = self.holds(where, before, new, effort)
+                if holds is None and self._tolerates(before):
+                    holds = ALWAYS
+                if holds is None:
                     return None
                 valid = self._space.bdd.both(valid, holds)
                 ignored = ignored._replace(overwritten=(*ignored.overwritten, before))
                 old = before.before
-                if before.length is not None:
+                if before.locations[0].size is None:
                     new = writes[new].before
             elif after and self._is_ignored(after, ignored):
                 new = after.before
@@ -63,6 +75,13 @@ class MemoryComparison:
                 rest = self._by_paths(where, old, new, effort, ignored)
                 return None if rest is None else self._space.bdd.both(valid, rest)
         return valid
+
+    def _tolerates(self, write: Write) -> bool:
+        (location,) = write.locations
+        if location.size is None or not location.objects <= self._unseen:
+            return False
+        self.differences.append(write)
+        return True
 
     def _is_phi_above(self, new: int, old: int) -> bool:
         return new > old and self._graph.nodes[new].op == ops.PHI
@@ -116,13 +135,13 @@ class MemoryComparison:
         """Whether a state of the target holds what the source wrote."""
         assert write.value is not None
         (location,) = write.locations
-        if self._is_poison(write.value) and write.length is None:
+        if self._is_poison(write.value) and location.size is not None:
             return ALWAYS
-        if write.length is None and location.size is not None:
+        if location.size is not None:
             found = self._memory.read(new, location, self._graph.type(write.value))
             return self._attempt(where, write.value, found, effort)
         other = self._memory.writes.get(new)
-        if not other or other.value is None or None in (write.length, other.length):
+        if not other or other.value is None or (write.length is None) != (other.length is None):
             return None
         if other.locations[0].address != location.address:
             return None

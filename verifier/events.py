@@ -5,18 +5,21 @@ says that the earlier ones have returned, so the target can neither skip one nor
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.types import UNKNOWN
 from eqcombine.verifier import attributes, calls
 from eqcombine.verifier.accesses import Accesses
-from eqcombine.verifier.aliasing import Objects, Storage
+from eqcombine.verifier.aliasing import Location, Objects, Storage
 from eqcombine.verifier.bdd import NEVER, Condition
-from eqcombine.verifier.comparison import Ignored
+from eqcombine.verifier.comparison import Ignored, MemoryComparison
+from eqcombine.verifier.contents import raw
 from eqcombine.verifier.execution import Execution
 from eqcombine.verifier.labels import Labels
 from eqcombine.verifier.limits import Unproved
+from eqcombine.verifier.memory import Write
 from eqcombine.verifier.metadata import Metadata, operands
 from eqcombine.verifier.prover import MAX_EFFORT, Prover
 from eqcombine.verifier.slices import WITH_FACTS
@@ -48,6 +51,7 @@ class Events:
         self._feasible = source.space.facts.feasible
         self._waiting = {kind: list(events) for kind, events in source.events.items()}
         self._done: dict[Event, Condition] = {}
+        self._memory_after: dict[Event, int] = {}
         self.matched: list[Event] = []
         """The source's events that the target has too."""
 
@@ -55,6 +59,7 @@ class Events:
         """Proves that the source has the same event, and gives what that one gives."""
         if event.instruction.callee == attributes.SCOPE_DECLARATION:
             return self._declare_scope(event)
+        self._memory_after.clear()
         find = self._next_events if event.ordered else self._equal_events
         parts = find(event)
         self.matched += [old for _, old in parts]
@@ -148,7 +153,7 @@ class Events:
             self._target.state = self._target.state._replace(guard=guard, escaped=escaped)
         return Outcome(
             merge([(where, typed(each.result, instruction)) for where, each in outcomes]),
-            merge([(where, each.memory) for where, each in outcomes]),
+            merge([(w, self._memory_after.get(old, old.outcome.memory)) for w, old in parts]),
             merge([(where, each.last_event) for where, each in outcomes]),
             [
                 way(place)
@@ -185,11 +190,51 @@ class Events:
             if size > attributes.dereferenceable(before, index, source.context):
                 self._require_dereferenceable(where, new, index, size)
         if new.ordered or (not after.pure and attributes.may(after, "read", target.context)):
-            self.compare_states(where, old.state, new.state, f"at {name}", after.op in _EXITS)
+            if after.op in _EXITS or not self._differs_unseen(where, old, new):
+                self.compare_states(where, old.state, new.state, f"at {name}", after.op in _EXITS)
             if not new.ordered and not prover.refines(
                 where, old.state.last_event, new.state.last_event, WITH_FACTS
             ):
                 raise Unproved(f"that it is safe to run {name}")
+
+    def _differs_unseen(self, where: Condition, old: Event, new: Event) -> bool:
+        """Whether memory differs only by dead stores to allocas that a call cannot reach. The
+        target then keeps its own bytes there, on top of the source's state after the call."""
+        space, prover, states = (
+            self._space,
+            self._prover,
+            (old.state.memory[None], new.state.memory[None]),
+        )
+        given = {
+            each for arg in (*old.operands, *new.operands) for each in space.aliasing.objects(arg)
+        }
+        escaped = {each for each, _ in old.state.escaped | new.state.escaped}
+        unseen, ignored = self._source.stack - given - escaped, Ignored(self._removed)
+        if not unseen or old.instruction.op != new.instruction.op or not new.ordered:
+            return False
+        if prover.memory_refines(where, *states, ignored, WITH_FACTS):
+            return False
+        differences = self.differences(where, old.state, new.state, unseen)
+        if differences is None:
+            return False
+        after = old.outcome.memory
+        for each in differences:
+            own = space.memory.read(states[1], each, raw(each.size))
+            after = space.memory.write(Write(after, (each,), own))
+        self._memory_after[old] = after
+        return True
+
+    def differences(
+        self, where: Condition, old: State, new: State, objects: Objects
+    ) -> list[Location] | None:
+        """The source's stores to some objects that the target lacks, if all else is the same."""
+        prover, states = self._prover, (old.memory[None], new.memory[None])
+        comparison = MemoryComparison(self._space, prover.attempt, prover.is_infeasible, objects)
+        if comparison.states(where, *states, WITH_FACTS, Ignored(self._removed)) is None:
+            return None
+        if self._accesses.newly_dead(old, new, where, new.dead):
+            return None
+        return [replace(each.locations[0], access=None) for each in comparison.differences]
 
     def _blame(self, where: Condition, index: int, old: int, new: int, user: Instruction) -> str:
         """Names the attributes of an operand if the value itself is right."""
@@ -280,12 +325,18 @@ class Events:
             raise Unproved(obligation, pointer) from None
 
     def compare_states(
-        self, where: Condition, old: State, new: State, when: str, exits: bool = False
+        self,
+        where: Condition,
+        old: State,
+        new: State,
+        when: str,
+        exits: bool = False,
+        but: tuple[Write, ...] = (),
     ) -> None:
         """Proves that others see the same memory. At an exit, that leaves out the stack."""
         hidden = self._target.stack | self._source.stack if exits else self._removed
         states = old.memory[None], new.memory[None]
-        if not self._prover.memory_refines(where, *states, Ignored(hidden), MAX_EFFORT):
+        if not self._prover.memory_refines(where, *states, Ignored(hidden, but), MAX_EFFORT):
             raise Unproved(f"the contents of memory {when}", *self._stored(*states))
         if (
             not exits

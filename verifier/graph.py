@@ -20,6 +20,8 @@ INBOUNDS: Flags = frozenset({"inbounds", "nusw"})
 _POISON: Flags = frozenset({MAYBE_POISON})
 _OF_CELL = {UNDEF: MAYBE_UNDEF, POISON: MAYBE_POISON}
 _SHIFTS = {ops.MUL: ops.SHL, ops.UDIV: ops.LSHR, ops.SDIV: ops.ASHR}
+_ODD = (ops.FMUL, ops.FDIV, ops.FPEXT, ops.FPTRUNC)
+"""To negate an operand of one of these is to negate its result."""
 _NEVER_NAN = (ops.SITOFP, ops.UITOFP, ops.FPTOSI, ops.FPTOUI)
 _MAY_CREATE_POISON = (ops.OPAQUE, ops.EXTRACTELEMENT, ops.INSERTELEMENT)
 
@@ -140,6 +142,17 @@ class Graph(Dag):
             basic, swaps, negates = operation.alias
             result = self.apply(Opcode(basic), type_, *(args[::-1] if swaps else args), flags=flags)
             return self.negation(result) if negates else result
+        if op == ops.FSUB:
+            return self.apply(
+                ops.FADD, type_, args[0], self.apply(ops.FNEG, type_, args[1]), flags=flags
+            )
+        if op in _ODD and (negated := [each for each in args if self._is_negation(each)]):
+            place, positive = (
+                args.index(negated[0]),
+                self.apply(ops.FNEG, self.type(negated[0]), negated[0]),
+            )
+            inner = self.apply(op, type_, *args[:place], positive, *args[place + 1 :], flags=flags)
+            return self.apply(ops.FNEG, type_, inner)
         if is_nondeterministic(op, flags):
             return self.add(op, type_, args, (len(nodes),), flags)
         if op == ops.GEP and ("inbounds" in flags or "nusw" not in flags):
@@ -150,6 +163,11 @@ class Graph(Dag):
         if simpler is None and not flags:
             simpler = self._simplified(op, type_, args, imm)
         return self.add(op, type_, args, imm, flags) if simpler is None else simpler
+
+    def _is_negation(self, index: int) -> bool:
+        node = self.nodes[index]
+        is_negative = (self.integer(index) or 0) >> node.type.bits - 1
+        return bool(is_negative) or (node.op == ops.FNEG and not node.flags)
 
     def _folded(
         self, op: Opcode, type_: Type, args: Sequence[int], imm: Immediates, flags: Flags
@@ -183,7 +201,7 @@ class Graph(Dag):
         first, last = self.nodes[args[0]], self.nodes[args[-1]]
         if op == ops.XOR and last.op == ops.CONST and set(last.imm) == {type_.mask}:
             return self.negation(args[0])
-        if op == ops.NOT and first.op == ops.NOT:
+        if op in (ops.NOT, ops.FNEG) and first.op == op and not first.flags:
             return first.args[0]
         if op == ops.PTRTOINT and first.op == ops.INTTOPTR and type_ is self.word:
             return first.args[0]

@@ -17,7 +17,8 @@ class Relation(NamedTuple):
     """How one value at the head of a loop follows from another.
 
     It is `other` itself; or the `cast` of it; or with a `factor`, it moves that many times as far
-    from its first value as `other` does. `other` may also be a value from outside the loop.
+    from its first value as `other` does. `other` may also be a value from outside the loop. With
+    `ops.LOAD` as the cast, it is what the load `other` would read.
     """
 
     other: Carried | Value

@@ -43,8 +43,18 @@ def check_headers(source: Function, target: Function) -> None:
     """Raises `Unproved` for a difference that no proof can justify."""
     models = " null_pointer_is_valid " not in target.attributes
     results = [attributes.declared_result(each.header) for each in (source, target)]
-    plain = models and not any("addrspace" in each or "vscale" in each for each in results[1])
-    lists = [(results[0], results[1], VALUE_ATTRIBUTES if plain else frozenset(), "its result")]
+    returned = {
+        each.args[0].type.kind for each in target.instructions() if each.op == ops.RET and each.args
+    }
+    plain = models and Kind.OTHER not in returned
+    lists = [
+        (
+            results[0],
+            results[1],
+            VALUE_ATTRIBUTES if plain else frozenset(["noundef"]),
+            "its result",
+        )
+    ]
     lists.append((_trailer(source), _trailer(target), _OF_BODY, "the function"))
     for old, new in zip(source.arguments, target.arguments, strict=True):
         is_copy = any(each.startswith("byval(") for each in _of_argument(old))

@@ -4,8 +4,8 @@ Each value at the target's header is guessed to follow from one at the source's.
 assumed for an arbitrary iteration, and proved on the way in and on the back edges.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
@@ -13,19 +13,21 @@ from eqcombine.frontend.semantics.dag import ILL_DEFINED
 from eqcombine.frontend.values import Constant
 from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition
 from eqcombine.verifier.comparison import Ignored
+from eqcombine.verifier.contents import raw
 from eqcombine.verifier.events import Events
 from eqcombine.verifier.execution import Execution
 from eqcombine.verifier.graph import STATE
 from eqcombine.verifier.guesses import Guesses, Relation
 from eqcombine.verifier.limits import Unproved
 from eqcombine.verifier.loops import Loop
+from eqcombine.verifier.memory import Write
 from eqcombine.verifier.metadata import Metadata
 from eqcombine.verifier.prover import MAX_EFFORT, Prover
-from eqcombine.verifier.relations import casts, linear, related
+from eqcombine.verifier.relations import casts, linear, related, step_of
 from eqcombine.verifier.similarity import ranked_pairs
 from eqcombine.verifier.slices import WITH_FACTS
 from eqcombine.verifier.source import Source
-from eqcombine.verifier.state import Carried, Iteration, Region, State
+from eqcombine.verifier.state import Access, Carried, Iteration, Region, State
 from eqcombine.verifier.text import quoted
 
 
@@ -37,6 +39,11 @@ class _Pairing:
     loop: Loop
     entry: State
     relations: dict[Carried, Relation] = field(default_factory=dict)
+    memory: int = -1
+    unknown: tuple[Write, ...] = ()
+    """The bytes of shared memory that need not be the same at the header."""
+    loads: dict[Carried, Access] = field(default_factory=dict)
+    """The source's loads whose values the target may carry in phis."""
     shared: list[Region] = field(default_factory=list)
     """The private regions whose contents are taken to be the source's."""
 
@@ -70,16 +77,20 @@ class Induction:
             "mustprogress" not in gained or " mustprogress " not in self._source.function.attributes
         ):
             raise Unproved(f"the property {gained} of {name}")
-        self._events.compare_states(entry.guard, old.entry, entry, f"before {name}")
         pairing = _Pairing(old, loop, entry)
-        self._relate(pairing, carried)
+        pairing.memory = self._shared_memory(pairing, name)
+        redundant = (self._guesses.redundant.get(each) for each in old.carried)
+        stand_ins = {each.other for each in redundant if each} & self._source.stand_ins.keys()
+        self._relate(pairing, [each for each in carried if each not in stand_ins])
         self._check_redundant(old, entry.guard, old.entry, entry)
+        if old.end:  # What the source alone can show should not wait for the back edge.
+            self._check_redundant(old, old.end.guard, old.end, None)
         values = dict(entry.values)
         for each in carried:
-            if each in self._source.stand_ins:
+            if each in stand_ins:
                 values[each] = self._source.stand_ins[each]
             elif each in pairing.relations:
-                values[each] = self._value(pairing, each, pairing.relations[each], old.start.values)
+                values[each] = self._value(pairing, each, pairing.relations[each], old.start)
             else:
                 values[each] = self._graph.unknown(self._graph.type(values[each]), ILL_DEFINED)
         regions, marked = self._target.changed_in(loop)
@@ -125,13 +136,30 @@ class Induction:
         )
         return None
 
+    def _shared_memory(self, pairing: _Pairing, name: str) -> int:
+        """The source's state at the header, but for any dead stores to allocas before the loop."""
+        old, entry, memory = pairing.old, pairing.entry, self._space.memory
+        state = old.start.memory[None]
+        try:
+            self._events.compare_states(entry.guard, old.entry, entry, f"before {name}")
+        except Unproved:
+            differences = self._events.differences(
+                entry.guard, old.entry, entry, self._source.stack
+            )
+            if differences is None:
+                raise
+            for each in differences:
+                pairing.unknown += (Write(state, (each,), self._graph.unknown(raw(each.size))),)
+                state = memory.write(pairing.unknown[-1])
+        return state
+
     def _memory(self, pairing: _Pairing, changed: set[Region]) -> dict[Region, int]:
         old, entry, memory = pairing.old, pairing.entry, {}
         for region, state in entry.memory.items():
             theirs = old.start.memory.get(region)
             is_changed = region in changed or theirs != old.entry.memory.get(region)
             if region is None:
-                state = old.start.memory[None]
+                state = pairing.memory
             elif is_changed and theirs and (old.loop.header, region) not in self._guesses.unshared:
                 first = old.entry.memory[region]
                 if self._prover.memory_refines(
@@ -146,26 +174,47 @@ class Induction:
 
     # The values.
 
-    def _value(
-        self, pairing: _Pairing, phi: Carried, relation: Relation, theirs: Mapping[Carried, int]
-    ) -> int:
-        """What a phi of the target refines, if those of the source have these values."""
+    def _value(self, pairing: _Pairing, phi: Carried, relation: Relation, theirs: State) -> int:
+        """What a phi of the target refines, if the source is in this state."""
         other, first = relation.other, pairing.entry.values[phi]
         if other is phi:
             return first
         assert isinstance(other, Instruction | Loop)
-        return related(self._graph, relation, theirs[other], pairing.old.entry.values[other], first)
+        if relation.cast == ops.LOAD:
+            return self._content(pairing.loads[other], theirs)
+        firsts = pairing.old.entry.values
+        return related(self._graph, relation, theirs.values[other], firsts[other], first)
+
+    def _content(self, load: Access, state: State) -> int:
+        """What a load would read in another state. Its metadata counts if the source has
+        surely made an access with the same."""
+        location = replace(load.location, escaped=load.location.escaped | state.escaped)
+        accesses = (each for each in self._source.accesses if _aliasing(each) == _aliasing(load))
+        made = [each.state.guard for each in accesses if each.location.address == location.address]
+        if not self._space.facts.covers(self._bdd.union(made), state.guard):
+            location = replace(location, access=None)
+        type_ = load.instruction.type
+        return self._space.memory.read(state.memory[load.region], location, type_, state.guard)
+
+    def _invariant_loads(self, old: Iteration) -> dict[Carried, Access]:
+        """One load for each fixed address that the source reads in or after a loop."""
+        birth, found = self._graph.birth, dict[object, Access]()
+        for each in self._source.accesses:
+            base, terms, _ = each.location.address
+            is_fixed = all(birth[node] < old.first_node for node in (base, *dict(terms)))
+            is_load = each.instruction.op == ops.LOAD and each.region in old.start.memory
+            if is_load and is_fixed and self._bdd.implies(each.state.guard, old.start.guard):
+                found.setdefault((each.location.address, each.instruction.type), each)
+        return {each.instruction: each for each in found.values()}
 
     def _relate(self, pairing: _Pairing, carried: list[Carried]) -> None:
-        old, entry, relations = pairing.old, pairing.entry, pairing.relations
+        old = pairing.old
         olds = [
             e
             for e in old.carried
             if isinstance(e, Instruction) and e not in self._guesses.redundant
         ]
-        news = [
-            e for e in carried if isinstance(e, Instruction) and e not in self._source.stand_ins
-        ]
+        news = [e for e in carried if isinstance(e, Instruction)]
         ranked = ranked_pairs(
             olds, news, lambda a, b: a.type is b.type or bool(casts(a.type, b.type))
         )
@@ -183,27 +232,41 @@ class Induction:
             (b, r) for b in news for r in linear(b, pairing.loop, counters, old.loop, self._graph)
         ]
         constant = [(each, Relation(each)) for each in news if len(set(each.args) - {each}) == 1]
-        for options, is_exclusive in (
-            (same, True),
-            (cast, True),
-            (same, False),
-            (steps, False),
-            (constant, False),
-        ):
-            tried = set[Carried]()
-            for phi, relation in options:
-                is_taken = is_exclusive and any(
-                    r.other is relation.other for r in relations.values()
-                )
-                if phi in relations or is_taken or (phi, relation) in self._guesses.rejected:
-                    continue
-                effort = WITH_FACTS if phi in tried or options is not same else MAX_EFFORT - 1
-                tried.add(phi)
-                expected = self._value(pairing, phi, relation, old.entry.values)
-                if self._prover.refines(entry.guard, expected, entry.values[phi], effort):
-                    relations[phi] = relation
+        self._try(pairing, same, MAX_EFFORT - 1, is_exclusive=True)
+        self._try(pairing, cast, WITH_FACTS, is_exclusive=True)
+        self._try(pairing, [*same, *steps, *constant], WITH_FACTS)
+        if left := [each for each in news if each not in pairing.relations]:
+            pairing.loads = self._invariant_loads(old)
+            loads = [
+                (b, Relation(a, ops.LOAD))
+                for b in left
+                for a, access in pairing.loads.items()
+                if access.instruction.type is b.type
+            ]
+            self._try(pairing, loads, 1)
 
-    def _check_redundant(self, old: Iteration, where: Condition, theirs: State, own: State) -> None:
+    def _try(
+        self,
+        pairing: _Pairing,
+        options: Sequence[tuple[Carried, Relation]],
+        effort: int,
+        is_exclusive: bool = False,
+    ) -> None:
+        """Gives each phi the first of its options that holds on the way into the loop."""
+        relations, entry, tried = pairing.relations, pairing.entry, set[Carried]()
+        for phi, relation in options:
+            is_taken = is_exclusive and any(r.other is relation.other for r in relations.values())
+            if phi in relations or is_taken or (phi, relation) in self._guesses.rejected:
+                continue
+            expected = self._value(pairing, phi, relation, pairing.old.entry)
+            allowed = min(effort, WITH_FACTS) if phi in tried else effort
+            tried.add(phi)
+            if self._prover.refines(entry.guard, expected, entry.values[phi], allowed):
+                relations[phi] = relation
+
+    def _check_redundant(
+        self, old: Iteration, where: Condition, theirs: State, own: State | None
+    ) -> None:
         """Proves on one edge that the source's redundant phis may be what they were taken for."""
         graph, source = self._graph, self._source
         for phi in old.carried:
@@ -211,6 +274,8 @@ class Induction:
                 continue
             value, holds = theirs.values[phi], True
             if isinstance(relation.other, Instruction) and relation.other in source.stand_ins:
+                if own is None:
+                    continue
                 narrow = own.values.get(relation.other, value)
                 holds = (
                     relation.other in own.values
@@ -224,21 +289,24 @@ class Induction:
                 raise Unproved(f"a match for the source's {_named(phi)}")
 
     def leave(self, iteration: Iteration) -> None:
-        pairing, end = self._open.pop(), iteration.end
+        pairing, end = self._open[-1], iteration.end
         old, name = pairing.old, f"the loop at block {pairing.loop.header.name}"
         if end:
             rest = self._bdd.without(end.guard, old.end.guard if old.end else NEVER)
             self._events.require_never(rest, f"that the source goes round {name} again")
         if end and old.end:
-            self._events.compare_states(end.guard, old.end, end, f"after an iteration of {name}")
+            self._events.compare_states(
+                end.guard, old.end, end, f"after an iteration of {name}", but=pairing.unknown
+            )
             self._check_values(pairing, old.end, end)
             self._check_redundant(old, end.guard, old.end, end)
         self._prover.choices.loops.pop()
+        self._open.pop()
 
     def _check_values(self, pairing: _Pairing, theirs: State, own: State) -> None:
         prover = self._prover
         for phi, relation in pairing.relations.items():
-            pair = self._value(pairing, phi, relation, theirs.values), own.values[phi]
+            pair = self._value(pairing, phi, relation, theirs), own.values[phi]
             if not prover.refines(own.guard, *pair):
                 self._broken = phi, relation
                 raise Unproved(f"the next value of {_named(phi)}", *pair)
@@ -260,40 +328,53 @@ class Induction:
             return True
         if self._broken and self._broken[0] in guesses.redundant:
             guesses.rejected.add(self._broken)
-            del guesses.redundant[self._broken[0]]
-            involved = {-1}
-        if any(self._find_redundant(each, involved) for each in self._pairings) or involved == {-1}:
+            del guesses.redundant[broken := self._broken[0]]
+            for each in self._pairings:
+                self._find_redundant(each, lambda phi, _: phi is broken)
             return True
-        suspects = (
-            [self._broken]
-            if self._broken
-            else [
-                (phi, relation)
-                for pairing in reversed(self._pairings)
-                for phi, relation in reversed(pairing.relations.items())
-                if self._is_doubtful(pairing, relation, involved)
-            ]
-        )
+        for is_suspect in (lambda _, node: node in involved, self._is_counter):
+            found = [self._find_redundant(each, is_suspect) for each in self._pairings]
+            if any(found):
+                return True
+        doubtful = [
+            (phi, relation)
+            for pairing in reversed(self._pairings)
+            for phi, relation in reversed(pairing.relations.items())
+            if self._is_doubtful(pairing, relation, involved)
+        ]
+        suspects = [self._broken] if self._broken else doubtful
         guesses.rejected.update(suspects[:1])
         return bool(suspects)
+
+    def _is_counter(self, phi: Instruction, _: int) -> bool:
+        """Whether it is a counter of a loop that the target is in."""
+        loops = (each.old.loop for each in self._open if phi in each.old.carried)
+        return any(step_of(phi, loop) is not None for loop in loops)
 
     def _is_doubtful(self, pairing: _Pairing, relation: Relation, involved: set[int]) -> bool:
         """Whether it is involved, and some other phi of the source starts the same way."""
         old, other = pairing.old, relation.other
+        if relation.cast == ops.LOAD:
+            return (
+                self._content(pairing.loads[other], old.start) in involved
+                if isinstance(other, Instruction)
+                else False
+            )
         if not isinstance(other, Instruction) or old.start.values.get(other) not in involved:
             return False
         firsts = [old.entry.values[each] for each in old.carried]
         return bool(relation.cast) or firsts.count(old.entry.values[other]) > 1
 
-    def _find_redundant(self, pairing: _Pairing, involved: set[int]) -> bool:
+    def _find_redundant(
+        self, pairing: _Pairing, is_suspect: Callable[[Instruction, int], bool]
+    ) -> bool:
         """Guesses at the source's phis that the target has no plain counterpart of."""
         guesses, old, found = self._guesses, pairing.old, False
         paired = [r.other for r in pairing.relations.values() if not (r.cast or r.factor)]
         for phi in old.carried:
             if phi in paired or phi in guesses.redundant or not isinstance(phi, Instruction):
                 continue
-            was_guessed = self._broken and self._broken[0] is phi
-            if old.start.values[phi] in involved or was_guessed:
+            if is_suspect(phi, old.start.values[phi]):
                 options = self._redundancies(pairing, phi, [e for e in old.carried if e in paired])
                 for relation in (each for each in options if (phi, each) not in guesses.rejected):
                     guesses.redundant[phi], found = relation, True
@@ -306,22 +387,30 @@ class Induction:
         graph, old, samples = self._graph, pairing.old, self._space.samples
         first, firsts = old.entry.values[phi], {each: old.entry.values[each] for each in kept}
         for new, relation in pairing.relations.items():
-            if relation.other is phi and relation.cast and isinstance(new, Instruction):
+            if (
+                relation.other is phi
+                and relation.cast not in (ops.NONE, ops.LOAD)
+                and isinstance(new, Instruction)
+            ):
                 yield from (Relation(new, op) for op in casts(new.type, phi.type))
         outside = [each for each in phi.args if not old.loop.defines(each) and phi.op == ops.PHI]
         outside = [each for each in dict.fromkeys(outside) if self._source.is_available(each)]
         outside.sort(key=lambda each: isinstance(each, Constant) and each.splat is None)
         if len(set(phi.args) - {phi, *outside}) == 0:
             yield from map(Relation, outside[:2])
+        yield from linear(phi, old.loop, firsts, old.loop, graph)
         peers = [each for each in kept if isinstance(each, Instruction)]
         for _, other in ranked_pairs([phi], peers, lambda a, b: a.type is b.type):
             if samples.agree(first, firsts[other]) or graph.nodes[first].imm in ((-1,), (-2,)):
                 yield Relation(other)
-        yield from linear(phi, old.loop, firsts, old.loop, graph)
         yield from map(Relation, outside[:2])
         for new, value in pairing.entry.values.items():
             if isinstance(new, Instruction) and new not in pairing.relations:
                 yield from (Relation(new, op) for op in casts(graph.type(value), phi.type))
+
+
+def _aliasing(access: Access) -> list[str | None]:
+    return [access.instruction.metadata.get(kind) for kind in ("tbaa", "alias.scope", "noalias")]
 
 
 def _named(value: Carried) -> str:

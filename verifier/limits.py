@@ -1,7 +1,7 @@
 """The two ways in which a proof stops: an obligation that fails, and the limit on work."""
 
-_BASE_WORK = 3_000_000
-_WORK_PER_INSTRUCTION = 6_000
+_BASE_WORK = 2_500_000
+_WORK_PER_INSTRUCTION = 4_000
 
 
 class Unproved(Exception):

@@ -155,7 +155,7 @@ class Memory:
     def unknown_content(self, state: int, location: Location, type_: Type) -> int:
         pointer = self._aliasing.pointer(location.address)
         load = self._graph.add(ops.LOAD, type_, (state, pointer))
-        self.locations.setdefault(load, replace(location, tag=""))
+        self.locations.setdefault(load, replace(location, access=None))
         return load
 
     def _is_invariant(self, head: LoopHead, location: Location) -> bool:

@@ -282,11 +282,17 @@ class Prover:
         for each in olds:
             if graph.nodes[each].op != ops.CONST:
                 alike.setdefault((graph.type(each), samples.of(each)), []).append(each)
+                alike.setdefault((graph.type(each), graph.nodes[each].op), []).append(each)
         done, valid = dict[int, int](), ALWAYS
 
         def counterpart(index: int) -> int | None:
             nonlocal valid
-            for old in alike.get((graph.type(index), samples.of(index)), [])[:3]:
+            node = graph.nodes[index]
+            candidates = alike.get((node.type, samples.of(index)), [])[:3]
+            if not candidates and effort >= WITH_FACTS and node.type is not I1:
+                peers = alike.get((node.type, node.op), [])
+                candidates = [each for each in peers if samples.resemble(each, index)][:1]
+            for old in candidates:
                 is_likely = samples.vary(index) or graph.nodes[old].op == graph.nodes[index].op
                 if is_likely and (holds := self.attempt(where, old, index, effort)) is not None:
                     valid = self._bdd.both(valid, holds)

@@ -49,10 +49,10 @@ def linear(
     own: Carried, loop: Loop, others: Mapping[Carried, int], their_loop: Loop, graph: Graph
 ) -> Iterator[Relation]:
     """The relations of a counter to those other counters whose steps divide its own."""
-    if not isinstance(own, Instruction) or not (step := _step(own, loop)):
+    if not isinstance(own, Instruction) or not (step := step_of(own, loop)):
         return
     for other, node in others.items():
-        theirs = _step(other, their_loop) if isinstance(other, Instruction) else None
+        theirs = step_of(other, their_loop) if isinstance(other, Instruction) else None
         if theirs and not step % theirs and other is not own:
             types = [
                 each if each.kind is Kind.INT else graph.word
@@ -62,7 +62,7 @@ def linear(
                 yield Relation(other, cast, step // theirs)
 
 
-def _step(phi: Instruction, loop: Loop) -> int | None:
+def step_of(phi: Instruction, loop: Loop) -> int | None:
     """The constant that every iteration adds to a phi, if there is one."""
     if phi.op != ops.PHI or phi.type.lanes or phi.type.kind not in (Kind.INT, Kind.POINTER):
         return None

@@ -44,6 +44,11 @@ class Samples:
     def agree(self, a: int, b: int) -> bool:
         return self.of(a) == self.of(b)
 
+    def resemble(self, a: int, b: int) -> bool:
+        """Whether they agree often, as they may if they are equal only where some fact holds."""
+        mine, theirs = self.of(a), self.of(b)
+        return 4 * sum(x == y for x, y in zip(mine, theirs, strict=False)) >= len(mine)
+
     def vary(self, index: int) -> bool:
         """Whether agreement with this node would mean anything."""
         return len(set(self.of(index))) > 1

@@ -21,7 +21,7 @@ from eqcombine.verifier.ranges import known_of
 from eqcombine.verifier.workspace import Workspace
 
 _PRODUCTS = (ops.MUL, ops.UDIV, ops.SDIV, ops.UREM, ops.SREM)
-_MAX_CANDIDATES = 200
+_MAX_CANDIDATES = 300
 _MAX_ATOMS = 32
 
 
@@ -228,7 +228,7 @@ class Slice:
         """Loads that share some bytes are taken apart into those, which relates them."""
         memory, nodes = self._space.memory, self._graph.nodes
         groups: dict[object, list[int]] = {}
-        for index in self.is_open:
+        for index in memory.locations if self._effort.rounds > 1 else self.is_open:
             if index in memory.locations and is_bytewise(nodes[index].type):
                 groups.setdefault(memory.locations[index].address.anchor, []).append(index)
         overlaps, places = self._space.aliasing.may_overlap, memory.locations
@@ -236,7 +236,9 @@ class Slice:
             load
             for group in groups.values()
             for load in group
-            if any(
+            if load in self.is_open
+            and places[load].size != 1
+            and any(
                 nodes[other].type is not nodes[load].type and overlaps(places[load], places[other])
                 for other in group
             )
@@ -290,20 +292,29 @@ class Slice:
         if self._only is not None:
             return
         known = [each for each in found if each in facts.defined and self._is_telling(each)]
-        known.sort(key=lambda each: (each not in self.is_open, not self._graph.has_promises(each)))
+        known = [e for e in known[:_MAX_CANDIDATES] if bdd.both(context, facts.defined[e])]
+        known.sort(key=self._distance)
         room = self._effort.facts
-        for each in known[:_MAX_CANDIDATES]:
+        for each in known:
             guard = facts.defined[each]
             if bdd.implies(context, guard):
                 if self.is_open.get(each) is False:  # The flags of its variable will say so.
                     continue
                 self._facts[each] = ALWAYS
                 self._assume(guard)
-            elif not (each in self.is_open and self._gate_fact(each, guard, context)):
+            elif not self._gate_fact(each, guard, context):
                 continue
             self._include(each, REACH if self._graph.type(each) is I1 else 2)
             if not (room := room - 1):
                 break
+
+    def _distance(self, fact: int) -> int:
+        """How much a fact would add to the slice."""
+        if fact in self.is_open:
+            return 0
+        graph = self._graph
+        near = graph.nearby([fact], 4)[:4]
+        return sum(each not in self.is_open and graph.nodes[each].op != ops.CONST for each in near)
 
     def _is_telling(self, index: int) -> bool:
         node = self._graph.nodes[index]
@@ -311,6 +322,9 @@ class Slice:
 
     def _gate_fact(self, index: int, guard: Condition, context: Condition) -> bool:
         """Adds that a node is well defined on some paths, if a small condition says which."""
+        is_test = self._effort.rounds > 1 and index in self._space.conditions.levels
+        if not (is_test or index in self.is_open):
+            return False
         gate = self._bdd.restrict(guard, context)
         levels = self._bdd.support(gate) if len(self._bdd.parts(gate, 8)) <= 8 else set()
         if not levels or not levels <= self._space.conditions.atoms.keys():

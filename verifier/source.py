@@ -12,7 +12,7 @@ from eqcombine.frontend.values import NO_FLAGS, Value
 from eqcombine.verifier import attributes
 from eqcombine.verifier.aliasing import ANYTHING, Address, Location, Object, Storage
 from eqcombine.verifier.allocas import Allocas
-from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition
+from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition, Level
 from eqcombine.verifier.execution import Execution
 from eqcombine.verifier.graph import STATE
 from eqcombine.verifier.guesses import Guesses
@@ -56,6 +56,9 @@ class Source(Execution):
         """The loops that are taken to run once, each with the guard of its back edges."""
         self.is_confirmed = True
         """False if a loop did more than was guessed. The guesses have then been corrected."""
+        self._furthest = 0
+        self._moved: dict[Block, Level | None] = {}
+        """The blocks so far, each with the place for its variables unless that is the usual one."""
         self._heads: list[dict[Region, LoopHead]] = []
 
     def run(self, order: Schedule) -> None:
@@ -86,7 +89,16 @@ class Source(Execution):
 
     def enter_block(self, block: Block) -> None:
         conditions = self.space.conditions
-        conditions.place = max(conditions.place, self._places[block])
+        self._furthest = max(self._furthest, self._places[block])
+        conditions.place = self._place_of(block)
+
+    def _place_of(self, block: Block) -> Level:
+        """The arms of a switch go beside their tests, even where those were made long before."""
+        if block not in self._moved:
+            earlier = [each for each in block.predecessors if each in self._moved]
+            places = {self._moved[each] for each in earlier}
+            self._moved[block] = places.pop() if len(places) == 1 else None
+        return self._moved[block] or self._furthest
 
     def condition(self, node: int, user: Instruction) -> Condition:
         return self._test(node, user, user.block.successors if user.op == ops.BR else [])
@@ -95,15 +107,23 @@ class Source(Execution):
         self.require_defined(node, user)
         self.tested.append(node)
         tests = [self._graph.compare(ops.EQ, node, each) for each in constants]
-        arms = user.block.successors[1:]
+        arms, levels = user.block.successors[1:], self.space.conditions.levels
+        for test, arm in zip(tests, arms, strict=True):
+            if test in levels and self._is_arm(arm, user.block):
+                self._moved[arm] = levels[test]
         return [self._test(test, user, [arm]) for test, arm in zip(tests, arms, strict=True)]
+
+    def _is_arm(self, block: Block, fork: Block) -> bool:
+        """Whether no other block before it leads to it."""
+        place = self._places.get(block, 0)
+        return {e for e in block.predecessors if self._places.get(e, place) < place} == {fork}
 
     def _test(self, node: int, user: Instruction, arms: list[Block]) -> Condition:
         """Its variable goes next to those of the arm that it selects. If the variables of many arms
         came before all the tests, the guard of their join would be exponentially large."""
         conditions, here = self.space.conditions, self.space.conditions.place
-        own = [self._places.get(arm, 0) for arm in arms if set(arm.predecessors) == {user.block}]
-        conditions.place = max([here, *own])
+        own = [self._places[arm] for arm in arms if self._is_arm(arm, user.block)]
+        conditions.place = here if self._moved[user.block] else max([here, *own])
         holds = conditions.of(node)
         conditions.place = here
         self.require_defined(node, user)
@@ -121,7 +141,7 @@ class Source(Execution):
     # Memory.
 
     def _record(self, access: Access) -> None:
-        access.location = replace(access.location, tag=self.space.tags.tag(access.instruction))
+        access.location = replace(access.location, access=access.instruction)
         self.accesses.append(access)
         if access.length is None:
             self._facts.add_defined(access.promised, access.state.guard)
@@ -237,6 +257,7 @@ class Source(Execution):
             self._heads.append({})
             return Iteration(loop, entry, entry, [])
         first = len(graph.nodes)
+        self.enter_block(loop.header)
         guard = self._bdd.both(entry.guard, self.space.conditions.outcome())
         regions, marked = self.changed_in(loop)
         heads = {
@@ -305,9 +326,6 @@ class Source(Execution):
                     guesses.clobbered.add((header, load))
                     self.is_confirmed = False
         if end is None:
-            if header not in guesses.runs_once:
-                guesses.runs_once.add(header)
-                self.is_confirmed = False
             return
         if header in guesses.runs_once:
             self.skipped.append((iteration.loop, end.guard))

@@ -2,7 +2,6 @@
 
 from collections.abc import Container
 
-from eqcombine.frontend.analysis.memory.tbaa import TypeTags
 from eqcombine.frontend.ir import Block, Function, Instruction
 from eqcombine.verifier.aliasing import Aliasing
 from eqcombine.verifier.bdd import Bdd
@@ -23,8 +22,7 @@ class Workspace:
         self.bdd = bdd = Bdd(budget)
         self.conditions = conditions = Conditions(graph, bdd)
         self.facts = Facts(graph, bdd, conditions)
-        self.tags = TypeTags(source)
-        self.aliasing = aliasing = Aliasing(graph, self.tags)
+        self.aliasing = aliasing = Aliasing(graph, source)
         self.memory = Memory(graph, bdd, conditions, aliasing, budget, source.context, clobbered)
         self.samples = Samples(graph, bdd, conditions, budget)
         self.sizes: dict[int, int] = {}

@@ -1,5 +1,7 @@
 """`eqcombine verify` and `eqcombine.verify`."""
 
+import json
+
 import pytest
 
 import eqcombine
@@ -10,8 +12,8 @@ from tests.ir import (
     module_of,
 )
 
-NOT_MODELLED = {"denormal_mode", "220904", "92274"}
-"""They need a denormal mode, `memcpy` and `free`."""
+NOT_MODELLED = {"denormal_mode", "220904"}
+"""They need a denormal mode and `memcpy`."""
 
 
 def function(name, body):
@@ -94,3 +96,50 @@ def test_an_optimizer_whose_flag_check_is_broken_is_caught(monkeypatch):
     monkeypatch.setattr("eqcombine.extract.legality.check.new_poison", lambda *_: ([], False))
     monkeypatch.setattr("eqcombine.extract.legality.check.plausible", lambda *_: True)
     assert eqcombine.verify(source, eqcombine.optimize(source, jobs=0).text).status == "refuted"
+
+
+def test_one_file_pairs_each_tgt_with_its_src(shell):
+    pairs = {"src": DOUBLE, "tgt": SHIFT, "src_flag": DOUBLE, "tgt_flag": FLAGGED}
+    shell.write("a.ll", *(function(*each) for each in pairs.items()))
+    assert shell("verify a.ll --json -") == 1
+    verdicts = [(each["name"], each["status"]) for each in json.loads(shell.out)["functions"]]
+    assert verdicts == [("tgt", "proved"), ("tgt_flag", "refuted")]
+    assert shell.err.endswith("1 proved, 1 refuted, 0 undecided\n")
+    assert shell("verify a.ll a.ll") == 0
+    assert "compared with itself" in shell.err
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [(["f"], "no @tgt"), (["tgt"], "no function named src"), (["src", "tgt", "src2"], "no @tgt2")],
+)
+def test_one_file_must_have_whole_pairs(shell, names, cause):
+    shell.write("a.ll", *(function(name, DOUBLE) for name in names))
+    assert shell("verify a.ll") == 2
+    assert cause in shell.err
+
+
+def test_an_attribute_that_cannot_be_proved_is_named():
+    code = (
+        "declare void @g(ptr)\ndefine void @f(ptr %p) {{\n  call void @g(ptr {}%p)\n  ret void\n}}"
+    )
+    verdict = eqcombine.verify(code.format(""), code.format("dereferenceable(4) ")).functions[0]
+    assert verdict.status == "undecided"
+    assert "nonnull" in verdict.reason or "dereferenceable" in verdict.reason
+
+
+def test_prove_keeps_the_changes_that_it_can_prove():
+    source = """
+    define float @f(float %x, i8 %n, ptr %p) {
+      %a = fadd fast float %x, 1.0
+      %b = fadd fast float %a, 2.0
+      %same = add i8 %n, 0
+      store i8 %same, ptr %p
+      ret float %b
+    }"""
+    assert eqcombine.optimize(source, jobs=0).text.count("fadd") == 1
+    result = eqcombine.optimize(source, prove=True, jobs=0)
+    assert result.text.count("fadd") == 2
+    assert "add i8" not in result.text
+    assert result.totals.unproved
+    assert eqcombine.verify(source, result.text).status == "proved"

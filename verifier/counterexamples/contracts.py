@@ -2,6 +2,7 @@
 
 import re
 
+from eqcombine.frontend import ops
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Function, Instruction, Local
 from eqcombine.frontend.module import function_symbol
@@ -14,7 +15,20 @@ _FLOAT_MODES = {'"denormal-fp-math"', '"denormal-fp-math-f32"'}
 """Under these the reader leaves float arithmetic opaque."""
 _ANYWHERE = HINTS | VALUE_ATTRIBUTES | GOOD_CONDUCT | _CONVENTIONS | _FLOAT_MODES
 _LIMITING_CALLS = {"memory", "willreturn"}
-_OF_ARGUMENTS = HINTS | VALUE_ATTRIBUTES | {"dereferenceable", "noalias", "nofree"}
+_OF_FREE = HINTS | set(
+    [
+        "allockind",
+        "allocptr",
+        '"alloc-family"',
+        "captures",
+        "memory",
+        "mustprogress",
+        "noundef",
+        "nounwind",
+        "willreturn",
+    ]
+)
+_OF_ARGUMENTS = HINTS | VALUE_ATTRIBUTES | {"dereferenceable", "noalias"}
 _ACCESSES = {
     "captures": {"read", "write"},
     "readonly": {"read"},
@@ -49,6 +63,15 @@ class Contract:
         """Whether it may "read" or "write" a location, which is "argmem" or "" for other memory."""
         memory = self._memory
         return not memory or access in memory.get(location, memory.get("", "none"))
+
+    def frees(self, call: Instruction) -> bool:
+        """Whether a call only frees its one argument, and this function may do that."""
+        if call.op != ops.CALL or len(call.args) != 1 or not call.callee:
+            return False
+        declaration = _declaration(call, self._context)
+        words = keywords(f"{call.text} {declaration}", self._context)
+        is_free = 'allockind("free")' in self._context.attributes(declaration)
+        return is_free and words <= _OF_FREE and not self._words & {"nofree", "memory"}
 
     def check_call(self, call: Instruction) -> None:
         """Raises `NotModelled` unless the call can be observed, and its callee may do anything."""

@@ -59,6 +59,7 @@ class Inputs:
     variables: dict[Hashable, int] = field(default_factory=dict)
     private: set[int] = field(default_factory=set)
     """Pointers whose objects no other input points into."""
+    heap: set[int] = field(default_factory=set)
     allocas: set[int] = field(default_factory=set)
     accesses: list[Access] = field(default_factory=list)
 

@@ -8,7 +8,7 @@ from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.memory.effects import stored_size
 from eqcombine.frontend.analysis.memory.initializers import variable
 from eqcombine.frontend.attributes import Promises, metadata_promises, promises
-from eqcombine.frontend.ir import Block, Function, Instruction
+from eqcombine.frontend.ir import Block, Function, Instruction, Local
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.types import I1, UNKNOWN, Kind, integer
 from eqcombine.frontend.values import POISON, UNDEF, Flags, Symbol
@@ -20,6 +20,7 @@ from eqcombine.verifier.translation import Translation, is_division
 from eqcombine.verifier.understood import HARMLESS, is_understood
 
 _MAX_STEPS = 400
+_HEAP_BYTES = 64
 _UNDERSTOOD = HARMLESS | {"tbaa", "range", "nonnull", "align", "noundef", "llvm.loop"}
 _USES_OF_ALLOCAS = {"read", "write", ops.STORE, ops.CALL, ops.RET, ops.EQ, ops.NE}
 """Any other use might show an address, which the source is free to choose."""
@@ -48,6 +49,7 @@ class Run(Translation):
         self._inputs, self._is_old = inputs, old
         self.sound = inputs.graph.true
         self.stores: list[tuple[Access, int]] = []
+        self.freed: set[int] = set()
         self._calls = self._allocas = 0
         self._contract = Contract(function)
         self._arguments: set[int] = set()
@@ -107,7 +109,7 @@ class Run(Translation):
 
     def _receive_arguments(self) -> None:
         for number, argument in enumerate(self.function.arguments):
-            node = self._inputs.input(number, argument.name, argument.type)
+            node = self._argument(number, argument)
             self.nodes[argument] = self._keep(node, self.of_result(argument))
             self._arguments.add(node)
             if (uses := self._contract.uses(argument)) is not None:
@@ -116,6 +118,13 @@ class Run(Translation):
                 self._inputs.private.add(node)
             for size in _DEREFERENCEABLE.findall(argument.text):
                 self._reach(node, int(size))
+
+    def _argument(self, number: int, argument: Local) -> int:
+        """One that the source frees is the start of an object of its own on the heap."""
+        inputs = self._inputs
+        if self._is_old and any(self._contract.frees(user) for user in argument.users):
+            inputs.heap.add(inputs.object(number, argument.type, _HEAP_BYTES))
+        return inputs.input(number, argument.name, argument.type)
 
     def _cross(self, source: Block, target: Block) -> None:
         """All the phis read their inputs before any of them changes."""
@@ -151,8 +160,16 @@ class Run(Translation):
     def _step(self, instruction: Instruction) -> Iterator[Event]:
         args = self._operands(instruction)
         understood = is_understood(instruction, self.context)
-        if instruction.pure and not understood:
+        # Alive2 and the LangRef differ on what `noundef` means for an intrinsic that only computes.
+        if instruction.pure and (not understood or "noundef" in instruction.text):
             raise NotModelled
+        if self._contract.frees(instruction):
+            if (
+                pointer := self._graph.without_promises(args[0])
+            ) not in self._inputs.heap - self.freed:
+                raise NotModelled
+            self.freed.add(pointer)
+            return
         if instruction.op == ops.CALL:
             if (
                 instruction.callee == "@llvm.assume"
@@ -239,6 +256,11 @@ class Run(Translation):
         alignment = _ALIGN.search(instruction.text)
         if not type_.cells or type_.fields or type_.kind is Kind.OTHER or not alignment:
             raise NotModelled
+        origins = bases(self._graph, args[-1])
+        if self.freed.intersection(origins):
+            if len(origins) > 1:
+                raise NotModelled
+            self._require(self._graph.false)
         self._reach(args[-1], stored_size(type_, self.context) or 0)
         self._keep(args[-1], Promises(True, alignment=int(alignment[1])))
         tag = self.context.definitions.get(instruction.metadata.get("tbaa", ""), "")

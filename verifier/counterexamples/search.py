@@ -6,19 +6,19 @@ from contextlib import suppress
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Function
 from eqcombine.frontend.semantics.dag import Query, cone
-from eqcombine.frontend.semantics.prove import STEADY, prove, without_undef
+from eqcombine.frontend.semantics.prove import QUICK, STEADY, prove, without_undef
 from eqcombine.frontend.semantics.verdict import given, spell
 from eqcombine.frontend.types import I1, Type, struct
 from eqcombine.frontend.values import POISON
-from eqcombine.verifier.counterexamples.inputs import Inputs, NotModelled
+from eqcombine.verifier.counterexamples.inputs import Inputs, NotModelled, bases
 from eqcombine.verifier.counterexamples.paths import Event, Run
 from eqcombine.verifier.graph import Graph
 from eqcombine.verifier.slices import weight
 from eqcombine.verifier.text import interface, spelled_out
 
 _MAX_PATHS = 48
-_MAX_QUERIES = 96
-_MAX_UNDECIDED = 3
+_MAX_WORK = 3000
+"""In nodes, over all queries. One with choices, or that is left undecided, counts for more."""
 _MAX_WEIGHT = 40_000
 _MAX_NODES_WITH_UNDEF = 50
 
@@ -28,9 +28,9 @@ def refute_function(src: Function, tgt: Function) -> str:
     if not _have_same_header(src, tgt) or _allocas(src) != _allocas(tgt):
         return ""
     scripts: deque[list[int]] = deque([[]])
-    asked: dict[Query, bool] = {}  # whether each was left undecided
+    asked: dict[Query, int] = {}  # the work that each took
     for _ in range(_MAX_PATHS):
-        if not scripts or len(asked) > _MAX_QUERIES or sum(asked.values()) > _MAX_UNDECIDED:
+        if not scripts or sum(asked.values()) > _MAX_WORK:
             break
         script = scripts.popleft()
         inputs = Inputs(Graph(src.context.layout), src.context, list(script))
@@ -58,7 +58,7 @@ def _allocas(function: Function) -> int:
 
 
 def _compare(
-    inputs: Inputs, old: Run, new: Run, before: Event, after: Event, asked: dict[Query, bool]
+    inputs: Inputs, old: Run, new: Run, before: Event, after: Event, asked: dict[Query, int]
 ) -> str:
     graph = inputs.graph
     olds, news = list(before.values), list(after.values)
@@ -68,7 +68,8 @@ def _compare(
         olds, news = [], []
     elif before.action == "returns":
         for access in dict.fromkeys(access for run in (old, new) for access, _ in run.stores):
-            if not inputs.allocas_of(access.pointer):
+            is_gone = (old.freed | new.freed).intersection(bases(graph, access.pointer))
+            if not (is_gone or inputs.allocas_of(access.pointer)):
                 olds += access.pointer, old.content(access)
                 news += access.pointer, new.content(access)
     if any(inputs.allocas_of(a) != inputs.allocas_of(b) for a, b in zip(olds, news, strict=True)):
@@ -89,9 +90,10 @@ def _compare(
     big_endian = inputs.context.layout.big_endian
     query = Query(tuple(graph.nodes), *roots, tuple(inputs.assumed), big_endian=big_endian)
     verdict = prove(without_undef(query), STEADY)
+    work = len(nodes) * (1 + len(graph.choices))
     if verdict.proved and len(graph.nodes) <= _MAX_NODES_WITH_UNDEF:
-        verdict = prove(query, STEADY)
-    asked[query] = not (verdict.proved or verdict.refuted)
+        verdict, work = prove(query, QUICK), 8 * work
+    asked[query] = work if verdict.proved or verdict.refuted else work + _MAX_WORK // 3
     example = verdict.counterexample
     if not example:
         return ""
