@@ -18,11 +18,11 @@ def are_comparable(old: Instruction, new: Instruction) -> bool:
     return calls and len(old.call.parameters) == len(new.call.parameters)
 
 
-def _allocated(call: Instruction, context: Context) -> set[str]:
+def _allocated(old: Instruction, new: Instruction, context: Context) -> set[str]:
     """What `allocsize` says of the result, if the arguments that it names are constants."""
-    for each in frozenset().union(*attributes.of_callee(call, context)):
+    for each in frozenset().union(*attributes.of_callee(old, context)):
         if each.startswith("allocsize("):
-            factors = [call.args[int(index)] for index in each[len("allocsize(") : -1].split(",")]
+            factors = [new.args[int(index)] for index in each[len("allocsize(") : -1].split(",")]
             numbers = [each.splat or 0 for each in factors if isinstance(each, Constant)]
             if len(numbers) == len(factors):
                 return {f"dereferenceable_or_null({math.prod(numbers)})"}
@@ -40,7 +40,7 @@ def unjustified_attribute(
         declared |= split(source.function.attributes) & {"nounwind"}
     found = first_unjustified(own, attributes.of_callee(new, target.context)[0], declared, ())
     declared = attributes.declared_result(source.context.header(old.callee))
-    declared |= _allocated(old, source.context)
+    declared |= _allocated(old, new, source.context)
     proved = (
         VALUE_ATTRIBUTES if new.callee and target.models_promises(new.type) else frozenset[str]()
     )

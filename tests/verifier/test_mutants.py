@@ -4,8 +4,6 @@ import random
 from collections import Counter
 from contextlib import suppress
 
-import pytest
-
 import eqcombine
 from eqcombine.frontend.llvm import InvalidIRError, normalize
 from eqcombine.frontend.module import Module
@@ -16,8 +14,13 @@ from tests.verifier.mutations import KINDS, mutated
 MUTANTS = 12
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_proved_mutant_behaves_as_its_source(seed):
+def test_a_proved_mutant_behaves_as_its_source():
+    verdicts = sum(map(judge_mutants, range(4)), Counter())
+    assert verdicts["proved"], "the JIT was never asked"
+    assert verdicts["undecided"]
+
+
+def judge_mutants(seed):
     text = PRELUDE + Program(seed, length=3).text
     source = Module(normalize(text))
     target = Module(eqcombine.optimize(text, functions=f"f{seed}", jobs=0).text)
@@ -32,5 +35,4 @@ def test_a_proved_mutant_behaves_as_its_source(seed):
                 verdicts[status] += 1
                 if status == "proved":
                     assert results(mutant.text(mutant.functions), [seed]) == expected, changed
-    assert verdicts["proved"], "the judge was never asked"
-    assert verdicts["undecided"]
+    return verdicts

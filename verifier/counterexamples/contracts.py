@@ -15,19 +15,17 @@ _FLOAT_MODES = {'"denormal-fp-math"', '"denormal-fp-math-f32"'}
 """Under these the reader leaves float arithmetic opaque."""
 _ANYWHERE = HINTS | VALUE_ATTRIBUTES | GOOD_CONDUCT | _CONVENTIONS | _FLOAT_MODES
 _LIMITING_CALLS = {"memory", "willreturn"}
-_OF_FREE = HINTS | set(
-    [
-        "allockind",
-        "allocptr",
-        '"alloc-family"',
-        "captures",
-        "memory",
-        "mustprogress",
-        "noundef",
-        "nounwind",
-        "willreturn",
-    ]
-)
+_OF_FREE = HINTS | {
+    "allockind",
+    "allocptr",
+    '"alloc-family"',
+    "captures",
+    "memory",
+    "mustprogress",
+    "noundef",
+    "nounwind",
+    "willreturn",
+}
 _OF_ARGUMENTS = HINTS | VALUE_ATTRIBUTES | {"dereferenceable", "noalias"}
 _ACCESSES = {
     "captures": {"read", "write"},

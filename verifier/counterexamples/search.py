@@ -21,6 +21,7 @@ _MAX_WORK = 3000
 """In nodes, over all queries. One with choices, or that is left undecided, counts for more."""
 _MAX_WEIGHT = 40_000
 _MAX_NODES_WITH_UNDEF = 50
+_MAX_QUERIES_WITH_UNDEF = 4
 
 
 def refute_function(src: Function, tgt: Function) -> str:
@@ -32,12 +33,12 @@ def refute_function(src: Function, tgt: Function) -> str:
     for _ in range(_MAX_PATHS):
         if not scripts or sum(asked.values()) > _MAX_WORK:
             break
-        script = scripts.popleft()
+        script, limit = scripts.popleft(), sum(asked.values()) + _MAX_WORK // 4
         inputs = Inputs(Graph(src.context.layout), src.context, list(script))
         with suppress(NotModelled):
             old, new = Run(src, inputs, old=True), Run(tgt, inputs, old=False)
             for before, after in zip(old.events(), new.events(), strict=False):
-                if not before.action:
+                if not before.action or sum(asked.values()) > limit:
                     break
                 if found := _compare(inputs, old, new, before, after, asked):
                     return found
@@ -90,10 +91,11 @@ def _compare(
     big_endian = inputs.context.layout.big_endian
     query = Query(tuple(graph.nodes), *roots, tuple(inputs.assumed), big_endian=big_endian)
     verdict = prove(without_undef(query), STEADY)
-    work = len(nodes) * (1 + len(graph.choices))
-    if verdict.proved and len(graph.nodes) <= _MAX_NODES_WITH_UNDEF:
-        verdict, work = prove(query, QUICK), 8 * work
-    asked[query] = work if verdict.proved or verdict.refuted else work + _MAX_WORK // 3
+    is_decided = verdict.proved or verdict.refuted
+    asked[query] = len(nodes) * (1 + len(graph.choices)) + (0 if is_decided else _MAX_WORK // 3)
+    is_small = len(graph.nodes) <= _MAX_NODES_WITH_UNDEF and len(asked) <= _MAX_QUERIES_WITH_UNDEF
+    if verdict.proved and is_small:
+        verdict = prove(query, QUICK)
     example = verdict.counterexample
     if not example:
         return ""
