@@ -109,6 +109,39 @@ REVISITED_USERS = 2
 
 # The analyses of the frontend.
 
+GUESSED_LOOP_ODDS = 15
+"""Without a profile, the odds against leaving a loop at one of its exits."""
+LOOP_TRIPS = 1 << 12
+"""The most trips that a loop counts for in block frequencies."""
+PHI_WEB = 32
+"""The phis and selects that are searched for the one value that they pass round."""
+ADDRESS_DEPTH = 32
+"""The operations that are followed from a pointer to its base."""
+ADDRESS_INDEX_DEPTH = 5
+"""The operations that are followed into an index."""
+ADDRESS_TERMS = 8
+"""The variable terms of an offset."""
+POINTER_ORIGINS = 48
+"""The values that are followed to the objects that a pointer may point into."""
+TBAA_NESTING = 64
+"""The levels of a TBAA type that are followed."""
+CLOBBER_STEPS = 400
+"""The blocks and writes that one search for a clobber may look at, which keeps the total linear."""
+ESCAPE_MERGED_USES = 256
+"""The uses behind phis that escape analysis follows, since many objects can meet in one phi."""
+LIVENESS_STEPS = 500
+"""The instructions that one search for a read of stored bytes may look at."""
+LIVENESS_STEPS_PER_EFFECT = 40
+"""The instructions that all such searches may look at, for each effect in the function."""
+LIVENESS_BYTES = 1 << 16
+"""The largest location whose bytes are tracked one by one."""
+LOAD_CANDIDATES = 128
+"""The earlier accesses in which the value of a load is looked for."""
+LOAD_COPIES = 4
+"""The copies through which a load is followed."""
+LOAD_PIECES = 16
+"""The bytes of a load that is put together from several stores, and the stores tried."""
+
 
 # The e-graph: normal forms, facts, windows and saturation.
 
@@ -231,6 +264,12 @@ USERS_SCANNED = 32
 """The users of a value among which an existing instruction is looked for."""
 PROFILE_MEMORY = 8
 """The replaced selects whose weights a value remembers."""
+CONDITION_DEPTH = 4
+"""The levels of logic through which the probability of a condition is worked out."""
+CONDITION_TESTS = 6
+"""The tests in the truth table by which two conditions are compared."""
+COUNTED_BLOCKS = 512
+"""The blocks through which the runs from one block to another are counted."""
 
 # The legality check.
 

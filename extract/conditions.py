@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache, partial
 
+from eqcombine import policy
 from eqcombine.egraph.canonical import Canonical
 from eqcombine.egraph.normalize.logic import MEANINGS, atoms_of
 from eqcombine.egraph.normalize.predicates import passing_values
@@ -11,9 +12,7 @@ from eqcombine.egraph.value_numbering import ValueNumbering
 from eqcombine.frontend import ops
 from eqcombine.frontend.values import Value
 
-MAX_NESTING = 4
-_MAX_TESTS = 6
-_ALWAYS = (1 << (1 << _MAX_TESTS)) - 1
+_ALWAYS = (1 << (1 << policy.CONDITION_TESTS)) - 1
 _UNSIGNED = {ops.SLT: ops.ULT, ops.SLE: ops.ULE, ops.SGT: ops.UGT, ops.SGE: ops.UGE}
 _COMPARES = {ops.EQ, ops.NE, *_UNSIGNED, *_UNSIGNED.values()}
 
@@ -68,7 +67,7 @@ class Spellings:
         if (verdict := self._pass_alike(a, b)) is not None:
             return verdict
         tests: list[int] = []
-        first, second = (self._table(node, tests, MAX_NESTING) for node in (a, b))
+        first, second = (self._table(node, tests, policy.CONDITION_DEPTH) for node in (a, b))
         if first is None or second is None:
             return None
         return {0: True, _ALWAYS: False}.get(first ^ second)
@@ -93,9 +92,9 @@ class Spellings:
         if op in MEANINGS and depth:
             tables = [self._table(arg, tests, depth - (op != "not")) for arg in args]
             return None if None in tables else MEANINGS[op](*tables) & _ALWAYS
-        columns = atoms_of(_MAX_TESTS)
+        columns = atoms_of(policy.CONDITION_TESTS)
         for test, column in zip(tests, columns, strict=False):
             if (verdict := self._pass_alike(node, test)) is not None:
                 return column if verdict else _ALWAYS ^ column
         tests.append(node)
-        return columns[len(tests) - 1] if len(tests) <= _MAX_TESTS else None
+        return columns[len(tests) - 1] if len(tests) <= policy.CONDITION_TESTS else None

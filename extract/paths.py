@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 
+from eqcombine import policy
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.attributes import branch_weights
 from eqcombine.frontend.ir import Block
-
-_MAX_BETWEEN = 512
 
 _Ends = dict[Block | None, Fraction]
 """The chance of each end of a path: the goal, the header of a loop, or None if it is unknown.
@@ -52,7 +51,7 @@ def _arrival_chances(flow: Flow, start: Block, goal: Block) -> dict[Block, Fract
     """For each successor of `start` for which it is known, the chance of reaching `goal` before
     `start` runs again."""
     between = _leading_to(flow, flow.sources[goal], lambda block: block not in (start, goal))
-    if len(between) > _MAX_BETWEEN:
+    if len(between) > policy.COUNTED_BLOCKS:
         return {}
     ends: dict[Block, _Ends] = {block: {goal: Fraction(1)} for block in (*between, goal)}
     exiting = [block for block in between if any(to not in ends for to in block.successors)]
@@ -100,7 +99,7 @@ def _leading_to(flow: Flow, last: Iterable[Block], admits: Callable[[Block], boo
     """The blocks on admitted paths that end in one of `last`. The search stops past the limit."""
     found: set[Block] = set()
     pending = list(last)
-    while pending and len(found) <= _MAX_BETWEEN:
+    while pending and len(found) <= policy.COUNTED_BLOCKS:
         block = pending.pop()
         if block not in found and admits(block):
             found.add(block)

@@ -6,7 +6,8 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
-from eqcombine.extract.conditions import MAX_NESTING, Conditions, Spellings, conjunction
+from eqcombine import policy
+from eqcombine.extract.conditions import Conditions, Spellings, conjunction
 from eqcombine.extract.paths import arrival_counts, leaves_loop, run_together
 from eqcombine.frontend import ops
 from eqcombine.frontend.attributes import branch_weights
@@ -99,7 +100,7 @@ class Evidence:
         """For a select in a block or, with None, anywhere. None where there is no evidence."""
         if not self._counts:
             return None
-        return self._of(self._conditions.node(condition), block, MAX_NESTING)
+        return self._of(self._conditions.node(condition), block, policy.CONDITION_DEPTH)
 
     def unpredictable(self, selects: Sequence[Value], dying: Collection[Value]) -> set[Value]:
         """The new selects that take over a decision that is marked `!unpredictable`.

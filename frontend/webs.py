@@ -1,11 +1,11 @@
 """Webs of phis and selects that only pass one value round."""
 
+from eqcombine import policy
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.values import Value
 
-_MAX_WEB = 32
 _MAX_ENTERING = 3
 """A value, undef and poison."""
 
@@ -24,7 +24,7 @@ def _only_input(phi: Instruction, members: tuple[Opcode, ...]) -> Value | None:
         for arg in member.args[member.op == ops.SELECT :]:
             if not (isinstance(arg, Instruction) and arg.op in members):
                 entering[arg] = None
-            elif arg not in web and len(web) < _MAX_WEB:
+            elif arg not in web and len(web) < policy.PHI_WEB:
                 web.append(arg)
             elif arg not in web:
                 return None

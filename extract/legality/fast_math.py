@@ -92,8 +92,8 @@ def guessed_fast_math(
         return
     wanted = {}
     for term in filter(_takes_flags, terms_in(new)):
-        twins = [each.flags for each in replaced if each.op == term.op and _takes_flags(each)]
-        wanted[term] = FAST_MATH.intersection(*twins or [old.flags if term is new else NO_FLAGS])
+        alike = [each.flags for each in replaced if each.op == term.op and _takes_flags(each)]
+        wanted[term] = FAST_MATH.intersection(*alike or [old.flags if term is new else NO_FLAGS])
     tried = []
     for kinds in (FAST_MATH, FAST_MATH - LOOSE, LOOSE):
         guess = {t: more for t, flags in wanted.items() if (more := flags & kinds - t.flags)}

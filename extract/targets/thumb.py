@@ -44,7 +44,7 @@ def thumb(architecture: str, features: Features) -> Target:
 
 def _constant_price(op: Opcode, number: int) -> int:
     """An immediate is a shifted byte, or for an addition any 12 bits. Most instructions have a
-    twin that negates or complements it."""
+    variant that negates or complements it."""
     size = ~number if number < 0 and op in LOGIC else abs(number)
     is_shifted_byte = size < 256 * (size & -size or 1)
     if is_shifted_byte or (op in (ops.ADD, ops.SUB) and size < 1 << 12):

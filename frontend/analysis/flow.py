@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cached_property
 
+from eqcombine import policy
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.dominators import immediate_dominators, subtree_intervals
 from eqcombine.frontend.analysis.loops import Loops
@@ -15,10 +16,7 @@ from eqcombine.frontend.values import Constant, Value
 ENTRY_FREQUENCY = 1 << 10
 """Frequencies are whole numbers, and never zero."""
 
-_STAYS_IN_LOOP = 15
-"""Without a profile, the odds against leaving a loop at one of its exits."""
 
-_MAX_TRIPS = 1 << 12
 _MAX_FREQUENCY = float(1 << 60)
 
 
@@ -122,7 +120,7 @@ class Flow:
     @cached_property
     def frequency(self) -> dict[Block, int]:
         """How often each block runs, from `!prof` where there is one, else from the loops."""
-        runs = self.runs(_MAX_TRIPS)
+        runs = self.runs(policy.LOOP_TRIPS)
         return {block: max(1, round(runs[block] * ENTRY_FREQUENCY)) for block in self.order}
 
     def runs(self, max_trips: float) -> dict[Block, float]:
@@ -191,7 +189,7 @@ def _guessed_weight(target: Block, stays_in_loop: bool) -> float:
         each.op == ops.LANDINGPAD for each in target.instructions[:4]
     ):
         return 1 / ENTRY_FREQUENCY
-    return _STAYS_IN_LOOP if stays_in_loop else 1
+    return policy.GUESSED_LOOP_ODDS if stays_in_loop else 1
 
 
 def is_taken(source: Block, target: Block) -> bool:

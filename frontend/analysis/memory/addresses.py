@@ -6,16 +6,13 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from math import gcd
 
+from eqcombine import policy
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.linear import linear_terms
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.types import Kind, signed
 from eqcombine.frontend.values import Constant, Flags, Value
-
-_MAX_DEPTH = 32
-_MAX_INDEX_DEPTH = 5
-_MAX_TERMS = 8
 
 _EXTENSIONS = {ops.SEXT: "nsw", ops.ZEXT: "nuw"}
 """The flag with which arithmetic commutes with each extension."""
@@ -88,7 +85,7 @@ class Addresses:
         found = self._addresses.get(pointer)
         if found is None or (found.premises and found.stale):
             value = self._content(pointer)
-            if value.op == ops.GEP and depth < _MAX_DEPTH:
+            if value.op == ops.GEP and depth < policy.ADDRESS_DEPTH:
                 found = self._step(self.of(value.args[0], depth + 1), value)
             found = found or Address(value, self._name(value, 0), frozenset(), 0)
             self._addresses[pointer] = found
@@ -99,7 +96,7 @@ class Addresses:
         self._premises = dict(start.premises)
         for index, scale in zip(gep.args[1:], gep.imm, strict=True):
             offset += self._add(terms, index, scale, ops.SEXT, 0)
-        if len(terms) > _MAX_TERMS:
+        if len(terms) > policy.ADDRESS_TERMS:
             return None
         mask = (1 << self._bits) - 1
         scaled = frozenset([(term, scale & mask) for term, scale in terms.items() if scale & mask])
@@ -114,7 +111,7 @@ class Addresses:
         if isinstance(index, Constant) and index.splat is not None:
             return scale * _extended(index.splat, index.type.bits, extension)
         op, wide = index.op, index.type.bits >= self._bits
-        if depth < _MAX_INDEX_DEPTH:
+        if depth < policy.ADDRESS_INDEX_DEPTH:
             if op in _EXTENSIONS and (wide or op in (extension, ops.ZEXT)):
                 return self._add(terms, index.args[0], scale, op, depth + 1)
             exact = wide or _EXTENSIONS[extension] in index.flags or "disjoint" in index.flags
@@ -131,7 +128,7 @@ class Addresses:
         found = self._names.get(value)
         if found is None:
             found = self._representative(self._content(value))
-            if depth < _MAX_DEPTH and _is_structural(found):
+            if depth < policy.ADDRESS_DEPTH and _is_structural(found):
                 operands = [self._name(arg, depth + 1) for arg in found.args]
                 shape = found.op, found.type, found.imm, *operands
                 found = self._shapes.setdefault(shape, found)

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from eqcombine import policy
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.analysis.memory.addresses import Address, Addresses, apart
@@ -19,9 +20,6 @@ from eqcombine.frontend.analysis.memory.objects import Objects
 from eqcombine.frontend.analysis.memory.scopes import Scopes
 from eqcombine.frontend.analysis.memory.tbaa import TypeTags
 from eqcombine.frontend.ir import Block, Instruction
-
-_MAX_STEPS = 400
-"""The blocks and writes that one question may look at, which keeps the total linear."""
 
 
 @dataclass(slots=True)
@@ -101,22 +99,22 @@ class Aliasing:
         top, bottom = since.block, location.site.block
         start, end = self._place(since, 1), self._place(location.site, 0)
         if top is bottom:
-            return end - start <= _MAX_STEPS and spare(self._writers_in(top)[start:end])
+            return end - start <= policy.CLOBBER_STEPS and spare(self._writers_in(top)[start:end])
         steps = end + len(self._writers_in(top)) - start
-        if steps > _MAX_STEPS or not spare(self._writers_in(bottom)[:end]):
+        if steps > policy.CLOBBER_STEPS or not spare(self._writers_in(bottom)[:end]):
             return False
         blocks, seen = [bottom], {top}
         for block in blocks:
             steps += len(self._flow.sources[block])
-            for source in self._flow.sources[block][:_MAX_STEPS]:
+            for source in self._flow.sources[block][: policy.CLOBBER_STEPS]:
                 if source not in seen:
                     writers = self._writers_in(source)
                     steps += len(writers)
-                    if steps > _MAX_STEPS or not spare(writers):
+                    if steps > policy.CLOBBER_STEPS or not spare(writers):
                         return False
                     seen.add(source)
                     blocks.append(source)
-        return steps <= _MAX_STEPS and spare(self._writers_in(top)[start:])
+        return steps <= policy.CLOBBER_STEPS and spare(self._writers_in(top)[start:])
 
     def _write(self, instruction: Instruction) -> Footprint | None:
         if instruction not in self._writes:

@@ -1,5 +1,6 @@
 """From where on others may read or write a local object."""
 
+from eqcombine import policy
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.analysis.memory.effects import Capture, capture
@@ -9,8 +10,6 @@ from eqcombine.frontend.values import Value
 POINTER_OPERANDS = {ops.GEP: slice(1), ops.SELECT: slice(1, 3), ops.PHI: slice(None)}
 """The operations through which we follow a pointer. Any other that returns it captures it."""
 
-_MAX_MERGED_USES = 256
-"""Many objects can meet in one phi, and each would look at all of its uses."""
 
 Time = tuple[int, int]
 """A block's rank, and a place in the block."""
@@ -51,7 +50,7 @@ class Escapes:
         pointers, seen, merged_uses = [(origin, False)], {origin}, 0
         for pointer, merged in pointers:
             merged_uses += merged * len(pointer.users)
-            if merged_uses > _MAX_MERGED_USES:
+            if merged_uses > policy.ESCAPE_MERGED_USES:
                 return [(Capture.WRITE, flow.order[0].instructions[0])]
             for user in pointer.users:
                 if user.op in POINTER_OPERANDS:

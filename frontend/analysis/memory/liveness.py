@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 
+from eqcombine import policy
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.analysis.memory.addresses import Addresses
@@ -12,12 +13,6 @@ from eqcombine.frontend.analysis.memory.effects import LIFETIME, action, always_
 from eqcombine.frontend.analysis.memory.objects import Exit
 from eqcombine.frontend.ir import Block, Instruction
 from eqcombine.frontend.values import Value
-
-_MAX_STEPS = 500
-"""The instructions that one walk may look at."""
-_STEPS_PER_EFFECT = 40
-"""Those that all walks together may look at, for each effect in the function."""
-_MAX_TRACKED_BYTES = 1 << 16
 
 Step = Callable[[Instruction, int], int | None]
 """Takes the state of a path past one effect. 0 ends the path well, and None fails the walk."""
@@ -31,7 +26,9 @@ class Liveness:
         self.effects = effects_of(flow)
         addresses = Addresses(self._context.layout.pointer_bits[0])
         self.aliasing = Aliasing(flow, self.effects, addresses)
-        self._steps_left = 10 * _MAX_STEPS + _STEPS_PER_EFFECT * len(self.effects)
+        self._steps_left = 10 * policy.LIVENESS_STEPS + policy.LIVENESS_STEPS_PER_EFFECT * len(
+            self.effects
+        )
 
     def location(self, site: Instruction, pointer: Value, size: int | None) -> Location:
         return Location(site, self.aliasing.addresses.of(pointer), size)
@@ -43,7 +40,7 @@ class Liveness:
         one or let the caller see it. The address must be available at `start`. What `spared`
         reads does not count."""
         aliasing, address = self.aliasing, location.address
-        is_tracked = location.size is not None and 0 < location.size <= _MAX_TRACKED_BYTES
+        is_tracked = location.size is not None and 0 < location.size <= policy.LIVENESS_BYTES
         size = (location.size or 0) if is_tracked else 0
 
         def step(effect: Instruction, live: int) -> int | None:
@@ -86,12 +83,12 @@ class Liveness:
 
     def walk(self, start: Instruction, state: int, step: Step, around_loops: bool) -> bool:
         """Whether no path from just after `start` fails. A walk that takes too long fails."""
-        rank, reserve = self._flow.rank, max(self._steps_left - _MAX_STEPS, 0)
+        rank, reserve = self._flow.rank, max(self._steps_left - policy.LIVENESS_STEPS, 0)
         pending = [(start.block, start.block.index(start) + 1, state)]
         seen: set[tuple[Block, int]] = set()
         while pending:
             block, first, state = pending.pop()
-            for instruction in block.instructions[first : first + _MAX_STEPS + 1]:
+            for instruction in block.instructions[first : first + policy.LIVENESS_STEPS + 1]:
                 self._steps_left -= 1
                 if self._steps_left < reserve:
                     return False

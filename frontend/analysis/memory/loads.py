@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
+from eqcombine import policy
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.analysis.memory.addresses import Address, Addresses
@@ -26,9 +27,6 @@ from eqcombine.frontend.types import I8, Kind, Type
 from eqcombine.frontend.values import Constant, Symbol, Term, Value, undef
 from eqcombine.frontend.writer import spell
 
-_MAX_CANDIDATES = 128
-_MAX_COPIES = 4
-_MAX_PIECES = 16
 _ENDLESS = 1 << 64
 _MAKES_POISON = ("range", "nonnull", "align", "nofpclass")
 
@@ -110,7 +108,7 @@ class Memory:
             return is_alike and min(other.align, store.align) >= size
 
         address = self._addresses.of(store.args[1])
-        for access in reversed(self._dominating(address, store)[-_MAX_CANDIDATES:]):
+        for access in reversed(self._dominating(address, store)[-policy.LOAD_CANDIDATES :]):
             site = access.site
             # What we know a load to read may be only one of the values that undef allows.
             if access.source.holder is site and access.start <= address.offset <= access.end - size:
@@ -159,8 +157,8 @@ class Memory:
 
     def _assemble(self, load: Instruction, address: Address, size: int) -> _Source | None:
         """A constant, if narrower writes have set each of the load's bytes to one."""
-        recent = self._dominating(address, load)[-_MAX_PIECES:]
-        if size > _MAX_PIECES or not any(
+        recent = self._dominating(address, load)[-policy.LOAD_PIECES :]
+        if size > policy.LOAD_PIECES or not any(
             each.site.op != ops.LOAD and address.offset < each.end <= address.offset + size
             for each in recent
             if each.end - each.start < size
@@ -197,14 +195,14 @@ class Memory:
             source = _Source(address.base, 0 if found.is_zero else address.offset)
             if (found.is_zero or not address.terms) and self._value(source, type_):
                 return source
-        for access in reversed(self._dominating(address, load)[-_MAX_CANDIDATES:]):
+        for access in reversed(self._dominating(address, load)[-policy.LOAD_CANDIDATES :]):
             covers = access.start <= address.offset <= access.end - (read.size or 0)
             if not covers or times[access.site] >= times[read.site]:
                 continue
             holder = access.source.holder
             source = _Source(holder, access.source.offset + address.offset - access.start)
             if holder is access.site and action(access.site) in COPIES:
-                if copies == _MAX_COPIES or not self._aliasing.unchanged(access.site, read):
+                if copies == policy.LOAD_COPIES or not self._aliasing.unchanged(access.site, read):
                     return None
                 origin = self._addresses.of(access.site.args[1]).plus(source.offset)
                 return self._find(

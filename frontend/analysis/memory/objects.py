@@ -2,6 +2,7 @@
 
 from enum import Enum
 
+from eqcombine import policy
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.analysis.memory.effects import Capture, is_fresh
@@ -10,15 +11,13 @@ from eqcombine.frontend.analysis.memory.initializers import variable
 from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.values import Symbol, Value
 
-_MAX_ORIGINS = 48
-
 
 def origins(pointer: Value) -> list[Value] | None:
     """What a pointer is made from by GEPs, phis and selects, or None if that is too much."""
     values, seen = [pointer], {pointer}
     for value in values:
         if operands := POINTER_OPERANDS.get(value.op):
-            if len(values) + len(value.args) > _MAX_ORIGINS:
+            if len(values) + len(value.args) > policy.POINTER_ORIGINS:
                 return None
             values += [arg for arg in dict.fromkeys(value.args[operands]) if arg not in seen]
             seen.update(value.args[operands])

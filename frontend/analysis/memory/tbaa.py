@@ -3,9 +3,9 @@
 import re
 from bisect import bisect_right
 
+from eqcombine import policy
 from eqcombine.frontend.ir import Function, Instruction
 
-_MAX_NESTING = 64
 _TAG = re.compile(r"!\{(!\d+), (!\d+), i64 (\d+)(?:, i64 [01])?\}")
 _TYPE = re.compile(r'!\{!"[^"]*"((?:, !\d+, i64 \d+)*|, !\d+)\}')
 _FIELD = re.compile(r"(!\d+)(?:, i64 (\d+))?")
@@ -40,7 +40,9 @@ class TypeTags:
 
     def _descend(self, node: str, offset: int) -> _Path:
         path: _Path = []
-        while len(path) < _MAX_NESTING and (type_ := _TYPE.fullmatch(self._nodes.get(node, ""))):
+        while len(path) < policy.TBAA_NESTING and (
+            type_ := _TYPE.fullmatch(self._nodes.get(node, ""))
+        ):
             path.append((node, offset))
             fields = _FIELD.findall(type_[1])
             if not fields:
