@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from eqcombine.frontend import ops
 from eqcombine.frontend.layout import Layout
 from eqcombine.frontend.ops import Opcode
-from eqcombine.frontend.semantics.dag import ILL_DEFINED, MAYBE_POISON, MAYBE_UNDEF, Dag
+from eqcombine.frontend.semantics.dag import ILL_DEFINED, MAYBE_POISON, MAYBE_UNDEF, Dag, Node
 from eqcombine.frontend.semantics.fold import fold
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
@@ -63,6 +63,8 @@ class Graph(Dag):
         """The nondeterministic nodes."""
         self.inputs: set[int] = set()
         """The variables for arguments and for the results of calls."""
+        self.commuting: set[Immediates] = set()
+        """The `imm` of each opaque operation whose first two operands commute."""
         self._texts: dict[str, int] = {}
         self._flagless: dict[int, int] = {}
         self.true, self.false = self.const(I1, 1), self.const(I1, 0)
@@ -97,6 +99,12 @@ class Graph(Dag):
 
     def type(self, index: int) -> Type:
         return self.nodes[index].type
+
+    def commutes(self, node: Node) -> bool:
+        """Whether its first two operands do."""
+        if node.op == ops.OPAQUE:
+            return node.imm in self.commuting
+        return node.op == ops.FMA or (node.op in OPERATIONS and OPERATIONS[node.op].commutes)
 
     def number(self, text: str) -> int:
         """The number that stands for a text. It is negative, and so is no node's own."""

@@ -21,6 +21,7 @@ MAX_EFFORT = len(EFFORTS) - 1
 _WORK_PER_STEP = 15
 _WORK_PER_QUERY = 1500
 _NEARBY = 60
+_MAX_STEPS = 12
 _SEEDS = (0, 0, 3, 8, 16)
 """For each effort, how many of the latest atoms of a path may be what makes it infeasible."""
 _MAX_LEMMAS = 80
@@ -100,7 +101,13 @@ class Prover:
             if valid is None:
                 valid = self._split(where, old, new, phi, self._space.conditions.arms(phi), effort)
             return valid
-        for rule in (self._by_operands, self._by_cases, self._by_expansion, self.by_solver):
+        for rule in (
+            self._by_operands,
+            self._by_steps,
+            self._by_cases,
+            self._by_expansion,
+            self.by_solver,
+        ):
             if (valid := rule(where, old, new, effort)) is not None:
                 return valid
         return self.memory.raw(where, old, new, effort) if is_raw(nodes[old].type) else None
@@ -172,6 +179,8 @@ class Prover:
             return None
         if before.op == ops.LOAD:
             return self._loads(where, old, new, effort)
+        if before.op == ops.GEP and after.flags - before.flags == {"nuw"}:
+            return self._forwards(where, old, new, effort)
         is_choice = old in graph.choices
         if not (before.op in OPERATIONS or before.op in _BY_OPERANDS) or after.flags - before.flags:
             return None
@@ -189,13 +198,66 @@ class Prover:
                 return valid
         return None
 
+    def _forwards(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
+        """A GEP that is `nusw` and does not step backwards is `nuw` too. The solver is slow to see
+        that, because of the products."""
+        graph, (op, type_, args, imm, flags, _) = self._graph, self._graph.nodes[old]
+        if "nusw" not in flags or len(args) != 2:
+            return None
+        test = graph.compare(ops.SGE, args[1], graph.const(graph.type(args[1]), 0))
+        if (valid := self.unless_poison(where, test, effort)) is None:
+            return None
+        flagged = graph.add(op, type_, args, imm, flags | {"nuw"})
+        return self._and(valid, self.attempt(where, flagged, new, effort))
+
+    def _by_steps(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
+        """Steps forwards stay in bounds in any order, so constants may move and merge."""
+        graph = self._graph
+        if not effort or not graph.nodes[old].op == graph.nodes[new].op == ops.GEP:
+            return None
+        chains = self._bases(old), self._bases(new)
+        shared = next((each for each in chains[0] if each in chains[1]), None)
+        roots = [chain[-1] if shared is None else shared for chain in chains]
+        totals, steps = [0, 0], (list[tuple[int, int]](), list[tuple[int, int]]())
+        for side, chain in enumerate(chains):
+            for each in chain[: chain.index(roots[side])]:
+                _, _, (_, index), (scale,), _, _ = graph.nodes[each]
+                if (number := graph.integer(index)) is None:
+                    steps[side].append((scale, index))
+                else:
+                    totals[side] += number * scale
+        scales = [[scale for scale, _ in each] for each in steps]
+        is_same = scales[0] == scales[1] and totals[0] == totals[1] <= graph.word.mask >> 1
+        if not is_same or old in roots or new in roots:
+            return None
+        indices = [(a, b) for (_, a), (_, b) in zip(*steps, strict=True)]
+        valid = self._all(where, [(roots[0], roots[1]), *indices], effort)
+        for index, _ in indices if valid is not None else ():
+            test = graph.compare(ops.SGE, index, graph.const(graph.word, 0))
+            valid = self._and(valid, self.unless_poison(where, test, effort))
+        return valid
+
+    def _bases(self, pointer: int) -> list[int]:
+        """A pointer, and those that it comes from by one `inbounds` step after another."""
+        graph, found = self._graph, [pointer]
+        while (node := graph.nodes[found[-1]]).op == ops.GEP and len(found) < _MAX_STEPS:
+            if "inbounds" not in node.flags or [graph.type(a) for a in node.args[1:]] != [
+                graph.word
+            ]:
+                break
+            found.append(node.args[0])
+        return found
+
     def _pairings(self, before: Node, after: Node) -> list[list[tuple[int, int]]]:
         straight = list(zip(before.args, after.args, strict=True))
-        commutes = before.op in OPERATIONS and OPERATIONS[before.op].commutes
-        if not commutes or any(a == b for a, b in straight):
+        if not self._graph.commutes(before) or any(a == b for a, b in straight[:2]):
             return [straight]
-        crossed = list(zip(before.args, after.args[::-1], strict=True))
-        return [crossed] if any(a == b for a, b in crossed) else [straight, crossed]
+        crossed = list(zip(before.args, (*after.args[1::-1], *after.args[2:]), strict=True))
+        if any(a == b for a, b in crossed[:2]):
+            return [crossed]
+        nodes = self._graph.nodes
+        is_straight = nodes[before.args[0]].op == nodes[after.args[0]].op
+        return [straight, crossed] if is_straight else [crossed, straight]
 
     def _is_promising(self, where: Condition, before: Node, pairs: list[tuple[int, int]]) -> bool:
         """Whether the solver is worth asking about operands: all but one must look alike."""
@@ -221,6 +283,8 @@ class Prover:
         valid = self.attempt(where, before.args[1], after.args[1], effort)
         if valid is None or before.args[0] == after.args[0]:
             return valid
+        if after.args[0] < self.choices.first_of_target:  # Two states of the source differ.
+            return None
         ignored = Ignored(all_but=location)
         return self._and(
             valid, self.memory.states(where, before.args[0], after.args[0], effort, ignored)

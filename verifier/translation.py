@@ -62,7 +62,7 @@ class Translation:
         if text.startswith("freeze "):  # Each is a value of its own.
             text += str(len(self._graph.nodes))
         if pure.callee.startswith("@llvm.fmuladd.") and len(set(pure.call.parameters)) == 1:
-            args = [*sorted(args[:2]), args[2]]
+            self._graph.commuting.add((self._graph.number(text),))
         return self._graph.opaque(text, pure.type, *args)
 
     def models_promises(self, type_: Type) -> bool:

@@ -133,3 +133,29 @@ define void @order.wrong_missing(ptr %p) {
   call void @use(i8 1)
   ret void
 }
+
+; A constant offset may move past an index only if that is not negative.
+define ptr @steps(ptr %p, i32 %i) {
+  %n = and i32 %i, 7
+  %w = sext i32 %n to i64
+  %field = getelementptr inbounds i8, ptr %p, i64 400
+  %item = getelementptr inbounds [96 x i8], ptr %field, i64 %w
+  ret ptr %item
+}
+define ptr @steps.right(ptr %p, i32 %i) {
+  %n = and i32 %i, 7
+  %w = zext nneg i32 %n to i64
+  %item = getelementptr inbounds nuw [96 x i8], ptr %p, i64 %w
+  %field = getelementptr inbounds nuw i8, ptr %item, i64 400
+  ret ptr %field
+}
+define ptr @backwards(ptr %p, i64 %i) {
+  %field = getelementptr inbounds i8, ptr %p, i64 400
+  %item = getelementptr inbounds [96 x i8], ptr %field, i64 %i
+  ret ptr %item
+}
+define ptr @backwards.unsafe(ptr %p, i64 %i) {
+  %item = getelementptr inbounds [96 x i8], ptr %p, i64 %i
+  %field = getelementptr inbounds i8, ptr %item, i64 400
+  ret ptr %field
+}
