@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from eqcombine.frontend import ops
 from eqcombine.frontend.layout import Layout
 from eqcombine.frontend.ops import Opcode
+from eqcombine.frontend.semantics.algebra import MANTISSA_BITS
 from eqcombine.frontend.semantics.dag import ILL_DEFINED, MAYBE_POISON, MAYBE_UNDEF, Dag, Node
 from eqcombine.frontend.semantics.fold import fold
 from eqcombine.frontend.semantics.known import Known
@@ -161,6 +162,8 @@ class Graph(Dag):
             )
             inner = self.apply(op, type_, *args[:place], positive, *args[place + 1 :], flags=flags)
             return self.apply(ops.FNEG, type_, inner)
+        if op == ops.FDIV and (inverse := self._exact_inverse(args[1])) is not None:
+            return self.apply(ops.FMUL, type_, args[0], inverse, flags=flags)
         if is_nondeterministic(op, flags):
             return self.add(op, type_, args, (len(nodes),), flags)
         if op == ops.GEP and ("inbounds" in flags or "nusw" not in flags):
@@ -176,6 +179,16 @@ class Graph(Dag):
         node = self.nodes[index]
         is_negative = (self.integer(index) or 0) >> node.type.bits - 1
         return bool(is_negative) or (node.op == ops.FNEG and not node.flags)
+
+    def _exact_inverse(self, index: int) -> int | None:
+        """For a constant float that is a power of two, if both it and its inverse are normal."""
+        type_ = self.type(index)
+        mantissa_bits = MANTISSA_BITS[type_.bits]
+        exponent, mantissa = divmod(self.integer(index) or 0, 1 << mantissa_bits)
+        twice_bias = (1 << type_.bits - 1 - mantissa_bits) - 2
+        if mantissa or not 0 < exponent < twice_bias:
+            return None
+        return self.const(type_, twice_bias - exponent << mantissa_bits)
 
     def _folded(
         self, op: Opcode, type_: Type, args: Sequence[int], imm: Immediates, flags: Flags
