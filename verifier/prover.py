@@ -449,14 +449,18 @@ class Prover:
             self._bdd.without(where, known), min(effort, WITH_FACTS + 1)
         ):
             return True
+        inner = graph.nodes[index].args[0] if graph.has_promises(index) else index
         if type_.fields and type_.cells:
             members = enumerate(self._space.memory.contents.members(type_))
             parts = [graph.apply(ops.EXTRACTVALUE, t, index, imm=(i,)) for i, (_, t) in members]
             is_proved = all(self.is_defined(where, each, effort) for each in parts)
-        elif graph.nodes[index].op == ops.PHI:
-            rest = self._bdd.without(where, self._facts.defined.get(index, NEVER))
-            arms = self._space.conditions.arms(index)
-            is_proved = all(self.is_defined(self._bdd.both(rest, g), a, effort) for g, a in arms)
+        elif graph.nodes[inner].op == ops.PHI:
+            rest = self._bdd.without(where, known)
+            flags = graph.nodes[index].flags
+            is_proved = all(
+                self.is_defined(self._bdd.both(rest, gate), graph.flagged(arm, flags), effort)
+                for gate, arm in self._space.conditions.arms(inner)
+            )
         elif type_.cells:
             truth = type_.with_element(I1)
             same = graph.add(ops.EQ, truth, (index, index))
