@@ -11,6 +11,7 @@ from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.semantics.dag import ILL_DEFINED
 from eqcombine.frontend.values import Constant
+from eqcombine.frontend.webs import only_input
 from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition
 from eqcombine.verifier.comparison import Ignored
 from eqcombine.verifier.contents import raw
@@ -404,6 +405,8 @@ class Induction:
             if samples.agree(first, firsts[other]) or graph.nodes[first].imm in ((-1,), (-2,)):
                 yield Relation(other)
         yield from map(Relation, outside[:2])
+        if isinstance(passed_round := only_input(phi), Constant):
+            yield Relation(passed_round)
         for new, value in pairing.entry.values.items():
             if isinstance(new, Instruction) and new not in pairing.relations:
                 yield from (Relation(new, op) for op in casts(graph.type(value), phi.type))
