@@ -131,6 +131,9 @@ class Costs:
             return cost + cost // 4 if type_.bits * type_.lanes > _VECTOR_BITS else cost
         if type_.kind is not Kind.INT:
             return cost
+        if op == ops.SELECT and _extends_negation(value):
+            # It compiles to these two, and must not pass for the shorter way to write them.
+            cost = max(cost, SIMPLE + self._prices[Group.EXTENSION] + 1)
         if self._legal and type_.bits not in self._legal:
             cost += _ILLEGAL_PHI if op == ops.PHI else _ILLEGAL_TYPE
         if type_.bits > self.target.register_bits:
@@ -223,6 +226,16 @@ def _follows(compare: Value, operand: Value) -> bool:
     if not (isinstance(compare, Instruction) and isinstance(operand, Instruction)):
         return False
     return compare.block is operand.block and not all(u.type.is_bool for u in operand.users)
+
+
+def _extends_negation(select: Value) -> bool:
+    """Whether it is `select c, 0, 1` or `select c, 0, -1`, on more than one bit."""
+    _, if_true, if_false = select.args
+    if select.type.is_bool or not (
+        isinstance(if_true, Constant) and isinstance(if_false, Constant)
+    ):
+        return False
+    return if_true.splat == 0 and if_false.splat in (1, select.type.mask)
 
 
 def _truth_value_group(value: Value) -> Group | None:

@@ -149,3 +149,8 @@ def test_an_arm_that_is_poison_whenever_it_is_chosen_goes(is_poison, selects):
     body = f"""%n = and i32 %x, %y; %z = call i32 @llvm.ctlz(i32 %n, i1 {is_poison})
         %c = icmp eq i32 %x, 0; %r = select i1 %c, i32 %z, i32 %y; ret i32 %r"""
     assert optimized("i32 %x, i32 %y", body).count("select") == selects
+
+
+def test_an_extended_negation_does_not_become_a_select():
+    body = "%n = xor i1 %c, true; %r = zext i1 %n to i32; ret i32 %r"
+    assert "select" not in optimized("i1 %c", body)
