@@ -5,9 +5,11 @@ from itertools import pairwise
 
 from eqcombine.extract.change import Change
 from eqcombine.extract.editor import Changed, Editor
+from eqcombine.extract.live_ranges import Extension, extension
 from eqcombine.extract.selection import attempt
 from eqcombine.extract.terms import may_trap
 from eqcombine.frontend import ops
+from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.analysis.memory import Memory, is_plain_load, prepare_reuse, unobservable
 from eqcombine.frontend.analysis.memory.effects import action
 from eqcombine.frontend.ir import Instruction
@@ -110,11 +112,27 @@ def _can_be_spelled(instruction: Instruction) -> bool:
 def _forward(editor: Editor, load: Instruction, value: Value | None) -> None:
     if value is None or load.pinned or not editor.may_edit(load):
         return
+    if editor.costs.weighted and _is_faster_to_reload(load, value, editor.flow):
+        return
     for kept in value.args if isinstance(value, Term) else [value]:
         if isinstance(kept, Instruction) and kept.op == ops.LOAD:
             prepare_reuse(kept, load)
             editor.numbering.reconsider(kept)
     editor.substitute(load, value, "known-load")
+
+
+def _is_faster_to_reload(load: Instruction, earlier: Value, flow: Flow) -> bool:
+    """To keep an earlier load's value round a loop takes a register on every trip. That pays only
+    if every trip would load it again."""
+    loop = flow.loops.innermost(load.block)
+    if not loop or not isinstance(earlier, Instruction) or earlier.op != ops.LOAD:
+        return False
+    if flow.loops.contains(loop, earlier.block):
+        return False
+    latches = [each for each in flow.sources[loop] if flow.loops.contains(loop, each)]
+    if all(flow.dominates(load.block, latch) for latch in latches):
+        return False
+    return extension(earlier, [load], (), flow) is Extension.SPILL
 
 
 def _key(instruction: Instruction) -> Hashable:

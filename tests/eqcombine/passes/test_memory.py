@@ -209,3 +209,42 @@ def test_a_scope_that_parts_nothing_is_not_declared():
     body = f"{SCOPE}; store i32 %x, ptr %p, !alias.scope !2"
     assert "scope.decl" not in body_of(body)
     assert "scope.decl" in body_of(f"{body}; store i32 0, ptr %q, !noalias !2")
+
+
+RELOADING_LOOP = """
+define i32 @f(ptr %p, i32 %m, i32 %n) {{
+entry:
+  %first = load i32, ptr %p
+  br label %loop
+loop:
+  %i = phi i32 [ %first, %entry ], [ %next, %latch ]
+  {every_trip}
+  %flag = icmp sgt i32 %i, %m
+  br i1 %flag, label %side, label %latch
+side:
+  {some_trips}
+  %quotient = udiv i32 %i, %again
+  br label %latch
+latch:
+  %next = phi i32 [ %quotient, %side ], [ %i, %loop ]
+  %done = icmp ult i32 %next, %n
+  br i1 %done, label %exit, label %loop
+exit:
+  ret i32 {result}
+}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("place", "result", "goal", "loads"),
+    [
+        ("some_trips", "%next", "speed", 2),
+        ("some_trips", "%first", "speed", 1),
+        ("some_trips", "%next", "size", 1),
+        ("every_trip", "%next", "speed", 1),
+    ],
+)
+def test_a_value_is_not_held_round_a_loop_to_save_a_load_on_some_trips(place, result, goal, loads):
+    lines = {"every_trip": "", "some_trips": "", place: "%again = load i32, ptr %p"}
+    text = checked(RELOADING_LOOP.format(result=result, **lines), goal=goal).text
+    assert text.count("load i32") == loads
