@@ -123,7 +123,7 @@ class Canonical(Dag):
             return self.moved(args[0], self.offset(type_, args[1:], imm))
         operation = OPERATIONS[op]
         first = self.nodes[args[0]]
-        if operation.form == "compare":
+        if operation.syntax == "compare":
             return self._compare(op, type_, args)
         if op == ops.SELECT:
             condition, *arms = args

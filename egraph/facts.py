@@ -104,7 +104,7 @@ class Facts:
         flow = self.numbering.flow
         path: list[tuple[Block, int]] = []
         for block in flow.preorder():
-            while path and path[-1][0] is not flow.parent[block]:
+            while path and path[-1][0] is not flow.idom[block]:
                 self._rewind(path.pop()[1])
             path.append((block, self.time))
             learnt = self._learnt[block] = {}
@@ -226,7 +226,7 @@ class Facts:
 
     def _on_edge(self, source: Block, block: Block) -> Overlay:
         """What was learnt between the block's dominator and the end of this edge."""
-        numbering, parent = self.numbering, self.numbering.flow.parent
+        numbering, parent = self.numbering, self.numbering.flow.idom
         learnt: Overlay = {}
         above = source
         for _ in range(policy.JOIN_DOMINATORS):

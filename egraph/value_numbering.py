@@ -12,7 +12,7 @@ from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.attributes import promises
 from eqcombine.frontend.ir import Block, Instruction, ProposedPhi
 from eqcombine.frontend.semantics.known import Known
-from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
+from eqcombine.frontend.semantics.operations import OPERATIONS, VALUE_CHANGING
 from eqcombine.frontend.types import I1, Kind
 from eqcombine.frontend.values import Constant, Term, Value
 
@@ -122,14 +122,22 @@ class ValueNumbering:
         dag, nodes, type_ = self.dag, self.nodes, value.type
         if isinstance(value, Constant):
             return dag.constant(type_, value.imm)
-        if not parts or value.op == ops.FREEZE or (value.op == ops.PHI and value.flags & LOOSE):
+        if (
+            not parts
+            or value.op == ops.FREEZE
+            or (value.op == ops.PHI and value.flags & VALUE_CHANGING)
+        ):
             return self._leaf(value)
         if value.op == ops.PHI:
             return self.choice(
                 value, nodes.__getitem__, lambda *args: dag.lower(ops.SELECT, type_, args)
             )
         args = tuple([nodes[part] for part in parts])
-        if value.flags and value.flags & LOOSE and OPERATIONS[value.op].form != "compare":
+        if (
+            value.flags
+            and value.flags & VALUE_CHANGING
+            and OPERATIONS[value.op].syntax != "compare"
+        ):
             plain = dag.nodes[dag.lower(value.op, type_, args, value.imm)]
             if plain.op == value.op and OPERATIONS[value.op].signature:
                 return dag.add(value.op, type_, plain.args, (self._leaf(value),), value.flags)

@@ -19,7 +19,7 @@ from eqcombine.egraph.window_filter import Contents, Scope, WindowFilter
 from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.dag import Node
 from eqcombine.frontend.semantics.known import Known
-from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
+from eqcombine.frontend.semantics.operations import OPERATIONS, VALUE_CHANGING
 from eqcombine.frontend.values import NO_FLAGS, Flags, Symbol, Value
 
 _RESIZES = {ops.ZEXT, ops.SEXT, ops.TRUNC}
@@ -117,7 +117,7 @@ def _reach(roots: Sequence[Value], conjectural: bool) -> tuple[dict[Value, Flags
             is_partial = value.op in _PARTIAL and value.args[-1].op != ops.CONST
             flags = value.flags | {DEFINED} if is_partial else value.flags
             inner[value] = flags if poisons_root else NO_FLAGS
-            is_opaque = bool(value.flags & LOOSE) and depth < policy.WINDOW_DEPTH
+            is_opaque = bool(value.flags & VALUE_CHANGING) and depth < policy.WINDOW_DEPTH
             below = depth if value.op in _RESIZES else depth - 1
             for index, arg in enumerate(value.args):
                 is_strict = conjectural or value.op != ops.SELECT or not index
@@ -217,7 +217,7 @@ def _carried(
         least = dag.values[args[1]] == 1 << value.type.bits - 1
         return [(node, NO_FLAGS if least else flags & {"nsw"})]
     alias = OPERATIONS[value.op].alias
-    if OPERATIONS[value.op].form == "compare":
+    if OPERATIONS[value.op].syntax == "compare":
         node = dag.literal(node)[0]
     same_op = dag.nodes[node].op == (alias[0] if alias else value.op)
     return [(node, flags)] if same_op and sorted(dag.nodes[node].args) == sorted(args) else []

@@ -11,7 +11,7 @@ from eqcombine.extract.site import Site
 from eqcombine.extract.terms import terms_in
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Block, Instruction
-from eqcombine.frontend.semantics.operations import LOOSE
+from eqcombine.frontend.semantics.operations import VALUE_CHANGING
 from eqcombine.frontend.values import Constant, Term, Value
 
 
@@ -81,7 +81,7 @@ class Classes:
                 evicted[user] = None
                 if user in (members := self._members.get(self.of.pop(user, None), [])):
                     members.remove(user)
-                reach -= bool(user.flags & LOOSE)
+                reach -= bool(user.flags & VALUE_CHANGING)
                 pending += [(each, reach) for each in user.users if reach]
         return list(evicted)
 

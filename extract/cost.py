@@ -23,7 +23,7 @@ _MEMBERS = {
     Group.EXTENSION: (ops.ZEXT, ops.SEXT),
     Group.SIMPLE: (
         ops.ADD, ops.SUB, ops.AND, ops.OR, ops.XOR, ops.SHL, ops.LSHR, ops.ASHR, ops.FNEG, ops.FABS,
-        *(name for name, each in OPERATIONS.items() if each.form == "compare"),
+        *(name for name, each in OPERATIONS.items() if each.syntax == "compare"),
         *(name for name in OPERATIONS if name.endswith("with_overflow")),
     ),
     Group.SELECT: (ops.SELECT,),
@@ -56,7 +56,7 @@ _BY_CONSTANT = {
 _HAS_IMMEDIATE = (_SIMPLE | {ops.MUL, *_MEMBERS[Group.MIN_MAX]}) - SHIFTS
 _TESTS_FLAGS = (ops.EQ, ops.NE, ops.SLT, ops.SGE)
 
-_SWAPPABLE = {n for n, each in OPERATIONS.items() if each.commutes or each.form == "compare"}
+_SWAPPABLE = {n for n, each in OPERATIONS.items() if each.commutes or each.syntax == "compare"}
 
 _FEATURES = re.compile(r'"target-features"="([^"]*)"')
 _COMPUTED = Local, Term

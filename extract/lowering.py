@@ -13,13 +13,13 @@ from eqcombine.frontend.values import NO_FLAGS, Constant, Flags, Immediates, spl
 _COMPARES = {
     each.alias or (name, False, False): name
     for name, each in OPERATIONS.items()
-    if each.form == "compare"
+    if each.syntax == "compare"
 }
 _FIELDS = {
     field: (name, index)
     for name, each in OPERATIONS.items()
     for index, field in enumerate(each.fields)
-    if OPERATIONS[field].form == "none"
+    if OPERATIONS[field].syntax == "none"
 }
 _MAX_SCALE = 1 << 31
 
@@ -72,12 +72,12 @@ class Lowerings:
     def _spell(self, cls: Class, enode: ENode) -> Iterator[Lowering]:
         op, type_, args = enode
         operation = OPERATIONS[op]
-        if operation.form == "compare":
+        if operation.syntax == "compare":
             yield from self._compares(enode, False)
         elif op == ops.NOT:
             yield Lowering(ops.XOR, type_, (args[0], splat(type_, -1)))
             for inner in self._enodes(args[0]) if type_.is_bool else ():
-                if OPERATIONS[inner.op].form == "compare":
+                if OPERATIONS[inner.op].syntax == "compare":
                     yield from self._compares(inner, True)
         elif op == ops.PTRADD:
             yield from self._geps(enode)

@@ -68,7 +68,7 @@ def _above_all(positions: list[Instruction], flow: Flow) -> Instruction | None:
         if all(flow.dominates(block, each.block) for each in positions):
             inside = (each for each in positions if each.block is block)
             return min(inside, key=lambda each: each.position, default=end_of(block))
-        block = flow.parent[block]
+        block = flow.idom[block]
     return None
 
 

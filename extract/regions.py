@@ -12,7 +12,7 @@ from eqcombine.extract.lowering import Lowering, Lowerings
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.ir import Instruction, Local
-from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
+from eqcombine.frontend.semantics.operations import OPERATIONS, VALUE_CHANGING
 from eqcombine.frontend.types import Kind, Type
 from eqcombine.frontend.values import Constant, Term, Value
 
@@ -22,7 +22,7 @@ T = TypeVar("T")
 def is_movable(value: Value | Lowering) -> bool:
     """Whether it may be computed earlier, again, or not at all."""
     operation = OPERATIONS.get(value.op)
-    return bool(operation and not operation.trap and not value.flags & LOOSE)
+    return bool(operation and not operation.trap and not value.flags & VALUE_CHANGING)
 
 
 def regions(
@@ -122,7 +122,7 @@ class Region:
                 lowering
                 for lowering in (() if is_free else self._lowerings.of(cls))
                 if is_movable(lowering)
-                and OPERATIONS[lowering.op].form != "none"
+                and OPERATIONS[lowering.op].syntax != "none"
                 and lowering.op != ops.PTRTOINT  # It would blind LLVM's alias analysis.
                 and self._variables(lowering)
                 and cls not in lowering.args

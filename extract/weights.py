@@ -116,7 +116,7 @@ class Evidence:
 
     def _decision(self, choice: Instruction) -> Instruction | None:
         if choice.op == ops.PHI and self._flow.decider(choice.block):
-            choice = self._flow.parent[choice.block].terminator
+            choice = self._flow.idom[choice.block].terminator
         elif choice.op != ops.SELECT:
             return None
         return choice if choice.metadata.keys() & {"prof", "unpredictable"} else None

@@ -303,9 +303,13 @@ def _alignment(text: str) -> int:
 
 
 _Read = Callable[[_Reader, Instruction, re.Match[str]], Operands]
-_FORMS: dict[str, _Read] = {"plain": _Reader._arithmetic, "cast": _Reader._cast}
+_SYNTAXES: dict[str, _Read] = {"plain": _Reader._arithmetic, "cast": _Reader._cast}
 _READERS: dict[str, _Read] = {
-    **{name: _FORMS[each.form] for name, each in OPERATIONS.items() if each.form in _FORMS},
+    **{
+        name: _SYNTAXES[each.syntax]
+        for name, each in OPERATIONS.items()
+        if each.syntax in _SYNTAXES
+    },
     **dict.fromkeys(_PURE_OPCODES, _Reader._cast),
     **dict.fromkeys(["icmp", "fcmp"], _Reader._compare),
     **dict.fromkeys(

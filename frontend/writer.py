@@ -188,15 +188,15 @@ def spell_operation(value: Value, operands: list[str]) -> str:
     if op == ops.GEP:
         return f"getelementptr {flags}{_source_type(value.imm)}, {', '.join(typed)}"
     operation = OPERATIONS[op]
-    if operation.form == "cast":
+    if operation.syntax == "cast":
         return f"{op} {flags}{typed[0]} to {type_}"
-    if operation.form == "plain":
+    if operation.syntax == "plain":
         return f"{op} {flags}{', '.join([typed[0], *operands[1:]])}"
-    if operation.form == "compare":
+    if operation.syntax == "compare":
         floating = value.args[0].type.kind is Kind.FLOAT
         opcode, predicate = ("fcmp", op[1:]) if floating else ("icmp", op)
         return f"{opcode} {flags}{predicate} {typed[0]}, {operands[1]}"
-    if operation.form == "call":
+    if operation.syntax == "call":
         if operation.switch:
             typed.append(f"i1 {'true' if operation.switch in value.flags else 'false'}")
         types = [*(value.type.fields or [value.type]), *(arg.type for arg in value.args)]

@@ -62,4 +62,6 @@ def _only_accesses(user: Instruction, pointer: Local, is_start: bool) -> bool:
             return True
         case "lifetime.start" | "lifetime.end":
             return is_start
-    return is_plain_load(user) or (user.op in OPERATIONS and OPERATIONS[user.op].form == "compare")
+    return is_plain_load(user) or (
+        user.op in OPERATIONS and OPERATIONS[user.op].syntax == "compare"
+    )

@@ -9,7 +9,7 @@ from eqcombine.frontend.semantics.algebra import MANTISSA_BITS
 from eqcombine.frontend.semantics.dag import ILL_DEFINED, MAYBE_POISON, MAYBE_UNDEF, Dag, Node
 from eqcombine.frontend.semantics.fold import fold
 from eqcombine.frontend.semantics.known import Known
-from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
+from eqcombine.frontend.semantics.operations import OPERATIONS, VALUE_CHANGING
 from eqcombine.frontend.types import I1, Kind, Type, integer, scalar, signed
 from eqcombine.frontend.values import NO_FLAGS, POISON, UNDEF, Flags, Immediates, constant
 from eqcombine.verifier.bdd import Condition
@@ -31,12 +31,14 @@ def is_nondeterministic(op: Opcode, flags: Flags) -> bool:
     """Whether two runs on the same operands may differ, as a freeze or the bits of a NaN may."""
     operation = OPERATIONS.get(op)
     may_give_nan = bool(operation and operation.arithmetic) and op not in _NEVER_NAN
-    return op == ops.FREEZE or may_give_nan or bool(flags & LOOSE)
+    return op == ops.FREEZE or may_give_nan or bool(flags & VALUE_CHANGING)
 
 
 def may_create_poison(op: Opcode, flags: Flags) -> bool:
     operation = OPERATIONS.get(op)
-    return bool(flags - LOOSE or op in _MAY_CREATE_POISON or (operation and operation.poison))
+    return bool(
+        flags - VALUE_CHANGING or op in _MAY_CREATE_POISON or (operation and operation.poison)
+    )
 
 
 class Graph(Dag):
@@ -310,7 +312,11 @@ class Graph(Dag):
         if type_.kind is not Kind.OTHER:
             return self.apply(ops.BITCAST, type_, value, flags=flags)
         for flag in sorted(flags):
-            value = self.opaque(flag, type_, value) if flag in LOOSE else self.guarded(value, flag)
+            value = (
+                self.opaque(flag, type_, value)
+                if flag in VALUE_CHANGING
+                else self.guarded(value, flag)
+            )
         return value
 
     def guarded(self, value: int, promise: str) -> int:

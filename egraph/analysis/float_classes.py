@@ -10,7 +10,7 @@ from eqcombine.frontend import ops
 from eqcombine.frontend.attributes import FLOAT_CLASSES, promises
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.algebra import MANTISSA_BITS
-from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
+from eqcombine.frontend.semantics.operations import OPERATIONS, VALUE_CHANGING
 from eqcombine.frontend.values import POISON, UNDEF, Constant, Value
 
 ALL, NAN, INFINITE, NORMAL, SUBNORMAL, ZERO = (
@@ -50,7 +50,7 @@ def classes(
     allowed = ALL & ~(NAN * ("nnan" in flags) | INFINITE * ("ninf" in flags))
     if op not in OPERATIONS and op != ops.PHI:
         return allowed & ~promises(value, numbering.flow.function.context).never
-    if not depth or flags & LOOSE:
+    if not depth or flags & VALUE_CHANGING:
         return allowed
     if op in (ops.SITOFP, ops.UITOFP):
         known = numbering.known(args[0])

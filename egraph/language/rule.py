@@ -161,7 +161,7 @@ def _constant(*names: object) -> list[ast.expr]:
 def size(pattern: Pattern, given: Pattern | None = None) -> int:
     """The number of a pattern's operations that are not in `given`. Negating a compare is free."""
     nodes = {part for part in pattern.walk() if part.is_node} - set(given.walk() if given else ())
-    compares = [n for n in nodes if n.op in OPERATIONS and OPERATIONS[n.op].form == "compare"]
+    compares = [n for n in nodes if n.op in OPERATIONS and OPERATIONS[n.op].syntax == "compare"]
     return sum(node.op != ops.NOT or node.args[0] not in compares for node in nodes)
 
 

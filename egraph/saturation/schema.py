@@ -168,7 +168,7 @@ def _head(op: Opcode, flag: str) -> Iterator[Declaration]:
             f"(rule ({atom(name, 'r', types + args)}) ({insert('r', args[::-1])}) :ruleset commute)"
         )
     yield Declaration(name, text)
-    if not flag and OPERATIONS[op].form != "compare":
+    if not flag and OPERATIONS[op].syntax != "compare":
         yield _dropping_trivial(op, types, args)
     loaded = insert("(Row r)", [f"(Row {arg})" for arg in args])
     columns = " ".join([*types, *args, "_", "_"][:NODE_COLUMNS])

@@ -94,7 +94,7 @@ def components(types: tuple[Type, ...], nodes: Sequence[Node]) -> list[Component
                 found.append(_component(op, type_))
     for op, type_, args, _, _, _ in nodes:
         own = OPERATIONS.get(op)
-        if own and own.value and own.form != "compare" and not own.trap and op not in _NEVER:
+        if own and own.value and own.syntax != "compare" and not own.trap and op not in _NEVER:
             operands = tuple([nodes[arg].type for arg in args])
             if len(args) < 3 and all(each in types for each in (type_, *operands)):
                 found.append(Component(op, type_, operands))

@@ -71,7 +71,7 @@ class Example(NamedTuple):
 
 
 def _family(node: Node) -> str:
-    is_cast = node.op in OPERATIONS and OPERATIONS[node.op].form == "cast"
+    is_cast = node.op in OPERATIONS and OPERATIONS[node.op].syntax == "cast"
     return "cast" if is_cast else next((f[0] for f in _FAMILIES if node.op in f), node.op)
 
 

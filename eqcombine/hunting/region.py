@@ -57,7 +57,7 @@ def _blocks(flow: Flow, home: Block) -> tuple[Block, set[Block]]:
     for _ in range(_DOMINATORS):
         if entry is flow.order[0]:
             break
-        above, between = flow.parent[entry], [entry]
+        above, between = flow.idom[entry], [entry]
         for block in between:
             if block is not above and len(between) <= _BLOCKS_BEFORE:
                 between += [each for each in flow.sources[block] if each not in between]

@@ -21,7 +21,7 @@ from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.algebra import MANTISSA_BITS
 from eqcombine.frontend.semantics.arrays import Samples
 from eqcombine.frontend.semantics.fold import fold
-from eqcombine.frontend.semantics.operations import LOOSE
+from eqcombine.frontend.semantics.operations import VALUE_CHANGING
 from eqcombine.frontend.types import Type
 from eqcombine.frontend.values import Constant, Term, Value, splat
 
@@ -186,14 +186,14 @@ def _compute_in_format(root: Value, numbering: ValueNumbering) -> Value | None:
         return Term(operand.op, root.type, operand.args)
     if root.op != ops.FPTRUNC:
         return None
-    if operand.op == ops.SELECT and not operand.flags & LOOSE:
+    if operand.op == ops.SELECT and not operand.flags & VALUE_CHANGING:
         condition, *arms = operand.args
         if any(arm.op == ops.FPEXT for arm in arms):
             arms = [
                 _in_format(a, root.type, numbering) or Term(root.op, root.type, (a,)) for a in arms
             ]
             return Term(ops.SELECT, root.type, (condition, *arms))
-    if operand.op in _NARROWABLE and (_is_private(operand) or not operand.flags & LOOSE):
+    if operand.op in _NARROWABLE and (_is_private(operand) or not operand.flags & VALUE_CHANGING):
         args = [new for arg in operand.args if (new := _in_format(arg, root.type, numbering))]
         if len(args) == len(operand.args):
             return Term(operand.op, root.type, args)
@@ -228,7 +228,7 @@ def _arithmetic(root: Value, numbering: ValueNumbering) -> Value | None:
     """The `minimum` and the `maximum` of two values are those values, or else both are NaN."""
     a, b = root.args
     are_extremes = {a.op, b.op} == {ops.MINIMUM, ops.MAXIMUM} and {*a.args} == {*b.args}
-    if are_extremes and root.op != ops.FSUB and not (a.flags | b.flags) & LOOSE:
+    if are_extremes and root.op != ops.FSUB and not (a.flags | b.flags) & VALUE_CHANGING:
         return Term(root.op, root.type, a.args)
     return _integer_arithmetic(root, numbering)
 

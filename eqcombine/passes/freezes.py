@@ -8,7 +8,7 @@ from eqcombine.extract.editor import Editor
 from eqcombine.extract.selection import attempt
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction, Local
-from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
+from eqcombine.frontend.semantics.operations import OPERATIONS, VALUE_CHANGING
 from eqcombine.frontend.values import Term, Value
 
 
@@ -43,7 +43,7 @@ def _well_defined(editor: Editor, value: Value, freeze: Instruction, depth: int)
         if user.op == ops.FREEZE and editor.flow.available(user, freeze):
             return user
     operation = OPERATIONS.get(value.op)
-    if not (depth and operation and operation.signature) or value.flags & LOOSE:
+    if not (depth and operation and operation.signature) or value.flags & VALUE_CHANGING:
         return None
     args = [found for arg in value.args if (found := _well_defined(editor, arg, freeze, depth - 1))]
     if len(args) < len(value.args):

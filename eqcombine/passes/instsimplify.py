@@ -115,7 +115,7 @@ def _with_undefined(editor: Editor, instruction: Instruction) -> Value | None:
             cells = tuple(max(arg.imm) if cell == UNDEF else cell for cell in arg.imm)
             editor.assign(instruction, [index], constant(arg.type, cells), "undef-lane")
         elif _is(arg, UNDEF) and arg.type.kind is not Kind.POINTER:
-            if operation.form == "compare" and arg.type.kind is Kind.INT:
+            if operation.syntax == "compare" and arg.type.kind is Kind.INT:
                 return fold(instruction.op, type_, [splat(arg.type, 0)] * 2)
             if instruction.op != ops.GEP:
                 chosen = splat(arg.type, -1 if arg.type.kind is Kind.FLOAT else 0)

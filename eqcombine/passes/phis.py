@@ -59,7 +59,7 @@ def _alike(a: Value, b: Value, assumed: dict[tuple[Instruction, Instruction], No
 
 def branched_value(phi: Instruction, flow: Flow) -> Value | None:
     """What the dominating branch or switch tests, if that is the phi's value on every edge."""
-    block, fork = phi.block, flow.parent[phi.block]
+    block, fork = phi.block, flow.idom[phi.block]
     last = fork.terminator
     if last.op not in (ops.BR, ops.SWITCH) or not last.args or last.args[0].type is not phi.type:
         return None

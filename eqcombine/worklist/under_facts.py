@@ -9,7 +9,7 @@ from eqcombine.frontend.values import NO_FLAGS
 from eqcombine.worklist.rewriter import ANALYSIS, Rewriter, Step
 from eqcombine.worklist.rulebook import Rulebook
 
-_COMPARES = {name for name, each in OPERATIONS.items() if each.form == "compare"}
+_COMPARES = {name for name, each in OPERATIONS.items() if each.syntax == "compare"}
 
 
 def rewritten(unit: Unit, book: Rulebook) -> Saturated:

@@ -72,7 +72,7 @@ class Definedness:
         if (
             operation is None
             or not (operation.flags or operation.trap)
-            or operation.form == "compare"
+            or operation.syntax == "compare"
         ):
             return NO_FLAGS
         known = tuple([self._numbering.known(arg) for arg in value.args])

@@ -8,7 +8,7 @@ from eqcombine.egraph.analysis.float_classes import (
 from eqcombine.extract.legality.floats import is_arithmetic, is_finite_constant
 from eqcombine.extract.terms import terms_in
 from eqcombine.frontend import ops
-from eqcombine.frontend.semantics.operations import FAST_MATH, LOOSE, OPERATIONS, REWRITES
+from eqcombine.frontend.semantics.operations import FAST_MATH, OPERATIONS, REWRITES, VALUE_CHANGING
 from eqcombine.frontend.types import Kind
 from eqcombine.frontend.values import NO_FLAGS, Flags, Term, Value
 
@@ -95,7 +95,7 @@ def guessed_fast_math(
         alike = [each.flags for each in replaced if each.op == term.op and _takes_flags(each)]
         wanted[term] = FAST_MATH.intersection(*alike or [old.flags if term is new else NO_FLAGS])
     tried = []
-    for kinds in (FAST_MATH, FAST_MATH - LOOSE, LOOSE):
+    for kinds in (FAST_MATH, FAST_MATH - VALUE_CHANGING, VALUE_CHANGING):
         guess = {t: more for t, flags in wanted.items() if (more := flags & kinds - t.flags)}
         if guess and guess not in tried:
             tried.append(guess)

@@ -18,7 +18,7 @@ from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.dag import Node, cone
-from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS, REWRITES, models
+from eqcombine.frontend.semantics.operations import OPERATIONS, REWRITES, VALUE_CHANGING, models
 from eqcombine.frontend.types import Kind
 from eqcombine.frontend.values import Constant, Value
 
@@ -77,7 +77,7 @@ def adds_fast_math(slice_: ChangeSlice) -> bool:
     """Whether the new value reads an instruction with fast-math flags that the old one did not.
     Simulation gives that instruction its strict value, and would not notice."""
     query = slice_.query
-    fast = [index for index, node in enumerate(query.nodes) if node.flags & LOOSE]
+    fast = [index for index, node in enumerate(query.nodes) if node.flags & VALUE_CHANGING]
     if not fast:
         return False
     added = set(cone(query.nodes, query.new)) - set(cone(query.nodes, query.old))

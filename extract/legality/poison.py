@@ -14,7 +14,7 @@ from eqcombine.extract.legality.query import ChangeSlice, Source
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.semantics.dag import MAYBE_POISON, Node, Query, cone
-from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS, SHIFTS
+from eqcombine.frontend.semantics.operations import OPERATIONS, SHIFTS, VALUE_CHANGING
 from eqcombine.frontend.values import POISON, Value
 
 _ATOMS = policy.POISON_CONDITIONS
@@ -90,7 +90,7 @@ def _causes(nodes: Sequence[Node], index: int, node: Node) -> list[tuple[str, Ha
         return []
     operands = tuple(sorted(args)) if operation.commutes else args
     causes: list[tuple[str, Hashable]] = [
-        (f, (op, type_, operands, imm, f)) for f in sorted(flags - LOOSE)
+        (f, (op, type_, operands, imm, f)) for f in sorted(flags - VALUE_CHANGING)
     ]
     last = nodes[args[-1]]
     if op in _SHIFTS:
@@ -165,7 +165,7 @@ class _Conditions:
             return MEANINGS[op](*parts)
         key: Hashable = index
         negated = False
-        if op in OPERATIONS and OPERATIONS[op].form == "compare":
+        if op in OPERATIONS and OPERATIONS[op].syntax == "compare":
             base, swapped, negated = OPERATIONS[op].alias or (op, False, False)
             key = (
                 base,

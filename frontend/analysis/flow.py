@@ -33,7 +33,7 @@ class Flow:
         entry = self.function.blocks[0]
         self.order: list[Block]
         """The blocks that the entry reaches, in reverse postorder."""
-        self.parent: dict[Block, Block]
+        self.idom: dict[Block, Block]
         """Immediate dominators."""
         self._traverse(entry)
         self.rank = {block: rank for rank, block in enumerate(self.order)}
@@ -48,7 +48,7 @@ class Flow:
             if any(self.rank[source] >= self.rank[block] for source in sources)
         }
         """The blocks that a retreating edge enters."""
-        self._intervals = subtree_intervals(self.order, self.parent)
+        self._intervals = subtree_intervals(self.order, self.idom)
 
     def _traverse(self, entry: Block) -> None:
         """A depth-first search. Importing networkx for it would take longer than many a module."""
@@ -63,7 +63,7 @@ class Flow:
                 spanning[new] = block
                 path.append((new, reversed(new.successors)))
         self.order = postorder[::-1]
-        self.parent = immediate_dominators(entry, spanning)
+        self.idom = immediate_dominators(entry, spanning)
 
     def preorder(self) -> list[Block]:
         """The reachable blocks, each followed at once by all that it dominates."""
@@ -99,7 +99,7 @@ class Flow:
         the second of `sources`."""
         if len(self.sources[block]) != 2 or block in self.headers:
             return None
-        fork = self.parent[block]
+        fork = self.idom[block]
         if fork.terminator.op != ops.BR or len(fork.edges) != 2:
             return None
         ways = [

@@ -18,9 +18,9 @@ from eqcombine.frontend.types import Kind, Type
 Meaning = Callable[..., Word]
 
 FAST_MATH = frozenset({"nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"})
-LOOSE = FAST_MATH - {"nnan", "ninf"}
+VALUE_CHANGING = FAST_MATH - {"nnan", "ninf"}
 """The flags that let an instruction give another value than the table's."""
-REWRITES = LOOSE - {"nsz"}
+REWRITES = VALUE_CHANGING - {"nsz"}
 """Those of them that allow other roundings, which no solver can check."""
 
 SHIFTS = frozenset({ops.SHL, ops.LSHR, ops.ASHR})
@@ -41,7 +41,7 @@ class Operation:
     name: Opcode
     signature: str = ""
     value: Meaning | None = None
-    form: str = "plain"
+    syntax: str = "plain"
     """How LLVM spells it: plain, cast, compare, call, move, or "none" if it has no spelling."""
     flags: Mapping[str, Meaning] = field(default_factory=dict)
     """When each flag is violated, which makes the result poison."""
@@ -326,10 +326,10 @@ def _others() -> list[Operation]:
         Operation(ops.BITCAST, "t>u", lambda a, _: a, "cast"),
         Operation(ops.PTRTOINT, "p>i", lambda a, to: a.resize(to), "cast"),
         Operation(ops.PTRADD, "pi>p", lambda a, b: a + b, "none", {"nuw": _uaddo, "nusw": _usaddo}),
-        Operation(ops.GEP, form="move"),
+        Operation(ops.GEP, syntax="move"),
         Operation(ops.FREEZE),
-        Operation(ops.SPLAT, form="none"),
-        *(Operation(name, form="move") for name in moves),
+        Operation(ops.SPLAT, syntax="none"),
+        *(Operation(name, syntax="move") for name in moves),
     ]
 
 
@@ -338,7 +338,7 @@ INTRINSICS = {each.intrinsic: each for each in OPERATIONS.values() if each.intri
 _COMPARES = {
     each.alias or (each.name, False, False): each.name
     for each in OPERATIONS.values()
-    if each.form == "compare"
+    if each.syntax == "compare"
 }
 INVERSE_COMPARES = {
     name: _COMPARES[base, swapped, not negated]

@@ -15,7 +15,7 @@ from eqcombine.egraph.unit import Unit
 from eqcombine.frontend.semantics.arrays import Samples
 from eqcombine.frontend.semantics.dag import Dag
 from eqcombine.frontend.semantics.known import anything, exactly
-from eqcombine.frontend.semantics.operations import LOOSE
+from eqcombine.frontend.semantics.operations import VALUE_CHANGING
 from eqcombine.frontend.semantics.prove import QUICK, prove
 from eqcombine.frontend.types import I1, Kind, signed
 from eqcombine.policy import Budget
@@ -75,7 +75,7 @@ def example(rule, typing, ordinary):
         if part.constant:
             return dag.const(type_, value(part))
         held = rule.required.get(part, frozenset())
-        loose = held if held & LOOSE else frozenset()
+        loose = held if held & VALUE_CHANGING else frozenset()
         index = dag.add(part.op, type_, tuple(map(node, part.args)), None, loose)
         dag.known[index] = anything(dag.known[index].width)
         flags[index] = held

@@ -91,7 +91,7 @@ def edit_at_random(function, chance):
             cfg.reorder_blocks(function, [entry, *chance.sample(others, len(others))])
         case 6:
             flow, moved = Flow(function), chance.choice(list(block))
-            anchor = flow.parent.get(block, block).terminator
+            anchor = flow.idom.get(block, block).terminator
             movable = moved.pure and moved.op != ops.PHI and anchor.block is not block
             if movable and all(flow.available(arg, anchor) for arg in moved.args):
                 moved.move_before(anchor)

@@ -61,7 +61,7 @@ def _may_vary(instruction: Instruction, index: int) -> bool:
         is_ordinary = index < len(parameters) and not _FIXED_ARGUMENT.search(parameters[index])
         return is_ordinary and not instruction.callee.startswith("@llvm.")
     if op in OPERATIONS and operand.op == ops.CONST:
-        return OPERATIONS[op].form == "compare" or op in _ANY_CONSTANT
+        return OPERATIONS[op].syntax == "compare" or op in _ANY_CONSTANT
     return True
 
 

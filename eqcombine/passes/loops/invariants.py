@@ -97,7 +97,7 @@ def _misses_first_trip(flow: Flow, block: Block, phi: Instruction, entry: Block)
                 outcome = _on_first_trip(test, phi.block, entry, policy.COUNTER_DISTANCE)
                 if outcome is (FALSE if holds else TRUE):
                     return True
-        block = flow.parent[block]
+        block = flow.idom[block]
     return False
 
 

@@ -61,7 +61,7 @@ def _read(value: Value, is_signed: bool) -> tuple[Number, int]:
 def comparison(test: Value) -> tuple[str, Value, Value, bool] | None:
     """A scalar integer compare as `eq`, `ult` or `slt` of two values, and whether it is negated."""
     operation = OPERATIONS.get(test.op)
-    if not operation or operation.form != "compare" or test.type.lanes:
+    if not operation or operation.syntax != "compare" or test.type.lanes:
         return None
     op, swapped, negated = operation.alias or (test.op, False, False)
     first, second = test.args[::-1] if swapped else test.args
@@ -91,7 +91,7 @@ class Order:
         self._premises: dict[Block, Premises] = {}
         self._steps = 0
         for block in self._flow.order:
-            above = self._premises.get(self._flow.parent.get(block, block), Premises())
+            above = self._premises.get(self._flow.idom.get(block, block), Premises())
             sources = self._flow.sources[block]
             entries = [each for each in sources if not self._flow.dominates(block, each)]
             is_only_way = len(entries) == 1

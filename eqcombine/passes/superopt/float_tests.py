@@ -34,7 +34,7 @@ from eqcombine.frontend.attributes import operand_promises
 from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.semantics.dag import Node
 from eqcombine.frontend.semantics.known import exactly
-from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
+from eqcombine.frontend.semantics.operations import OPERATIONS, VALUE_CHANGING
 from eqcombine.frontend.semantics.prove import QUICK, prove
 from eqcombine.frontend.types import I1, I32, Kind, Type
 from eqcombine.frontend.values import POISON, Constant, Term, Value, splat
@@ -99,7 +99,7 @@ def _interior(root: Value, site: Site, is_deep: bool) -> Interior:
         if value.type.kind is Kind.FLOAT and value.op not in _SIGNS and not is_deep:
             return ()
         # Where LLVM may pick the result, the other users must see the same one.
-        is_picked = OPERATIONS[value.op].arithmetic or value.flags & LOOSE
+        is_picked = OPERATIONS[value.op].arithmetic or value.flags & VALUE_CHANGING
         return value.args if not is_picked or value.op in _TESTS or value in site.dying else ()
 
     return interior_of([root], operands, policy.FLOAT_TEST_SIZE, policy.FLOAT_TEST_SIZE)
@@ -181,7 +181,7 @@ def _conditions(site: Site, variable: Value) -> Iterator[Fact]:
             yield from edge_facts(sources[0], block)
         if block is flow.order[0]:
             break
-        block = flow.parent[block]
+        block = flow.idom[block]
     near: Sequence[Value] = [variable]
     for _ in range(3):
         values = (value for value in near if isinstance(value, Local))

@@ -12,7 +12,7 @@ from eqcombine.extract.terms import kept_by
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Block, Instruction, Local, ProposedPhi, current
 from eqcombine.frontend.semantics.known import exactly
-from eqcombine.frontend.semantics.operations import LOOSE, OPERATIONS
+from eqcombine.frontend.semantics.operations import OPERATIONS, VALUE_CHANGING
 from eqcombine.frontend.types import I1, Kind
 from eqcombine.frontend.values import TRUE, UNDEF, Constant, Term, Value
 
@@ -33,7 +33,7 @@ class Slicer:
         self.facts: list[Fact] = []
 
     def _operands(self, value: Value) -> Sequence[Value]:
-        if value.op == ops.FREEZE or value.flags & LOOSE:
+        if value.op == ops.FREEZE or value.flags & VALUE_CHANGING:
             return ()
         operands = self._walk.numbering.parts(value)
         fits = len(operands) <= policy.SUPEROPT_OPERANDS and all(map(can_simulate, operands))
@@ -88,7 +88,7 @@ class Slicer:
             facts, target = [], join
             for _ in range(policy.SUPEROPT_FACT_DEPTH):
                 facts += edge_facts(source, target)
-                if source is flow.parent[join] or len(flow.sources[source]) != 1:
+                if source is flow.idom[join] or len(flow.sources[source]) != 1:
                     break
                 source, target = flow.sources[source][0], source
             undecided = (fact for fact in facts if not (decider and fact.value is decider[0]))

@@ -46,7 +46,7 @@ def latest_point(uses: Sequence[Use], flow: Flow) -> Instruction:
     block = points[0].block
     for point in points:
         while not flow.dominates(block, point.block):
-            block = flow.parent[block]
+            block = flow.idom[block]
     here = (point for point in points if point.block is block)
     return min(here, key=lambda point: point.position, default=block.terminator)
 

@@ -15,7 +15,7 @@ from eqcombine.frontend.semantics.operations import INVERSE_COMPARES, OPERATIONS
 def swap_operands(flow: Flow) -> Iterator[Move]:
     for each in flow.function.instructions():
         operation = OPERATIONS.get(each.op)
-        commutes = operation and operation.commutes and operation.form != "call"
+        commutes = operation and operation.commutes and operation.syntax != "call"
         variables = all(isinstance(arg, Local) and is_word(arg) for arg in each.args)
         if commutes and variables and can_rewire(each):
             yield Move(each.name, each.block, partial(_swap, each))

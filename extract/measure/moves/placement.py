@@ -34,11 +34,11 @@ def hoist(flow: Flow) -> Iterator[Move]:
     """To the end of the block that dominates its own. It may then run where it did not, so it must
     not trap, as a division can, and a call can by its attributes."""
     for block in flow.order[1:]:
-        anchor = _before_test(flow.parent[block])
+        anchor = _before_test(flow.idom[block])
         for each in block:
             if _is_repeatable(each, flow) and not _feeds_only_accesses(each):
                 operation = OPERATIONS[each.op]
-                harmless = not operation.trap and operation.form not in ("call", "compare")
+                harmless = not operation.trap and operation.syntax not in ("call", "compare")
                 if harmless and all(flow.available(arg, anchor) for arg in each.args):
                     yield Move(each.name, block, partial(_move, flow, each, anchor))
 
@@ -60,7 +60,7 @@ def advance(flow: Flow) -> Iterator[Move]:
         for each in block:
             if _may_shift(each, flow) and each.pure and not _feeds_only_accesses(each):
                 operation = OPERATIONS[each.op]
-                if operation.trap or operation.form in ("call", "compare"):
+                if operation.trap or operation.syntax in ("call", "compare"):
                     continue
                 anchor, end = each, block.index(each)
                 for other in reversed(block.instructions[max(0, end - _REACH) : end]):
@@ -87,7 +87,7 @@ def recompute_address(flow: Flow) -> Iterator[Move]:
 def _recomputing(value: Instruction, flow: Flow) -> Move | None:
     if all(user.block is value.block for user in value.users) or not _is_repeatable(value, flow):
         return None
-    if OPERATIONS[value.op].form == "compare":  # The code generator repeats those by itself.
+    if OPERATIONS[value.op].syntax == "compare":  # The code generator repeats those by itself.
         return None
     by_block: dict[Block, list[Use]] = defaultdict(list)
     for use in uses_of(value):

@@ -214,7 +214,7 @@ def may_access(attributes: str, access: str) -> tuple[bool, bool]:
 
 def capture(user: Instruction, index: int, context: Context) -> Capture:
     """For a use of a pointer by anything but a GEP, a phi or a select."""
-    if user.op == ops.LOAD or (user.op in OPERATIONS and OPERATIONS[user.op].form == "compare"):
+    if user.op == ops.LOAD or (user.op in OPERATIONS and OPERATIONS[user.op].syntax == "compare"):
         return Capture.NOTHING
     if kind := action(user):
         return Capture.WRITE if kind == "store" and not index else Capture.NOTHING

@@ -112,7 +112,7 @@ def compiled_typings(name):
     ]
 
 
-SPELLED = [name for name in LANE_WISE if OPERATIONS[name].form != "none"]
+SPELLED = [name for name in LANE_WISE if OPERATIONS[name].syntax != "none"]
 
 
 @pytest.mark.parametrize("name", SPELLED + [n for n, each in OPERATIONS.items() if each.fields])

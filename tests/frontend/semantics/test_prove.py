@@ -40,7 +40,7 @@ def query(old, new, type_=I8, facts=(), defined=(), ran=(), runs=()):
             )
         args = tuple(map(node, syntax.args))
         result = dag.nodes[args[op == "select"]].type
-        if OPERATIONS[op].form == "compare":
+        if OPERATIONS[op].syntax == "compare":
             result = result.with_element(I1)
         flags += ["nusw"] * ("inbounds" in flags)
         return dag.add(op, result, args, (1,) if op == "gep" else None, frozenset(flags))
