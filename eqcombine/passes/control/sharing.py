@@ -152,6 +152,8 @@ def _best_tail(editor: Editor, blocks: list[Block], join: Block | None) -> list[
     else:
         given = [column([b.terminator for b in blocks], 0) for _ in blocks[0].terminator.args]
     prices: dict[Column, float] = {values: 0 for values in given if len(set(values)) > 1}
+    # A phi's input is set before the branch to an emptied block, so the hot path would pay for it.
+    bars_phis = editor.costs.weighted and (join or blocks[0]).terminator.op == ops.UNREACHABLE
     rows: list[Row] = []
     best, length, saved, phis, has_effect = 0.0, 0, 0.0, len(prices), False
     for row in zip(*map(_backwards, blocks), strict=False):
@@ -161,7 +163,8 @@ def _best_tail(editor: Editor, blocks: list[Block], join: Block | None) -> list[
         prices.pop(row, None)
         for index in range(len(row[0].args)):
             if len(set(values := column(row, index))) > 1:
-                prices[values] = max(prices.get(values, 0), _price_of_phi(editor, row[0], values))
+                price = inf if bars_phis else _price_of_phi(editor, row[0], values)
+                prices[values] = max(prices.get(values, 0), price)
         saved += (len(blocks) - 1) * editor.costs.cost(row[0])
         gain = saved - sum(prices.values())
         is_shorter = (len(blocks) - 1) * len(rows) >= len(prices) - phis

@@ -262,3 +262,15 @@ def test_a_shared_arm_does_not_show_one_cases_values_for_all():
             call void @use(i8 {case}), !dbg !4; br label %done;"""
     text = checked(source("i8 %x", f"{body} done:; ret void", "!dbg !3") + DEBUG_INFO).text
     assert re.findall(r"#dbg_value\(\w+ (\w+)", text) == ["poison"]
+
+
+@pytest.mark.parametrize(
+    ("second", "goal", "calls"), [(2, "speed", 2), (2, "size", 1), (1, "speed", 1)]
+)
+def test_cold_calls_make_no_phi_that_the_hot_path_would_set(second, goal, calls):
+    body = (
+        "br i1 %c, label %a, label %next; a: use 1; unreachable;"
+        "next: other; br i1 %d, label %b, label %end;"
+        f"b: use {second}; unreachable; end: ret void"
+    )
+    assert optimized("i1 %c, i1 %d", body, goal=goal).count("call void @use") == calls
