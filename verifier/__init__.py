@@ -1,1 +1,1 @@
-"""Whether one function refines another: proved over their shared skeleton, or refuted by a run."""
+"""Whether one function refines another: proved by symbolic execution, or refuted by a run."""
