@@ -147,7 +147,7 @@ def _zipped_candidates(
     reasons = ["lane-by-lane", *sorted({name for change in every for name in change.reasons})]
     templates = {_shape(change.new): change.new for change in every}.values()
     for chosen in [lanes] if borrowing == lanes else [lanes, borrowing]:
-        for template in sorted(templates, key=lambda term: sum(site.needed(term).values())):
+        for template in sorted(templates, key=site.score):
             fitted = ((_fitted(each.new, template) for each in options[lane]) for lane in chosen)
             terms = [term for lane in fitted if (term := next(filter(None, lane), None))]
             if len(terms) == len(lanes) and (new := _zip(terms)):

@@ -26,12 +26,8 @@ def combine_shuffles(editor: Editor, root: Instruction) -> Iterator[Change]:
     else:
         return
     site = editor.site(root)
-    for new in sorted(propose(site), key=lambda new: _price(site, new)):
+    for new in sorted(propose(site), key=site.score):
         yield Change(site, new, ["shuffled-lanes"], conjecture=True)
-
-
-def _price(site: Site, new: Value) -> int:
-    return sum(site.needed(new).values())
 
 
 class _Lane(NamedTuple):
@@ -101,7 +97,7 @@ def _extracted(site: Site) -> Iterator[Value]:
             return _extract(value, lane)
         args = [scalar(arg, lane, depth - 1) for arg in value.args]
         computed = Term(value.op, value.type.element, args, value.imm, value.flags)
-        return min(computed, _extract(value, lane), key=lambda each: _price(site, each))
+        return min(computed, _extract(value, lane), key=site.score)
 
     if (number := _lane_number(site.old)) is not None:
         yield scalar(site.old.args[0], number, policy.SCALARIZED_DEPTH)

@@ -216,7 +216,7 @@ def _changes(
         # LLVM prefers a compare of the magnitude to a class test, so that form stays.
         terms = [term for term in terms if term.op != ops.IS_FPCLASS]
     values = [value_of(_all_lanes(term, old.type), members) for term in terms]
-    for new in sorted(values, key=lambda new: sum(site.needed(new).values())):
+    for new in sorted(values, key=site.score):
         is_new_minnum = isinstance(new, Term) and new.op in (ops.MINNUM, ops.MAXNUM)
         if is_new_minnum and any(arg in cone or isinstance(arg, Term) for arg in new.args):
             continue  # Those operands would lose `nnan`, without which a minimum is slow.
