@@ -1,4 +1,4 @@
-"""One function's way in and out of the optimizer."""
+"""The records that carry one function into the optimizer, and its result and report out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

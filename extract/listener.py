@@ -1,4 +1,4 @@
-"""What the optimizer tells whoever asks to hear of its work."""
+"""The hooks through which `explain` and `hunt` watch the optimizer's changes."""
 
 from eqcombine.egraph.unit import Saturated
 from eqcombine.extract.legality.check import Approval, Legality

@@ -1,4 +1,4 @@
-"""Small questions about a proposed term: is it a constant, and does it exist already?"""
+"""Walking, copying and folding proposed terms, and finding those that exist already."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice

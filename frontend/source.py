@@ -1,4 +1,4 @@
-"""The bytes of a module, before LLVM sees them."""
+"""Decoding an input file, and telling bitcode from text, before LLVM parses it."""
 
 import codecs
 import re

@@ -1,4 +1,7 @@
-"""Lists of attributes: what they say of a call, and which ones a target may gain or lose."""
+"""Lists of attributes: what they say of a call, and which ones a target may gain or lose.
+
+A new attribute is first named in `understood.py`.
+"""
 
 import re
 from collections.abc import Collection, Iterable

@@ -1,5 +1,8 @@
-"""One egglog e-graph that serves batch after batch, since declaring rules costs more than running
-them. A rule is declared only once all the tables that it reads have rows."""
+"""One egglog e-graph that serves batch after batch.
+
+Declaring a rule costs more than running it, and more with every table that there is. So the e-graph
+is cleared and reused, and a rule is declared only once all the tables that it reads have rows.
+"""
 
 from __future__ import annotations
 

@@ -1,5 +1,8 @@
-"""egglog's native module. Importing it by name would first build the whole class DSL, which we do
-not use and which takes longer than optimizing a small file."""
+"""egglog's native module, loaded without the rest of its package.
+
+Importing it by name would first build the whole class DSL, which we do not use and which takes
+longer than optimizing a small file.
+"""
 
 import sys
 from importlib.machinery import PathFinder

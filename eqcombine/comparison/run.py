@@ -5,9 +5,9 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
+from eqcombine.comparison.figures import Versions, measure_all
 from eqcombine.comparison.full_pipeline import full_outputs
 from eqcombine.comparison.llvmlite_engine import Output, Pipeline, llvmlite_outputs
-from eqcombine.comparison.measuring import Versions, measure_all
 from eqcombine.comparison.opt_engine import find_opt, opt_outputs
 from eqcombine.comparison.report import Comparison
 from eqcombine.comparison.results import (

@@ -1,6 +1,6 @@
-"use strict";
 // What all reports share: a view that the address holds, and a table to sort and search.
 // Data enters the page only as text.
+"use strict";
 
 const ROWS_AT_ONCE = 100;
 const byId = id => document.getElementById(id);

@@ -14,7 +14,7 @@ from eqcombine.extract.site import Site
 from eqcombine.extract.terms import terms_in
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction, ProposedPhi
-from eqcombine.frontend.semantics.moves import member_cells
+from eqcombine.frontend.semantics.cross_lane import member_cells
 from eqcombine.frontend.types import Type
 from eqcombine.frontend.values import POISON, Constant, Term, Value, constant
 

@@ -21,7 +21,7 @@ from eqcombine.frontend.values import (
     Value,
 )
 from eqcombine.frontend.writer import text_around_operands
-from eqcombine.passes.dce import clear_dead_blocks
+from eqcombine.passes.dead_blocks import clear_dead_blocks
 from eqcombine.passes.freezes import simplify_freeze
 from eqcombine.passes.instsimplify import simplified, simplify_call
 from eqcombine.passes.phis import merge_loop_phis

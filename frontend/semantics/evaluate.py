@@ -6,9 +6,9 @@ from typing import TypeVar
 from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.algebra import Word
 from eqcombine.frontend.semantics.cells import Cell, Cells, either, picked
+from eqcombine.frontend.semantics.cross_lane import MOVES, member_cells, reshape, shuffle
 from eqcombine.frontend.semantics.dag import Node
 from eqcombine.frontend.semantics.floats import in_class, may_be_result
-from eqcombine.frontend.semantics.moves import MOVES, member_cells, reshape, shuffle
 from eqcombine.frontend.semantics.operations import OPERATIONS, Operation
 from eqcombine.frontend.types import Kind, Type
 from eqcombine.frontend.values import POISON, UNDEF, Flags

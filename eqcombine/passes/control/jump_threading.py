@@ -8,8 +8,8 @@ from eqcombine.frontend import cfg
 from eqcombine.frontend.cloning import clone_block
 from eqcombine.frontend.ir import Block
 from eqcombine.passes.control.decisions import Decision, is_decision
+from eqcombine.passes.control.edge_counts import Runs
 from eqcombine.passes.control.prediction import Path, Prediction, Route
-from eqcombine.passes.control.runs import Runs
 from eqcombine.passes.control.selects import unfold
 
 _DENOMINATOR = 1 << 12

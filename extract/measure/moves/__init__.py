@@ -1,4 +1,7 @@
-"""The moves of the search: small edits that LLVM's passes regard as neither better nor worse."""
+"""The moves of the search: small edits that LLVM's passes regard as neither better nor worse.
+
+A kind of move is tried only if it is listed here and has a row in `extract/measure/payoffs.py`.
+"""
 
 from eqcombine.extract.measure.moves import counters, edges, keeping, order, placement
 from eqcombine.extract.measure.moves.move import Finder
