@@ -1,4 +1,7 @@
-"""Saturating many units together, one iteration at a time, within budgets of work."""
+"""Saturating many units together, one iteration at a time, within budgets of work.
+
+Each type number includes its unit, so the units of one run never share a class.
+"""
 
 import math
 import threading

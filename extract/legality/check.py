@@ -3,6 +3,9 @@
 A candidate has the old value's total value, by the e-graph. It refines the old code if five
 questions have good answers: value, poison, undef, traps and NaN bits. Most are answered by the
 structure of the two sides. The solver gets the rest, and in doubt the old code stays.
+
+The slice is cut as close to the root as it can be, so that queries recur and their verdicts are
+cached.
 """
 
 from collections.abc import Container
