@@ -142,6 +142,19 @@ def test_a_long_diff_is_folded_and_a_key_steps_through_it(page):
     assert "%103" in page.texts(".current")[0] and page.is_on_screen(".current")
 
 
+def test_swapped_arms_are_marked_though_the_values_are_only_numbered(browser):
+    ours, theirs = (
+        measure([*chain(2), f"%5 = select i1 %0, i8 %{a}, i8 %{b}"]) for a, b in ((3, 4), (4, 3))
+    )
+    files = [FileComparison("a.ll", [function("swapped", ours, theirs)])]
+    browser.show(Comparison(Options(), ENGINES, files).html())
+    browser.follow("swapped")
+    assert [line.partition("i1 %0, ")[2] for line in browser.texts(".removed, .added")] == [
+        "i8 %4, i8 %3",
+        "i8 %3, i8 %4",
+    ]
+
+
 def test_odds_stand_beside_decisions_and_machine_code_has_its_diff(page):
     search(page, "weighted")
     assert page.texts("#list small") == ["instcombine lost the weights of 1 decision"]

@@ -180,8 +180,23 @@ define void @stores(ptr %to, ptr %from, i32 %noise) {
 }"""
 
 
-def test_changes_to_control_flow_and_memory_are_reduced_and_proved():
-    findings = eqcombine.hunt(BLOCKS_AND_MEMORY, jobs=1).findings
+@pytest.fixture(scope="module", name="in_blocks")
+def in_blocks_fixture():
+    return eqcombine.hunt(BLOCKS_AND_MEMORY, jobs=1)
+
+
+def test_the_page_ranks_by_machine_code_and_opens_a_change_to_blocks(in_blocks, browser):
+    browser.show(in_blocks.html())
+    assert browser.texts("#list thead tr:last-child th")[-5:] == list(in_blocks.findings[0].machine)
+    saved = list(map(int, browser.texts("#list td:nth-child(3)")))
+    assert saved == sorted(saved, reverse=True) and saved[0] > saved[-1]
+    browser.follow(next(each.name for each in in_blocks.findings if "switch" in each.code))
+    assert "switch" in browser.texts("#src")[0] and "switch" not in browser.texts("#tgt")[0]
+    assert "blocks or memory" in browser.texts("#rule")[0]
+
+
+def test_changes_to_control_flow_and_memory_are_reduced_and_proved(in_blocks):
+    findings = in_blocks.findings
     by_function = {each.places[0].function: each for each in findings if "bb0" in each.code}
     branches, stores = (Fold.read(by_function[name].code) for name in ("branches", "stores"))
     assert "mul" not in branches.src and "switch" in branches.src and "switch" not in branches.tgt
