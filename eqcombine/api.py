@@ -86,7 +86,7 @@ def compare(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> "Comparison":
-    """Run the e-graph, the worklist combiner and InstCombine on modules, or on folders of them.
+    """Run the e-graph, the worklist combiner and LLVM's passes on modules, or on folders of them.
 
     The keywords mean what the options of `eqcombine compare` do. A module that cannot be read
     gets an `error`; if none can, that raises `InputError`.
@@ -158,9 +158,7 @@ def hunt(
 
     _require_choice(llvm, Rival)
     modules = _modules(sources)
-    options = _options(
-        goal, effort, prove, rules, "egraph", order, measure=None if measure else False
-    )
+    options = _options(goal, effort, prove, rules, "egraph", order, measure=measure)
     found = hunt_sources(modules, options, _resources(jobs, scheduler), llvm)
     if found.errors and len(found.errors) == len(modules):
         raise InputError(found.errors[0])

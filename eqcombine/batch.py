@@ -4,6 +4,7 @@ import errno
 import os
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from eqcombine.driver import Driver, Settings
@@ -53,7 +54,7 @@ def optimize_files(
 
 
 class _Journal:
-    """Contents go by their digests, which cover the options too."""
+    """Records a digest of each finished file's input and output. Digests include the options."""
 
     def __init__(self, store: Store, settings: Settings, for_llvm: int | None) -> None:
         self._store = store
@@ -79,51 +80,45 @@ class _Journal:
             self._store.put({os.fsencode(name): entry})
 
 
+@dataclass(slots=True)
 class _Batch:
-    def __init__(
-        self,
-        folder: Path,
-        for_llvm: int | None,
-        driver: Driver,
-        journal: _Journal,
-        progress: Progress,
-    ) -> None:
-        self._folder = folder
-        self._for_llvm = for_llvm
-        self._driver = driver
-        self._journal = journal
-        self._progress = progress
-        self._settled: deque[FileReport] = deque()
+    folder: Path
+    for_llvm: int | None
+    driver: Driver
+    journal: _Journal
+    progress: Progress
+    settled: deque[FileReport] = field(default_factory=deque)
+    """The reports of files that needed no work or could not be read, until they are yielded."""
 
     def run(self, files: Sequence[InputFile]) -> Iterator[FileReport]:
-        for (file, source), result in self._driver.optimize_all(self._read(files)):
-            while self._settled:
-                yield self._settled.popleft()
+        for (file, source), result in self.driver.optimize_all(self._read(files)):
+            while self.settled:
+                yield self.settled.popleft()
             yield self._write(file, source, result)
-        yield from self._settled
+        yield from self.settled
 
     def _read(
         self, files: Sequence[InputFile]
     ) -> Iterator[tuple[tuple[InputFile, str], Module, int]]:
         """The files that need work, each with its digest. The others are settled at once."""
         for file in files:
-            output = self._folder / file.name
+            output = self.folder / file.name
             try:
                 data = read_bytes(file.path)
-                source = self._journal.digest(data)
-                functions = self._journal.finished(file.name, source, output)
+                source = self.journal.digest(data)
+                functions = self.journal.finished(file.name, source, output)
                 if functions is None:
-                    yield (file, source), self._driver.llvm.read(data, str(file.path)), file.size
+                    yield (file, source), self.driver.llvm.read(data, str(file.path)), file.size
                     continue
                 report = FileReport(str(file.path), str(output), functions, resumed=True)
             except InputError as error:
                 report = FileReport(str(file.path), str(output), error=str(error))
-            self._progress.found(file.size, 0)
-            self._settled.append(report)
+            self.progress.found(file.size, 0)
+            self.settled.append(report)
 
     def _write(self, file: InputFile, source: str, result: Result) -> FileReport:
-        output = self._folder / file.name
-        data = self._driver.llvm.encode(result.text, output, self._for_llvm)
+        output = self.folder / file.name
+        data = self.driver.llvm.encode(result.text, output, self.for_llvm)
         try:
             make_folder(output.parent)
             write_atomically(output, data)
@@ -131,5 +126,5 @@ class _Batch:
             if getattr(error.__cause__, "errno", None) in _DISK_FULL:
                 raise
             return FileReport(str(file.path), str(output), error=str(error))
-        self._journal.note(file.name, source, data, result.functions)
+        self.journal.note(file.name, source, data, result.functions)
         return FileReport(str(file.path), str(output), result.functions)

@@ -21,7 +21,7 @@ from eqcombine.terminal import complain
 COMMANDS = {
     "opt": "optimize one module",
     "batch": "optimize many files and folders",
-    "compare": "set the e-graph beside a worklist combiner and LLVM's InstCombine",
+    "compare": "set the e-graph beside a worklist combiner and LLVM's passes",
     "explain": "show each change to one function, and why it was made",
     "hunt": "write what LLVM misses as minimal, proved pairs of functions",
     "verify": "prove that one module refines another",
@@ -56,7 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def run() -> NoReturn:
-    """`main` as a process of its own."""
+    """The entry point of the process: `main`, with the handling of signals and of a closed pipe."""
     tune_process()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
@@ -67,7 +67,7 @@ def run() -> NoReturn:
         _die_of(signal.SIGINT)
     except BrokenPipeError:
         _die_of(signal.SIGPIPE)
-    gc.freeze()  # spares the interpreter a last walk over everything
+    gc.freeze()  # This spares the interpreter a last collection.
     sys.exit(status)
 
 
@@ -79,7 +79,7 @@ def _flush(status: int) -> None:
     except OSError as error:
         if status != 2:
             complain(f"<stdout>: cannot write: {error.strerror}")
-        os._exit(2)  # or Python would try again, and print a traceback
+        os._exit(2)  # Otherwise Python would flush again, and print a traceback.
 
 
 def _die_of(number: signal.Signals) -> NoReturn:

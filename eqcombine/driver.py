@@ -28,7 +28,7 @@ from eqcombine.terminal import Progress
 K = TypeVar("K")
 
 _SMALL = 2000
-"""So few instructions do not repay starting a worker."""
+"""Up to this many instructions are optimized in this process, which is quicker than a worker."""
 _TRIALS_PER_TIMEOUT = 20
 
 
@@ -48,7 +48,7 @@ class Settings:
 
 @dataclass(slots=True)
 class _Draft:
-    """A module on its way through. Functions go by their place in it."""
+    """A module that is being optimized. Both mappings are keyed by the index of a function."""
 
     module: Module
     machine: Machine | None
@@ -64,27 +64,27 @@ class _Draft:
 
 
 class Driver(AbstractContextManager["Driver"]):
-    """One run, over any number of modules."""
+    """Optimizes any number of modules with the same settings, workers and cache."""
 
     def __init__(self, settings: Settings, progress: Progress | None = None) -> None:
         self._settings = settings
-        self._progress = progress
+        self._progress = progress or Progress(shown=False)
         self._changes_left = settings.bisect_limit
         self._work = partial(optimize_group, options=settings.options)
         self._cache = Cache(settings.cache, settings.options)
         with ExitStack() as exits:
             exits.enter_context(self._cache.store)
-            self._prove_rules()
+            prove_rules(settings.options, self._cache)
             self.llvm = exits.enter_context(Llvm())
-            advance = progress.advance if progress else lambda _: None
-            self._runner = exits.enter_context(Runner(with_time_to_measure(settings), advance))
+            runner = Runner(with_time_to_measure(settings), self._progress.advance)
+            self._runner = exits.enter_context(runner)
             self._exits = exits.pop_all()
 
     def __exit__(self, *_: object) -> None:
         self._exits.close()
 
     def read(self, data: str | bytes, name: str) -> Module:
-        """A module that is the whole input, and so must have the chosen functions."""
+        """Read the only module of a run, which must therefore define every chosen function."""
         module = self.llvm.read(data, name)
         require_functions(self._settings.functions, map(function_name, module.functions), name)
         return module
@@ -121,18 +121,6 @@ class Driver(AbstractContextManager["Driver"]):
                 result = self._assemble(draft)
             yield key, result
 
-    def _prove_rules(self) -> None:
-        for rules in self._settings.options.rules:
-            if not self._cache.is_proved(rules):
-                from eqcombine.egraph.language.soundness import require_sound
-                from eqcombine.egraph.language.statements import RuleError
-
-                try:
-                    require_sound(rules.name, rules.text)
-                except RuleError as error:
-                    raise InputError(str(error)) from None
-                self._cache.keep_proof(rules)
-
     def _job(self, key: K, module: Module, size: int) -> Job[tuple[K, _Draft], Task]:
         settings, chosen = self._settings, self._settings.functions
         draft = _Draft(module, machine_for(module, settings))
@@ -146,8 +134,7 @@ class Driver(AbstractContextManager["Driver"]):
             else:
                 draft.tasks[place] = task
         tasks = list(draft.tasks.values())
-        if self._progress:
-            self._progress.found(size, size_of(tasks))
+        self._progress.found(size, size_of(tasks))
         return Job((key, draft), tasks, module.size)
 
     def _task(self, draft: _Draft, text: str) -> Task:
@@ -176,8 +163,7 @@ class Driver(AbstractContextManager["Driver"]):
         proposals = propose(
             draft.module, draft.machine, draft.outcomes, settings.options, settings.use_orders
         )
-        if self._progress:
-            self._progress.found(0, size_of(proposals))
+        self._progress.found(0, size_of(proposals))
         return Job((key, draft), proposals, draft.module.size)
 
     def _limit_changes(self, draft: _Draft) -> None:
@@ -228,7 +214,7 @@ class Driver(AbstractContextManager["Driver"]):
 
 
 def optimize_group(tasks: Sequence[Task], options: Options) -> list[Outcome]:
-    """Only the process that does the work pays for importing the optimizer."""
+    """The imports are local, so that only the process that does the work pays for them."""
     from eqcombine.pipeline import optimize_functions
 
     outcomes = optimize_functions(tasks, options)
@@ -241,6 +227,22 @@ def optimize_group(tasks: Sequence[Task], options: Options) -> list[Outcome]:
     from eqcombine.measuring import measure_all
 
     return measure_all(tasks, outcomes, options)
+
+
+def prove_rules(options: Options, cache: Cache | None = None) -> None:
+    """Raise `InputError` unless all of the user's rules are true."""
+    for rules in options.rules:
+        if cache and cache.is_proved(rules):
+            continue
+        from eqcombine.egraph.language.soundness import require_sound
+        from eqcombine.egraph.language.statements import RuleError
+
+        try:
+            require_sound(rules.name, rules.text)
+        except RuleError as error:
+            raise InputError(str(error)) from None
+        if cache:
+            cache.keep_proof(rules)
 
 
 def machine_for(module: Module, settings: Settings) -> Machine | None:
@@ -258,6 +260,7 @@ def _trials_factor(options: Options) -> int:
 
 
 def require_functions(wanted: Sequence[str], printed: Iterable[str], where: str) -> None:
+    """Raise `InputError` unless each wanted name is among those that LLVM printed."""
     names = list(printed) if wanted else []
     for name in wanted:
         if not any(is_named(each, [name]) for each in names):

@@ -6,4 +6,4 @@ class InputError(Exception):
 
 
 class FailureWarning(RuntimeWarning):
-    """A failure of ours left a function, or a change to it, out. The result is still correct."""
+    """A failure of ours cost a function some or all of its changes. The result is still correct."""

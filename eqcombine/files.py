@@ -85,7 +85,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """With any byte-order mark and line endings."""
+    """Decode UTF-8 or UTF-16, drop any byte-order mark, and end every line with a line feed."""
     data = read_bytes(path)
     encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
     return data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
@@ -101,7 +101,7 @@ def same_file(first: Path, second: Path) -> bool:
 
 
 def require_writable(path: Path) -> None:
-    """Fail before the work is done, and not after."""
+    """Raise `InputError` now, so that a long run does not end in a failed write."""
     if path == STANDARD_STREAM:
         return
     if os.path.isdir(path):

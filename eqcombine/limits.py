@@ -19,6 +19,7 @@ _TYPE_NAME = re.compile(rf"%{NAME}")
 
 
 def exceeded_limit(task: Task) -> str | None:
+    """Why the function must be passed through, or None if it may be optimized."""
     definitions = task.context.definitions
     if count_instructions(task.text) > MAX_INSTRUCTIONS:
         return f"over the limit of {MAX_INSTRUCTIONS:,} instructions"
@@ -32,6 +33,7 @@ def exceeded_limit(task: Task) -> str | None:
 
 
 def _brackets_too_deep(text: str) -> bool:
+    """Reduce the text to its brackets, and strip the innermost pairs once for each level."""
     brackets = _QUOTED.sub(b"", text.encode().translate(_AS_PARENTHESES, _OTHER_BYTES))
     for _ in range(MAX_NESTING):
         if b"()" not in brackets:

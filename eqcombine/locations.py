@@ -22,7 +22,7 @@ class Location(NamedTuple):
 
 
 def locate(node: str, context: Context) -> Location:
-    """The file is that of the nearest scope that has one."""
+    """The place that a `!dbg` node names. Its file is that of the nearest scope that has one."""
 
     def fields(node: str) -> dict[str, str]:
         return dict(_FIELD.findall(context.definitions.get(node, "")))

@@ -8,7 +8,7 @@ from eqcombine.extract.measure.machine import Machine
 from eqcombine.extract.measure.standalone import Standalone
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.module import Module
-from eqcombine.rivals import DEFAULT_TRIPLE
+from eqcombine.rivals import DEFAULT_TRIPLE, names_target
 
 _DATA = r"byte|short|hword|half|word|xword|long|quad|int\d+|zero|space|asci[iz]"
 _NOT_CODE = re.compile(
@@ -22,6 +22,7 @@ class MachineCode(NamedTuple):
     size: int
     """Bytes of code and constants."""
     code_size: int
+    """Bytes of code alone."""
     assembly: str
     """Instructions, labels and constants, without other directives."""
 
@@ -32,9 +33,7 @@ class MachineCode(NamedTuple):
 
 def machine_of(module: Module) -> Machine | None:
     """x86-64 if the module names no target. None if we cannot compile for the one that it names."""
-    triple = module.context.triple
-    is_named = triple and not triple.startswith("unknown")
-    return Machine.of(module) if is_named else Machine(DEFAULT_TRIPLE)
+    return Machine.of(module) if names_target(module.context.triple) else Machine(DEFAULT_TRIPLE)
 
 
 def machine_code(

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol, TypeVar, runtime_checkable
@@ -37,7 +37,7 @@ _VERSION = re.compile(r"(?:clang version |LLVM ?)(\d\d)\.\d")
 
 
 class Llvm(AbstractContextManager["Llvm"]):
-    """LLVM, in a process of its own for any input that could crash it."""
+    """LLVM's parser and printer. Input that could crash them is handled in a worker."""
 
     def __init__(self) -> None:
         self._worker = Worker("parser")
@@ -50,6 +50,16 @@ class Llvm(AbstractContextManager["Llvm"]):
             return Module(self.normalize(data))
         except InvalidIRError as error:
             raise InputError(_diagnosis(name, data, str(error))) from None
+
+    def read_each(self, sources: Iterable[Source]) -> Iterator[tuple[str, Module | InputError]]:
+        """The name of each source, with its module or else the reason why it cannot be read."""
+        for source in sources:
+            name = str(source)
+            try:
+                data, name = load(source)
+                yield name, self.read(data, name)
+            except InputError as error:
+                yield name, error
 
     def normalize(self, data: str | bytes) -> str:
         here = _harmless(data) and not Worker.lobby
@@ -98,6 +108,7 @@ def _as_text(data: str | bytes) -> str:
 
 
 def _normalize(data: str | bytes) -> str:
+    """llvmlite is slow to import, so only the process that needs it does so."""
     from eqcombine.frontend.llvm import normalize
 
     return normalize(data)

@@ -30,11 +30,11 @@ class Options:
     keep_blocks: bool = False
     """Leave the blocks, their order and their edges as they are."""
     measure: bool | None = None
-    """Whether the machine decides. By default that follows from the other options."""
+    """Whether to compile candidates and keep the best. If None, the other options decide."""
     trials: int | None = None
     """How many candidates to compile for each function, in place of the effort's budget."""
     in_build: bool = False
-    """Whether a build waits for it. It then gets fewer trials, and nothing just for a report."""
+    """Whether a build waits for it. It then gets fewer trials, and no figures for a report."""
 
     @property
     def runners_up(self) -> bool:

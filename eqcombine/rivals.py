@@ -1,8 +1,7 @@
 """LLVM's own passes, which we measure ourselves against.
 
-LLVM may abort or never return, so call these functions only in a worker, as a `Runner` does with
-resources that are `apart`. A hang kills the worker, and `is_hang` recognizes the reason that is
-then given.
+LLVM may abort or never return, so call these functions only in a worker: give a `Runner` the
+resources from `in_workers`. A hang kills the worker, and `is_hang` tells that from a crash.
 """
 
 import signal
@@ -27,6 +26,7 @@ INSTCOMBINE_PASSES = ("instruction_combine",)
 _PASS_SECONDS = 2
 _O2_SECONDS = 10
 _INSTRUCTIONS_PER_LIMIT = 2000
+"""Each limit is granted once more for every so many instructions."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +42,8 @@ class Request:
         return cls(module.text(module.functions), range(len(module.functions)))
 
 
-def apart(resources: Resources) -> Resources:
-    """The same, but never working in this process."""
+def in_workers(resources: Resources) -> Resources:
+    """The same resources, but with at least one worker."""
     return replace(resources, jobs=1) if resources.jobs == 0 else resources
 
 
@@ -86,6 +86,10 @@ def o2(module: str) -> str:
         return str(parsed)
 
 
+def names_target(triple: str) -> bool:
+    return bool(triple) and not triple.startswith("unknown")
+
+
 def is_hang(reason: str) -> bool:
     """Whether a worker that died for this reason had used up its CPU time."""
     return str(signal.strsignal(signal.SIGPROF)) in reason
@@ -93,7 +97,7 @@ def is_hang(reason: str) -> bool:
 
 @contextmanager
 def _cpu_limit(seconds: float, code: str) -> Iterator[None]:
-    """CPU time, so that a busy machine is not taken for a hang. The signal ends the process."""
+    """End the process at a limit. It counts CPU time, so a busy machine is not taken for a hang."""
     scale = 1 + count_instructions(code) / _INSTRUCTIONS_PER_LIMIT
     signal.setitimer(signal.ITIMER_PROF, seconds * scale)
     try:
@@ -111,6 +115,5 @@ def _pass_builder(module: binding.ModuleRef) -> binding.PassBuilder:
 @cache
 def _machine(triple: str) -> binding.TargetMachine:
     binding.initialize_all_targets()
-    named = triple and not triple.startswith("unknown")
-    target = binding.Target.from_triple(triple if named else DEFAULT_TRIPLE)
+    target = binding.Target.from_triple(triple if names_target(triple) else DEFAULT_TRIPLE)
     return target.create_target_machine(opt=2, codemodel="default")

@@ -12,7 +12,7 @@ _CLEAR_LINE = "\r\x1b[K"
 
 
 def printable(text: str) -> str:
-    """Text from a user's file, unable to steer the terminal."""
+    """Escape control characters, so that text from a user's file cannot steer the terminal."""
     return _UNPRINTABLE.sub(lambda match: f"\\x{ord(match[0]) & 0xFF:02x}", text)
 
 
@@ -21,12 +21,12 @@ def counted(count: int, noun: str) -> str:
 
 
 def show(result: object) -> None:
-    """On standard output, at once."""
+    """Print a result on standard output, and flush it."""
     write_atomically(STANDARD_STREAM, printable(f"{result}\n"))
 
 
 def say(message: str) -> None:
-    """On standard error, in place of any progress bar."""
+    """Print a message on standard error, in place of any progress bar."""
     print(_CLEAR_LINE if sys.stderr.isatty() else "", printable(message), sep="", file=sys.stderr)
 
 
@@ -35,22 +35,22 @@ def complain(problem: object) -> None:
 
 
 class Progress(AbstractContextManager["Progress"]):
-    """A bar on a terminal, and nothing elsewhere.
+    """A progress bar, which is drawn only on a terminal and only if it is `shown`.
 
     It counts instructions, and estimates those of unread files from their share of `size` bytes.
     """
 
-    def __init__(self, size: int = 0) -> None:
+    def __init__(self, size: int = 0, shown: bool = True) -> None:
         self._size = size
         self._read = self._instructions = 0
         self._bar = None
-        if sys.stderr.isatty():
+        if shown and sys.stderr.isatty():
             from tqdm import tqdm
 
             self._bar = tqdm(unit=" instructions", unit_scale=True, leave=False, smoothing=0)
 
     def found(self, size: int, instructions: int) -> None:
-        """A file of `size` bytes has this many instructions to work on."""
+        """Note that a file of `size` bytes has this many instructions to work on."""
         self._read += size
         self._instructions += instructions
         if self._bar is not None:
@@ -62,7 +62,7 @@ class Progress(AbstractContextManager["Progress"]):
             self._bar.update(instructions)
 
     def clear(self) -> None:
-        """Makes room for a line of output. The bar comes back when it next advances."""
+        """Make room for a line of output. The bar comes back when it next advances."""
         if self._bar is not None:
             self._bar.clear()
 

@@ -26,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
         action="store_false",
         help="judge findings by their IR, and not by their machine code",
     )
-    parser.set_defaults(measure=None)
+    parser.set_defaults(measure=True)
     shared.add_resources(parser)
 
 

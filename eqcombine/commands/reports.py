@@ -23,7 +23,7 @@ def write_report(arguments: Namespace, files: Sequence[FileReport], options: Opt
 def check_reports(
     reports: Iterable[Path | None], inputs: Iterable[Path], outputs: Iterable[Path] = ()
 ) -> None:
-    """Each must be writable, and must not take the place of an input or an output."""
+    """Each report must be writable, and must not take the place of an input or an output."""
     taken = [*(path for path in inputs if path != STANDARD_STREAM), *outputs]
     for report in filter(None, reports):
         require_writable(report)
@@ -33,7 +33,7 @@ def check_reports(
 
 
 def present(result: object, reports: Mapping[Path | None, Callable[[], str]]) -> None:
-    """Write those that have a path, and show the result unless one took standard output."""
+    """Write each report that has a path. Print the result, unless a report took its place."""
     for path, content in reports.items():
         if path:
             write_atomically(path, content())

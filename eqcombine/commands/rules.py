@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from eqcombine.egraph.language.statements import Statement
 
 _WORTH_WORKERS = 4
-"""Fewer rules do not repay starting them."""
+"""Fewer rules than this are proved in this process, which is quicker than starting workers."""
 
 
 def configure(parser: ArgumentParser) -> None:

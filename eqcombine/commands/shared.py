@@ -1,6 +1,6 @@
-"""The options that several commands take. A `read_` collects the values of its `add_`."""
+"""The options that several commands take. Each `read_x` collects what `add_x` declared."""
 
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from argparse import REMAINDER, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import get_args
 
@@ -72,7 +72,6 @@ def add_options(parser: ArgumentParser, effort: Effort = "normal", engines: bool
         add(
             "--engine",
             choices=get_args(Engine),
-            default="egraph",
             help="saturate (the default), or rewrite in place as InstCombine does",
         )
     add("--order", type=whole_number, metavar="SEED", help="shuffle the rules")
@@ -157,3 +156,16 @@ def read_settings(arguments: Namespace) -> Settings:
         arguments.bisect_limit,
         arguments.cache,
     )
+
+
+def add_wrapped_command(parser: ArgumentParser, metavar: str) -> None:
+    """For `cc` and `cargo`: our settings, and then the command line that we wrap."""
+    parser.usage = f"{parser.prog} [OPTION...] {metavar} ARGUMENT..."
+    parser.add_argument("words", nargs=REMAINDER, metavar=metavar, help="with its arguments")
+    add_settings(parser)
+    parser.set_defaults(goal=None)
+
+
+def read_wrapped_command(arguments: Namespace) -> list[str]:
+    words: list[str] = arguments.words
+    return words[1:] if words[:1] == ["--"] else words

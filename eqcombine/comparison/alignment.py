@@ -9,7 +9,7 @@ _MAX_CELLS = 1 << 31
 
 Pair = tuple[int, int]
 Keys = tuple[Sequence[Hashable], Sequence[Hashable]]
-"""One for each item of the left, and of the right."""
+"""A key for each item of the left sequence, and one for each item of the right."""
 
 
 def common(left: Sequence[Hashable], right: Sequence[Hashable]) -> list[Pair]:
@@ -25,7 +25,7 @@ def common(left: Sequence[Hashable], right: Sequence[Hashable]) -> list[Pair]:
 
 
 def common_then(first: Keys, second: Keys) -> list[Pair]:
-    """Items that are equal by their first keys, and between those, by their second keys."""
+    """Align the items by their first keys, and then what is left in each gap by the second keys."""
     pairs, (left, right) = common(*first), second
     for old, new in list(gaps(pairs, len(left), len(right))):
         if old and new:
@@ -35,7 +35,7 @@ def common_then(first: Keys, second: Keys) -> list[Pair]:
 
 
 def gaps(pairs: Sequence[Pair], left: int, right: int) -> Iterator[tuple[range, range]]:
-    """The indices before each pair that none holds, and then those up to the given lengths."""
+    """The unmatched indices of both sides: before each pair, and after the last one."""
     i = j = 0
     for a, b in [*pairs, (left, right)]:
         yield range(i, a), range(j, b)

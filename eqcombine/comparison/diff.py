@@ -9,7 +9,7 @@ from eqcombine.comparison.alignment import common, common_then, gaps
 from eqcombine.comparison.matching import Version, renaming
 
 _WORD = re.compile(r"""\t.*|[-\w.$%@!#']+|.""")
-"""The odds after a tab count as one."""
+"""What is marked as a whole. The odds after a tab count as one word."""
 _VALUE = re.compile(r"%[-\w.$']+")
 
 Marked = list[str]
@@ -64,4 +64,5 @@ def _marked(old: str, new: str) -> tuple[Marked, Marked]:
 
 def _pieces(words: Sequence[str], shared: set[int]) -> Marked:
     runs = groupby(range(len(words)), shared.__contains__)
-    return [""] * (0 not in shared) + ["".join(words[i] for i in run) for _, run in runs]
+    pieces = ["".join(words[i] for i in run) for _, run in runs]
+    return pieces if 0 in shared else ["", *pieces]

@@ -15,7 +15,7 @@ from eqcombine.running.code_generator import CodeGenerator
 
 @dataclass(frozen=True, slots=True)
 class Versions:
-    """The input first. None where an engine has no such function."""
+    """One function as each engine left it, the input first. None where an engine lacks it."""
 
     tasks: Sequence[Task | None]
 
@@ -24,27 +24,25 @@ class Versions:
         return "".join(task.text for task in self.tasks if task)
 
     def counted(self) -> list[Measure]:
-        """For a function that cannot be priced."""
+        """Only the counts of instructions, for a function that cannot be priced."""
         texts = (task.text if task else "" for task in self.tasks)
         return [Measure(count_instructions(text), 0.0) for text in texts]
 
 
-def measure_all(group: Sequence[Versions], options: Options, assembly: bool) -> list[list[Measure]]:
-    """Only tasks that have a `machine` are compiled."""
+def figures_of_all(
+    group: Sequence[Versions], options: Options, assembly: bool
+) -> list[list[Measure]]:
+    """This is the work of a worker. Only tasks that have a `machine` are compiled."""
     with CodeGenerator() as generator:
-        return [
-            [
-                replace(measure, text_bytes=code.code_size, assembly=code.assembly)
-                if code
-                else measure
-                for measure, code in zip(
-                    _priced(each, options),
-                    _compiled(each, generator.compile, assembly),
-                    strict=True,
-                )
-            ]
-            for each in group
-        ]
+        codes = [_compiled(each, generator.compile, assembly) for each in group]
+    return [
+        list(map(_with_code, _priced(each, options), code))
+        for each, code in zip(group, codes, strict=True)
+    ]
+
+
+def _with_code(measure: Measure, code: MachineCode | None) -> Measure:
+    return replace(measure, text_bytes=code.code_size, assembly=code.assembly) if code else measure
 
 
 def _compiled(versions: Versions, compile: Compile, assembly: bool) -> list[MachineCode | None]:

@@ -1,5 +1,7 @@
-"""LLVM's scalar, control-flow and memory passes together: the strongest rival that, like us,
-neither inlines nor transforms loops."""
+"""The rival `full`: LLVM's scalar, control-flow and memory passes together.
+
+It is the strongest rival that, like us, neither inlines nor transforms loops.
+"""
 
 import shutil
 from collections.abc import Sequence
@@ -17,7 +19,7 @@ _CFG_OPTIONS = (
     "switch-to-lookup",
 )
 _PASSES = (
-    # As `opt` names it, and the nearest that llvmlite has.
+    # Each row has the name of a pass in `opt`, and that of the nearest pass in llvmlite.
     ("instcombine<no-verify-fixpoint>", "instruction_combine"),
     ("early-cse<memssa>", "new_gvn"),
     ("reassociate", "reassociate"),

@@ -15,9 +15,10 @@ from eqcombine.running.worker import Worker
 
 HANG = "hangs"
 ALONE = 1
-"""The size of a group in which a task has no company, and so no other's crash to repeat."""
+"""The group size that gives each task its own call, so that a crash never reruns another."""
 
 _PARTS = 8
+"""After a crash, the functions are split into so many parts to find those at fault."""
 
 _Optimized = tuple[str, list[float]]
 """A module after the passes, and the CPU seconds for each place of the request."""
@@ -31,7 +32,7 @@ class Pipeline(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Output:
-    """A module as an engine left it. The `dict`s are by function."""
+    """A module as an engine left it. Both mappings are keyed by the name of a function."""
 
     module: Module
     seconds: dict[str, float] = field(default_factory=dict)
@@ -69,6 +70,7 @@ def _output(
 def _culprits(
     request: Request, crash: Crash, work: Work[Request, _Optimized], runner: Runner
 ) -> dict[int, str]:
+    """The problem of each function that fails alone, by its index in the module."""
     places = request.places
     if len(places) <= 1:
         return dict.fromkeys(places, problem_of(crash))

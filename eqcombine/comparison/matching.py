@@ -69,7 +69,7 @@ def renaming(left: Version, right: Version) -> dict[str, str]:
 
 
 def _votes(left: Version, right: Version, pairs: Sequence[Pair]) -> Counter[tuple[str, str]]:
-    """Aligned lines speak for the names in the same positions, and for their blocks."""
+    """Each pair of aligned lines votes for matching its blocks, and its names by position."""
     votes = Counter((name, name) for name in left.names if not name[-1].isdigit())
     for i, j in pairs:
         votes[left.blocks[i], right.blocks[j]] += 1

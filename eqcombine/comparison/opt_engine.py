@@ -46,7 +46,7 @@ def opt_outputs(
 
 
 def _output(module: Module, run: _Run, llvm: Llvm) -> Output:
-    """`opt` runs on whole modules, so its time is shared by size, and a fault costs the file."""
+    """`opt` runs on a whole module, so all functions share its time, by size, and any failure."""
     sizes = {function_name(each): count_instructions(each) for each in module.functions}
     rate = run.seconds / max(1, sum(sizes.values()))
     shares = {name: rate * size for name, size in sizes.items()}

@@ -55,7 +55,7 @@ def as_page(comparison: ComparisonResults) -> str:
     charts = (scatter(comparison.functions, names, rival) for rival in others)
     overview = [
         element("p", headline(comparison), id="result"),
-        run_options(comparison.options, *[f"on files in {folder}"] * bool(folder)),
+        run_options(comparison.options, folder),
         *(element("p", note) for note in comparison.notes),
         failures([*(f"Not read: {error}" for error in errors), *problems(comparison)]),
         plain_table(summary_rows(comparison.totals)),
@@ -102,14 +102,14 @@ def _entry(function: FunctionComparison, others: Sequence[str]) -> dict[str, obj
 
 def _figures(measure: Measure) -> dict[str, object]:
     counts = {"lost": measure.weights_lost, "changed": measure.weights_changed}
-    faults = [measure.problem] * bool(measure.problem)
+    faults = [measure.problem] if measure.problem else []
     faults += [f"{what} the weights of {counted(n, 'decision')}" for what, n in counts.items() if n]
-    figures = {
+    return {
         "instructions": measure.instructions,
         "bytes": measure.text_bytes,
         "cost": round(measure.cost, 1),
+        "faults": faults,
     }
-    return {**figures, "faults": faults} if faults else dict(figures)
 
 
 def _diffs(listings: Sequence[Sequence[Line]]) -> dict[str, object]:

@@ -10,7 +10,7 @@ INPUT, EGRAPH, WORKLIST = "input", "egraph", "worklist"
 INSTCOMBINE, FULL = "instcombine", "full"
 
 Verdict = Literal["win", "tie", "loss"]
-"""For the e-graph."""
+"""From the e-graph's point of view."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ class FunctionComparison:
     measures: dict[str, Measure]
 
     def verdict(self, rival: str) -> Verdict:
-        """By cost, and then by instructions."""
+        """The lower cost wins. Between equal costs, fewer instructions win."""
         ours, theirs = self.measures[EGRAPH], self.measures[rival]
         return _verdict((ours.cost, ours.instructions), (theirs.cost, theirs.instructions))
 
@@ -62,7 +62,7 @@ class Record:
 
 @dataclass(frozen=True, slots=True)
 class ComparisonTotals:
-    """Each `dict` is by engine."""
+    """Each mapping is keyed by the name of an engine."""
 
     functions: int
     instructions: dict[str, int]

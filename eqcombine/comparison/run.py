@@ -1,11 +1,10 @@
 """Running every engine on every module, and measuring what comes out."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
-from eqcombine.comparison.figures import Versions, measure_all
+from eqcombine.comparison.figures import Versions, figures_of_all
 from eqcombine.comparison.full_pipeline import full_outputs
 from eqcombine.comparison.llvmlite_engine import Output, Pipeline, llvmlite_outputs
 from eqcombine.comparison.opt_engine import find_opt, opt_outputs
@@ -21,20 +20,19 @@ from eqcombine.comparison.results import (
     Measure,
 )
 from eqcombine.driver import Driver, Settings
-from eqcombine.errors import InputError
 from eqcombine.frontend.module import Module, function_name
 from eqcombine.machine_code import machine_of
-from eqcombine.modules import Llvm, Source, load
+from eqcombine.modules import Llvm, Source
 from eqcombine.options import Engine, Options
 from eqcombine.outcome import CYCLE, Task
-from eqcombine.rivals import INSTCOMBINE_PASSES, apart
+from eqcombine.rivals import INSTCOMBINE_PASSES, in_workers
 from eqcombine.running.pool import Crash
 from eqcombine.running.resources import Resources
 from eqcombine.running.runner import Job, Runner
 from eqcombine.terminal import Progress
 
 Outputs = dict[str, Output]
-"""Of one module, by engine."""
+"""What each engine made of one module."""
 
 
 def compare_sources(
@@ -48,38 +46,31 @@ def compare_sources(
 ) -> Comparison:
     """A source that cannot be read gets an `error`, and does not stop the others."""
     program = find_opt(passes) if passes else ""
-    with Llvm() as llvm, Runner(apart(resources)) as runner:
-        files, modules = _read(sources, llvm)
+    with Llvm() as llvm, Runner(in_workers(resources)) as runner:
+        inputs = list(llvm.read_each(sources))
+        modules = [each for _, each in inputs if isinstance(each, Module)]
         by_engine = {INPUT: [Output(module) for module in modules]}
         size, settings = 2 * sum(module.size for module in modules), Settings(options, resources)
-        with Progress(size) if shows_progress else nullcontext() as shown:
-            by_engine[EGRAPH] = _ours("egraph", modules, settings, shown)
-            by_engine[WORKLIST] = _ours("worklist", modules, settings, shown)
+        with Progress(size, shows_progress) as progress:
+            by_engine[EGRAPH] = _ours("egraph", modules, settings, progress)
+            by_engine[WORKLIST] = _ours("worklist", modules, settings, progress)
         by_engine[INSTCOMBINE] = llvmlite_outputs(modules, Pipeline(INSTCOMBINE_PASSES), runner)
         by_engine[FULL], notes = full_outputs(modules, runner, llvm)
         for each in passes:
             by_engine[f"opt:{each}"] = opt_outputs(modules, program, each, runner, llvm)
         by_module = [{e: by_engine[e][n] for e in by_engine} for n in range(len(modules))]
         measured = _measured(by_module, options, runner, sizes, assembly)
-        files = [file if file.error else replace(file, functions=next(measured)) for file in files]
+        files = [
+            FileComparison(name, next(measured))
+            if isinstance(each, Module)
+            else FileComparison(name, error=str(each))
+            for name, each in inputs
+        ]
     return Comparison(options, list(by_engine), files, notes)
 
 
-def _read(sources: Iterable[Source], llvm: Llvm) -> tuple[list[FileComparison], list[Module]]:
-    files, modules = [], []
-    for source in sources:
-        name = str(source)
-        try:
-            data, name = load(source)
-            modules.append(llvm.read(data, name))
-            files.append(FileComparison(name))
-        except InputError as error:
-            files.append(FileComparison(name, error=str(error)))
-    return files, modules
-
-
 def _ours(
-    engine: Engine, modules: Sequence[Module], settings: Settings, progress: Progress | None
+    engine: Engine, modules: Sequence[Module], settings: Settings, progress: Progress
 ) -> list[Output]:
     outputs = []
     settings = replace(settings, options=replace(settings.options, engine=engine))
@@ -99,7 +90,7 @@ def _ours(
 def _measured(
     by_module: Sequence[Outputs], options: Options, runner: Runner, sizes: bool, assembly: bool
 ) -> Iterator[list[FunctionComparison]]:
-    work = partial(measure_all, options=options, assembly=assembly)
+    work = partial(figures_of_all, options=options, assembly=assembly)
     jobs = (_job(outputs, sizes) for outputs in by_module)
     for (outputs, versions), results in runner.stream(work, jobs):
         yield [
@@ -128,7 +119,7 @@ def _function(
 
 
 def _job(outputs: Outputs, sizes: bool) -> Job[tuple[Outputs, dict[str, Versions]], Versions]:
-    """A pipeline may delete functions, or add some."""
+    """The versions of each function, matched by name, since a pipeline may add or delete some."""
     machine = machine_of(outputs[INPUT].module) if sizes else None
     by_engine = [
         {

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
-from eqcombine.frontend.ir import Block, Instruction
+from eqcombine.frontend.ir import Block, Function, Instruction
 from eqcombine.terminal import counted
 
 _MAX_UNCHANGED = 3
@@ -18,6 +18,17 @@ class BlockText(NamedTuple):
 
 
 Blocks = Mapping[Block, BlockText]
+
+
+def texts_of_blocks(function: Function, lines: Mapping[Instruction, str]) -> Blocks:
+    """The entry and each block with a predecessor, with those of the lines that are in it."""
+    return {
+        block: BlockText(
+            block.name[1:], {x: lines[x] for x in block if x in lines}, tuple(block.successors)
+        )
+        for block in function.blocks
+        if block.predecessors or block is function.blocks[0]
+    }
 
 
 def changes_control_flow(before: Blocks, after: Blocks) -> bool:

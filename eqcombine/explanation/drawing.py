@@ -80,7 +80,7 @@ def as_svg(drawing: Drawing) -> str:
 
 
 def _corners(drawing: Drawing) -> list[tuple[float, int]]:
-    """A class lies above its earlier operands, and as near to over them as there is room."""
+    """The top left corner of each class: above its earlier operands, centred if there is room."""
     below = [
         [to for node in cls.nodes for to in node.operands if to < number]
         for number, cls in enumerate(drawing)

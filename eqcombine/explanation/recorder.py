@@ -7,7 +7,12 @@ from dataclasses import replace
 from eqcombine.egraph.language.statements import read_rules, shipped_files
 from eqcombine.egraph.unit import Saturated
 from eqcombine.egraph.value_numbering import Edge, ValueNumbering
-from eqcombine.explanation.blocks import Blocks, BlockText, changes_control_flow, differing_blocks
+from eqcombine.explanation.blocks import (
+    Blocks,
+    changes_control_flow,
+    differing_blocks,
+    texts_of_blocks,
+)
 from eqcombine.explanation.drawing import Drawing
 from eqcombine.explanation.results import ExplainedChange, Explanation, PricedExpression, Reason
 from eqcombine.explanation.snapshot import drawn
@@ -19,7 +24,7 @@ from eqcombine.extract.listener import Listener
 from eqcombine.extract.weights import Odds
 from eqcombine.frontend.analysis.flow import ENTRY_FREQUENCY
 from eqcombine.frontend.attributes import branch_weights
-from eqcombine.frontend.ir import Instruction, Local
+from eqcombine.frontend.ir import Function, Instruction, Local
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.frontend.types import UNKNOWN
 from eqcombine.frontend.values import Value
@@ -31,8 +36,8 @@ from eqcombine.pipeline import optimize_functions
 from eqcombine.proving import proved_task
 
 _MAX_RUNNERS_UP = 6
-_NAMELESS = re.compile("\0(\\d+)\0")
-"""A new instruction gets its name only when the function is written. Until then it has a number."""
+_PLACEHOLDER = re.compile("\0(\\d+)\0")
+"""Stands for a new instruction, which gets its name only when the function is written."""
 
 
 def explain_all(tasks: Sequence[Task], options: Options) -> list[Explanation]:
@@ -51,7 +56,7 @@ def explain_all(tasks: Sequence[Task], options: Options) -> list[Explanation]:
 
 
 class _Recorder(Listener):
-    """A change is the difference between the function as it begins and as the next one does."""
+    """It takes the function's text whenever a change begins, and compares it with the last."""
 
     def __init__(self, options: Options) -> None:
         self._rules = {
@@ -69,7 +74,7 @@ class _Recorder(Listener):
 
     def changing(self, legality: Legality, place: Instruction, reason: str) -> None:
         self._numbering = legality.numbering
-        self._compare()
+        self._close_change()
         names = reason.split(", ")
         self._changes.append(ExplainedChange([self._rules.get(n, Reason(n)) for n in names]))
 
@@ -102,70 +107,58 @@ class _Recorder(Listener):
 
     def finished(self) -> None:
         if self._changes:
-            self._compare()
+            self._close_change()
 
     def named_changes(self) -> list[ExplainedChange]:
-        """Once the function is written, and its new instructions have their names."""
+        """The changes with names in place of placeholders. The function must have been written."""
         final = [each.name or f"%tmp{number}" for each, number in self._numbers.items()]
 
         def named(text: str) -> str:
-            return _NAMELESS.sub(lambda match: final[int(match[1])], text)
+            return _PLACEHOLDER.sub(lambda match: final[int(match[1])], text)
 
         def renamed(priced: PricedExpression) -> PricedExpression:
             return replace(priced, expression=named(priced.expression))
 
         for each in self._changes:
-            for texts in (
-                each.removed,
-                each.added,
-                each.facts,
-                each.weights,
-                each.blocks_before,
-                each.blocks_after,
-            ):
+            lines = each.removed, each.added, each.blocks_before, each.blocks_after
+            for texts in (*lines, each.facts, each.weights):
                 texts[:] = map(named, texts)
             each.old, each.new = each.old and renamed(each.old), each.new and renamed(each.new)
             each.rivals = list(map(renamed, each.rivals))
         return self._changes
 
-    def _compare(self) -> None:
-        """Close the last change. New instructions bear their numbers only while we spell them."""
-        before, function = self._lines, self._numbering.flow.function
+    def _close_change(self) -> None:
+        """Take the function's text anew, and enter what differs in the last change."""
+        function = self._numbering.flow.function
+        before, blocks_before = self._lines, self._blocks
+        self._lines = after = self._spelled(function)
+        self._blocks = blocks_after = texts_of_blocks(function, after)
+        if not self._changes:
+            return
+        entry = self._changes[-1]
+        old = [each for each, line in before.items() if after.get(each) != line]
+        entry.removed = [before[each] for each in old]
+        entry.added = [line for each, line in after.items() if before.get(each) != line]
+        entry.location = entry.location or next((x.location for x in old if x.location), "")
+        if changes_control_flow(blocks_before, blocks_after):
+            entry.blocks_before = list(differing_blocks(blocks_before, blocks_after))
+            entry.blocks_after = list(differing_blocks(blocks_after, blocks_before))
+
+    def _spelled(self, function: Function) -> dict[Instruction, str]:
+        """The text of each instruction. New ones bear their placeholders only meanwhile."""
         live = function.instructions()
         names = {each: each.name for each in live if each.is_new and each.type is not UNKNOWN}
         for each in names:
             each.name = self._name(each)
         # A new instruction that nothing reads yet belongs to the change that is about to use it.
-        self._lines = after = {
+        lines = {
             each: spell_instruction(each).strip()
             for each in live
-            if each not in names or not each.unused or each in before
+            if each not in names or not each.unused or each in self._lines
         }
         for each, name in names.items():
             each.name = name
-        blocks_before, self._blocks = (
-            self._blocks,
-            {
-                block: BlockText(
-                    block.name[1:],
-                    {each: after[each] for each in block if each in after},
-                    tuple(block.successors),
-                )
-                for block in function.blocks
-                if block.predecessors or block is function.blocks[0]
-            },
-        )
-        if self._changes:
-            entry = self._changes[-1]
-            old = [each for each, line in before.items() if after.get(each) != line]
-            entry.removed = [before[each] for each in old]
-            entry.added = [line for each, line in after.items() if before.get(each) != line]
-            if changes_control_flow(blocks_before, self._blocks):
-                entry.blocks_before = list(differing_blocks(blocks_before, self._blocks))
-                entry.blocks_after = list(differing_blocks(self._blocks, blocks_before))
-            entry.location = entry.location or next(
-                filter(None, (each.location for each in old)), ""
-            )
+        return lines
 
     def _name(self, value: Value) -> str:
         if (

@@ -78,7 +78,7 @@ class Explanation:
             lines.append(f"{figures}, {counted(report.trials, 'trial')}")
         for number, change in enumerate(self.changes, 1):
             where = f" at {change.location}" if change.location else ""
-            verdict = ", turned down by the machine" * (number in report.turned_down)
+            verdict = ", turned down by the machine" if number in report.turned_down else ""
             lines += ["", f"change {number}{where}{verdict}"]
             lines += [f"  {line}" for line in _lines(change)]
         if report.moves:

@@ -1,16 +1,21 @@
 """Optimizing one function, in a worker, with a recorder listening."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
-from eqcombine.driver import Driver, Settings, machine_for, with_time_to_measure
+from eqcombine.driver import (
+    Settings,
+    machine_for,
+    prove_rules,
+    require_functions,
+    with_time_to_measure,
+)
 from eqcombine.errors import InputError
 from eqcombine.explanation.results import Explanation
 from eqcombine.frontend.module import Module, function_name
 from eqcombine.limits import exceeded_limit
 from eqcombine.locations import locate
-from eqcombine.modules import Source, load
+from eqcombine.modules import Llvm, Source, load
 from eqcombine.options import Options
 from eqcombine.outcome import Task
 from eqcombine.report import is_named
@@ -26,9 +31,10 @@ def explain_function(
 ) -> Explanation:
     """The name may be left out if the module defines only one function."""
     data, where = load(source)
-    settings = Settings(options, resources, () if name is None else (name,))
-    with Driver(replace(settings, resources=Resources())) as driver:
-        module = driver.read(data, where)
+    settings = Settings(options, resources)
+    prove_rules(options)
+    with Llvm() as llvm:
+        module = llvm.read(data, where)
     text = _definition(module, name, where)
     task = Task(text, module.context_of(text), machine=machine_for(module, settings))
     result: Explanation | Crash
@@ -47,6 +53,7 @@ def explain_function(
 def _definition(module: Module, name: str | None, where: str) -> str:
     texts = module.functions
     if name is not None:
+        require_functions([name], map(function_name, texts), where)
         return next(text for text in texts if is_named(function_name(text), [name]))
     if not texts:
         raise InputError(f"{where}: it defines no function")
@@ -58,7 +65,7 @@ def _definition(module: Module, name: str | None, where: str) -> str:
 
 
 def _work(tasks: Sequence[Task], options: Options) -> list[Explanation]:
-    """Only the process that does the work pays for importing the optimizer."""
+    """The import is local, so that only the process that does the work pays for it."""
     from eqcombine.explanation.recorder import explain_all
 
     return explain_all(tasks, options)

@@ -75,7 +75,7 @@ def _key(enode: ENode) -> ENode:
 
 
 def _numbers(graph: Saturated, leaves: Iterable[Class]) -> dict[Class, int]:
-    """By structure, since egglog's own numbers vary: the leaves, and then level by level."""
+    """Number the classes level by level from the leaves up, since egglog's own numbers vary."""
     numbers: dict[Class, int] = {}
     ready = list(leaves)
     while ready:

@@ -31,6 +31,8 @@ class Candidate(NamedTuple):
 
 
 class Missed(NamedTuple):
+    """A reduced change that LLVM does not make."""
+
     fold: Fold
     target: Target
     title: str
@@ -57,7 +59,7 @@ def confirm(candidates: Sequence[Candidate], rival: Rival, options: Options) -> 
 
 
 def _of_example(example: Example, target: Target, judge: Judge, options: Options) -> Missed | None:
-    """With the fewest extra uses, and no `noundef`, under which LLVM still misses it."""
+    """Drop each extra use, and then `noundef`, if LLVM still misses the fold without it."""
 
     def is_missed(each: Example) -> bool:
         gain = judge.gain(Fold.read(each.text).on(target))
@@ -69,8 +71,10 @@ def _of_example(example: Example, target: Target, judge: Judge, options: Options
         return None
     for node in example.used:
         fewer = example._replace(used=tuple(each for each in example.used if each != node))
-        example = fewer if is_missed(fewer) else example
-    example = wider if is_missed(wider := without_noundef(example)) else example
+        if is_missed(fewer):
+            example = fewer
+    if is_missed(wider := without_noundef(example)):
+        example = wider
     query, fold = example.query, Fold.read(example.text).on(target)
     operations = dict.fromkeys(node.op for node in query.nodes[query.old :: -1] if node.args)
     title = "-".join(list(operations)[:_NAMED_OPERATIONS]).replace("_", "-")
@@ -81,11 +85,11 @@ def _of_example(example: Example, target: Target, judge: Judge, options: Options
 def _of_excerpt(
     excerpt: Excerpt, reason: str, target: Target, judge: Judge, options: Options
 ) -> Missed | None:
-    """The cost of IR says little about blocks, so the machine guides the reduction if it may."""
+    """The cost of IR says little about blocks, so machine code guides this unless it is off."""
 
     def is_missed(fold: Fold) -> bool:
         gain = judge.gain(fold)
-        if options.measure is False:
+        if not options.measures:
             return gain.cost > 0 and gain.instructions > 0
         return gain.instructions >= 0 and _saving(fold, judge, options).rank(options.goal)[0] > 0
 
@@ -98,4 +102,4 @@ def _of_excerpt(
 
 
 def _saving(fold: Fold, judge: Judge, options: Options) -> Saving:
-    return (options.measure is not False and judge.saving(fold)) or NOTHING
+    return (judge.saving(fold) or NOTHING) if options.measures else NOTHING

@@ -30,7 +30,7 @@ def describe(
     """None for one that gains on no target."""
     with CodeGenerator() as generator:
         judge = Judge(rival, options.goal, generator.compile)
-        return [_describe(each, judge, options.measure is not False) for each in findings]
+        return [_describe(each, judge, options.measures) for each in findings]
 
 
 def _describe(missed: Missed, judge: Judge, measures: bool) -> Description | None:

@@ -77,8 +77,8 @@ def _family(node: Node) -> str:
 
 @lru_cache(maxsize=1 << 12)
 def minimized(example: Example) -> Example | None:
-    """With every fact, flag and instruction gone that it is proved without. None if the solver
-    does not prove it in the first place. Its inputs are neither poison nor undef."""
+    """Remove every fact, flag and instruction that the proof does not need. Returns None if the
+    solver cannot prove the example at all. Its inputs must be neither poison nor undef."""
     if len(example.query.nodes) > _MAX_NODES or not _is_proved(example.query):
         return None
     failed: set[Example] = set()
@@ -97,7 +97,7 @@ def minimized(example: Example) -> Example | None:
 def without_noundef(example: Example) -> Example:
     """The same for inputs that may be poison or undef, if the solver proves that too.
 
-    Where a value is read twice, undef would keep Alive2 from finishing.
+    An example that reads a value twice keeps `noundef`, since Alive2 would not finish without it.
     """
     query = example.query
     for root in query.old, query.new:
@@ -119,6 +119,7 @@ def _saving(example: Example) -> int:
 
 
 def _smaller(example: Example) -> Iterator[Example]:
+    """Each way to drop one thing: a fact, an instruction, what is known of an input, or a flag."""
     query = example.query
     nodes = query.nodes
     for fact in query.facts:

@@ -5,7 +5,7 @@ need not behave as its origin does, since a finding is judged and proved on its 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -42,8 +42,8 @@ class Selection:
     kept: Collection[Instruction]
     """A block whose terminator is not among them returns."""
     omitted: Collection[Part] = ()
-    exits: dict[Block, Sequence[Value]] = field(default_factory=dict)
-    """What a block that returns first passes to an unknown function of its own."""
+    exits: Mapping[Block, Sequence[Value]] = field(default_factory=dict)
+    """The values that a block keeps live, by passing them to a call before it returns."""
 
 
 def can_keep(each: Instruction) -> bool:
@@ -75,7 +75,8 @@ class _Writer:
         reached = [selection.entry]
         for block in reached:
             for target in self._targets(block):
-                reached += [target] * (target not in self._sources)
+                if target not in self._sources:
+                    reached.append(target)
                 self._sources[target].append(block)
         self._blocks = [selection.entry, *(b for b in function.blocks if b in reached[1:])]
         self._live = self._find_live()
@@ -109,7 +110,7 @@ class _Writer:
         )
 
     def _targets(self, block: Block) -> list[Block]:
-        """One for each edge. A decision with one target left is a jump."""
+        """The target of each edge that is kept. A branch with one target left becomes a jump."""
         successors = block.successors if self._is_kept(block.terminator) else []
         targets = [each for each in successors if self._is_open(block, each)]
         return targets[:1] if len(set(targets)) == 1 else targets
@@ -193,7 +194,7 @@ class _Writer:
             size = self._function.context.layout.size(each.allocated)
             return f"alloca [{size} x i8], align {each.align}"
         if each.op in (ops.LOAD, ops.STORE):
-            loaded = f"{each.type}, " * (each.op == ops.LOAD)
+            loaded = f"{each.type}, " if each.op == ops.LOAD else ""
             return f"{each.op} {loaded}{self._typed(operands)}, align {each.align}"
         return spell_operation(each, list(map(self._name, operands)))
 
@@ -211,9 +212,8 @@ class _Writer:
         labels = [f"label {self._names[each]}" for each in targets]
         if not targets:
             passed = self._selection.exits.get(block)
-            return (
-                ["ret void"] if passed is None else [self._call(block, "void", passed), "ret void"]
-            )
+            calls = [] if passed is None else [self._call(block, "void", passed)]
+            return [*calls, "ret void"]
         if len(targets) == 1:
             return [f"br {labels[0]}"]
         if last.op == ops.BR:

@@ -29,14 +29,10 @@ class Fold(NamedTuple):
 
     def with_stores(self) -> "Fold":
         """With a store for each call that only stands for another use of a value."""
-        src, tgt = (
-            _USE.sub(r"store volatile \1, ptr @used", side) for side in (self.src, self.tgt)
-        )
-        return (
-            self
-            if src == self.src
-            else Fold(f"{self.preamble}\n@used = external global i8", src, tgt)
-        )
+        if not _USE.search(self.src):
+            return self
+        sides = (_USE.sub(r"store volatile \1, ptr @used", side) for side in (self.src, self.tgt))
+        return Fold(f"{self.preamble}\n@used = external global i8", *sides)
 
     def on(self, target: Target) -> "Fold":
         """The same functions for this target, in place of any other."""

@@ -15,7 +15,7 @@ _SHOWN_PLACES = 5
 
 
 def check_folder(folder: Path, inputs: Iterable[Path]) -> None:
-    """Fail before the work is done, and not after."""
+    """Raise `InputError` now if the folder cannot be written, or if it holds an input."""
     make_folder(folder)
     require_writable(folder / JSON)
     ours = [folder / RULES, folder / JSON, folder / PAGE]
@@ -26,7 +26,7 @@ def check_folder(folder: Path, inputs: Iterable[Path]) -> None:
 
 
 def write_folder(folder: Path, findings: Iterable[Finding], index: Mapping[str, str]) -> None:
-    """`index` has the content of each file that is no finding, by its name."""
+    """`index` has the name and the content of each file besides the findings."""
     make_folder(folder)
     earlier = set(filter(_is_finding, folder.glob("*.ll")))
     files = {folder / finding.file: _content(finding) for finding in findings}

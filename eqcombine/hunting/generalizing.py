@@ -39,7 +39,7 @@ _OF_TWO: dict[str, Callable[[int, int], int]] = {
 _SYMBOLS = "CDEFGH"
 _MAX_NODES = 24
 _WITHOUT_SIGNATURE = (ops.VAR, ops.CONST, ops.GEP, ops.WITHIN)
-"""Rules can say these in other ways."""
+"""These have no signature, but a rule can spell each of them in another way."""
 
 
 class Generalization(NamedTuple):
@@ -78,7 +78,7 @@ def _is_sound(rule: str) -> bool:
 
 
 def _rules(lowered: "_Lowered") -> Iterator[str]:
-    """The most general first."""
+    """Rules to try, with fewer and fewer of the constants made symbolic."""
     constants = lowered.constants[: len(_SYMBOLS)]
     unusual = [node for node in constants if lowered.number(node) not in (0, 1, -1)]
     choices = [constants, unusual, *([node] for node in unusual), []]
@@ -183,5 +183,5 @@ def _literal(type_: Type, number: int) -> str:
 
 
 def _bare(text: str) -> str:
-    """Every operation that is no call stands in one pair of parentheses."""
+    """Strip the parentheses that `_spell` puts around every infix operation."""
     return text[1:-1] if text[0] == "(" else text

@@ -19,7 +19,7 @@ _LEGEND = (
 
 
 def as_text(hunt: HuntResults) -> str:
-    is_measured = hunt.options.measure is not False
+    is_measured = hunt.options.measures
     titles = "instructions  bytes" if is_measured else "saving"
     lines = [f"count  {titles}  finding"] if hunt.findings else []
     for finding in hunt.findings[:_SHOWN]:
@@ -40,10 +40,10 @@ def as_page(hunt: HuntResults) -> str:
     count = element("span", id="count", role="status")
     overview = [
         element("p", _summary(hunt), id="result"),
-        run_options(hunt.options, *[f"on files in {folder}"] * bool(folder)),
+        run_options(hunt.options, folder),
         failures([*hunt.errors, *hunt.problems]),
         element("div", search_box("Search findings, rules and places"), count, class_="controls"),
-        element("p", _LEGEND if hunt.options.measure is not False else ""),
+        element("p", _LEGEND if hunt.options.measures else ""),
         element("div", id="list"),
     ]
     data = {

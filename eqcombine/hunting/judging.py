@@ -1,6 +1,5 @@
 """Whether LLVM misses a fold, and what that costs. LLVM may hang or abort, so use a worker."""
 
-from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,11 +15,9 @@ from eqcombine.machine_code import MachineCode, machine_code, machine_of
 from eqcombine.options import Goal
 from eqcombine.verifier.pair import Pair
 
-_PIPELINES: dict[Rival, Callable[[str], str]] = {"o2": rivals.o2, "instcombine": rivals.instcombine}
-
 
 class Gain(NamedTuple):
-    """In the IR, by our cost model."""
+    """What is saved in the IR, by our cost model."""
 
     cost: float
     """In simple instructions."""
@@ -28,11 +25,11 @@ class Gain(NamedTuple):
 
 
 def after_llvm(module: str, rival: Rival) -> str:
-    return _PIPELINES[rival](module)
+    return rivals.o2(module) if rival == "o2" else rivals.instcombine(module)
 
 
 def is_proved(fold: Fold) -> bool:
-    """As `eqcombine verify` would decide."""
+    """Whether `eqcombine verify` proves it."""
     sides = fold.src, fold.tgt.replace("@tgt(", "@src(", 1)
     old, new = (Module(normalize(fold.module(side))) for side in sides)
     return Pair(old, new).decide(old.functions[0], new.functions[0])[0] == "proved"
@@ -40,7 +37,7 @@ def is_proved(fold: Fold) -> bool:
 
 class Judge:
     """`@tgt` must beat LLVM's version of `@src` both as it is written and after the same passes.
-    A `@tgt` that LLVM turns back into `@src` is a choice of its own, and no miss."""
+    If LLVM turns `@tgt` back into `@src`, it has not missed the fold but rejected it."""
 
     def __init__(self, rival: Rival, goal: Goal, compile: Compile) -> None:
         self.goal, self._compile = goal, compile
@@ -52,25 +49,21 @@ class Judge:
         return Gain(round(cost, 2), source.instructions - targets[0].instructions)
 
     def saving(self, fold: Fold) -> Saving | None:
-        """None if the code generator fails on it. Part of a saving may be registers that only the
-        call of an extra use had to save, so the smaller saving with a store in its place counts."""
-        savings = [self._saving(each) for each in dict.fromkeys([fold, fold.with_stores()])]
-        return self._least(savings)
+        """The least saving over all the ways to compare, or None if the code generator fails.
 
-    def _saving(self, fold: Fold) -> Saving | None:
-        source, *targets = map(self.compiled, self._versions(fold))
-        return self._least(
-            [
-                Saving(source.instructions - each.instructions, source.size - each.size)
-                if source and each
-                else None
-                for each in targets
-            ]
-        )
-
-    def _least(self, savings: Sequence[Saving | None]) -> Saving | None:
-        known = list(filter(None, savings))
-        return None if None in savings else min(known, key=lambda each: each.rank(self.goal))
+        An extra use is written as a call, and part of a saving may be only the registers that this
+        call had to save. So the fold is also compiled with a store in the call's place.
+        """
+        savings = []
+        for each in dict.fromkeys([fold, fold.with_stores()]):
+            source, *targets = map(self.compiled, self._versions(each))
+            for code in targets:
+                if not source or not code:
+                    return None
+                savings.append(
+                    Saving(source.instructions - code.instructions, source.size - code.size)
+                )
+        return min(savings, key=lambda each: each.rank(self.goal))
 
     def compiled(self, module: str) -> MachineCode | None:
         parsed = Module(module)
@@ -79,6 +72,7 @@ class Judge:
         return machine_code(parsed.functions[0], parsed.context, machine, self._compile)
 
     def _versions(self, fold: Fold) -> list[str]:
+        """`@src` after LLVM's passes, and then `@tgt` before and after them."""
         source, target = (normalize(fold.module(side)) for side in (fold.src, fold.tgt))
         return [self.optimized(source), target, self.optimized(target)]
 

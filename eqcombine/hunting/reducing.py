@@ -29,7 +29,7 @@ _SWEEPS = 3
 def reduced(
     whole: Excerpt, reason: str, target: Target, options: Options, is_missed: Callable[[Fold], bool]
 ) -> Fold | None:
-    """Parts go one by one while we still make a change for this reason, and LLVM misses it."""
+    """Drop parts one by one, as long as we still make this kind of change and LLVM misses it."""
 
     @cache
     def missed(candidate: Excerpt) -> Fold | None:
@@ -51,7 +51,7 @@ def reduced(
 
 
 def _parts(function: Function) -> Iterator[Part]:
-    """Those that take the most with them come first."""
+    """The parts that can be dropped. Those that take the most code with them come first."""
     yield from (block.terminator for block in function.blocks if block.successors)
     for block in function.blocks:
         yield from ((block, target) for target in block.edges if len(block.edges) > 1)

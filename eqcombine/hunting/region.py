@@ -48,7 +48,7 @@ def region_around(function: Function, place: Instruction) -> Excerpt | None:
         for block in inner | exits
         if block.terminator not in kept
     }
-    return excerpt(function, Selection(entry, kept, exits=dict(passed)))
+    return excerpt(function, Selection(entry, kept, exits=passed))
 
 
 def _blocks(flow: Flow, home: Block) -> tuple[Block, set[Block]]:

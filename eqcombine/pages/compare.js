@@ -13,7 +13,7 @@ function tableRow(entry, index, rival) {
       ? null
       : Math.round((ours[key] - theirs[key]) * 10) / 10;
   const notes = [EGRAPH, rival]
-    .flatMap(engine => (figuresOf(entry, engine).faults ?? []).map(fault => `${engine} ${fault}`))
+    .flatMap(engine => figuresOf(entry, engine).faults.map(fault => `${engine} ${fault}`))
     .join("; ");
   return {
     index,
@@ -96,7 +96,7 @@ function picker(id, label, options, value) {
 }
 
 function versionHeading(entry, side, engine) {
-  const { instructions, bytes, cost, faults = [] } = figuresOf(entry, engine);
+  const { instructions, bytes, cost, faults } = figuresOf(entry, engine);
   const figures = [counted(instructions, "IR instruction"), `cost ${number(cost)}`];
   if (bytes !== null) figures.splice(1, 0, counted(bytes, "byte"));
   const engines = Object.fromEntries(data.engines.map(each => [each, each]));

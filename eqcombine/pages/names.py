@@ -39,14 +39,17 @@ def _unescaped(escape: re.Match[str]) -> str:
 
 
 def short_names(names: Sequence[str]) -> list[str]:
-    """Demangled, with deep brackets emptied in long ones, but only so far that all still differ."""
+    """Demangle the names, and shorten long ones by emptying their inner brackets. A name keeps
+    as many levels of brackets as it takes to differ from all the others."""
     full = [demangled(name) for name in names]
     depths = [_depth_that_fits(text) for text in full]
     while True:
         counts = {d: Counter(_emptied(text, d) for text in set(full)) for d in set(depths)}
         short = [_emptied(text, depth) for text, depth in zip(full, depths, strict=True)]
-        alike = [n for n, text in enumerate(short) if counts[depths[n]][text] > 1]
-        if not (alike := [n for n in alike if short[n] != full[n]]):
+        alike = [
+            n for n, text in enumerate(short) if text != full[n] and counts[depths[n]][text] > 1
+        ]
+        if not alike:
             return _with_symbols(short, names)
         for n in alike:
             depths[n] += 1

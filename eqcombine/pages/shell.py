@@ -47,7 +47,7 @@ def page(title: str, overview: Sequence[Html], data: object, scripts: Sequence[s
         element("script", Html(code)),
     )
     text = f"<!doctype html>\n{element('html', head, body, lang='en').markup}\n"
-    return text.encode(errors="replace").decode()  # a file's name need not be Unicode
+    return text.encode(errors="replace").decode()  # A file's name need not be Unicode.
 
 
 def plain_table(rows: Sequence[Sequence[str]]) -> Html:
@@ -72,20 +72,22 @@ def failures(messages: Sequence[str]) -> Html:
     return element("ul", *(element("li", each) for each in messages), class_="failures")
 
 
-def run_options(options: Options, *more: str) -> Html:
-    """The version, the goal, the effort, and whichever other options are not at their defaults."""
+def run_options(options: Options, folder: str) -> Html:
+    """A sentence with the version, the goal, the effort, other options that are not at their
+    defaults, and the folder of the inputs if they share one."""
     stated, defaults = heading(options), heading(Options())["options"]
     words = [
-        name.replace("_", " ") + ("" if value is True else f" {_listed(value)}")
+        _in_words(name.replace("_", " "), value)
         for name, value in stated["options"].items()
         if name in ("goal", "effort") or value != defaults[name]
     ]
-    return element(
-        "p", f"eqcombine {stated['version']}: {', '.join([*words, *more])}.", id="options"
-    )
+    if folder:
+        words.append(f"on files in {folder}")
+    return element("p", f"eqcombine {stated['version']}: {', '.join(words)}.", id="options")
 
 
-def _listed(value: object) -> str:
-    return (
-        " and ".join(value) if isinstance(value, list) else "off" if value is False else str(value)
-    )
+def _in_words(option: str, value: object) -> str:
+    """Every switch is off by default, so one that is mentioned is on."""
+    if isinstance(value, list):
+        return f"{option} {' and '.join(value)}"
+    return option if value is True else f"{option} {value}"

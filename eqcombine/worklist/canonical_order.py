@@ -33,7 +33,7 @@ _counting = lru_cache(maxsize=8)(Counting)
 
 @contextmanager
 def counting(editor: Editor) -> Iterator[None]:
-    """Only the rules go without the cost model. The clean-ups around them are the e-graph's."""
+    """Price by `Counting` while rules are applied. The other passes keep the usual cost model."""
     costs, editor.costs = editor.costs, _counting(editor.costs)
     try:
         yield

@@ -57,10 +57,8 @@ class _Worklist:
         if self.is_stopped:
             return
         if self.numbering is not editor.numbering:  # The blocks have changed.
-            self.numbering, self.rewriter = (
-                editor.numbering,
-                Rewriter(self.book, editor.numbering.dag),
-            )
+            self.numbering = editor.numbering
+            self.rewriter = Rewriter(self.book, editor.numbering.dag)
         numbering = self.numbering
         stack = self._stacked(editor.function.instructions() if near is None else near)
         self.rewriter.learn(unit_of(numbering.dag, map(numbering.node, reversed(stack))))
@@ -87,6 +85,7 @@ class _Worklist:
         return dict.fromkeys(sorted(live, key=lambda i: (rank[i.block], i.position), reverse=True))
 
     def _stop_at(self, instruction: Instruction) -> str:
+        """Why the combiner must stop here: a cycle or its limit on steps. Empty to go on."""
         since = self.states.get(instruction, {}).get(self.numbering.node(instruction))
         if since is not None and self.editor.options.both_ways:
             return CYCLE + ", then ".join(self.applied[since:])
@@ -116,7 +115,7 @@ class _Worklist:
             fired[step.name] = fired.get(step.name, 0) + 1
 
     def _is_forced(self, step: Step, site: Site) -> bool:
-        """Run both ways, a `<=>` rule asks only that what it matched has no other use."""
+        """With `--both-ways`, a `<=>` rule fires whenever what it matched has no other use."""
         if not (self.editor.options.both_ways and step.rule and step.rule.statement.arrow == "<=>"):
             return False
         return all(any(value in site.dying for value in self._members(node)) for node in step.inner)
@@ -130,14 +129,14 @@ class _Worklist:
         )
 
     def _graph(self, root: int) -> Saturated:
-        """An e-graph that holds one term, deep enough for extraction to write it as
-        instructions."""
+        """An e-graph of one term, deep enough for extraction to write it as instructions."""
         graph, dag = Saturated(), self.numbering.dag
         pending = [(root, policy.WORKLIST_DEPTH)]
         for node, reach in pending:
             if node not in graph.enodes and len(graph.enodes) < policy.WORKLIST_TERM_NODES:
                 read = self.rewriter.describe(node, graph)
-                reach -= node in self.numbering.members
+                if node in self.numbering.members:  # Only existing values count as a level.
+                    reach -= 1
                 pending += [(each, reach) for each in read if reach >= 0]
                 if dag.nodes[node].type.is_bool and node != root:
                     pending.append((dag.node(ops.NOT, dag.nodes[node].type, node), 0))

@@ -57,7 +57,7 @@ def _rebuilt(rewriter: Rewriter, node: int, ends: dict[int, int]) -> int:
 
 
 def _smaller(rewriter: Rewriter, node: int, than: int | None = None) -> Step | None:
-    """The first step that gives a smaller term."""
+    """The first step from a node that gives a term smaller than it, or else than `than`."""
     if node == than:
         return None
     limit = _size(rewriter, node if than is None else than)
