@@ -8,7 +8,7 @@ from eqcombine.egraph.canonical import SIGNATURES, Canonical
 from eqcombine.egraph.language.soundness import require_sound
 from eqcombine.egraph.language.statements import RuleError
 from eqcombine.frontend import ops
-from eqcombine.frontend.semantics.dag import Query, cone
+from eqcombine.frontend.semantics.dag import cone
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.semantics.render import input_name
 from eqcombine.frontend.types import Kind, Type, signed
@@ -58,7 +58,7 @@ def generalize(example: Example) -> Generalization:
     for node in query.nodes:
         if node.op not in _WITHOUT_SIGNATURE and not OPERATIONS[node.op].signature:
             return Generalization(why_not=f"Rules cannot spell `{node.op}`.")
-    lowered = _Lowered(query)
+    lowered = _Lowered(example)
     if why_not := lowered.obstacle():
         return Generalization(why_not=why_not)
     if rule := next(filter(_is_sound, _rules(lowered)), ""):
@@ -88,7 +88,8 @@ def _rules(lowered: "_Lowered") -> Iterator[str]:
 class _Lowered:
     """A query in the spelling of loaded code, which patterns must have."""
 
-    def __init__(self, query: Query) -> None:
+    def __init__(self, example: Example) -> None:
+        query = example.query
         dag = self._dag = Canonical()
         self._names: dict[int, str] = {}
         self._flags: dict[int, list[str]] = {}
@@ -107,7 +108,7 @@ class _Lowered:
             elif op == ops.WITHIN:
                 node = operands[0]
                 if dag.nodes[node].type.is_bool:
-                    self._guards.append(("{}" if known and known.value else "not {}", node))
+                    self._guards.append(("({})" if known and known.value else "not ({})", node))
             else:
                 node = dag.lower(op, type_, operands, imm)
                 if flags and index in inside and dag.nodes[node].op == op:
@@ -115,6 +116,9 @@ class _Lowered:
             places.append(node)
         self._old, self._new = places[query.old], places[query.new]
         self._pattern = cone(dag.nodes, self._old)
+        # Some folds gain only because other code computes a part of the result anyway.
+        made = set(cone(dag.nodes, self._new)) - set(self._pattern)
+        self._guards += [("exists({})", places[x]) for x in example.used if places[x] in made]
         self.constants = [
             node
             for node in self._pattern
@@ -141,7 +145,9 @@ class _Lowered:
         symbols = dict(zip(symbolic, _SYMBOLS, strict=False))
         left = _bare(self._spell(self._old, symbols, on_left=True))
         right = _bare(self._spell(self._new, symbols))
-        guards = [template.format(self._spell(node, symbols)) for template, node in self._guards]
+        guards = [
+            template.format(_bare(self._spell(node, symbols))) for template, node in self._guards
+        ]
         return f"{left} => {right}  if {' and '.join(guards)}" if guards else f"{left} => {right}"
 
     def _spell(self, node: int, symbols: dict[int, str], on_left: bool = False) -> str:

@@ -77,9 +77,10 @@ def _where(finding: Finding) -> str:
 def _summary(hunt: HuntResults) -> str:
     findings, rival = hunt.findings, {"o2": "-O2", "instcombine": "InstCombine"}[hunt.llvm]
     places = counted(sum(each.count for each in findings), "place")
+    rules = sum(bool(each.rule) for each in findings)
     return (
-        f"Findings after {rival}: {len(findings)}, at {places},"
-        f" {sum(bool(each.rule) for each in findings)} with a rule. Changes left out:"
-        f" {hunt.not_missed:,} that are no miss in minimal form, {hunt.no_machine_gain:,} whose"
-        f" machine code is no better, {hunt.unproved:,} not proved alone."
+        f"{rival} misses {counted(len(findings), 'optimization')} at {places}; {rules:,} can be"
+        f" stated as a rule. Of the other changes, {hunt.not_missed:,} did not beat LLVM once"
+        f" reduced, {hunt.no_machine_gain:,} gave no better machine code, and {hunt.unproved:,}"
+        " could not be proved apart from their functions."
     )

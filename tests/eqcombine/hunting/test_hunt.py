@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -111,6 +112,21 @@ def test_a_finding_without_a_rule_says_why(browser):
     assert "depends on its widths" in browser.texts("#rule")[0]
 
 
+def test_a_rule_that_gains_only_by_reusing_a_value_says_so():
+    [finding] = eqcombine.hunt(
+        """declare void @use(i64)
+        define i64 @f(i64 noundef %a, i64 noundef %b, i64 noundef %c) {
+          %difference = sub i64 %b, %c
+          call void @use(i64 %difference)
+          %sum = add i64 %a, %b
+          %out = sub i64 %sum, %c
+          ret i64 %out
+        }""",
+        jobs=1,
+    ).findings
+    assert re.search(r"  if exists\(\w - \w\)$", finding.rule)
+
+
 def test_its_rule_can_be_passed_back(found, tmp_path):
     found.write(tmp_path)
     result = eqcombine.optimize(MODULE, rules=tmp_path / "found.rules", jobs=0)
@@ -135,7 +151,7 @@ def test_a_bad_input_is_named_and_does_not_stop_the_others(tmp_path, capfd):
     assert cli.main(["hunt", str(tmp_path), "-o", str(out), "--llvm", "instcombine", "-j1"]) == 2
     said = capfd.readouterr()
     assert "bad.ll:1:1" in said.err
-    assert "Findings after InstCombine: 1," in said.out
+    assert "InstCombine misses 1 optimization at 2 places" in said.out
     [finding] = out.glob("*.ll")
     assert cli.main(["hunt", str(finding), "-o", str(out)]) == 2
     assert "would replace this input" in capfd.readouterr().err
