@@ -107,7 +107,7 @@ def _figures(measure: Measure) -> dict[str, object]:
     return {
         "instructions": measure.instructions,
         "bytes": measure.text_bytes,
-        "cost": round(measure.cost, 1),
+        "cost": round(measure.cost, 6),
         "faults": faults,
     }
 

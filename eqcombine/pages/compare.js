@@ -9,9 +9,7 @@ const breakable = name => name.split(/(?<=::)/).flatMap(part => [part, make("wbr
 function tableRow(entry, index, rival) {
   const [input, ours, theirs] = ["input", EGRAPH, rival].map(engine => figuresOf(entry, engine));
   const difference = key =>
-    ours[key] === null || theirs[key] === null
-      ? null
-      : Math.round((ours[key] - theirs[key]) * 10) / 10;
+    ours[key] === null || theirs[key] === null ? null : ours[key] - theirs[key];
   const notes = [EGRAPH, rival]
     .flatMap(engine => figuresOf(entry, engine).faults.map(fault => `${engine} ${fault}`))
     .join("; ");

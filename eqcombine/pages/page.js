@@ -12,7 +12,12 @@ function make(tag, properties, ...children) {
   return node;
 }
 
-const numberFormat = new Intl.NumberFormat("en-US");
+// One decimal, or as many as it takes to show that a small number is not zero.
+const numberFormat = new Intl.NumberFormat("en-US", {
+  maximumFractionDigits: 1,
+  maximumSignificantDigits: 1,
+  roundingPriority: "morePrecision",
+});
 const number = value => (value === null ? "" : numberFormat.format(value));
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const signed = value => (value > 0 ? "+" : "") + number(value === 0 ? 0 : value); // never "-0"

@@ -102,6 +102,15 @@ def test_rows_sort_by_the_difference_in_instructions_and_in_bytes(page):
     assert page.texts(NAMES)[0] == "bulky"
 
 
+def test_a_loss_by_a_tiny_cost_does_not_show_as_zero(browser):
+    ours, theirs = (replace(measure(chain(1)), cost=cost) for cost in (1234.504, 1234.5))
+    files = [FileComparison("a.ll", [function("close", ours, theirs)])]
+    browser.show(Comparison(Options(), ENGINES, files).html())
+    assert browser.texts("#list td .loss:not(small)") == ["loss", "+0.004"]
+    browser.follow("close")
+    assert "cost 1,234.5" in browser.texts(".toolbar")[0]
+
+
 def test_rival_and_verdict_filter_the_rows(page):
     page.choose("[name=verdict]", "loss")
     assert page.texts(VERDICTS) == ["loss", "loss"]
