@@ -12,9 +12,13 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from eqcombine.extract.measure.codegen import compile_module
 from eqcombine.extract.measure.judge import Judge, Version
 from eqcombine.extract.measure.machine import Machine
+from eqcombine.extract.measure.payoffs import Payoff
 from eqcombine.extract.measure.planner import promise
 from eqcombine.extract.measure.variants import KINDS, RULES, Origin, Site, Variants
 from eqcombine.frontend.llvm import normalize
@@ -24,8 +28,10 @@ from eqcombine.outcome import Task
 from eqcombine.pipeline import optimize_functions
 
 _FIRST = "freeze-counters"
-_MAX_INSTRUCTIONS = 600
+_MAX_INSTRUCTIONS, _ENOUGH_FUNCTIONS = 600, 5
+"""Larger functions are slow to sample, so they serve only the kinds that few small ones have."""
 _MOVES_PER_SAMPLE = 6
+_TAME_SHARE = 0.9
 
 
 class Subject(NamedTuple):
@@ -41,8 +47,7 @@ def subjects(path: Path, goal: Goal) -> Iterator[Subject]:
     module = Module(normalize(path.read_bytes()))
     machine = Machine.of(module)
     assert machine
-    texts = [text for text in module.functions if count_instructions(text) <= _MAX_INSTRUCTIONS]
-    tasks = [Task(text, module.context_of(text)) for text in texts]
+    tasks = [Task(text, module.context_of(text)) for text in module.functions]
     for task, new in zip(tasks, optimize_functions(tasks, Options(goal, trials=1)), strict=True):
         judge = Judge(task.text, task.context, machine, compile_module, goal == "size")
         origin = Origin(new.text, new.places, runners_up=new.runners_up)
@@ -65,34 +70,46 @@ def gain_of(subject: Subject, batch: list[Site]) -> float:
     return judge.gain(old, judge.measure(variants.make(start + batch)[0], timed=False))
 
 
-def payoff(kind: str, everyone: list[Subject], samples: int) -> tuple[float, float]:
-    """The mean and the standard deviation of one move's gain."""
-    size = _MAX_INSTRUCTIONS if kind == RULES else _MOVES_PER_SAMPLE
+def payoff(kind: str, everyone: list[Subject], samples: int) -> Payoff:
+    everyone = [each for each in everyone if each.variants.sites[kind]]
+    small = [each for each in everyone if count_instructions(each.judge.text) <= _MAX_INSTRUCTIONS]
+    everyone = small if len(small) >= _ENOUGH_FUNCTIONS else everyone
+    sloped = any(site.extent for each in everyone for site in each.variants.sites[kind])
+    size = _MAX_INSTRUCTIONS if kind == RULES else 1 if sloped else _MOVES_PER_SAMPLE
     batches = [
         (subject, subject.variants.sites[kind][start : start + size])
         for subject in everyone
         for start in range(0, len(subject.variants.sites[kind]), size)
     ]
-    seen = []
-    for subject, batch in Random(kind).sample(batches, min(samples, len(batches))):
-        gain = gain_of(subject, batch)
-        weights = [1 if subject.judge.for_size else site.heat for site in batch]
-        scale = sum(weight**2 for weight in weights) ** 0.5
-        seen.append((gain / scale, sum(weights) / scale))
-    if not seen:
-        return 0, 0
-    moves = sum(count**2 for _, count in seen)
-    mean = sum(gain * count for gain, count in seen) / moves
-    deviation = 1.25 * sum(abs(gain - mean * count) for gain, count in seen) / len(seen)
+    chosen = Random(kind).sample(batches, min(samples * (1 + sloped), len(batches)))
+    return _fitted(np.array([_sample(*each) for each in chosen])) if chosen else Payoff(0, 0)
+
+
+def _sample(subject: Subject, batch: list[Site]) -> list[float]:
+    """The gain, the number of moves and their extent, scaled to the variance of one move."""
+    weights = np.array([1 if subject.judge.for_size else site.heat for site in batch])
+    extents = np.array([site.extent for site in batch])
+    scale = (weights**2 @ (1 + extents)) ** 0.5
+    return [each / scale for each in (gain_of(subject, batch), weights.sum(), weights @ extents)]
+
+
+def _fitted(samples: NDArray[np.float64]) -> Payoff:
+    gains, sizes = samples[:, 0], samples[:, 1:]
+    if sizes[:, 1].any():  # One wild sample would decide the slope.
+        limit = 2 * np.quantile(abs(gains), _TAME_SHARE) or np.inf
+        gains = gains.clip(-limit, limit)
+    mean, slope = np.linalg.lstsq(sizes, gains)[0]
+    deviation = 1.25 * abs(gains - sizes @ (mean, slope)).mean()
     # Less half its standard error, or a lucky mean would make a thousand moves look a sure gain.
-    mean -= deviation / moves**0.5 / 2
+    mean -= deviation / np.linalg.norm(sizes[:, 0]) / 2
+
     # Many kinds lose far more than they ever gain, so the spread is fitted to the gains alone.
-    gained = sum(max(gain, 0) for gain, _ in seen)
-
     def error(spread: float) -> float:
-        return abs(gained - sum(promise(mean * count, spread**2) for _, count in seen))
+        promised = sum(promise(each, spread**2) for each in sizes @ (mean, slope))
+        return float(abs(gains.clip(0).sum() - promised))
 
-    return mean, min((deviation * tenths / 10 for tenths in range(4, 16)), key=error)
+    spread = min((deviation * tenths / 10 for tenths in range(4, 16)), key=error)
+    return Payoff(mean, max(spread, abs(slope)), slope)  # A few samples fit too well.
 
 
 def main() -> None:
@@ -103,7 +120,7 @@ def main() -> None:
     arguments = parser.parse_args()
     everyone = [each for path in arguments.files for each in subjects(path, arguments.goal)]
     for kind in KINDS:
-        print("{:20}{:8.2f}{:8.2f}".format(kind, *payoff(kind, everyone, arguments.samples)))
+        print("{:20}{:8.2f}{:8.2f}{:8.2f}".format(kind, *payoff(kind, everyone, arguments.samples)))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ and keeps them up to date as it splits, merges and copies blocks.
 
 import re
 from dataclasses import dataclass, field
+from functools import cache
 
 _BLOCK = re.compile(r"^bb\.(\d+).*\n((?:(?:  .*|;.*)?\n)*)", re.MULTILINE)
 _EDGE = re.compile(r"%bb\.(\d+)\(0x(\w+)\)")
@@ -71,20 +72,21 @@ def _read_block(text: str) -> _Block:
     for to, odds in edges:
         block.odds[to] = block.odds.get(to, 0) + (0.5 if guessed else max(odds, 1) / _WHOLE)
     for opcode, operands in _INSTRUCTION.findall(text):
-        if _JUMP.match(opcode) and operands.startswith(" %bb."):
+        cost, jumps, leaves = _meaning(opcode, " &" in operands)
+        if jumps and operands.startswith(" %bb."):
             block.jump = int(operands[5:].partition(",")[0])
         else:
-            block.cost += _cost(opcode, operands)
-            block.may_return |= bool(_LEAVES.match(opcode))
+            block.cost += cost
+            block.may_return |= leaves
     return block
 
 
-def _cost(opcode: str, operands: str) -> int:
-    if _FREE.match(opcode):
-        return 0
-    if _DEAR.match(opcode):
-        return _DEAR_COST
-    return _LIBRARY_COST if " &" in operands and _CALL.match(opcode) else 1
+@cache
+def _meaning(opcode: str, names_library: bool) -> tuple[int, bool, bool]:
+    """Its cost, whether it jumps, and whether it leaves the function."""
+    cost = _LIBRARY_COST if names_library and _CALL.match(opcode) else 1
+    cost = 0 if _FREE.match(opcode) else _DEAR_COST if _DEAR.match(opcode) else cost
+    return cost, bool(_JUMP.match(opcode)), bool(_LEAVES.match(opcode))
 
 
 def _in_cycle(start: int, blocks: dict[int, _Block]) -> bool:

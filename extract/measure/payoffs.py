@@ -11,6 +11,12 @@ class Payoff(NamedTuple):
     mean: float
     spread: float
     """The standard deviation."""
+    slope: float = 0
+    """What each unit of a move's `extent` adds to the mean. It also adds the variance again."""
+
+    def moments(self, extent: int) -> tuple[float, float]:
+        """The mean and the variance."""
+        return self.mean + self.slope * extent, self.spread**2 * (1 + extent)
 
 
 _TABLE = """
@@ -30,22 +36,40 @@ delay                 -0.21  0.6   -0.03  0.3    0.03  0.1   -0.07  0.5    0.00 
 advance               -0.40  1.7   -0.05  1.1    0.02  0.2   -0.15  1.1   -0.07  0.1  -0.03  0.15
 freeze-counters        6.62 13.5    1.62  5.3    1.00  3.3    1.13  5.5    6.20  8.1  -0.94  1.29
 freeze-phi            -0.46  1.3   -0.16  1.3   -0.40  0.7   -0.39  1.2   -0.43  1.2  -0.15  0.28
+rebase                -9.83  2.7   -9.62  2.1   -0.51  1.2   -0.22  0.6  -11.23  2.8   0.00  0.00
 keep-address          -3.85  7.6   -1.66  5.4   -6.88  6.9   -2.38  3.4   -5.25  4.3  -2.97  2.42
-keep-alloca           -2.06 12.3   -3.61  3.6   -6.75  8.1   -7.03  5.2    5.32  8.8  -0.95  0.08
-keep-global           -1.81  6.6   -0.05  5.3   -3.66  7.3    3.46  6.7    3.15  9.8  -6.73  4.96
-preset-phi            -1.33  9.6    0.23  6.9   -1.90  4.8   -1.35  3.1    1.57  3.1  -0.06  0.04
-keep-constant         -1.73  4.1   -1.63  4.5   -1.64  3.1   -0.67  2.7    0.20  3.1  -0.86  0.68
+keep-alloca           -8.14  3.8   -3.16  1.5   -2.84  2.6   -5.66  1.1  -16.94  2.0  -0.95  0.08
+keep-global           -7.51  3.0   -2.65  3.3   -2.97  2.6   -5.56  2.5   -2.42  2.7  -6.73  4.96
+preset-phi            -1.37  2.7   -2.86  3.9   -2.19  2.6   -2.54  1.6   -1.34  1.9  -0.06  0.04
+keep-constant         -3.39  2.0   -1.73  1.7   -1.84  2.5   -0.72  1.0   -0.13  1.0  -0.86  0.68
 keep-condition        -3.71  4.3   -0.92  3.0   -6.63  6.8   -3.82  3.1   -0.38  2.4  -1.56  0.71
 rotate-phis            0.03  0.8   -0.00  0.5   -0.06  0.2   -0.03  0.6    0.10  0.3  -0.00  0.00
 sort-allocas           0.00  0.0   -0.21  0.3   -0.07  0.1   -1.88  2.8    0.23  4.8   0.00  0.00
+spill-variables        1.87 80.3    1.38 27.5    0.45  9.0    0.33  6.7   -0.68 29.4   0.00  0.00
+split-condition        2.15  4.4   -0.08  0.1   -0.32  1.1   -0.26  3.1   -0.07  0.5   0.00  0.00
+split-switch         -17.16  6.2    2.36  0.9    0.07  0.1  -25.14  7.3   -3.14  5.2   0.00  0.00
 invert-branch         -0.10  0.4   -0.04  0.2   -0.14  0.6   -0.10  0.4    0.00  0.0   0.00  0.01
 rotate-loop           -6.96  8.5   -4.60  6.6   -4.63  5.6   -3.87  5.4   -4.82  5.9   0.00  0.00
 copy-join             -0.88  2.6   -0.84  1.3   -0.40  0.9   -1.29  2.3   -3.83  8.6 -12.87 14.64
-share-edges            2.50  6.5    1.42  3.8    0.27  1.6    1.48  3.4    1.87  5.9 -18.79 12.18
-share-constants        1.00  4.5    0.37  3.7    1.31  3.2   -2.26  1.5    0.69  1.8  -0.29  0.00
+share-edges           -2.46  2.8   -1.47  2.4   -0.24  0.9    0.19  1.4   -4.66  3.1 -18.79 12.18
+share-constants      -42.96  3.6   -8.35  2.0   -6.88  1.2   -1.80  2.8   -9.28  3.3  -0.29  0.00
 follow-predecessor    -0.04  0.6    0.27  0.8   -0.08  0.6   -0.03  0.2   -0.22  1.1  -0.00  0.05
 """
 """A mean and a spread in bytes for each family of targets, and then those for speed, on x86-64."""
+
+_SLOPES = """
+                             x86      aarch64          arm        riscv         wasm        speed
+rebase                      2.17         0.68         0.10        -0.02        -0.36         0.00
+keep-alloca                 1.16        -0.05        -0.48        -0.21         2.79         0.00
+keep-global                 2.24         0.11         1.28         2.46         1.49         0.00
+preset-phi                  0.04         0.58         0.27         0.32         0.90         0.00
+keep-constant               0.70         0.15         0.06         0.13         0.15         0.00
+spill-variables            80.33        27.53         8.98         6.68       -29.40         0.00
+split-switch                5.01        -0.44        -0.04         5.56        -2.15         0.00
+share-edges                 1.93         0.96         0.22         0.29         1.80         0.00
+share-constants            12.65         2.79         3.16        -0.11         4.91         0.00
+"""
+"""For the kinds whose moves have an extent."""
 
 _FAMILIES = {
     "x86": r"x86_64|i\d86",
@@ -64,8 +88,13 @@ _LEAST_SPREAD = 0.05
 def payoffs(triple: str, for_size: bool) -> dict[str, Payoff]:
     family = next((name for name, start in _FAMILIES.items() if re.match(start, triple)), _OTHERS)
     heading, *rows = map(str.split, _TABLE.strip().splitlines())
-    column = 1 + 2 * heading.index(family if for_size else "speed")
+    column = heading.index(family if for_size else "speed")
+    slopes = {row[0]: float(row[1 + column]) for row in map(str.split, _SLOPES.splitlines()[2:])}
     return {
-        row[0]: Payoff(float(row[column]), max(float(row[column + 1]), _LEAST_SPREAD))
-        for row in rows
+        kind: Payoff(
+            float(cells[2 * column]),
+            max(float(cells[2 * column + 1]), _LEAST_SPREAD),
+            slopes.get(kind, 0),
+        )
+        for kind, *cells in rows
     }

@@ -17,8 +17,10 @@ from eqcombine.policy import (
     SearchBudget,
 )
 
-_USUALLY_GAINS = 0.3
-"""The least mean payoff of a kind that is made without a trial of its own."""
+_LIKELY = 0.2
+"""A move is in the first trial if its mean gain is above this many standard deviations."""
+_FIRST_TRIAL_COST = 2
+"""As a multiple of a later trial's: the input must be compiled too."""
 _USUAL_INSTRUCTIONS, _NOISE_POWER = 100, 0.25
 """In a larger function a move disturbs more of the register allocation, so its gain varies more."""
 
@@ -47,9 +49,10 @@ class Search:
         work = self._instructions + COMPILE_OVERHEAD
         self._least = budget.least_bytes * work if judge.for_size else budget.least_share
         noise = max(1, self._instructions / _USUAL_INSTRUCTIONS) ** _NOISE_POWER
-        payoffs = {kind: Payoff(mean, spread * noise) for kind, (mean, spread) in payoffs.items()}
+        noisy = {kind: each._replace(spread=each.spread * noise) for kind, each in payoffs.items()}
+        self._noise = noise
         self._payoffs = {
-            kind: each for kind, each in payoffs.items() if kind == RULES or self._may_pay(each)
+            kind: each for kind, each in noisy.items() if kind == RULES or self._may_pay(each)
         }
         self.trials = 0
 
@@ -94,33 +97,41 @@ class Search:
         return best if judge.is_fast_enough(best.version) else timed
 
     def _plan(self, variants: Variants) -> tuple[Planner, Trial | None]:
-        """The optimizer's changes are always tried, and first. Where trials are few, the kinds
-        that usually gain share one."""
+        """The optimizer's changes are always tried, and with them the moves that are likely to
+        gain. Every other kind has a trial of its own."""
         groups = {kind: self._guesses(sites) for kind, sites in variants.sites.items()}
-        first = groups.pop(RULES)
-        if self._budget.trials <= FEW_TRIALS:
-            usual = [kind for kind in groups if self._payoffs[kind].mean > _USUALLY_GAINS]
-            groups["usual"] = [guess for kind in usual for guess in groups.pop(kind)]
-        return Planner(list(groups.values())), whole(first) if first else None
+        rules, likely = groups.pop(RULES), list[Guess]()
+        for kind, guesses in groups.items():
+            likely += filter(self._is_likely, guesses)
+            groups[kind] = [each for each in guesses if not self._is_likely(each)]
+        if rules:
+            return Planner([*groups.values()]), whole(rules + likely)
+        return Planner([likely, *groups.values()]), None
+
+    def _is_likely(self, guess: Guess) -> bool:
+        return bool(guess.mean > _LIKELY * guess.variance**0.5 / self._noise)
 
     def _next(self, planner: Planner) -> Trial | None:
-        return planner.next(self._least) if self.trials < self._budget.trials else None
+        if self.trials >= self._budget.trials:
+            return None
+        return planner.next(self._least * (1 if self.trials else _FIRST_TRIAL_COST))
 
     def _may_pay(self, payoff: Payoff) -> bool:
         """Whether any number of such moves could promise enough. Finding them takes time too."""
         weight = 1 if self._judge.for_size else 1 / self._instructions**0.5
         counts = (1 << shift for shift in range((self._instructions // 4 + 1).bit_length()))
-        best = max(promise(n * payoff.mean, n * payoff.spread**2) for n in counts)
+        mean, variance = payoff.moments(self._instructions // 4 if payoff.slope > 0 else 0)
+        best = max(promise(n * mean, n * variance) for n in counts)
         return best * weight > self._least
 
     def _guesses(self, sites: list[Site]) -> list[Guess]:
-        """Under `size` the coldest come first, since they are the least likely to cost speed."""
+        """The best come first. Under `size` ties go to the coldest, which cost the least speed."""
         for_size, guesses = self._judge.for_size, []
         for site in sorted(sites, key=lambda site: site.heat if for_size else -site.heat):
-            mean, spread = self._payoffs[site.kind]
+            mean, variance = self._payoffs[site.kind].moments(site.extent)
             weight = 1 if for_size else site.heat
-            guesses.append(Guess(site, mean * weight, (spread * weight) ** 2))
-        return guesses
+            guesses.append(Guess(site, mean * weight, variance * weight**2))
+        return sorted(guesses, key=lambda each: -each.mean) if for_size else guesses
 
     def _try(self, text: str, trial: Trial) -> Version | None:
         self.trials += 1

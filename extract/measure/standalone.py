@@ -18,6 +18,7 @@ _KEPT_OF_FUNCTION = re.compile(r'"[^"]*"|( (?:(?:local_)?unnamed_addr|addrspace\
 _COMDAT = re.compile(rf'"[^"]*"|( comdat(?:\(\${NAME}\))?(?= ))')
 _DEBUG_RECORD = re.compile(r"\n    #dbg_.*")
 _METADATA = re.compile(r'"[^"]*"|(,? ![\w.]+ )?(!\d+)')
+_NODE = re.compile(r"!\d+")
 _ASSEMBLY = re.compile(r'( asm (?:[a-z]+ )*)"[^"]*"')
 _MODULE_ASSEMBLY = re.compile(r"^module asm .*\n", re.MULTILINE)
 _SYMBOL = re.compile(rf"@{NAME}")
@@ -51,9 +52,7 @@ class Standalone:
         header, body = definition.split("\n", 1)
         header = _COMDAT.sub(lambda match: "" if match[1] else match[0], header)
         text = f"{header}\n{without_assembly(body)}"
-        if "!" in text:
-            text = self._without_debug_info(_DEBUG_RECORD.sub("", text))
-        return f"{self._rest}\n{text}\n"
+        return f"{self._rest}\n{self._without_debug_info(_DEBUG_RECORD.sub('', text))}\n"
 
     def _flag_names(self, machine: Machine) -> list[str]:
         taken = [int(name[1:]) for name in self._context.definitions if name[0] == "!"]
@@ -96,7 +95,8 @@ class Standalone:
                 return match[0]
             return "" if match[1] else '!{!"debug info"}'
 
-        return _METADATA.sub(kept, text)
+        complete = all(map(self._context.definitions.__contains__, _NODE.findall(text)))
+        return text if complete else _METADATA.sub(kept, text)
 
 
 def without_assembly(text: str) -> str:

@@ -32,6 +32,8 @@ class Site(NamedTuple):
     place: str
     heat: float
     """About what share of a call's executed instructions one instruction in its block is."""
+    extent: int = 0
+    """As for a `Move`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +68,7 @@ class Variants:
                     yield Site(kind, str(number), self._heat[value.block])
         elif self._movable:
             for move in MOVES[kind](self._flow):
-                yield Site(kind, move.place, self._heat[move.block])
+                yield Site(kind, move.place, self._heat[move.block], move.extent)
 
     def vetoed(self, sites: Collection[Site]) -> frozenset[str]:
         """The optimizer's places that are not among these sites."""

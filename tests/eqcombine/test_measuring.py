@@ -147,7 +147,7 @@ def test_a_result_depends_on_no_other_file_nor_on_jobs_or_the_cache(tmp_path, mo
         assert main(["batch", *map(str, Path().glob(paths)), *rest, "--goal", "size"]) == 0
     for name in ("b.ll", "c.ll"):
         assert len({Path(folder, name).read_text() for folder in ("all", "again", "some")}) == 1
-    assert re.search(r"\d+ -> \d+ machine bytes \(-", capfd.readouterr().err)
+    assert re.search(r"\d -> [\d,]+ machine bytes \(-", capfd.readouterr().err)
 
 
 def test_explain_gives_the_figures_and_the_moves():

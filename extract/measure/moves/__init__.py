@@ -3,7 +3,16 @@
 A kind of move is tried only if it is listed here and has a row in `extract/measure/payoffs.py`.
 """
 
-from eqcombine.extract.measure.moves import counters, edges, keeping, order, placement
+from eqcombine.extract.measure.moves import (
+    addresses,
+    branches,
+    counters,
+    edges,
+    keeping,
+    order,
+    placement,
+    slots,
+)
 from eqcombine.extract.measure.moves.move import Finder
 
 VALUE_MOVES: dict[str, Finder] = {
@@ -20,6 +29,7 @@ VALUE_MOVES: dict[str, Finder] = {
     "advance": placement.advance,
     "freeze-counters": counters.freeze_counters,
     "freeze-phi": counters.freeze_phi,
+    "rebase": addresses.rebase,
     "keep-address": keeping.keep_address,
     "keep-alloca": keeping.keep_alloca,
     "keep-global": keeping.keep_global,
@@ -30,6 +40,9 @@ VALUE_MOVES: dict[str, Finder] = {
     "sort-allocas": order.sort_allocas,
 }
 BLOCK_MOVES: dict[str, Finder] = {
+    "spill-variables": slots.spill_variables,
+    "split-condition": branches.split_condition,
+    "split-switch": branches.split_switch,
     "invert-branch": order.invert_branch,
     "rotate-loop": edges.rotate_loop,
     "copy-join": edges.copy_join,

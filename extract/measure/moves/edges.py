@@ -93,7 +93,8 @@ def _sharing(flow: Flow, same_variables: bool) -> Iterator[Move]:
             agree = all(rows[source] == rows[sources[0]] for source in sources)
             if len(sources) > 1 and agree == same_variables:
                 place = f"{sources[0].name} {join.name}"
-                yield Move(place, sources[0], partial(_share, flow.function, join, sources))
+                share = partial(_share, flow.function, join, sources)
+                yield Move(place, sources[0], share, len(sources))
 
 
 def _share(function: Function, join: Block, sources: Sequence[Block]) -> None:

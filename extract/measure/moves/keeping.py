@@ -12,9 +12,11 @@ from eqcombine.extract.measure.moves.move import (
     freeze_for,
     is_integer,
     is_literal,
+    is_ordinary_call,
     is_word,
     latest_point,
     redirect,
+    takes_any_address,
     uses_of,
 )
 from eqcombine.frontend import builder, ops
@@ -23,7 +25,6 @@ from eqcombine.frontend.ir import Block, Instruction, Local
 from eqcombine.frontend.types import integer
 from eqcombine.frontend.values import Symbol, Value, splat
 
-_ADDRESS_READERS = (ops.LOAD, ops.STORE, ops.GEP)
 _CONSTANT_READERS = (ops.STORE, ops.PHI, ops.SELECT)
 _ARITHMETIC = (ops.ADD, ops.MUL, ops.AND, ops.OR, ops.XOR, ops.EQ, ops.NE, ops.ULT, ops.UGT)
 _SINKS = (ops.STORE, ops.RET)
@@ -46,14 +47,14 @@ def keep_alloca(flow: Flow) -> Iterator[Move]:
     """Intrinsics such as lifetime markers must name the alloca itself."""
     for each in flow.order[0]:
         if each.allocated and not each.pinned:
-            uses = [use for use in uses_of(each) if _takes_any_address(use.user)]
+            uses = [use for use in uses_of(each) if takes_any_address(use.user)]
             if len(uses) >= _MANY_USES:
                 yield _freezing(each.name, each, uses, flow)
 
 
 def keep_global(flow: Flow) -> Iterator[Move]:
     def wanted(user: Instruction, value: Value) -> bool:
-        return isinstance(value, Symbol) and "@" in value.text and _takes_any_address(user)
+        return isinstance(value, Symbol) and "@" in value.text and takes_any_address(user)
 
     for symbol, uses in _uses_by_value(flow, wanted).items():
         if is_word(symbol) and len({use.user.block for use in uses}) > 1:
@@ -68,7 +69,7 @@ def keep_constant(flow: Flow) -> Iterator[Move]:
             return False
         if user.op in _ARITHMETIC:
             return _SHORT_IMMEDIATE <= value.imm[0] <= value.type.mask - _SHORT_IMMEDIATE
-        return _is_ordinary_call(user) or (user.op in _CONSTANT_READERS)
+        return is_ordinary_call(user) or (user.op in _CONSTANT_READERS)
 
     def keep(constant: Value, uses: Sequence[Use]) -> None:
         copy = Value(ops.BITCAST, constant.type, [constant])
@@ -77,7 +78,7 @@ def keep_constant(flow: Flow) -> Iterator[Move]:
     for constant, uses in _uses_by_value(flow, wanted).items():
         if len(uses) > 1:
             block = latest_point(uses, flow).block
-            yield Move(repr(constant), block, partial(keep, constant, uses))
+            yield Move(repr(constant), block, partial(keep, constant, uses), len(uses))
 
 
 def keep_condition(flow: Flow) -> Iterator[Move]:
@@ -109,7 +110,7 @@ def reuse_tested_value(flow: Flow) -> Iterator[Move]:
     """The same in the block that only that edge leads to, and on the edges that leave it."""
     for _, block, value, constant in _equalities(flow):
         if len(block.predecessors) == 1:
-            readers = (each for each in block if _is_ordinary_call(each) or each.op in _SINKS)
+            readers = (each for each in block if is_ordinary_call(each) or each.op in _SINKS)
             uses = [Use(each, operand) for each in readers for operand in each.indices_of(constant)]
             uses += [use for join in block.edges for use in _phi_uses(constant, block, join)]
             if uses:
@@ -154,11 +155,12 @@ def _shift_out(test: Instruction, bits: int) -> None:
 
 
 def _freezing(place: str, value: Value, uses: Sequence[Use], flow: Flow) -> Move:
-    """An address or a condition is frozen where it is computed, and the rest as late as can be."""
-    anchor = latest_point(uses, flow)
-    if isinstance(value, Instruction) and value.pure and anchor.block is not value.block:
-        anchor = value.block.terminator
-    return Move(place, anchor.block, partial(freeze_for, value, uses, anchor))
+    """An address or a condition is frozen where it is computed. The rest are frozen as late as can
+    be, and each use is then spared making them anew."""
+    anchor, extent = latest_point(uses, flow), len(uses)
+    if isinstance(value, Instruction) and value.pure:
+        anchor, extent = anchor if anchor.block is value.block else value.block.terminator, 0
+    return Move(place, anchor.block, partial(freeze_for, value, uses, anchor), extent)
 
 
 def _uses_by_value(
@@ -170,12 +172,3 @@ def _uses_by_value(
             if not isinstance(value, Local) and wanted(user, value):
                 uses[value].append(Use(user, operand))
     return uses
-
-
-def _is_ordinary_call(user: Instruction) -> bool:
-    """An intrinsic, inline assembly or an operand bundle may require a constant or an alloca."""
-    return user.call.is_complete and not user.callee.startswith("@llvm.")
-
-
-def _takes_any_address(user: Instruction) -> bool:
-    return _is_ordinary_call(user) or (user.op in _ADDRESS_READERS)

@@ -19,6 +19,8 @@ class Move(NamedTuple):
     block: Block
     """Where it matters."""
     make: Callable[[], object]
+    extent: int = 0
+    """How many uses or cases it bears on, for a kind whose gain grows with them."""
 
 
 Finder = Callable[[Flow], Iterable[Move]]
@@ -97,3 +99,12 @@ def freeze_for(value: Value, uses: Iterable[Use], anchor: Instruction) -> None:
 def redirect(uses: Iterable[Use], value: Value) -> None:
     for user, operand in uses:
         user.set_operand(operand, value)
+
+
+def is_ordinary_call(user: Instruction) -> bool:
+    """An intrinsic, inline assembly or an operand bundle may require a constant or an alloca."""
+    return user.call.is_complete and not user.callee.startswith("@llvm.")
+
+
+def takes_any_address(user: Instruction) -> bool:
+    return is_ordinary_call(user) or user.op in (ops.LOAD, ops.STORE, ops.GEP)

@@ -115,3 +115,98 @@ join:
 }
 
 @constant = internal constant i64 99
+
+define i64 @fields(i64 %a, i64 %b, i64 %c) {
+entry:
+  %record = alloca [40 x i64]
+  %wide = getelementptr inbounds i8, ptr %record, i64 136
+  %wider = getelementptr inbounds i8, ptr %record, i64 248
+  store i64 %c, ptr %record
+  store i64 %a, ptr %wide
+  store i64 %b, ptr %wider
+  %index = and i64 %c, 8
+  %other = getelementptr inbounds i8, ptr @large, i64 %index
+  %first = getelementptr inbounds i8, ptr %other, i64 1000
+  %second = getelementptr inbounds i64, ptr %other, i64 127
+  store i64 1, ptr %other
+  store i64 %b, ptr %first
+  store i64 %a, ptr %second
+  switch i64 %a, label %rest [
+    i64 0, label %join
+    i64 1, label %near
+    i64 2, label %near
+    i64 7, label %join
+    i64 13, label %distant
+    i64 -1, label %near
+  ]
+near:
+  %x = call i64 @mix(ptr %wide, i64 %b)
+  br label %join
+distant:
+  %y = call i64 @mix(ptr %second, i64 %c)
+  br label %join
+rest:
+  %z = call i64 @mix(ptr %record, i64 %b)
+  br label %join
+join:
+  %chosen = phi i64 [ 3, %entry ], [ 3, %entry ], [ %x, %near ], [ %y, %distant ], [ %z, %rest ]
+  %u = call i64 @mix(ptr %wider, i64 %chosen)
+  %v = call i64 @mix(ptr %first, i64 %u)
+  %w = call i64 @mix(ptr %other, i64 %v)
+  %result = call i64 @mix(ptr %wide, i64 %w)
+  ret i64 %result
+}
+
+@large = internal global [130 x i64] zeroinitializer
+
+; The phis named %v are one variable, and those named %w another. %w1 outlives its slot.
+define i64 @states(i64 %a, i64 %b, i64 %c) {
+entry:
+  br label %head
+head:
+  %v0 = phi i64 [ %a, %entry ], [ %v3, %latch ]
+  %w0 = phi i64 [ %b, %entry ], [ %w3, %latch ]
+  %n0 = phi i64 [ 0, %entry ], [ %count, %latch ]
+  %n1 = phi i64 [ 1, %entry ], [ %mixed, %latch ]
+  %n2 = phi i64 [ 2, %entry ], [ %n1, %latch ]
+  %n3 = phi i64 [ 3, %entry ], [ %n2, %latch ]
+  %n4 = phi i64 [ 4, %entry ], [ %n3, %latch ]
+  %n5 = phi i64 [ 5, %entry ], [ %n4, %latch ]
+  %n6 = phi i64 [ 6, %entry ], [ %n5, %latch ]
+  %n7 = phi i64 [ 7, %entry ], [ %n6, %latch ]
+  %n8 = phi i64 [ 8, %entry ], [ %n7, %latch ]
+  %bits = lshr i64 %c, %n0
+  %odd = trunc i64 %bits to i1
+  br i1 %odd, label %swap, label %middle
+swap:
+  br label %middle
+middle:
+  %v1 = phi i64 [ %v0, %head ], [ %w0, %swap ]
+  %w1 = phi i64 [ %w0, %head ], [ %v0, %swap ]
+  %step = add i64 %v1, %n8
+  %small = icmp ult i64 %step, 10
+  br i1 %small, label %tail, label %test
+test:
+  %large = icmp ugt i64 %w1, 100
+  br i1 %large, label %tail, label %keep
+keep:
+  br label %tail
+tail:
+  %v2 = phi i64 [ %step, %middle ], [ %step, %test ], [ %v1, %keep ]
+  %w2 = phi i64 [ %w1, %middle ], [ 5, %test ], [ %w1, %keep ]
+  %same = icmp eq i64 %v2, %w2
+  br i1 %same, label %reset, label %latch
+reset:
+  br label %latch
+latch:
+  %v3 = phi i64 [ %v2, %tail ], [ %w1, %reset ]
+  %w3 = phi i64 [ %w2, %tail ], [ %n1, %reset ]
+  %mixed = xor i64 %w1, %v3
+  %count = add i64 %n0, 1
+  %more = icmp ult i64 %count, 12
+  br i1 %more, label %head, label %done
+done:
+  %scaled = mul i64 %mixed, 31
+  %result = add i64 %scaled, %w3
+  ret i64 %result
+}

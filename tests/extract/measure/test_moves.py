@@ -28,7 +28,7 @@ def results(text):
     with compiled(text, ctypes.CFUNCTYPE(*[ctypes.c_uint64] * 4)) as function:
         return [
             list(map(function(name), *zip(*INPUTS, strict=True)))
-            for name in ("loops", "checks", "codes")
+            for name in ("loops", "checks", "codes", "fields", "states")
         ]
 
 
@@ -149,3 +149,22 @@ def test_weights_follow_an_inverted_branch():
 @pytest.mark.parametrize("header", ['gc "statepoint-example"', "presplitcoroutine"])
 def test_values_stay_put_where_their_place_has_a_meaning(header):
     assert moved("sink", diamond("%v = xor i32 %y, 3", using("i32"), header=header)) is None
+
+
+@pytest.mark.parametrize(("prof", "allowed"), [("", True), (weights(1, 99), False)])
+def test_a_condition_with_weights_is_not_split(prof, allowed):
+    tests = "%a = icmp eq i32 %x, 7\n%b = icmp eq i32 %y, 9"
+    text = diamond(tests, test="select i1 %a, i1 true, i1 %b", prof=prof)
+    assert bool(moved("split-condition", text)) == allowed
+
+
+@pytest.mark.parametrize(("attribute", "allowed"), [("nounwind", True), ("returns_twice", False)])
+def test_no_variable_is_spilled_where_a_call_returns_twice(attribute, allowed):
+    text = PROGRAMS.functions[-1].replace("  %odd =", f"  call void @jump() {attribute}\n  %odd =")
+    assert bool(moved("spill-variables", f"declare void @jump()\n{text}")) == allowed
+
+
+def test_only_the_last_part_of_a_split_condition_may_be_undef():
+    tests = "%a = icmp eq i32 %x, 7\n%b = icmp eq i32 %y, 9"
+    text = moved("split-condition", diamond(tests, test="and i1 %a, %b"))
+    assert "freeze i1 %a" in text and "br i1 %b" in text
