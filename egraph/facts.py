@@ -99,6 +99,14 @@ class Facts:
         """The latest known compares that read a node."""
         return self.relations.get(node, [])[-policy.WINDOW_COMPARES :]
 
+    def has_equation(self, node: int) -> bool:
+        """Whether a node is known to be constant, or a compare that reads it to be an equation."""
+        is_constant = node in self.known and self.known[node].value is not None
+        return is_constant or any(map(self.is_equation, self.compares_of(node)))
+
+    def is_equation(self, compare: int) -> bool:
+        return self.numbering.dag.nodes[compare].op == ops.EQ and self.known[compare].value == 1
+
     def walk(self) -> Iterator[Instruction]:
         """Yield each reachable instruction. Meanwhile the facts are those just before it."""
         flow = self.numbering.flow

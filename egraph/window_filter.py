@@ -88,7 +88,7 @@ class WindowFilter:
             return False
         if self._speculative or self._since >= 0 or any(map(self._uses_inequalities, self._own)):
             return any(self._has_news(node) for node in self._nearby())
-        return any(self._has_equation(node) for node in self._nearby())
+        return any(self._facts.has_equation(node) for node in self._nearby())
 
     def _may_gain_from_flags(self, node: int) -> bool:
         """Whether it has a need that the analyses may meet once they are given the flags."""
@@ -114,15 +114,8 @@ class WindowFilter:
     def _has_news(self, node: int) -> bool:
         return any(map(self._is_new, (node, *self._facts.compares_of(node))))
 
-    def _has_equation(self, node: int) -> bool:
-        is_constant = node in self._facts.known and self._facts.known[node].value is not None
-        return is_constant or any(map(self._is_equation, self._facts.compares_of(node)))
-
     def _is_new(self, node: int) -> bool:
         return node in self._facts.known and self._facts.learnt_at(node) >= self._since
-
-    def _is_equation(self, compare: int) -> bool:
-        return self._dag.nodes[compare].op == ops.EQ and self._facts.known[compare].value == 1
 
     def is_likely(
         self, contents: Contents, flags: Mapping[int, Flags], compares: list[int]
@@ -148,7 +141,7 @@ class WindowFilter:
 
     def _helps(self, compare: int, users: Iterable[int]) -> bool:
         """An equation serves any operation, but an inequality only a few."""
-        if self._is_equation(compare):
+        if self._facts.is_equation(compare):
             return True
         nodes = self._dag.nodes
         if not self._speculative:

@@ -40,8 +40,10 @@ class Schedule:
     rounds: tuple[tuple[Pass, ...], ...]
     last: tuple[Pass, ...]
     """These follow the rounds."""
-    speculative_windows: bool = False
-    """Whether any sharper fact opens a window, or only one that decides something."""
+    speculative: bool = False
+    """Whether any sharper fact opens a window anywhere, which seldom pays in real code."""
+    query_nodes: int = 40
+    """The size of an easy query to the solver. One that only tests a flag may be half as large."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,18 +89,17 @@ _END = (Pass.SIMPLIFY_WITH_LOADS, *_FINISH)
 _ANY_SIZE = float("inf")
 
 _QUICK = Schedule("quick", (_START,), (Pass.SIMPLIFY,))
-_ONE_ROUND = Schedule("one round", ((*_START, Pass.LANES, Pass.WINDOWS),), _FINISH)
-_TWO_ROUNDS = Schedule("two rounds", (_ROUND,) * 2, _END, speculative_windows=True)
-_FOUR_ROUNDS = Schedule("four rounds", (_ROUND,) * 4, _END, speculative_windows=True)
+_ONE_ROUND = Schedule("one round", ((*_START, Pass.LANES, Pass.WINDOWS),), _FINISH, query_nodes=14)
+_FOUR_ROUNDS = Schedule("four rounds", (_ROUND,) * 4, _END, speculative=True)
 _EXHAUSTIVE = Schedule(
-    "exhaustive", (_ROUND, *[_SEARCH] * 7), (*_END, Pass.ILP, *_END), speculative_windows=True
+    "exhaustive", (_ROUND, *[_SEARCH] * 7), (*_END, Pass.ILP, *_END), speculative=True
 )
 
 EFFORTS = {
     "fast": Effort(((_ANY_SIZE, _QUICK),), Budget(2, 6), light=True),
     # Real code is mostly in large functions, where later rounds find little at the same price.
     "normal": Effort(
-        ((48, _FOUR_ROUNDS), (80, _TWO_ROUNDS), (_ANY_SIZE, _ONE_ROUND)),
+        ((24, _FOUR_ROUNDS), (_ANY_SIZE, _ONE_ROUND)),
         Budget(6, 12, work=240, least=2),
     ),
     "max": Effort(((_ANY_SIZE, _EXHAUSTIVE),), Budget(10, 30, 2000, 400, 4), patient=True),
@@ -275,8 +276,6 @@ COUNTED_BLOCKS = 512
 
 UNDECIDED_QUERIES = 3
 """After so many undecided queries in one function, only easy ones go to the solver."""
-EASY_QUERY_NODES = 40
-"""The size of an easy query. One that only tests a flag may have half as many nodes."""
 REPAIRS = 8
 """The ways of turning `and` and `or` into selects that are tried to stop poison."""
 FROZEN_OPERANDS = 3

@@ -42,7 +42,7 @@ class Editor:
             self.function.name[1:], instructions_before=size, schedule=self.schedule.name
         )
         self.costs = costs_for(self.function, options.goal)
-        self.solver = Solver(self.effort.patient)
+        self.solver = Solver(self.effort.patient, self.schedule.query_nodes)
         self.changed_places: list[str] = []
         """Where each change was made, in the words of `Task.vetoed`."""
         self.runners_up: list[tuple[Change, list[int]]] = []

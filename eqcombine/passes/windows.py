@@ -19,9 +19,13 @@ from eqcombine.extract.selection import attempt, select
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction, Local, ProposedPhi
 from eqcombine.frontend.semantics.known import exactly
-from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.semantics.operations import OPERATIONS, SHIFTS
 from eqcombine.frontend.types import I1, Kind
 from eqcombine.frontend.values import Constant, Term, Value
+
+_CHOOSES_OR_DIVIDES = frozenset(
+    {ops.SELECT, ops.UMIN, ops.UMAX, ops.SMIN, ops.SMAX, ops.ABS, ops.UDIV, ops.SDIV, ops.UREM, ops.SREM}
+)  # fmt: skip
 
 
 @dataclass(slots=True)
@@ -76,13 +80,13 @@ class _Survey:
 
     def __init__(self, editor: Editor, changed: Changed, rules: Program) -> None:
         self.editor, self.changed = editor, changed
-        self.scope = Scope(rules.index, editor.schedule.speculative_windows)
+        self.scope = Scope(rules.index, editor.schedule.speculative)
         self.facts = Facts(editor.numbering)
         self.questions: dict[Instruction, list[Question]] = {}
         for instruction in self.facts.walk():
             if changed is None or instruction in changed:
                 self._visit(instruction)
-            if instruction is instruction.block.terminator:
+            if instruction is instruction.block.terminator and self.scope.speculative:
                 for phi, index in self.facts.inputs(instruction.block, self._has_due_inputs):
                     self._visit_input(phi, index)
 
@@ -98,7 +102,7 @@ class _Survey:
             self.questions.setdefault(user, []).append(Question(user, index, window))
 
     def _visit(self, user: Instruction) -> None:
-        if is_inert(user):
+        if is_inert(user) or not (self.scope.speculative or _often_gains(user, self.facts)):
             return
         if user.op in OPERATIONS:
             self._ask(user, None, [user], -1)
@@ -127,6 +131,21 @@ class _Survey:
         since = min((facts.birth(r) for r in roots if isinstance(r, Local)), default=facts.time)
         if since < facts.time and phi.type.kind is not Kind.OTHER:
             self._ask(phi, index, roots, since)
+
+
+def _often_gains(user: Instruction, facts: Facts) -> bool:
+    """Whether it tests, chooses or divides, or reads a value that is in an equation or that
+    depends on a sign or a shift's amount. In real code, facts seldom improve anything else."""
+    if user.op not in OPERATIONS:
+        return user.callee == "@llvm.assume"
+    if user.type.is_bool or user.op in _CHOOSES_OR_DIVIDES:
+        return True
+    return any(
+        arg.op == ops.SEXT
+        or (arg.op in SHIFTS and arg.args[1].op != ops.CONST)
+        or facts.has_equation(facts.numbering.nodes.get(arg, -1))
+        for arg in user.args
+    )
 
 
 def _is_current(editor: Editor, question: Question) -> bool:

@@ -36,9 +36,10 @@ class Doubt(Enum):
 class Solver:
     """The solver's budget and record for one function."""
 
-    def __init__(self, is_patient: bool) -> None:
+    def __init__(self, is_patient: bool, easy_nodes: int) -> None:
         self.is_patient = is_patient
         """Whether to ask even where the solver is likely to be slow."""
+        self._easy_nodes = easy_nodes
         self.undecided = 0
         self.refuted: list[Query] = []
         """Queries that the e-graph vouched for and that are false, and so show a bug of ours."""
@@ -61,10 +62,10 @@ class Solver:
     def can_afford(self, query: Query, saves: bool) -> bool:
         """Large queries about undef are slow to give up on, and one function's tend to be alike."""
         if not self.is_patient:
-            return saves and _is_easy(query)
+            return saves and self._is_easy(query)
         is_hopeless = _has_undef(query) and effort_for(query) < QUICK
         has_patience = self.undecided < policy.UNDECIDED_QUERIES and not is_hopeless
-        return has_patience or (saves and _is_easy(query))
+        return has_patience or (saves and self._is_easy(query))
 
     def decide(self, query: Query) -> Verdict:
         if self.is_patient:
@@ -80,23 +81,22 @@ class Solver:
 
     def proves_cheaply(self, query: Query) -> bool:
         """For what is welcome but not needed, such as one more flag."""
-        is_small = len(query.nodes) <= policy.EASY_QUERY_NODES // 2 and _is_easy(query)
+        is_small = len(query.nodes) <= self._easy_nodes // 2 and self._is_easy(query)
         work = min(effort_for(query), QUICK) if self.is_patient else QUICK // 4
         return (self.is_patient or is_small) and plausible(query) and prove(query, work).proved
+
+    def _is_easy(self, query: Query) -> bool:
+        """Whether it is small, with no float arithmetic, and no wide multiplication or division
+        that only one side has."""
+        nodes = query.nodes
+        if len(nodes) > self._easy_nodes or any(needs_float_circuit(n, nodes) for n in nodes):
+            return False
+        own = set(cone(nodes, query.old)) ^ set(cone(nodes, query.new))
+        return own.isdisjoint(_wide_products(query))
 
 
 def _has_undef(query: Query) -> bool:
     return any(MAYBE_UNDEF in node.flags for node in query.nodes)
-
-
-def _is_easy(query: Query) -> bool:
-    """Whether it is small, with no float arithmetic, and no wide multiplication or division that
-    only one side has."""
-    nodes = query.nodes
-    if len(nodes) > policy.EASY_QUERY_NODES or any(needs_float_circuit(n, nodes) for n in nodes):
-        return False
-    own = set(cone(nodes, query.old)) ^ set(cone(nodes, query.new))
-    return own.isdisjoint(_wide_products(query))
 
 
 def _wide_products(query: Query) -> list[int]:

@@ -29,8 +29,10 @@ def _simplify_decisions(editor: Editor, prediction: Prediction) -> None:
             decision.write(editor.function)
 
 
-def thread_jumps(editor: Editor, prediction: Prediction) -> None:
-    """Later decisions go first, so that each edit finds the edges above it as they were predicted.
+def thread_jumps(editor: Editor, prediction: Prediction) -> bool:
+    """Returns whether it made new paths, on which another prediction may find more.
+
+    Later decisions go first, so that each edit finds the edges above it as they were predicted.
     Edges with the same path and target share one copy."""
     rank = editor.flow.rank
     changing = {*prediction.live_cases, *prediction.conditions}
@@ -42,12 +44,14 @@ def thread_jumps(editor: Editor, prediction: Prediction) -> None:
     is_weighted = any("prof" in route.path[-1].terminator.metadata for route in routes)
     runs = Runs(editor.flow) if is_weighted else None
     _simplify_decisions(editor, prediction)
+    changes = editor.report.changes
     for group in groups.values():
         if group := list(filter(_still_exists, group)):
             _thread(editor, group, runs)
     for select in prediction.deciding_selects:
         if not select.dead and editor.admit(select, "select-to-branch"):
             unfold(editor.function, select, select.args[0])
+    return editor.report.changes != changes
 
 
 def _still_exists(route: Route) -> bool:

@@ -71,11 +71,12 @@ def _may_change_blocks(editor: Editor) -> bool:
 def _thread_until_stable(editor: Editor) -> _Subjects:
     """Returns what is known of each decision's subject."""
     for _ in range(policy.THREADING_SWEEPS):
-        prediction, changes = Prediction(editor), editor.report.changes
+        prediction = Prediction(editor)
+        subjects = {(b, b.terminator.args[0]): k for b, k in prediction.subjects.items()}
         with _tidily(editor):
-            thread_jumps(editor, prediction)
-        if editor.report.changes == changes:
-            return {(b, b.terminator.args[0]): k for b, k in prediction.subjects.items()}
+            has_new_paths = thread_jumps(editor, prediction)
+        if not has_new_paths:
+            return subjects
     return {}
 
 
