@@ -23,9 +23,7 @@ from eqcombine.frontend.semantics.operations import OPERATIONS, SHIFTS
 from eqcombine.frontend.types import I1, Kind
 from eqcombine.frontend.values import Constant, Term, Value
 
-_CHOOSES_OR_DIVIDES = frozenset(
-    {ops.SELECT, ops.UMIN, ops.UMAX, ops.SMIN, ops.SMAX, ops.ABS, ops.UDIV, ops.SDIV, ops.UREM, ops.SREM}
-)  # fmt: skip
+_CHOICES = frozenset({ops.SELECT, ops.UMIN, ops.UMAX, ops.SMIN, ops.SMAX, ops.ABS})
 
 
 @dataclass(slots=True)
@@ -138,7 +136,7 @@ def _often_gains(user: Instruction, facts: Facts) -> bool:
     depends on a sign or a shift's amount. In real code, facts seldom improve anything else."""
     if user.op not in OPERATIONS:
         return user.callee == "@llvm.assume"
-    if user.type.is_bool or user.op in _CHOOSES_OR_DIVIDES:
+    if user.type.is_bool or user.op in _CHOICES or OPERATIONS[user.op].trap:
         return True
     return any(
         arg.op == ops.SEXT
