@@ -16,10 +16,10 @@ from eqcombine.frontend.types import Type
 from eqcombine.verifier import attributes
 from eqcombine.verifier.aliasing import Object, Storage
 from eqcombine.verifier.bdd import NEVER, Condition
+from eqcombine.verifier.efforts import MAX_EFFORT, WITH_FACTS
 from eqcombine.verifier.limits import Unproved
 from eqcombine.verifier.metadata import Metadata
-from eqcombine.verifier.prover import MAX_EFFORT, Prover
-from eqcombine.verifier.slices import WITH_FACTS
+from eqcombine.verifier.prover import Prover
 from eqcombine.verifier.source import Source
 from eqcombine.verifier.state import Access, State
 from eqcombine.verifier.text import quoted

@@ -7,30 +7,37 @@ from eqcombine.verifier.limits import Budget
 
 Condition = int
 """A Boolean function, as the number of its root. Equal functions have equal numbers."""
-Level = float
+Level = int
 """A variable, known by its place in the order. The highest is tested first."""
 
 NEVER: Condition = 0
 ALWAYS: Condition = 1
+PLACE = 1 << 24
+"""The levels of one place in the order. No proof has the budget for so many variables."""
+_WORK_PER_NODE, _BATCH = 2, 256
+
+_Three = tuple[Condition, Condition, Condition]
 
 
 class Bdd:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
         self.nodes: list[tuple[Level, Condition, Condition]] = [
-            (-math.inf, NEVER, NEVER),
-            (-math.inf, ALWAYS, ALWAYS),
+            (0, NEVER, NEVER),
+            (0, ALWAYS, ALWAYS),
         ]
         """For each condition: its first variable, and what remains if that is false or true."""
         self._unique: dict[tuple[Level, Condition, Condition], Condition] = {}
-        self._chosen: dict[tuple[Condition, Condition, Condition], Condition] = {}
+        self._chosen: dict[_Three, Condition] = {}
+        self._met: dict[_Three, bool] = {}
         self._restricted: dict[tuple[Condition, Condition], Condition] = {}
         self._variables = 0
 
     def variable(self, near: Level) -> Condition:
-        """A new one, which is placed in the order just above `near`."""
+        """A new one, which is the highest in the place of `near`."""
         self._variables += 1
-        return self._node(math.floor(max(near, 0)) + 1 - 1 / (self._variables + 1), NEVER, ALWAYS)
+        assert self._variables < PLACE
+        return self._node(near - near % PLACE + self._variables, NEVER, ALWAYS)
 
     def literal(self, level: Level, value: bool) -> Condition:
         return self._node(level, int(not value), int(value))
@@ -60,15 +67,43 @@ class Bdd:
             return test
         key = test, then, otherwise
         found = self._chosen.get(key)
+        if found is None:  # Most of a large proof's time is spent here, and so this calls little.
+            nodes = self.nodes
+            (f, f0, f1), (g, g0, g1), (h, h0, h1) = nodes[test], nodes[then], nodes[otherwise]
+            level = f if f > g and f > h else g if g > h else h
+            if f != level:
+                f0 = f1 = test
+            if g != level:
+                g0 = g1 = then
+            if h != level:
+                h0 = h1 = otherwise
+            low = self.choose(f0, g0, h0) if f0 > ALWAYS else g0 if f0 else h0
+            high = self.choose(f1, g1, h1) if f1 > ALWAYS else g1 if f1 else h1
+            found = self._chosen[key] = low if low == high else self._node(level, low, high)
+            if not len(self._chosen) % _BATCH:
+                self._budget.spend(_WORK_PER_NODE * _BATCH)
+        return found
+
+    def meet(self, a: Condition, b: Condition, outside: Condition = NEVER) -> bool:
+        """Whether both can be true while `outside` is false. This builds no diagram."""
+        if not a or not b or outside in (ALWAYS, a, b):
+            return False
+        if not outside and (a == b or ALWAYS in (a, b)):
+            return True
+        key = a, b, outside
+        found = self._met.get(key)
         if found is None:
-            self._budget.spend(4)
-            f, g, h = self.nodes[test], self.nodes[then], self.nodes[otherwise]
-            level = max(f[0], g[0], h[0])
-            _, f0, f1 = f if f[0] == level else (level, test, test)
-            _, g0, g1 = g if g[0] == level else (level, then, then)
-            _, h0, h1 = h if h[0] == level else (level, otherwise, otherwise)
-            found = self._node(level, self.choose(f0, g0, h0), self.choose(f1, g1, h1))
-            self._chosen[key] = found
+            nodes = self.nodes
+            (f, f0, f1), (g, g0, g1), (h, h0, h1) = nodes[a], nodes[b], nodes[outside]
+            if f < g or f < h:
+                f0 = f1 = a
+            if g < f or g < h:
+                g0 = g1 = b
+            if h < f or h < g:
+                h0 = h1 = outside
+            found = self._met[key] = self.meet(f1, g1, h1) or self.meet(f0, g0, h0)
+            if not len(self._met) % _BATCH:
+                self._budget.spend(_WORK_PER_NODE * _BATCH)
         return found
 
     def both(self, a: Condition, b: Condition) -> Condition:
@@ -84,12 +119,21 @@ class Bdd:
         return self.choose(a, NEVER, ALWAYS)
 
     def implies(self, a: Condition, b: Condition) -> bool:
-        return self.choose(b, NEVER, a) == NEVER
+        return not self.meet(a, ALWAYS, b)
 
     def union(self, conditions: Iterable[Condition]) -> Condition:
         result = NEVER
         for each in conditions:
             result = self.either(result, each)
+        return result
+
+    def every(self, conditions: Iterable[Condition | None]) -> Condition | None:
+        """Where all are true. It stops at the first that is None, and is then None too."""
+        result = ALWAYS
+        for each in conditions:
+            if each is None:
+                return None
+            result = self.both(result, each)
         return result
 
     def restrict(self, condition: Condition, care: Condition) -> Condition:
@@ -100,7 +144,7 @@ class Bdd:
             return ALWAYS
         found = self._restricted.get((condition, care))
         if found is None:
-            self._budget.spend(4)
+            self._budget.spend(_WORK_PER_NODE)
             level, low, high = self.nodes[condition]
             top, care_low, care_high = self.nodes[care]
             if top > level:

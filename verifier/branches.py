@@ -4,18 +4,21 @@ Where a condition refines one of the source's, both take the same variable. Then
 two functions are equal wherever their paths meet, with no help from the solver.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import islice
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.types import I1
-from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition
-from eqcombine.verifier.prover import MAX_EFFORT, Prover
-from eqcombine.verifier.slices import WITH_FACTS
+from eqcombine.verifier.bdd import NEVER, Condition
+from eqcombine.verifier.efforts import MAX_EFFORT, WITH_FACTS
+from eqcombine.verifier.prover import Prover
+from eqcombine.verifier.state import Branch
 from eqcombine.verifier.workspace import Workspace
 
 _LOGIC = (ops.NOT, ops.AND, ops.OR, ops.XOR, ops.SELECT, ops.PHI)
 _NEARBY = 20
+_AHEAD = 3
 _CANDIDATES = (8, 4, 2, 1, 1)
 """How many of the source's tests each effort is spent on."""
 
@@ -24,12 +27,11 @@ Counterparts = list[tuple[Condition, int]]
 
 
 class Branches:
-    """`tested` has the operands of the source's branches, switches and assumes."""
-
-    def __init__(self, space: Workspace, prover: Prover, tested: Sequence[int]) -> None:
-        tested = [*tested, *space.conditions.levels]
+    def __init__(self, space: Workspace, prover: Prover, branches: Sequence[Branch]) -> None:
         self._space, self._graph, self._bdd = space, space.graph, space.bdd
-        self._conditions, self._prover, self._tested = space.conditions, prover, tested
+        self._conditions, self._prover, self._branches = space.conditions, prover, branches
+        self._atoms = list(space.conditions.levels)
+        self._next: dict[Condition, list[int]] = {}
         self._first_of_target = prover.choices.first_of_target
 
     def condition(self, where: Condition, node: int) -> Condition | None:
@@ -79,7 +81,7 @@ class Branches:
     def _well_defined(self, where: Condition, node: int, effort: int) -> int | None:
         """A well-defined node with the same value, made from the source's as far as possible."""
         prover, graph = self._prover, self._graph
-        olds = graph.nearby(self._candidates(where, node, any_type=True)[:6], 120)
+        olds = graph.nearby(self._candidates(where, node, 1)[:6], 120)
         translated = prover.translated(where, node, olds, max(effort, 1))[0]
         if translated != node and not graph.choices.isdisjoint(range(node + 1, translated + 1)):
             translated = node
@@ -97,9 +99,9 @@ class Branches:
             inner = self.matched(where, node.args[0], effort)
             return None if inner is None else bdd.negate(inner)
         if self._conditions.knows(index):
-            rest = bdd.without(where, self._guard(index))
-            if self._prover.defined(where, index) is not None or self._prover.is_infeasible(
-                rest, effort
+            is_defined = self._prover.defined(where, index) is not None
+            if is_defined or self._prover.is_infeasible(
+                bdd.without(where, self._guard(index)), effort
             ):
                 return self._conditions.of(index)
         is_logic = node.op in _LOGIC and not node.flags
@@ -153,9 +155,10 @@ class Branches:
         if is_number and self._prover.defined(where, node) is not None:
             return [(where, node)]
         parts, rest, tries = Counterparts(), where, _CANDIDATES[effort]
-        for each in self._candidates(where, node):
-            part = bdd.both(rest, self._guard(each))
-            if not facts.feasible(part):
+        for each in self._candidates(where, node, effort):
+            if graph.type(each) is not graph.type(node):
+                continue
+            if not facts.feasible(part := bdd.both(rest, self._guard(each))):
                 continue
             for old in self._senses(each, node, effort):
                 if self._prover.attempt(part, old, node, effort) is not None:
@@ -175,42 +178,56 @@ class Branches:
         if not effort or self._graph.type(old) is not I1:
             return [old]
         samples, senses = self._space.samples, [old, self._graph.negation(old)]
-        agreement = sum(a == b for a, b in zip(samples.of(old), samples.of(new), strict=True))
-        return senses if 2 * agreement >= len(samples.of(old)) else senses[::-1]
+        return senses if samples.likeness(old, new) >= 1 / 2 else senses[::-1]
 
     def _guard(self, test: int) -> Condition:
-        return self._space.facts.defined.get(test, NEVER) if self._graph.may_be[test] else ALWAYS
+        return self._space.facts.where_defined(test)
 
     @cached_property
     def _tests(self) -> dict[int, frozenset[int]]:
         """The source's tests and their parts, each with the nodes that it is made from."""
-        graph, found = self._graph, list(dict.fromkeys(self._tested))
+        tested = [*(each.operand for each in self._branches), *self._atoms]
+        return {each: self._ingredients(each) for each in self._parts(tested)}
+
+    def _parts(self, tests: Iterable[int]) -> list[int]:
+        graph, found = self._graph, list(dict.fromkeys(tests))
+        seen = set(found)
         for each in found:
             node = graph.nodes[each]
             if node.op in _LOGIC and node.type is I1:
-                found += [arg for arg in node.args if arg not in found[-_NEARBY:]][:_NEARBY]
-        tests = (each for each in found if graph.nodes[each].op not in (ops.CONST, ops.NOT))
-        return {each: self._ingredients(each) for each in tests}
+                found += [arg for arg in node.args if arg not in seen][:_NEARBY]
+                seen.update(node.args)
+        return [each for each in found if graph.nodes[each].op not in (ops.CONST, ops.NOT)]
 
     def _ingredients(self, root: int) -> frozenset[int]:
         nodes = self._graph.nodes
         found = self._graph.nearby([root], _NEARBY)
         return frozenset(each for each in found if nodes[each].op != ops.CONST)
 
-    def _candidates(self, where: Condition, node: int, any_type: bool = False) -> list[int]:
-        """The source's tests that share an ingredient with a node, the most alike first."""
-        graph, bdd, samples = self._graph, self._bdd, self._space.samples
-        mine, scored = self._ingredients(node), []
+    def _candidates(self, where: Condition, node: int, effort: int) -> list[int]:
+        """The source's tests that may be the same as a node, the likeliest first."""
+        bdd, samples, mine = self._bdd, self._space.samples, self._ingredients(node)
         self._space.budget.spend(len(self._tests) // 8)
+        ahead, scored = self._ahead(where) if effort else [], []
         for test, theirs in self._tests.items():
-            if mine.isdisjoint(theirs) or not (any_type or graph.type(test) is graph.type(node)):
-                continue
-            if bdd.both(where, self._guard(test)):
+            is_related = test in ahead or not mine.isdisjoint(theirs)
+            if is_related and bdd.meet(where, guard := self._guard(test)):
                 numbers = samples.of(node), samples.of(test)
                 agree = len({a ^ b for a, b in zip(*numbers, strict=False)}) == 1
-                score = (
-                    len(mine & theirs) / len(mine | theirs)
-                    + bdd.implies(where, self._guard(test)) / 2
-                )
-                scored.append((-score - (agree if samples.vary(node) else agree / 4), test))
+                score = len(mine & theirs) / len(mine | theirs) + (test in ahead) / 2
+                score += bdd.implies(where, guard) / 2 + agree / (1 if samples.vary(node) else 4)
+                scored.append((-score, test))
         return [test for _, test in sorted(scored)]
+
+    def _ahead(self, where: Condition) -> list[int]:
+        """What the source tests next on a path, after the last branch that both have taken."""
+        if where not in self._next:
+            bdd, found = self._bdd, []
+            for guard, operand, ways in reversed(self._branches):
+                is_passed = self._conditions.is_shared(bdd.top(ways[-1]), where)
+                if is_passed and bdd.meet(where, guard):
+                    break
+                found.append((guard, operand))
+            reached = (operand for guard, operand in reversed(found) if bdd.meet(where, guard))
+            self._next[where] = self._parts(islice(reached, _AHEAD))
+        return self._next[where]

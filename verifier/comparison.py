@@ -1,6 +1,6 @@
 """Proving that one state of memory refines another, byte for byte."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from eqcombine.frontend import ops
@@ -8,8 +8,8 @@ from eqcombine.frontend.types import I8
 from eqcombine.verifier.aliasing import Location, Objects
 from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition
 from eqcombine.verifier.contents import BYTES, FILL, JOIN, is_raw
+from eqcombine.verifier.efforts import WITH_FACTS
 from eqcombine.verifier.memory import Write
-from eqcombine.verifier.slices import WITH_FACTS
 from eqcombine.verifier.workspace import Workspace
 
 _MAX_BYTEWISE = 64
@@ -29,7 +29,7 @@ class Ignored(NamedTuple):
 class MemoryComparison:
     """Its answers are as those of `Prover.attempt`.
 
-    The target may lack what the source writes to the `unseen` objects. Those writes are listed.
+    The two may differ in what they write to the `unseen` objects. Those writes are listed.
     """
 
     def __init__(
@@ -69,7 +69,7 @@ class MemoryComparison:
                 old = before.before
                 if before.locations[0].size is None:
                     new = writes[new].before
-            elif after and self._is_ignored(after, ignored):
+            elif after and (self._is_ignored(after, ignored) or self._tolerates(after)):
                 new = after.before
             else:
                 rest = self._by_paths(where, old, new, effort, ignored)
@@ -77,6 +77,8 @@ class MemoryComparison:
         return valid
 
     def _tolerates(self, write: Write) -> bool:
+        if write.value is None:
+            return False
         (location,) = write.locations
         if location.size is None or not location.objects <= self._unseen:
             return False
@@ -153,18 +155,11 @@ class MemoryComparison:
         return self._graph.is_poison(node.args[0] if node.op == FILL else value)
 
     def _all(
-        self,
-        where: Condition,
-        pairs: list[tuple[int, int | None]] | list[tuple[int, int]],
-        effort: int,
+        self, where: Condition, pairs: Sequence[tuple[int, int | None]], effort: int
     ) -> Condition | None:
-        valid = ALWAYS
-        for old, new in pairs:
-            holds = None if new is None else self._attempt(where, old, new, effort)
-            if holds is None:
-                return None
-            valid = self._space.bdd.both(valid, holds)
-        return valid
+        return self._space.bdd.every(
+            None if new is None else self._attempt(where, old, new, effort) for old, new in pairs
+        )
 
     def raw(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
         """For raw bytes that are no phis. The source's are taken apart into values."""

@@ -16,6 +16,7 @@ from eqcombine.verifier.graph import Graph
 _MAX_DEPTH = 3
 """How many operations may stand between a condition and a phi of constants that decides it."""
 _MAX_CASES = 64
+_MAX_SHARED = 4
 
 Cases = dict[int, Condition]
 """Constants that a value may be, each with the condition under which it is."""
@@ -27,6 +28,9 @@ class Conditions:
         self.atoms: dict[Level, int] = {}
         """The atom of each variable that has one. The others say how an event turns out."""
         self.levels: dict[int, Level] = {}
+        self.of_source: set[Level] = set()
+        self._shared: dict[Level, list[Condition]] = {}
+        """For an atom of the source, the guards under which the target tests it too."""
         self.place: Level = 0
         """Where new variables go in the order."""
         self._conditions: dict[int, Condition] = {graph.true: ALWAYS, graph.false: NEVER}
@@ -52,6 +56,15 @@ class Conditions:
         """Each operand of a phi, with its gate."""
         node = self._graph.nodes[phi]
         return zip(node.imm, node.args, strict=True)
+
+    def share(self, condition: Condition, where: Condition) -> None:
+        """Notes that the target branches on a condition of the source."""
+        for part in self._bdd.parts(condition, _MAX_SHARED)[:_MAX_SHARED]:
+            self._shared.setdefault(self._bdd.top(part), []).append(where)
+
+    def is_shared(self, atom: Level, path: Condition) -> bool:
+        guards = self._shared.get(atom, ()) if atom in self.of_source else ()
+        return any(self._bdd.meet(path, each) for each in guards)
 
     def knows(self, index: int) -> bool:
         """Whether a node has been used as a condition, or as part of one."""

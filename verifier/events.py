@@ -16,13 +16,13 @@ from eqcombine.verifier.aliasing import Location, Objects, Storage
 from eqcombine.verifier.bdd import NEVER, Condition
 from eqcombine.verifier.comparison import Ignored, MemoryComparison
 from eqcombine.verifier.contents import raw
+from eqcombine.verifier.efforts import MAX_EFFORT, WITH_FACTS
 from eqcombine.verifier.execution import Execution
 from eqcombine.verifier.labels import Labels
 from eqcombine.verifier.limits import Unproved
 from eqcombine.verifier.memory import Write
 from eqcombine.verifier.metadata import Metadata, operands
-from eqcombine.verifier.prover import MAX_EFFORT, Prover
-from eqcombine.verifier.slices import WITH_FACTS
+from eqcombine.verifier.prover import Prover
 from eqcombine.verifier.source import Source, kind_of
 from eqcombine.verifier.state import Access, Event, Outcome, State
 from eqcombine.verifier.text import Texts, quoted, template

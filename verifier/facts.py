@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from eqcombine.frontend import ops
-from eqcombine.frontend.semantics.dag import MAYBE_UNDEF
 from eqcombine.frontend.types import I1
-from eqcombine.verifier.bdd import ALWAYS, NEVER, Bdd, Condition
+from eqcombine.verifier.bdd import ALWAYS, NEVER, Bdd, Condition, Level
 from eqcombine.verifier.conditions import Conditions
 from eqcombine.verifier.graph import STATE, Graph
 
@@ -24,8 +23,9 @@ class Facts:
 
     def __init__(self, graph: Graph, bdd: Bdd, conditions: Conditions) -> None:
         self._graph, self._bdd, self._conditions = graph, bdd, conditions
-        self.defined: dict[int, Condition] = {}
-        """Where each node is neither poison nor undef."""
+        self._defined: dict[int, tuple[Condition, ...]] = {}
+        """Guards under which each node is neither poison nor undef. Most are never asked about,
+        and their union would be dear."""
         self.invariants: dict[int, Condition] = {}
         """Where each node of one bit is true or poison."""
         self.possible = ALWAYS
@@ -44,34 +44,58 @@ class Facts:
     def learn(self, infeasible: Condition) -> None:
         self._feasible = self._bdd.without(self._feasible, infeasible)
 
-    def feasible(self, condition: Condition) -> Condition:
-        """The part of a condition that is not known to be impossible."""
-        return self._bdd.both(condition, self._feasible)
+    def feasible(self, condition: Condition, other: Condition = ALWAYS) -> bool:
+        """Whether, for all that is known, both may be true."""
+        return self._bdd.meet(self._bdd.both(condition, other), self._feasible)
+
+    def feasible_path(self, condition: Condition) -> dict[Level, bool]:
+        return self._bdd.cube(self._bdd.both(condition, self._feasible))
 
     def covers(self, cover: Condition, where: Condition) -> bool:
-        return not self.feasible(self._bdd.without(where, cover))
+        return not self._bdd.meet(where, self._feasible, cover)
 
     @contextmanager
     def hypothetically(self) -> Iterator[None]:
         """Afterwards, forgets all that was added or learned."""
-        saved = dict(self.defined), dict(self.invariants), self._feasible
+        saved = dict(self._defined), dict(self.invariants), self._feasible
         yield
-        self.defined, self.invariants, self._feasible = saved
+        self._defined, self.invariants, self._feasible = saved
 
     def add_invariant(self, node: int, guard: Condition) -> None:
         self.invariants[node] = self._bdd.either(self.invariants.get(node, NEVER), guard)
         self._unindexed.append(node)
 
     def add_defined(self, index: int, guard: Condition, depth: int = _MAX_DEPTH) -> None:
-        graph, bdd = self._graph, self._bdd
-        known = self.defined.get(index, NEVER)
-        if not graph.may_be[index] or (more := bdd.either(known, guard)) == known:
+        known = self._defined.get(index, ())
+        if not self._graph.may_be[index] or not guard or guard in known:
             return
-        self.defined[index] = more
+        if any(self._bdd.implies(guard, each) for each in (*known[:1], *known[1:][-1:])):
+            return
+        self.note_defined(index, guard)
         self._unindexed.append(index)
         if depth:
             for operand, where in self._consequences(index, guard):
                 self.add_defined(operand, where, depth - 1)
+
+    def note_defined(self, index: int, guard: Condition) -> None:
+        """For what follows from other facts, and so tells a query nothing more."""
+        self._defined[index] = (*self._defined.get(index, ()), guard)
+
+    def has_defined(self, index: int) -> bool:
+        return index in self._defined
+
+    def where_defined(self, index: int, wanted: Condition = NEVER) -> Condition:
+        """Where a node is known to be well defined, or a part of that which covers `wanted`."""
+        if not self._graph.may_be[index]:
+            return ALWAYS
+        guards = self._defined.get(index, (NEVER,))
+        if len(guards) > 1:
+            if wanted in guards:
+                return wanted
+            if wanted and self._bdd.implies(wanted, guards[0]):
+                return guards[0]
+            guards = self._defined[index] = (self._bdd.union(guards),)
+        return guards[0]
 
     def _consequences(self, index: int, guard: Condition) -> list[tuple[int, Condition]]:
         """What else is well defined, and where, if this node is."""
@@ -104,14 +128,14 @@ class Facts:
         if op in (ops.EQ, ops.ULT, ops.SLT) and graph.integer(args[1]) is not None:
             return self._of_compared(index, guard)
         whole = (arg for arg in args if len(graph.type(arg).cells) == 1)
-        return [(arg, guard) for arg in whole if MAYBE_UNDEF not in graph.may_be[arg]]
+        return [(arg, guard) for arg in whole if not graph.may_be_undef(arg)]
 
     def _of_compared(self, test: int, guard: Condition) -> list[tuple[int, Condition]]:
         """For a comparison with a constant. It is well defined for each operand of a phi, and so
         is the condition of a select between constants that compare differently."""
         graph, (op, _, (value, limit), *_) = self._graph, self._graph.nodes[test]
         node = graph.nodes[value]
-        found = [] if MAYBE_UNDEF in graph.may_be[value] else [(value, guard)]
+        found = [] if graph.may_be_undef(value) else [(value, guard)]
         if node.op == ops.PHI and not found:
             arms = self._conditions.arms(value)
             return [(graph.compare(op, arm, limit), self._bdd.both(guard, g)) for g, arm in arms]
@@ -124,8 +148,8 @@ class Facts:
         """Whether the condition of a well-defined select cannot be undef."""
         graph = self._graph
         are_distinct = then != otherwise and None not in map(graph.integer, (then, otherwise))
-        is_known = self._bdd.implies(guard, self.defined.get(test, NEVER))
-        return are_distinct or is_known or MAYBE_UNDEF not in graph.may_be[test]
+        is_known = self._bdd.implies(guard, self.where_defined(test, guard))
+        return are_distinct or is_known or not graph.may_be_undef(test)
 
     def about(self, index: int) -> list[int]:
         """The facts and atoms that read a node, or are that node."""

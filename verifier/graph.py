@@ -103,6 +103,9 @@ class Graph(Dag):
     def type(self, index: int) -> Type:
         return self.nodes[index].type
 
+    def may_be_undef(self, index: int) -> bool:
+        return MAYBE_UNDEF in self.may_be[index]
+
     def commutes(self, node: Node) -> bool:
         """Whether its first two operands do."""
         if node.op == ops.OPAQUE:
@@ -116,9 +119,9 @@ class Graph(Dag):
     def unknown(self, type_: Type, may_be: Flags = NO_FLAGS) -> int:
         return self.variable(type_, len(self.nodes), flags=may_be)
 
-    def input(self, type_: Type) -> int:
+    def input(self, type_: Type, noundef: bool = False) -> int:
         self.inputs.add(len(self.nodes))
-        return self.unknown(type_, ILL_DEFINED)
+        return self.unknown(type_, NO_FLAGS if noundef else ILL_DEFINED)
 
     def opaque(self, text: str, type_: Type, *args: int) -> int:
         return self.add(ops.OPAQUE, type_, args, (self.number(text),))
@@ -234,6 +237,9 @@ class Graph(Dag):
             return args[1] if args[0] == self.true else args[2]
         if op == ops.SELECT and first.op == ops.NOT:
             return self.apply(op, type_, first.args[0], args[2], args[1])
+        is_equality = op == ops.SELECT and first.op == ops.EQ and type_.kind is Kind.INT
+        if is_equality and first.args == (args[2], args[1]) and self.integer(args[1]) is not None:
+            return None if first.flags else args[2]
         if op in (ops.ULT, ops.SLT) and (bound := self.integer(args[0])) is not None:
             if bound == first.type.mask >> (op == ops.SLT):
                 return None
@@ -280,6 +286,12 @@ class Graph(Dag):
             ops.SUB, self.word, (number, self.add(ops.PTRTOINT, self.word, (origin,)))
         )
         return self.add(ops.GEP, type_, (origin, distance), (1,))
+
+    def address_of(self, index: int) -> int:
+        """A pointer as the integer that a comparison sees. Any other value is itself."""
+        type_ = self.type(index)
+        is_pointer = type_.kind is Kind.POINTER and not type_.lanes
+        return self.apply(ops.PTRTOINT, integer(type_.bits), index) if is_pointer else index
 
     def compare(self, op: Opcode, left: int, right: int) -> int:
         return self.apply(op, self.type(left).with_element(I1), left, right)
@@ -342,10 +354,22 @@ class Graph(Dag):
         if index not in self._flagless:
             op, type_, args, imm, *_ = self.nodes[index]
             result = index
-            if op in OPERATIONS and index not in self.choices:
+            if self.is_function(index):
                 result = self.apply(op, type_, *[self.flagless(arg) for arg in args], imm=imm)
             self._flagless[index] = result
         return self._flagless[index]
+
+    def replaced(self, root: int, old: int, new: int, depth: int) -> int:
+        """The node with `new` in place of `old`, as far as so many operations below it."""
+        op, type_, args, imm, flags, _ = self.nodes[root]
+        if root <= old or not depth or not self.is_function(root):
+            return new if root == old else root
+        others = tuple([self.replaced(arg, old, new, depth - 1) for arg in args])
+        return root if others == args else self.apply(op, type_, *others, imm=imm, flags=flags)
+
+    def is_function(self, index: int) -> bool:
+        """Whether it is an operation of the table that makes no choice."""
+        return self.nodes[index].op in OPERATIONS and index not in self.choices
 
     def nearby(self, roots: Iterable[int], most: int) -> list[int]:
         """The nodes that these read, nearest first, without looking into states of memory."""

@@ -15,6 +15,7 @@ from eqcombine.frontend.webs import only_input
 from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition
 from eqcombine.verifier.comparison import Ignored
 from eqcombine.verifier.contents import raw
+from eqcombine.verifier.efforts import MAX_EFFORT, WITH_FACTS
 from eqcombine.verifier.events import Events
 from eqcombine.verifier.execution import Execution
 from eqcombine.verifier.graph import STATE
@@ -23,10 +24,9 @@ from eqcombine.verifier.limits import Unproved
 from eqcombine.verifier.loops import Loop
 from eqcombine.verifier.memory import Write
 from eqcombine.verifier.metadata import Metadata
-from eqcombine.verifier.prover import MAX_EFFORT, Prover
+from eqcombine.verifier.prover import Prover
 from eqcombine.verifier.relations import casts, linear, related, step_of
 from eqcombine.verifier.similarity import ranked_pairs
-from eqcombine.verifier.slices import WITH_FACTS
 from eqcombine.verifier.source import Source
 from eqcombine.verifier.state import Access, Carried, Iteration, Region, State
 from eqcombine.verifier.text import quoted

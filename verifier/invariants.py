@@ -8,8 +8,8 @@ from eqcombine.frontend import ops
 from eqcombine.frontend.types import I1, Kind
 from eqcombine.verifier.bdd import Condition
 from eqcombine.verifier.choices import Choices
+from eqcombine.verifier.efforts import WITH_FACTS
 from eqcombine.verifier.prover import Prover
-from eqcombine.verifier.slices import WITH_FACTS
 from eqcombine.verifier.source import Source
 from eqcombine.verifier.state import Carried, Iteration
 

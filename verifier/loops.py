@@ -31,9 +31,12 @@ class Loop:
     @property
     def tests_first(self) -> bool:
         """Whether it leaves from its header and not from a latch, as it does before rotation."""
-        exits = [self._exits(block) for block in (self.header, *self.latches)]
+        return self.tests_at_top and not any(map(self._exits, self.latches))
+
+    @property
+    def tests_at_top(self) -> bool:
         is_plain = len(self.entries) == 1 and self.header.terminator.op == ops.BR
-        return is_plain and exits[0] and not any(exits[1:])
+        return is_plain and self._exits(self.header) and self.header not in self.latches
 
     def _exits(self, block: Block) -> bool:
         return not self.blocks.issuperset(taken(block))
@@ -74,11 +77,6 @@ def _schedule(entries: list[Block], blocks: set[Block], places: dict[Block, int]
             heads = [each for each in members if not component.issuperset(graph.pred[each])]
             order.append(Loop(heads, component, _schedule(heads, component, places)))
     return order[::-1]
-
-
-def blocks_of(order: Schedule) -> Iterator[Block]:
-    for each in order:
-        yield from blocks_of(each.body) if isinstance(each, Loop) else [each]
 
 
 def loops_of(order: Schedule) -> Iterator[Loop]:

@@ -9,6 +9,7 @@ from eqcombine.verifier.labels import Labels
 from eqcombine.verifier.limits import Budget, OutOfWork, Unproved
 from eqcombine.verifier.loops import Loop, loops_of, schedule
 from eqcombine.verifier.similarity import ranked_pairs
+from eqcombine.verifier.solving import Solver
 from eqcombine.verifier.source import Source
 from eqcombine.verifier.target import Target
 from eqcombine.verifier.text import Texts
@@ -40,6 +41,7 @@ class _Proof:
     ) -> None:
         self._functions, self._texts, self._labels = (source, target), texts, labels
         self._budget = Budget(len(source.instructions()) + len(target.instructions()))
+        self._solver = Solver(self._budget)
         self._orders = schedule(source), schedule(target)
         self._allocas = Allocas(source), Allocas(target)
         self._unrotated = [
@@ -48,7 +50,8 @@ class _Proof:
         counts = [len(list(loops_of(order))) for order in self._orders]
         self._may_rotate = len(self._unrotated[0]) != len(self._unrotated[1])
         self._guesses = Guesses(allocas=self._paired_allocas())
-        self._guesses.rotates = self._may_rotate and counts[0] == counts[1]
+        tops = [sum(each.tests_at_top for each in loops_of(order)) for order in self._orders]
+        self._guesses.rotates = self._may_rotate and counts[0] == counts[1] and tops[0] != tops[1]
         self._lost_loops = counts[0] - counts[1]
         self._swapped: set[tuple[Instruction, Instruction]] = set()
 
@@ -116,7 +119,7 @@ class _Proof:
         """Executes it until its loops do no more than was guessed."""
         function, guesses = self._functions[0], self._guesses
         while True:
-            space = Workspace(function, self._budget, guesses.clobbered)
+            space = Workspace(function, self._budget, self._solver, guesses.clobbered)
             source = Source(
                 function, space, self._allocas[0], self._regions()[0], self._rotated(0), guesses
             )

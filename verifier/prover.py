@@ -4,32 +4,28 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from eqcombine.frontend import ops
-from eqcombine.frontend.semantics.dag import Node, Query
+from eqcombine.frontend.semantics.dag import Node
 from eqcombine.frontend.semantics.operations import OPERATIONS, REWRITES
-from eqcombine.frontend.semantics.prove import prove
 from eqcombine.frontend.types import I1
-from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition, Level
+from eqcombine.verifier.arithmetic import Arithmetic
+from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition
 from eqcombine.verifier.choices import Choices
 from eqcombine.verifier.comparison import Ignored, MemoryComparison
 from eqcombine.verifier.contents import is_raw
-from eqcombine.verifier.graph import STATE, may_create_poison
-from eqcombine.verifier.slices import EFFORTS, WITH_FACTS, Slice, weight
+from eqcombine.verifier.definedness import Definedness
+from eqcombine.verifier.efforts import EFFORTS, MAX_EFFORT, WITH_FACTS
+from eqcombine.verifier.graph import STATE
+from eqcombine.verifier.lemmas import Lemmas
+from eqcombine.verifier.queries import query_of
+from eqcombine.verifier.slices import Slice
 from eqcombine.verifier.workspace import Workspace
 
-MAX_EFFORT = len(EFFORTS) - 1
-
 _WORK_PER_STEP = 15
-_WORK_PER_QUERY = 1500
 _NEARBY = 60
-_MAX_STEPS = 12
-_SEEDS = (0, 0, 3, 8, 16)
-"""For each effort, how many of the latest atoms of a path may be what makes it infeasible."""
-_MAX_LEMMAS = 80
-_MAX_SHRINKS = 8
-_SMALL = 1500
-"""A step of the solver takes longer on a query that weighs more than this."""
+_PHI_DEPTH, _MAX_ARMS = 4, 8
+"""How far below a value a phi is split into its operands, and how many it may have."""
+_COMPARES = (ops.EQ, ops.ULT, ops.SLT)
 _BY_OPERANDS = (ops.OPAQUE, ops.CALL, ops.INTTOPTR)
-_UNSIGNED = {ops.SDIV: ops.UDIV, ops.SREM: ops.UREM}
 
 
 class Prover:
@@ -48,12 +44,13 @@ class Prover:
         self._find_invariants = find_invariants
         self._space, self._graph, self._bdd = space, space.graph, space.bdd
         self._facts, self.choices = space.facts, choices
+        self._definedness, self._arithmetic = Definedness(space), Arithmetic(space, self)
+        self.is_infeasible = Lemmas(space, self.defined, find_invariants).is_infeasible
         self.memory = MemoryComparison(space, self.attempt, self.is_infeasible)
+        self.source_condition: Callable[[Condition, int, int], Condition | None] = lambda *_: None
+        """Where a node of one bit is true, if it refines what the source branches on."""
         self._proved: dict[tuple[int, int], Condition] = {}
         self._failed: dict[tuple[int, int, Condition], int] = {}
-        self._undefined: set[tuple[int, Condition]] = set()
-        self._feasible: dict[Condition, int] = {}
-        self._asked: dict[Query, bool] = {}
 
     def refines(self, where: Condition, old: int, new: int, effort: int = MAX_EFFORT) -> bool:
         return any(
@@ -102,11 +99,14 @@ class Prover:
                 valid = self._split(where, old, new, phi, self._space.conditions.arms(phi), effort)
             return valid
         for rule in (
+            self._arithmetic.by_sums,
             self._by_operands,
-            self._by_steps,
+            self._arithmetic.by_steps,
+            self._arithmetic.by_signs,
             self._by_cases,
             self._by_expansion,
             self.by_solver,
+            self._by_inner_phi,
         ):
             if (valid := rule(where, old, new, effort)) is not None:
                 return valid
@@ -120,7 +120,7 @@ class Prover:
         bare, valid = graph.without_promises(old), ALWAYS
         if graph.has_promises(new):
             for flag in after.flags - (before.flags if bare != old else frozenset()):
-                kept = self._facts.defined.get(graph.flagged(bare, frozenset([flag])), NEVER)
+                kept = self._facts.where_defined(graph.flagged(bare, frozenset([flag])), where)
                 if not self._facts.covers(kept, where):
                     return None
                 valid = self._bdd.both(valid, kept)
@@ -146,28 +146,52 @@ class Prover:
         arms: Iterable[tuple[Condition, int]],
         effort: int,
     ) -> Condition | None:
-        """Proves it for each arm that may stand in place of `choice`, which is one of the two."""
-        bdd, valid = self._bdd, NEVER
+        """Proves it for each arm that may stand in place of `choice`."""
+        graph, bdd, valid = self._graph, self._bdd, NEVER
         for gate, arm in arms:
             path = bdd.both(where, gate)
             if not self._facts.feasible(path):
                 continue
-            holds = self.attempt(path, *((arm, new) if choice == old else (old, arm)), effort)
-            if holds is not None:
+            depth = 0 if choice in (old, new) else _PHI_DEPTH
+            before, after = (graph.replaced(each, choice, arm, depth) for each in (old, new))
+            if (holds := self.attempt(path, before, after, effort)) is not None:
                 valid = bdd.either(valid, bdd.both(gate, holds))
             elif not self.is_infeasible(path, effort):
                 return None
         return valid if self.is_infeasible(bdd.without(where, valid), effort) else None
+
+    def _by_inner_phi(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
+        """An operation on a phi is a phi of operations."""
+        if not effort or not (phis := self._inner_phis(old) ^ self._inner_phis(new)):
+            return None
+        if effort < WITH_FACTS and not self._space.samples.resemble(old, new):
+            return None
+        arms = [e for e in self._space.conditions.arms(max(phis)) if self._bdd.meet(where, e[0])]
+        if len(arms) > _MAX_ARMS:
+            return None
+        return self._split(where, old, new, max(phis), arms, effort)
+
+    def _inner_phis(self, root: int) -> set[int]:
+        graph, level, found = self._graph, {root}, set[int]()
+        for _ in range(_PHI_DEPTH):
+            level = {arg for e in level if graph.is_function(e) for arg in graph.nodes[e].args}
+            found.update(each for each in level if graph.nodes[each].op == ops.PHI)
+        return found
 
     def _by_cases(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
         """A select whose condition the source branches on is a phi."""
         bdd, conditions = self._bdd, self._space.conditions
         for each in (new, old):
             node = self._graph.nodes[each]
-            is_tested = node.op == ops.SELECT and not node.flags and conditions.knows(node.args[0])
-            if is_tested and (defined := self.defined(where, node.args[0])) is not None:
-                holds = conditions.of(node.args[0])
-                gates = bdd.both(defined, holds), bdd.without(defined, holds)
+            if node.op != ops.SELECT or node.flags:
+                continue
+            test, holds = node.args[0], None
+            if conditions.knows(test) and (valid := self.defined(where, test)) is not None:
+                holds = conditions.of(test)
+            elif each == new and effort >= WITH_FACTS and self._graph.type(test) is I1:
+                valid, holds = where, self.source_condition(where, test, 1)
+            if holds is not None and valid is not None:
+                gates = bdd.both(valid, holds), bdd.without(valid, holds)
                 arms = zip(gates, node.args[1:], strict=True)
                 return self._split(where, old, new, each, arms, effort)
         return None
@@ -179,8 +203,6 @@ class Prover:
             return None
         if before.op == ops.LOAD:
             return self._loads(where, old, new, effort)
-        if before.op == ops.GEP and after.flags - before.flags == {"nuw"}:
-            return self._forwards(where, old, new, effort)
         is_choice = old in graph.choices
         if not (before.op in OPERATIONS or before.op in _BY_OPERANDS) or after.flags - before.flags:
             return None
@@ -198,65 +220,17 @@ class Prover:
                 return valid
         return None
 
-    def _forwards(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
-        """A GEP that is `nusw` and does not step backwards is `nuw` too. The solver is slow to see
-        that, because of the products."""
-        graph, (op, type_, args, imm, flags, _) = self._graph, self._graph.nodes[old]
-        if "nusw" not in flags or len(args) != 2:
-            return None
-        test = graph.compare(ops.SGE, args[1], graph.const(graph.type(args[1]), 0))
-        if (valid := self.unless_poison(where, test, effort)) is None:
-            return None
-        flagged = graph.add(op, type_, args, imm, flags | {"nuw"})
-        return self._and(valid, self.attempt(where, flagged, new, effort))
-
-    def _by_steps(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
-        """Steps forwards stay in bounds in any order, so constants may move and merge."""
-        graph = self._graph
-        if not effort or not graph.nodes[old].op == graph.nodes[new].op == ops.GEP:
-            return None
-        chains = self._bases(old), self._bases(new)
-        shared = next((each for each in chains[0] if each in chains[1]), None)
-        roots = [chain[-1] if shared is None else shared for chain in chains]
-        totals, steps = [0, 0], (list[tuple[int, int]](), list[tuple[int, int]]())
-        for side, chain in enumerate(chains):
-            for each in chain[: chain.index(roots[side])]:
-                _, _, (_, index), (scale,), _, _ = graph.nodes[each]
-                if (number := graph.integer(index)) is None:
-                    steps[side].append((scale, index))
-                else:
-                    totals[side] += number * scale
-        scales = [[scale for scale, _ in each] for each in steps]
-        is_same = scales[0] == scales[1] and totals[0] == totals[1] <= graph.word.mask >> 1
-        if not is_same or old in roots or new in roots:
-            return None
-        indices = [(a, b) for (_, a), (_, b) in zip(*steps, strict=True)]
-        valid = self._all(where, [(roots[0], roots[1]), *indices], effort)
-        for index, _ in indices if valid is not None else ():
-            test = graph.compare(ops.SGE, index, graph.const(graph.word, 0))
-            valid = self._and(valid, self.unless_poison(where, test, effort))
-        return valid
-
-    def _bases(self, pointer: int) -> list[int]:
-        """A pointer, and those that it comes from by one `inbounds` step after another."""
-        graph, found = self._graph, [pointer]
-        while (node := graph.nodes[found[-1]]).op == ops.GEP and len(found) < _MAX_STEPS:
-            if "inbounds" not in node.flags or [graph.type(a) for a in node.args[1:]] != [
-                graph.word
-            ]:
-                break
-            found.append(node.args[0])
-        return found
-
     def _pairings(self, before: Node, after: Node) -> list[list[tuple[int, int]]]:
-        straight = list(zip(before.args, after.args, strict=True))
-        if not self._graph.commutes(before) or any(a == b for a, b in straight[:2]):
+        graph, olds, news = self._graph, before.args, after.args
+        if before.op in _COMPARES and graph.type(olds[0]) is not graph.type(news[0]):
+            olds, news = (tuple(map(graph.address_of, each)) for each in (olds, news))
+        straight = list(zip(olds, news, strict=True))
+        if not graph.commutes(before) or any(a == b for a, b in straight[:2]):
             return [straight]
-        crossed = list(zip(before.args, (*after.args[1::-1], *after.args[2:]), strict=True))
+        crossed = list(zip(olds, (*news[1::-1], *news[2:]), strict=True))
         if any(a == b for a, b in crossed[:2]):
             return [crossed]
-        nodes = self._graph.nodes
-        is_straight = nodes[before.args[0]].op == nodes[after.args[0]].op
+        is_straight = graph.nodes[olds[0]].op == graph.nodes[news[0]].op
         return [straight, crossed] if is_straight else [crossed, straight]
 
     def _is_promising(self, where: Condition, before: Node, pairs: list[tuple[int, int]]) -> bool:
@@ -268,12 +242,7 @@ class Prover:
         return len(unlike) < 2 or before.op in _BY_OPERANDS or before.op == ops.INSERTVALUE
 
     def _all(self, where: Condition, pairs: list[tuple[int, int]], effort: int) -> Condition | None:
-        valid = ALWAYS
-        for old, new in pairs:
-            if (holds := self.attempt(where, old, new, effort)) is None:
-                return None
-            valid = self._bdd.both(valid, holds)
-        return valid
+        return self._bdd.every(self.attempt(where, *each, effort) for each in pairs)
 
     def _loads(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
         before, after = self._graph.nodes[old], self._graph.nodes[new]
@@ -291,20 +260,10 @@ class Prover:
         )
 
     def _by_expansion(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
-        """A load through a chosen pointer is a choice of loads, zero is the null pointer, and a
-        division of what is not negative is unsigned."""
+        """A load through a chosen pointer is a choice of loads, and zero is the null pointer."""
         graph, memory, before = self._graph, self._space.memory, self._graph.nodes[old]
         if before.op == ops.INTTOPTR and graph.integer(new) == 0:
             return self.attempt(where, before.args[0], graph.const(graph.word, 0), effort)
-        if before.op in _UNSIGNED and graph.nodes[new].op not in _UNSIGNED and effort >= WITH_FACTS:
-            for arg in before.args:
-                test = graph.compare(ops.SGE, arg, graph.const(before.type, 0))
-                if before.type.lanes or self.unless_poison(where, test, effort) is None:
-                    return None
-            unsigned = graph.apply(
-                _UNSIGNED[before.op], before.type, *before.args, flags=before.flags
-            )
-            return self._and(where, self.attempt(where, unsigned, new, effort))
         for each in (old, new) if effort else ():
             if each in memory.locations and (other := memory.of_either_pointer(each)) is not None:
                 return self.attempt(where, *((other, new) if each == old else (old, other)), effort)
@@ -394,62 +353,31 @@ class Prover:
         for each in choices:
             if each < first and each not in free and graph.nodes[each].flags & REWRITES:
                 piece.is_open[each] = False
-        if not self._is_valid(piece.query(free), effort):
+        if not self._space.solver.is_valid(query_of(piece, free), EFFORTS[effort], bool(free)):
             return None
         self.choices.solved(free, given, where)
         return piece.premise
-
-    def _is_valid(self, query: Query, effort: int) -> bool:
-        budget, limits, size = self._space.budget, EFFORTS[effort], weight(query.nodes)
-        budget.spend(_WORK_PER_STEP * len(query.nodes))
-        if query in self._asked or size > limits.weight:
-            return self._asked.get(query, False)
-        budget.spend(_WORK_PER_QUERY + size)
-        verdict = prove(query, limits.work * _SMALL // max(size, _SMALL))
-        if verdict.proved or verdict.refuted:
-            self._asked[query] = verdict.proved
-        else:
-            budget.spend(8 * limits.work)
-        return verdict.proved
 
     # Values that are neither poison nor undef.
 
     def defined(self, where: Condition, index: int) -> Condition | None:
         """An attempt from the facts and the structure alone."""
-        graph, bdd = self._graph, self._bdd
-        if not graph.may_be[index]:
-            return ALWAYS
-        known = self._facts.defined.get(index, NEVER)
-        if self._facts.covers(known, where):
-            return known
-        node = graph.nodes[index]
-        is_total = node.op in OPERATIONS and not may_create_poison(node.op, node.flags)
-        if (index, where) in self._undefined or not (is_total or node.op == ops.PHI):
-            return None
-        self._space.budget.spend(_WORK_PER_STEP)
-        self._undefined.add((index, where))
-        rest, valid = bdd.without(where, known), ALWAYS if is_total else NEVER
-        arms = (
-            [(ALWAYS, arg) for arg in node.args] if is_total else self._space.conditions.arms(index)
-        )
-        for gate, arg in arms:
-            if (holds := self.defined(bdd.both(rest, gate), arg)) is None:
-                return None
-            valid = bdd.both(valid, holds) if is_total else bdd.either(valid, bdd.both(gate, holds))
-        self._undefined.remove((index, where))
-        self._facts.defined[index] = valid = bdd.either(known, valid)
-        return valid if self._facts.covers(valid, where) else None
+        return self._definedness.attempt(where, index)
 
     def is_defined(self, where: Condition, index: int, effort: int = MAX_EFFORT) -> bool:
         graph, type_ = self._graph, self._graph.type(index)
         if self.defined(where, index) is not None:
             return True
-        known = self._facts.defined.get(index, NEVER)
+        known = self._facts.where_defined(index)
         if known and self.is_infeasible(
             self._bdd.without(where, known), min(effort, WITH_FACTS + 1)
         ):
             return True
         inner = graph.nodes[index].args[0] if graph.has_promises(index) else index
+        if self._arithmetic.in_bounds(where, inner, effort):
+            self._facts.add_defined(inner, where)
+            if inner == index:
+                return True
         if type_.fields and type_.cells:
             members = enumerate(self._space.memory.contents.members(type_))
             parts = [graph.apply(ops.EXTRACTVALUE, t, index, imm=(i,)) for i, (_, t) in members]
@@ -470,56 +398,3 @@ class Prover:
         if is_proved:
             self._facts.add_defined(index, where)
         return is_proved
-
-    # Paths that no run takes.
-
-    def is_infeasible(self, where: Condition, effort: int = MAX_EFFORT) -> bool:
-        """Takes one path at a time, and learns a lemma that rules it out."""
-        if not self._facts.feasible(where):
-            return True
-        for each in range(max(self._feasible.get(where, 0) + 1, WITH_FACTS), effort + 1):
-            seeds: list[int] = []
-            for _ in range(_MAX_LEMMAS):
-                if not self._rule_out_path(where, seeds, each):
-                    break
-                if not self._facts.feasible(where):
-                    return True
-            self._feasible[where] = each
-        return False
-
-    def _rule_out_path(self, where: Condition, useful: list[int], effort: int) -> bool:
-        """`useful` has the atoms around which earlier lemmas were found."""
-        bdd, atoms, own = self._bdd, self._space.conditions.atoms, self._bdd.support(where)
-        values, path = bdd.cube(self._facts.feasible(where)), ALWAYS
-        levels = [each for each in values if each in own]
-        for level in reversed(levels):
-            path = bdd.both(path, bdd.literal(level, values[level]))
-        latest = [atoms[each] for each in levels if each in atoms]
-        if effort > WITH_FACTS:
-            self._find_invariants(latest[: _SEEDS[WITH_FACTS]])
-        seeds = list(dict.fromkeys([*useful[-1:], *latest[: _SEEDS[effort]]]))
-        level_of = self._space.conditions.levels
-        for seed, only in [*((e, {level_of[e]}) for e in seeds), *((e, None) for e in seeds)]:
-            if piece := self._contradiction(path, seed, effort, only):
-                self._learn(piece, path, seed, effort)
-                useful.append(seed)
-                return True
-        return False
-
-    def _learn(self, piece: Slice, path: Condition, seed: int, effort: int) -> None:
-        """The fewer atoms a lemma has, the more paths it rules out."""
-        needed = piece.tested()
-        alone = needed & {self._space.conditions.levels[seed]}
-        if needed != alone and (smaller := self._contradiction(path, seed, effort, needed)):
-            piece = smaller
-            for level in sorted(needed - alone)[:_MAX_SHRINKS]:
-                if smaller := self._contradiction(path, seed, effort, needed - {level}):
-                    piece, needed = smaller, needed - {level}
-        self._facts.learn(piece.premise)
-
-    def _contradiction(
-        self, path: Condition, seed: int, effort: int, only: set[Level] | None = None
-    ) -> Slice | None:
-        piece = Slice(self._space, path, EFFORTS[effort], partial(self.defined, path), True, only)
-        piece.grow(self._graph.true, self._graph.false, [seed])
-        return piece if self._is_valid(piece.query(()), effort) else None

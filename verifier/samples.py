@@ -1,5 +1,6 @@
 """The value of each node on a few samples. It suggests what to prove, and proves nothing."""
 
+import operator
 from typing import cast
 
 import numpy as np
@@ -46,8 +47,11 @@ class Samples:
 
     def resemble(self, a: int, b: int) -> bool:
         """Whether they agree often, as they may if they are equal only where some fact holds."""
-        mine, theirs = self.of(a), self.of(b)
-        return 4 * sum(x == y for x, y in zip(mine, theirs, strict=False)) >= len(mine)
+        return self.likeness(a, b) >= 1 / 4
+
+    def likeness(self, a: int, b: int) -> float:
+        """The share of the samples on which they agree."""
+        return sum(map(operator.eq, self.of(a), self.of(b))) / len(self.of(a))
 
     def vary(self, index: int) -> bool:
         """Whether agreement with this node would mean anything."""

@@ -12,21 +12,33 @@ from eqcombine.frontend.values import NO_FLAGS, Value
 from eqcombine.verifier import attributes
 from eqcombine.verifier.aliasing import ANYTHING, Address, Location, Object, Storage
 from eqcombine.verifier.allocas import Allocas
-from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition, Level
+from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition
 from eqcombine.verifier.execution import Execution
 from eqcombine.verifier.graph import STATE
 from eqcombine.verifier.guesses import Guesses
-from eqcombine.verifier.loops import Loop, Schedule, blocks_of
+from eqcombine.verifier.loops import Loop, Schedule
 from eqcombine.verifier.memory import LoopHead, Write
+from eqcombine.verifier.ordering import Ordering
 from eqcombine.verifier.relations import related
-from eqcombine.verifier.state import Access, Carried, Event, Iteration, Outcome, Region, State
+from eqcombine.verifier.state import (
+    Access,
+    Branch,
+    Carried,
+    Event,
+    Iteration,
+    Outcome,
+    Region,
+    State,
+)
 from eqcombine.verifier.workspace import Workspace
 
 _NOWHERE = Address(-1, (), 0)
 
 
-def kind_of(event: Instruction) -> str:
+def kind_of(event: Local) -> str:
     """Only events of one kind can stand for each other."""
+    if not isinstance(event, Instruction):
+        return event.op
     return event.callee or ops.CALL if event.op in (ops.CALL, ops.INVOKE) else event.op
 
 
@@ -42,32 +54,35 @@ class Source(Execution):
     ) -> None:
         super().__init__(function, space, allocas, regions, rotated)
         self._facts, self._guesses = space.facts, guesses
-        self.arguments = [space.graph.input(each.type) for each in function.arguments]
+        self.arguments = [self._input(each) for each in function.arguments]
         self.events: dict[str, list[Event]] = {}
         self.accesses: list[Access] = []
         self.markers: dict[tuple[int, int | None], list[tuple[Condition, int]]] = {}
         """For an alloca and what a marker fills it with: each such marker's guard and result."""
         self.iterations: list[Iteration] = []
-        self.tested: list[int] = []
-        """The operands of branches, switches and assumes."""
+        self.branches: list[Branch] = []
+        self.demanded: dict[str, list[tuple[Condition, int]]] = {}
+        """By the kind of their user, the operands that must be well defined, each with its guard."""
         self.stand_ins: dict[Carried, int] = {}
         """The variables for those phis of the target of which one of the source's is a cast."""
         self.skipped: list[tuple[Loop, Condition]] = []
         """The loops that are taken to run once, each with the guard of its back edges."""
         self.is_confirmed = True
         """False if a loop did more than was guessed. The guesses have then been corrected."""
-        self._furthest = 0
-        self._moved: dict[Block, Level | None] = {}
-        """The blocks so far, each with the place for its variables unless that is the usual one."""
+        self._ordering = Ordering(function)
+        self._entered: set[Block] = set()
         self._heads: list[dict[Region, LoopHead]] = []
 
     def run(self, order: Schedule) -> None:
         for argument, node in zip(self.function.arguments, self.arguments, strict=True):
             self._receive(argument, node)
-        self._places = {block: place for place, block in enumerate(blocks_of(order))}
         self.escaped_at_entry = self.state.escaped
         super().run(order)
         self.last_node = len(self._graph.nodes)
+        self.space.conditions.of_source.update(self.space.conditions.atoms)
+
+    def _input(self, value: Local) -> int:
+        return self._graph.input(value.type, self.of_result(value).noundef)
 
     def _receive(self, argument: Local, node: int) -> None:
         stated = attributes.split(argument.text)
@@ -86,49 +101,44 @@ class Source(Execution):
 
     def require_defined(self, node: int, user: Local) -> None:
         self._facts.add_defined(node, self.state.guard)
+        self.demanded.setdefault(kind_of(user), []).append((self.state.guard, node))
 
     def enter_block(self, block: Block) -> None:
-        conditions = self.space.conditions
-        self._furthest = max(self._furthest, self._places[block])
-        conditions.place = self._place_of(block)
-
-    def _place_of(self, block: Block) -> Level:
-        """The arms of a switch go beside their tests, even where those were made long before."""
-        if block not in self._moved:
-            earlier = [each for each in block.predecessors if each in self._moved]
-            places = {self._moved[each] for each in earlier}
-            self._moved[block] = places.pop() if len(places) == 1 else None
-        return self._moved[block] or self._furthest
+        """The header of a rotated loop runs a second time, after the rest of the loop."""
+        place = self._ordering.place_of(block)
+        latest = self._bdd.top(self.state.guard) if block in self._entered else place
+        self.space.conditions.place = max(place, latest)
+        self._entered.add(block)
 
     def condition(self, node: int, user: Instruction) -> Condition:
-        return self._test(node, user, user.block.successors if user.op == ops.BR else [])
+        holds = self.space.conditions.of(node)
+        self._branch(node, [holds])
+        return holds
+
+    def _branch(self, node: int, cases: list[Condition]) -> None:
+        guard, otherwise = self.state.guard, self._bdd.negate(self._bdd.union(cases))
+        self._facts.add_defined(node, guard)
+        self.branches.append(Branch(guard, node, [otherwise, *cases]))
 
     def cases(self, node: int, constants: Sequence[int], user: Instruction) -> list[Condition]:
-        self.require_defined(node, user)
-        self.tested.append(node)
-        tests = [self._graph.compare(ops.EQ, node, each) for each in constants]
-        arms, levels = user.block.successors[1:], self.space.conditions.levels
-        for test, arm in zip(tests, arms, strict=True):
-            if test in levels and self._is_arm(arm, user.block):
-                self._moved[arm] = levels[test]
-        return [self._test(test, user, [arm]) for test, arm in zip(tests, arms, strict=True)]
-
-    def _is_arm(self, block: Block, fork: Block) -> bool:
-        """Whether no other block before it leads to it."""
-        place = self._places.get(block, 0)
-        return {e for e in block.predecessors if self._places.get(e, place) < place} == {fork}
-
-    def _test(self, node: int, user: Instruction, arms: list[Block]) -> Condition:
-        """Its variable goes next to those of the arm that it selects. If the variables of many arms
-        came before all the tests, the guard of their join would be exponentially large."""
-        conditions, here = self.space.conditions, self.space.conditions.place
-        own = [self._places[arm] for arm in arms if self._is_arm(arm, user.block)]
-        conditions.place = here if self._moved[user.block] else max([here, *own])
-        holds = conditions.of(node)
-        conditions.place = here
-        self.require_defined(node, user)
-        self.tested.append(node)
-        return holds
+        """Each test goes next to its arm. If all the tests came before the variables of all the
+        arms, the guard of their join would be exponentially large."""
+        conditions, ordering, found = self.space.conditions, self._ordering, []
+        for case, constant in enumerate(constants, 1):
+            arm = user.block.successors[case]
+            test, is_arm = (
+                self._graph.compare(ops.EQ, node, constant),
+                ordering.is_arm(arm, user.block),
+            )
+            if is_arm and test in conditions.levels:
+                ordering.move(arm, conditions.levels[test])
+            conditions.place = (
+                ordering.place_of(arm) if is_arm else ordering.place_of(user.block, case)
+            )
+            found.append(conditions.of(test))
+            self._facts.add_defined(test, self.state.guard)
+        self._branch(node, found)
+        return found
 
     def require_never(self, condition: Condition, user: Instruction) -> None:
         self._facts.exclude(condition)
@@ -202,7 +212,7 @@ class Source(Execution):
             result = graph.add(ops.CALL, instruction.type, (*event.operands, *reads), name)
             event.outcome = Outcome(result, memory, last, [ALWAYS])
             return event.outcome
-        result, memory = graph.input(instruction.type), self._clobbered(instruction)
+        result, memory = self._input(instruction), self._clobbered(instruction)
         exception = -1
         if instruction.op == ops.INVOKE:
             exception = graph.input(attributes.pad_of(instruction).type)
@@ -257,7 +267,7 @@ class Source(Execution):
             self._heads.append({})
             return Iteration(loop, entry, entry, [])
         first = len(graph.nodes)
-        self.enter_block(loop.header)
+        self.space.conditions.place = self._ordering.place_of(loop.header)
         guard = self._bdd.both(entry.guard, self.space.conditions.outcome())
         regions, marked = self.changed_in(loop)
         heads = {

@@ -83,6 +83,15 @@ class Access:
     """For a write, the state of its region afterwards."""
 
 
+class Branch(NamedTuple):
+    """A branch, a switch or an assumption of the source."""
+
+    guard: Condition
+    operand: int
+    ways: Sequence[Condition]
+    """When it takes each way out."""
+
+
 class Outcome(NamedTuple):
     """What an event gives. The target gets the same as the source, which is how they stay alike."""
 

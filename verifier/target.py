@@ -18,6 +18,7 @@ from eqcombine.verifier.bdd import Condition
 from eqcombine.verifier.branches import Branches
 from eqcombine.verifier.choices import Choices
 from eqcombine.verifier.comparison import Ignored
+from eqcombine.verifier.efforts import MAX_EFFORT, WITH_FACTS
 from eqcombine.verifier.events import Events
 from eqcombine.verifier.execution import Execution
 from eqcombine.verifier.guesses import Guesses
@@ -28,8 +29,8 @@ from eqcombine.verifier.limits import Unproved
 from eqcombine.verifier.loops import Loop, Schedule
 from eqcombine.verifier.memory import Write
 from eqcombine.verifier.metadata import Metadata
-from eqcombine.verifier.prover import MAX_EFFORT, Prover
-from eqcombine.verifier.source import Source
+from eqcombine.verifier.prover import Prover
+from eqcombine.verifier.source import Source, kind_of
 from eqcombine.verifier.state import Access, Carried, Event, Iteration, Outcome, Region
 from eqcombine.verifier.text import Texts, quoted
 
@@ -58,7 +59,8 @@ class Target(Execution):
             if isinstance(each.name, Instruction) and each.name not in kept
         )
         self._ignored = Ignored(removed)
-        self._branches = Branches(space, prover, source.tested)
+        self._branches = Branches(space, prover, source.branches)
+        prover.source_condition = self._branches.matched
         self._accesses = accesses = Accesses(source, prover, metadata)
         self.events = Events(source, self, prover, accesses, metadata, texts, labels, removed)
         self.induction = Induction(source, self, prover, self.events, metadata, guesses)
@@ -92,22 +94,37 @@ class Target(Execution):
 
     def require_defined(self, node: int, user: Local) -> None:
         graph, guard = self._graph, self.state.guard
+        if self._prover.defined(guard, node) is not None or self._is_demanded(node, user):
+            return
         if not self._prover.is_defined(guard, node):
             bare, what = graph.without_promises(node), "noundef"
             if bare != node and self._prover.is_defined(guard, bare, 1):
                 what = attributes.spell_promises(graph.nodes[node].flags)
             raise Unproved(f"the {what} of {quoted(user)}", node)
 
+    def _is_demanded(self, node: int, user: Local) -> bool:
+        """Whether it refines what such an instruction of the source needs well defined."""
+        facts, guard = self.space.facts, self.state.guard
+        for where, old in self._source.demanded.get(kind_of(user), ()):
+            is_likely = facts.covers(where, guard) and self.space.samples.resemble(old, node)
+            if is_likely and self._prover.refines(guard, old, node, WITH_FACTS):
+                facts.add_defined(node, guard)
+                return True
+        return False
+
     def condition(self, node: int, user: Instruction) -> Condition:
         found = self._branches.condition(self.state.guard, node)
         if found is None:
             raise Unproved(f"that the operand of {quoted(user)} is neither poison nor undef", node)
+        self.space.conditions.share(found, self.state.guard)
         return found
 
     def cases(self, node: int, constants: Sequence[int], user: Instruction) -> list[Condition]:
         found = self._branches.cases(self.state.guard, node, constants)
         if found is None:
             raise Unproved(f"that the operand of {quoted(user)} is neither poison nor undef", node)
+        for each in found:
+            self.space.conditions.share(each, self.state.guard)
         return found
 
     def require_never(self, condition: Condition, user: Instruction) -> None:

@@ -11,13 +11,18 @@ from eqcombine.verifier.graph import Graph
 from eqcombine.verifier.limits import Budget
 from eqcombine.verifier.memory import Memory
 from eqcombine.verifier.samples import Samples
+from eqcombine.verifier.solving import Solver
 
 
 class Workspace:
     def __init__(
-        self, source: Function, budget: Budget, clobbered: Container[tuple[Block, Instruction]]
+        self,
+        source: Function,
+        budget: Budget,
+        solver: Solver,
+        clobbered: Container[tuple[Block, Instruction]],
     ) -> None:
-        self.budget = budget
+        self.budget, self.solver = budget, solver
         self.graph = graph = Graph(source.context.layout)
         self.bdd = bdd = Bdd(budget)
         self.conditions = conditions = Conditions(graph, bdd)

@@ -13,7 +13,7 @@ from eqcombine.frontend.values import POISON
 from eqcombine.verifier.counterexamples.inputs import Inputs, NotModelled, bases
 from eqcombine.verifier.counterexamples.paths import Event, Run
 from eqcombine.verifier.graph import Graph
-from eqcombine.verifier.slices import weight
+from eqcombine.verifier.solving import weight
 from eqcombine.verifier.text import interface, spelled_out
 
 _MAX_PATHS = 48

@@ -1,0 +1,74 @@
+"""Putting queries to the solver, at a price. Most are false, so the cheap tests come first."""
+
+from collections.abc import Iterable
+
+from eqcombine.frontend import ops
+from eqcombine.frontend.semantics.dag import MAYBE_UNDEF, Node, Query
+from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.semantics.prove import prove, without_undef
+from eqcombine.frontend.semantics.simulate import survives
+from eqcombine.frontend.values import UNDEF
+from eqcombine.verifier.efforts import Effort
+from eqcombine.verifier.limits import Budget
+
+_PRODUCTS = (ops.MUL, ops.UDIV, ops.SDIV, ops.UREM, ops.SREM)
+_WORK_PER_NODE = 40
+_WORK_PER_QUERY, _WORK_PER_ADDER = 1000, 4
+_WORK_PER_STEP = 8
+_SMALL = 500
+"""On a query that weighs more, a step of the solver takes longer in proportion."""
+_LEAST_STEPS = 1000
+
+
+def weight(nodes: Iterable[Node]) -> int:
+    """Roughly, in adders of one bit. The solver builds its circuit before it counts any work."""
+    return sum(len(each.type.cells) * each.type.bits * _rows(each) for each in nodes)
+
+
+def _rows(node: Node) -> int:
+    if is_heavy(node):
+        return node.type.bits
+    return 1 + 2 * len(node.flags) if node.op == ops.GEP else 1
+
+
+def is_heavy(node: Node) -> bool:
+    return node.op in _PRODUCTS or (node.op in OPERATIONS and OPERATIONS[node.op].arithmetic)
+
+
+class Solver:
+    """One serves all the attempts at a proof, which ask much the same."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self._decided: dict[Query, bool] = {}
+        self._undecided: dict[Query, int] = {}
+        """The steps that were not enough."""
+
+    def is_valid(self, query: Query, effort: Effort, chooses: bool = False) -> bool:
+        """`chooses` says that the old code has choices to make, which samples do not show."""
+        self._budget.spend(_WORK_PER_NODE * len(query.nodes))
+        if query in self._decided:
+            return self._decided[query]
+        size = weight(query.nodes)
+        if size > effort.weight:
+            return False
+        chooses |= any(each.op == ops.CONST and UNDEF in each.imm for each in query.nodes)
+        if not chooses and query not in self._undecided and not survives(query):
+            self._decided[query] = False
+            return False
+        undefs = sum(MAYBE_UNDEF in each.flags for each in query.nodes)
+        if undefs and size > _SMALL and not self._solve(without_undef(query), size, effort):
+            return False
+        return self._solve(query, size * min(1 + undefs, 4), effort)
+
+    def _solve(self, query: Query, size: int, effort: Effort) -> bool:
+        steps = max(effort.steps * _SMALL // max(size, _SMALL), _LEAST_STEPS)
+        if query not in self._decided and self._undecided.get(query, 0) < steps:
+            self._budget.spend(_WORK_PER_QUERY + _WORK_PER_ADDER * size)
+            verdict = prove(query, steps)
+            if verdict.proved or verdict.refuted:
+                self._decided[query] = verdict.proved
+            else:
+                self._undecided[query] = steps
+                self._budget.spend(_WORK_PER_STEP * effort.steps)
+        return self._decided.get(query, False)
