@@ -52,7 +52,7 @@ class Execution(Translation, ABC):
         space: Workspace,
         allocas: Allocas,
         regions: Mapping[Instruction, Instruction],
-        rotated: set[Loop],
+        rotated: frozenset[Loop],
     ) -> None:
         super().__init__(function, space.graph)
         self.space, self._bdd, self._memory = space, space.bdd, space.memory

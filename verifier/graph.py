@@ -13,6 +13,7 @@ from eqcombine.frontend.semantics.operations import OPERATIONS, VALUE_CHANGING
 from eqcombine.frontend.types import I1, Kind, Type, integer, scalar, signed
 from eqcombine.frontend.values import NO_FLAGS, POISON, UNDEF, Flags, Immediates, constant
 from eqcombine.verifier.bdd import Condition
+from eqcombine.verifier.identities import simplified
 
 STATE = scalar("state", Kind.OTHER, 0)
 """The type of a node that stands for the contents of memory, or for the last event."""
@@ -20,7 +21,6 @@ INBOUNDS: Flags = frozenset({"inbounds", "nusw"})
 
 _POISON: Flags = frozenset({MAYBE_POISON})
 _OF_CELL = {UNDEF: MAYBE_UNDEF, POISON: MAYBE_POISON}
-_SHIFTS = {ops.MUL: ops.SHL, ops.UDIV: ops.LSHR, ops.SDIV: ops.ASHR}
 _ODD = (ops.FMUL, ops.FDIV, ops.FPEXT, ops.FPTRUNC)
 """To negate an operand of one of these is to negate its result."""
 _NEVER_NAN = (ops.SITOFP, ops.UITOFP, ops.FPTOSI, ops.FPTOUI)
@@ -51,7 +51,6 @@ class Graph(Dag):
     - `CALL`: the result of a call without effects, which is some function of its operands.
 
     A nondeterministic node has a number of its own in `imm`, and so stands for one instruction.
-    Every simplification here is an equivalence, poison and undef included.
     """
 
     def __init__(self, layout: Layout) -> None:
@@ -167,17 +166,13 @@ class Graph(Dag):
             )
             inner = self.apply(op, type_, *args[:place], positive, *args[place + 1 :], flags=flags)
             return self.apply(ops.FNEG, type_, inner)
-        if op == ops.FDIV and (inverse := self._exact_inverse(args[1])) is not None:
+        if op == ops.FDIV and (inverse := self.reciprocal(args[1])) is not None:
             return self.apply(ops.FMUL, type_, args[0], inverse, flags=flags)
         if is_nondeterministic(op, flags):
             return self.add(op, type_, args, (len(nodes),), flags)
         if op == ops.GEP and ("inbounds" in flags or "nusw" not in flags):
             return self._single_steps(args, imm, flags)
-        simpler = self._folded(op, type_, args, imm, flags)
-        if simpler is None and len(args) == 2 and self.integer(args[1]):
-            simpler = self._by_constant(op, *args, flags=flags)
-        if simpler is None and not flags:
-            simpler = self._simplified(op, type_, args, imm)
+        simpler = simplified(self, op, type_, args, imm, flags)
         return self.add(op, type_, args, imm, flags) if simpler is None else simpler
 
     def _is_negation(self, index: int) -> bool:
@@ -185,71 +180,17 @@ class Graph(Dag):
         is_negative = (self.integer(index) or 0) >> node.type.bits - 1
         return bool(is_negative) or (node.op == ops.FNEG and not node.flags)
 
-    def _exact_inverse(self, index: int) -> int | None:
-        """For a constant float that is a power of two, if both it and its inverse are normal."""
-        type_ = self.type(index)
+    def reciprocal(self, index: int, exact: bool = True) -> int | None:
+        """For a constant float, if both it and its reciprocal are normal."""
+        type_, number = self.type(index), self.integer(index) or 0
         mantissa_bits = MANTISSA_BITS[type_.bits]
-        exponent, mantissa = divmod(self.integer(index) or 0, 1 << mantissa_bits)
-        twice_bias = (1 << type_.bits - 1 - mantissa_bits) - 2
-        if mantissa or not 0 < exponent < twice_bias:
+        exponent, mantissa = divmod(number, 1 << mantissa_bits)
+        bias = (1 << type_.bits - 2 - mantissa_bits) - 1
+        if (mantissa and exact) or not 0 < exponent < 2 * bias - bool(mantissa):
             return None
-        return self.const(type_, twice_bias - exponent << mantissa_bits)
-
-    def _folded(
-        self, op: Opcode, type_: Type, args: Sequence[int], imm: Immediates, flags: Flags
-    ) -> int | None:
-        operands = [self.nodes[arg] for arg in args]
-        if any(each.op != ops.CONST or UNDEF in each.imm for each in operands):
-            return None
-        values = [constant(each.type, each.imm) for each in operands]
-        result = fold(op, type_, values, imm, flags, big_endian=self.big_endian)
+        operands = [constant(type_, (each,)) for each in (bias << mantissa_bits, number)]
+        result = fold(ops.FDIV, type_, operands, (), NO_FLAGS)
         return self.add(ops.CONST, type_, (), result.imm) if result else None
-
-    def _by_constant(self, op: Opcode, *args: int, flags: Flags) -> int | None:
-        """A subtraction is an addition, and a power of two makes for a shift or a mask."""
-        type_, number = self.type(args[0]), self.integer(args[1]) or 0
-        if type_.kind is not Kind.INT or number == 1 << type_.bits - 1:
-            return None
-        if op == ops.SUB and "nuw" not in flags:
-            return self.apply(ops.ADD, type_, args[0], self.const(type_, -number), flags=flags)
-        if number & number - 1 or (op == ops.SDIV and not flags):
-            return None
-        if op == ops.UREM:
-            return self.apply(ops.AND, type_, args[0], self.const(type_, number - 1))
-        amount = self.const(type_, number.bit_length() - 1)
-        return (
-            self.apply(_SHIFTS[op], type_, args[0], amount, flags=flags) if op in _SHIFTS else None
-        )
-
-    def _simplified(
-        self, op: Opcode, type_: Type, args: Sequence[int], imm: Immediates
-    ) -> int | None:
-        first, last = self.nodes[args[0]], self.nodes[args[-1]]
-        if op == ops.XOR and last.op == ops.CONST and set(last.imm) == {type_.mask}:
-            return self.negation(args[0])
-        if op in (ops.NOT, ops.FNEG) and first.op == op and not first.flags:
-            return first.args[0]
-        if op == ops.PTRTOINT and first.op == ops.INTTOPTR and type_ is self.word:
-            return first.args[0]
-        if op == ops.BITCAST and first.type is type_:
-            return args[0]
-        if op == ops.SELECT and args[0] in (self.true, self.false):
-            return args[1] if args[0] == self.true else args[2]
-        if op == ops.SELECT and first.op == ops.NOT:
-            return self.apply(op, type_, first.args[0], args[2], args[1])
-        is_equality = op == ops.SELECT and first.op == ops.EQ and type_.kind is Kind.INT
-        if is_equality and first.args == (args[2], args[1]) and self.integer(args[1]) is not None:
-            return None if first.flags else args[2]
-        if op in (ops.ULT, ops.SLT) and (bound := self.integer(args[0])) is not None:
-            if bound == first.type.mask >> (op == ops.SLT):
-                return None
-            return self.negation(self.compare(op, args[1], self.const(first.type, bound + 1)))
-        if op == ops.EXTRACTVALUE and first.op == ops.INSERTVALUE:
-            if first.imm == imm:
-                return first.args[1]
-            if first.imm[0] != imm[0]:
-                return self.apply(op, type_, first.args[0], imm=imm)
-        return None
 
     def _single_steps(self, args: Sequence[int], scales: Immediates, flags: Flags) -> int:
         """One index at a time, with constants in bytes, so that a GEP's type leaves no trace."""

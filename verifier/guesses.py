@@ -10,6 +10,7 @@ from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Block, Instruction
 from eqcombine.frontend.values import Flags, Value
 from eqcombine.verifier.aliasing import Escaped, Objects
+from eqcombine.verifier.loops import Loop
 from eqcombine.verifier.state import Carried, Region
 
 
@@ -38,8 +39,8 @@ class Guesses:
     # How the two functions correspond.
     allocas: dict[Instruction, Instruction] = field(default_factory=dict)
     """The source's alloca for each of the target's that has one."""
-    rotates: bool = False
-    """Whether to rotate the loops that test first."""
+    rotated: frozenset[Loop] = frozenset()
+    """The loops of either function that are run as if they tested last."""
     runs_once: set[Block] = field(default_factory=set)
     """The headers of the source's loops that never take a back edge."""
     redundant: dict[Carried, Relation] = field(default_factory=dict)

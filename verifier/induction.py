@@ -26,7 +26,7 @@ from eqcombine.verifier.memory import Write
 from eqcombine.verifier.metadata import Metadata
 from eqcombine.verifier.prover import Prover
 from eqcombine.verifier.relations import casts, linear, related, step_of
-from eqcombine.verifier.similarity import ranked_pairs
+from eqcombine.verifier.similarity import have_same_name, ranked_pairs
 from eqcombine.verifier.source import Source
 from eqcombine.verifier.state import Access, Carried, Iteration, Region, State
 from eqcombine.verifier.text import quoted
@@ -342,6 +342,7 @@ class Induction:
             for pairing in reversed(self._pairings)
             for phi, relation in reversed(pairing.relations.items())
             if self._is_doubtful(pairing, relation, involved)
+            and not have_same_name(phi, relation.other)
         ]
         suspects = [self._broken] if self._broken else doubtful
         guesses.rejected.update(suspects[:1])

@@ -31,12 +31,8 @@ class Loop:
     @property
     def tests_first(self) -> bool:
         """Whether it leaves from its header and not from a latch, as it does before rotation."""
-        return self.tests_at_top and not any(map(self._exits, self.latches))
-
-    @property
-    def tests_at_top(self) -> bool:
         is_plain = len(self.entries) == 1 and self.header.terminator.op == ops.BR
-        return is_plain and self._exits(self.header) and self.header not in self.latches
+        return is_plain and self._exits(self.header) and not any(map(self._exits, self.latches))
 
     def _exits(self, block: Block) -> bool:
         return not self.blocks.issuperset(taken(block))

@@ -8,7 +8,7 @@ from eqcombine.verifier.headers import check_gained_attributes, check_headers, s
 from eqcombine.verifier.labels import Labels
 from eqcombine.verifier.limits import Budget, OutOfWork, Unproved
 from eqcombine.verifier.loops import Loop, loops_of, schedule
-from eqcombine.verifier.similarity import ranked_pairs
+from eqcombine.verifier.similarity import have_same_name, ranked_pairs
 from eqcombine.verifier.solving import Solver
 from eqcombine.verifier.source import Source
 from eqcombine.verifier.target import Target
@@ -44,15 +44,10 @@ class _Proof:
         self._solver = Solver(self._budget)
         self._orders = schedule(source), schedule(target)
         self._allocas = Allocas(source), Allocas(target)
-        self._unrotated = [
-            {each for each in loops_of(order) if each.tests_first} for order in self._orders
-        ]
-        counts = [len(list(loops_of(order))) for order in self._orders]
-        self._may_rotate = len(self._unrotated[0]) != len(self._unrotated[1])
-        self._guesses = Guesses(allocas=self._paired_allocas())
-        tops = [sum(each.tests_at_top for each in loops_of(order)) for order in self._orders]
-        self._guesses.rotates = self._may_rotate and counts[0] == counts[1] and tops[0] != tops[1]
-        self._lost_loops = counts[0] - counts[1]
+        olds, news = (list(loops_of(order)) for order in self._orders)
+        self._lost_loops = len(olds) - len(news)
+        self._rotations = _rotations(olds, news)
+        self._guesses = Guesses(allocas=self._paired_allocas(), rotated=self._rotations.pop(0))
         self._swapped: set[tuple[Instruction, Instruction]] = set()
 
     def _fits(self, old: Instruction, new: Instruction) -> bool:
@@ -79,9 +74,6 @@ class _Proof:
         named = {each: pairs.get(each, each) for each in news.private}
         return source, {new: old for new, old in named.items() if old in source or old is new}
 
-    def _rotated(self, side: int) -> set[Loop]:
-        return self._unrotated[side] if self._guesses.rotates else set()
-
     def run(self) -> None:
         """Raises the failure of the attempt that got furthest."""
         best, progress, setbacks = None, -1, 0
@@ -94,7 +86,6 @@ class _Proof:
                     source,
                     self._allocas[1],
                     regions,
-                    self._rotated(1),
                     guesses,
                     self._texts,
                     self._labels,
@@ -120,9 +111,7 @@ class _Proof:
         function, guesses = self._functions[0], self._guesses
         while True:
             space = Workspace(function, self._budget, self._solver, guesses.clobbered)
-            source = Source(
-                function, space, self._allocas[0], self._regions()[0], self._rotated(0), guesses
-            )
+            source = Source(function, space, self._allocas[0], self._regions()[0], guesses)
             source.run(self._orders[0])
             if source.is_confirmed:
                 return source
@@ -133,10 +122,9 @@ class _Proof:
         involved = set(source.space.graph.nearby(failure.nodes, _NEARBY))
         if self._skip_loop(source, target, failure) or target.induction.revise(involved):
             return True
-        if not self._may_rotate:
+        if not self._rotations:
             return False
-        self._may_rotate = False
-        self._guesses = Guesses(allocas=self._guesses.allocas, rotates=not self._guesses.rotates)
+        self._guesses = Guesses(allocas=self._guesses.allocas, rotated=self._rotations.pop(0))
         return True
 
     def _skip_loop(self, source: Source, target: Target, failure: Unproved) -> bool:
@@ -179,3 +167,19 @@ class _Proof:
                 pairs[other] = pairs[new]
         pairs[new] = old
         return True
+
+
+def _rotations(olds: list[Loop], news: list[Loop]) -> list[frozenset[Loop]]:
+    """The sets of loops that are worth rotating, the likeliest first. A pass that rotates a loop
+    gives it new phis."""
+    every, renamed, excess = set[Loop](), set[Loop](), 0
+    for sign, loops, others in (1, olds, news), (-1, news, olds):
+        theirs = [phi for each in others for phi in each.header.phis()]
+        for each in (each for each in loops if each.tests_first):
+            every.add(each)
+            if not any(have_same_name(a, b) for a in each.header.phis() for b in theirs):
+                renamed.add(each)
+                excess += sign
+    differ = 2 * len(every.intersection(olds)) != len(every)
+    options = [renamed] * bool(excess and len(olds) == len(news)) + [set()] + [every] * differ
+    return list(dict.fromkeys(map(frozenset, options)))

@@ -15,16 +15,17 @@ from eqcombine.verifier.contents import is_raw
 from eqcombine.verifier.definedness import Definedness
 from eqcombine.verifier.efforts import EFFORTS, MAX_EFFORT, WITH_FACTS
 from eqcombine.verifier.graph import STATE
+from eqcombine.verifier.identities import COMPARES
 from eqcombine.verifier.lemmas import Lemmas
 from eqcombine.verifier.queries import query_of
 from eqcombine.verifier.slices import Slice
+from eqcombine.verifier.solving import is_heavy
 from eqcombine.verifier.workspace import Workspace
 
 _WORK_PER_STEP = 15
 _NEARBY = 60
 _PHI_DEPTH, _MAX_ARMS = 4, 8
 """How far below a value a phi is split into its operands, and how many it may have."""
-_COMPARES = (ops.EQ, ops.ULT, ops.SLT)
 _BY_OPERANDS = (ops.OPAQUE, ops.CALL, ops.INTTOPTR)
 
 
@@ -199,6 +200,11 @@ class Prover:
     def _by_operands(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
         """The same operation, with no more flags, on operands that refine."""
         graph, before, after = self._graph, self._graph.nodes[old], self._graph.nodes[new]
+        if (before.op, after.op) == (ops.FDIV, ops.FMUL) and "arcp" in before.flags:
+            factor = graph.reciprocal(before.args[1], exact=False)
+            before = (
+                before._replace(op=ops.FMUL, args=(before.args[0], factor)) if factor else before
+            )
         if before.op != after.op or not len(before.args) == len(after.args) > 0:
             return None
         if before.op == ops.LOAD:
@@ -222,7 +228,7 @@ class Prover:
 
     def _pairings(self, before: Node, after: Node) -> list[list[tuple[int, int]]]:
         graph, olds, news = self._graph, before.args, after.args
-        if before.op in _COMPARES and graph.type(olds[0]) is not graph.type(news[0]):
+        if before.op in COMPARES and graph.type(olds[0]) is not graph.type(news[0]):
             olds, news = (tuple(map(graph.address_of, each)) for each in (olds, news))
         straight = list(zip(olds, news, strict=True))
         if not graph.commutes(before) or any(a == b for a, b in straight[:2]):
@@ -285,6 +291,8 @@ class Prover:
             return None
         if effort < WITH_FACTS and not self._space.samples.agree(old, new):
             return None
+        if self._is_same_circuit(old, new):
+            return None
         translated = self.translated(where, new, graph.nearby([old], _NEARBY), effort)
         valid = self._and(translated[1], self._ask(where, old, translated[0], effort))
         if valid is None and effort == WITH_FACTS and self._find_invariants([old, new]):
@@ -292,6 +300,15 @@ class Prover:
         if valid is None and translated[0] != new and effort > WITH_FACTS:
             return self._ask(where, old, new, effort)
         return valid
+
+    def _is_same_circuit(self, old: int, new: int) -> bool:
+        """Whether they are one large operation on what seem the same operands. If those could not
+        be proved the same, the solver will do no better with the operation on top."""
+        before, after = self._graph.nodes[old], self._graph.nodes[new]
+        if not is_heavy(before) or before.op != after.op or after.flags - before.flags:
+            return False
+        pairings = self._pairings(before, after)
+        return any(all(self._space.samples.agree(*pair) for pair in each) for each in pairings)
 
     def translated(
         self, where: Condition, root: int, olds: Iterable[int], effort: int

@@ -23,12 +23,19 @@ def ranked_pairs(
     for i, old in enumerate(olds):
         for j, new in enumerate(news):
             apart = abs(i / len(olds) - j / len(news))
-            same_name = old.name == new.name and not old.name[1:].isdigit()
+            same_name = have_same_name(old, new)
             if (same_name or apart * len(news) <= _MAX_APART) and fits(old, new):
                 shared, either = prints[old] & prints[new], prints[old] | prints[new]
                 score = shared.total() / max(either.total(), 1) + same_name - apart / 8
                 scored.append((-score, i, j))
     return [(olds[i], news[j]) for _, i, j in sorted(scored)]
+
+
+def have_same_name(old: object, new: object) -> bool:
+    """Passes keep the names of what they keep, but numbers shift."""
+    if not (isinstance(old, Instruction) and isinstance(new, Instruction)):
+        return False
+    return old.name == new.name and not old.name[1:].isdigit()
 
 
 def _fingerprint(root: Instruction) -> Counter[object]:

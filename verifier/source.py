@@ -49,10 +49,9 @@ class Source(Execution):
         space: Workspace,
         allocas: Allocas,
         regions: Mapping[Instruction, Instruction],
-        rotated: set[Loop],
         guesses: Guesses,
     ) -> None:
-        super().__init__(function, space, allocas, regions, rotated)
+        super().__init__(function, space, allocas, regions, guesses.rotated)
         self._facts, self._guesses = space.facts, guesses
         self.arguments = [self._input(each) for each in function.arguments]
         self.events: dict[str, list[Event]] = {}
@@ -62,7 +61,7 @@ class Source(Execution):
         self.iterations: list[Iteration] = []
         self.branches: list[Branch] = []
         self.demanded: dict[str, list[tuple[Condition, int]]] = {}
-        """By the kind of their user, the operands that must be well defined, each with its guard."""
+        """By the kind of their user, the operands that must be well defined, and where."""
         self.stand_ins: dict[Carried, int] = {}
         """The variables for those phis of the target of which one of the source's is a cast."""
         self.skipped: list[tuple[Loop, Condition]] = []

@@ -42,13 +42,12 @@ class Target(Execution):
         source: Source,
         allocas: Allocas,
         regions: Mapping[Instruction, Instruction],
-        rotated: set[Loop],
         guesses: Guesses,
         texts: Texts,
         labels: Labels | None,
     ) -> None:
         space = source.space
-        super().__init__(function, space, allocas, regions, rotated)
+        super().__init__(function, space, allocas, regions, guesses.rotated)
         self._source, self._guesses = source, guesses
         self._prover = prover = Prover(space, Choices(space), Invariants(source).find)
         self._metadata = metadata = Metadata(source.context, function.context, texts)
