@@ -95,7 +95,7 @@ def _measure(
 def _budget(judge: Judge, machine: Machine, options: Options) -> SearchBudget:
     """With a profile, trials for speed go where the time does."""
     if options.trials is not None:
-        return SearchBudget(options.trials)
+        return SearchBudget(options.trials, veto_cost=0)
     hurried = options.in_build and options.effort == "normal"
     budget = BUILD_SEARCH_BUDGET if hurried else SEARCH_BUDGETS[options.effort]
     if judge.for_size or judge.calls is None or not machine.total_count:

@@ -27,6 +27,8 @@ R = TypeVar("R")
 _Reply = tuple[Exception | None, object]
 
 _TICK_MS = 100
+_UNWATCHED_TICKS = 10
+"""Most calls in a build end sooner, and so never pay for importing psutil."""
 
 
 class CrashError(Exception):
@@ -152,7 +154,8 @@ class _Channel:
             ticks += 1
             if ticks * _TICK_MS > seconds * 1000:
                 raise CrashError(f"took over {seconds:.3g} s")
-            if mebibytes < math.inf and resident_bytes(self._pid) > mebibytes * 2**20:
+            watched = mebibytes < math.inf and ticks >= _UNWATCHED_TICKS
+            if watched and resident_bytes(self._pid) > mebibytes * 2**20:
                 raise CrashError(f"needed over {mebibytes} MiB")
 
     def _cause_of_death(self) -> str:

@@ -130,6 +130,7 @@ def _start() -> None:
     binding.initialize_all_asmprinters()
     binding.set_option("eqcombine", f"-print-after={_LAST_PASS}")
     binding.set_option("eqcombine", f"-filter-print-funcs={_LISTED}")
+    binding.set_option("eqcombine", "-print-regmask-num-regs=0")  # each letter is a system call
     # The upgrade aborts the process on an invalid module that has debug info.
     binding.set_option("eqcombine", "-disable-auto-upgrade-debug-info")
 

@@ -55,6 +55,8 @@ class Search:
             kind: each for kind, each in noisy.items() if kind == RULES or self._may_pay(each)
         }
         self.trials = 0
+        self._spent = 0
+        """In trials, with what it cost to optimize the function again."""
 
     def run(self, origin: Origin) -> Found | None:
         """None if there was nothing to try."""
@@ -65,7 +67,7 @@ class Search:
             if better is None or better is found:
                 return found
             found = better
-            if self._budget.trials - self.trials < FEW_TRIALS or not found.moves:
+            if self._budget.trials - self._spent < FEW_TRIALS or not found.moves:
                 return found
             origin = Origin(found.version.text)
 
@@ -74,7 +76,7 @@ class Search:
     ) -> Found | None:
         judge = self._judge
         planner, trial = self._plan(variants)
-        if not (trial := trial or self._next(planner)):
+        if not (trial := trial or self._next(planner, variants, set())):
             return start
         start = best = timed = start or Found(judge.original, places, Counter())
         made: set[Site] = set()
@@ -92,7 +94,7 @@ class Search:
                 best, made = Found(winner, vetoed, start.moves + Counter(kinds)), toggled
                 timed = best if winner.executed else timed
             planner.learn(trial, gain, kept=winner is not None)
-            trial = self._next(planner)
+            trial = self._next(planner, variants, made)
         best = replace(best, version=judge.timed(best.version)) if best is not timed else best
         return best if judge.is_fast_enough(best.version) else timed
 
@@ -111,10 +113,15 @@ class Search:
     def _is_likely(self, guess: Guess) -> bool:
         return bool(guess.mean > _LIKELY * guess.variance**0.5 / self._noise)
 
-    def _next(self, planner: Planner) -> Trial | None:
-        if self.trials >= self._budget.trials:
-            return None
-        return planner.next(self._least * (1 if self.trials else _FIRST_TRIAL_COST))
+    def _next(self, planner: Planner, variants: Variants, made: set[Site]) -> Trial | None:
+        """The most promising trial that is worth its cost."""
+        budget, least = self._budget, self._least * (1 if self.trials else _FIRST_TRIAL_COST)
+        while self._spent < budget.trials and (trial := planner.next(least)):
+            extra = budget.veto_cost * variants.must_optimize(made ^ trial.sites)
+            if trial.promise > least * (1 + extra):
+                self._spent += extra
+                return trial
+        return None
 
     def _may_pay(self, payoff: Payoff) -> bool:
         """Whether any number of such moves could promise enough. Finding them takes time too."""
@@ -134,7 +141,7 @@ class Search:
         return sorted(guesses, key=lambda each: -each.mean) if for_size else guesses
 
     def _try(self, text: str, trial: Trial) -> Version | None:
-        self.trials += 1
+        self.trials, self._spent = self.trials + 1, self._spent + 1
         try:
             return self._judge.measure(text, timed=trial.chance > TIMED_CHANCE)
         except UncompilableError:

@@ -53,6 +53,8 @@ class Variants:
     def __init__(self, origin: Origin, context: Context, kinds: Iterable[str]) -> None:
         self._origin = origin
         self._read = cache(lambda text: read_function(text, context))
+        self._optimized = {frozenset[str](), frozenset(origin.places)}
+        """The vetoes for which the text is at hand."""
         self._flow = Flow(self._read(origin.text))
         self._heat = _heat(self._flow)
         self._movable = _may_move(self._flow)
@@ -74,12 +76,17 @@ class Variants:
         """The optimizer's places that are not among these sites."""
         return frozenset(self._origin.places) - {each.place for each in sites if each.kind == RULES}
 
+    def must_optimize(self, sites: Collection[Site]) -> bool:
+        """Whether making these takes a new run of the optimizer."""
+        return self.vetoed(sites) not in self._optimized
+
     def make(self, sites: Collection[Site]) -> tuple[str, list[str]]:
         """The function with these moves, and the kind of each that was made.
 
         A move is left out if those before it, or a veto, have taken away its ground.
         """
         origin, vetoed = self._origin, self.vetoed(sites)
+        self._optimized.add(vetoed)
         text = origin.without(vetoed) if vetoed and origin.without else origin.text
         if all(site.kind == RULES for site in sites):
             return text, []
