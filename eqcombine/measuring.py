@@ -20,7 +20,9 @@ from eqcombine.outcome import Outcome, Task
 from eqcombine.pipeline import optimize_functions
 from eqcombine.policy import (
     BUILD_SEARCH_BUDGET,
+    COMPILE_OVERHEAD,
     FAIR_SHARE,
+    FEW_TRIALS,
     MOST_WORTH,
     SEARCH_BUDGETS,
     SearchBudget,
@@ -98,7 +100,9 @@ def _budget(judge: Judge, machine: Machine, options: Options) -> SearchBudget:
         return SearchBudget(options.trials, veto_cost=0)
     hurried = options.in_build and options.effort == "normal"
     budget = BUILD_SEARCH_BUDGET if hurried else SEARCH_BUDGETS[options.effort]
-    if judge.for_size or judge.calls is None or not machine.total_count:
-        return budget
-    share = judge.calls * executed(judge.original) / machine.total_count / _INSTRUCTIONS_PER_COUNT
-    return replace(budget, trials=ceil(budget.trials * min(share / FAIR_SHARE, MOST_WORTH)))
+    affordable = max(FEW_TRIALS, budget.work / (count_instructions(judge.text) + COMPILE_OVERHEAD))
+    trials = min(budget.trials, affordable)
+    if not judge.for_size and judge.calls is not None and machine.total_count:
+        counts = judge.calls * executed(judge.original) / _INSTRUCTIONS_PER_COUNT
+        trials *= min(counts / machine.total_count / FAIR_SHARE, MOST_WORTH)
+    return replace(budget, trials=ceil(trials))

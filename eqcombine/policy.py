@@ -1,6 +1,7 @@
 """Every budget and threshold of the optimizer. All count work and none counts seconds, so the
 output does not depend on the machine."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -450,12 +451,14 @@ class SearchBudget:
     """The share of the executed instructions that a trial must promise to save."""
     veto_cost: int = 3
     """How many trials it counts for to optimize the function again, without some changes."""
+    work: float = math.inf
+    """The instructions that its trials may compile in all, though it always gets a few."""
 
 
 SEARCH_BUDGETS = {
     "fast": SearchBudget(1),
     "normal": SearchBudget(4, least_bytes=0.018, least_share=0.01),
-    "max": SearchBudget(80, least_bytes=0.001, least_share=0.0002, veto_cost=20),
+    "max": SearchBudget(80, least_bytes=0.001, least_share=0.0002, veto_cost=20, work=100_000),
 }
 BUILD_SEARCH_BUDGET = SearchBudget(2, least_bytes=0.05, least_share=0.03)
 """In place of `normal`, in a build. One compile of a file takes about as long as all of clang."""

@@ -44,6 +44,7 @@ BLOCK_MOVES: dict[str, Finder] = {
     "split-condition": branches.split_condition,
     "split-switch": branches.split_switch,
     "invert-branch": order.invert_branch,
+    "even-odds": order.even_odds,
     "rotate-loop": edges.rotate_loop,
     "copy-join": edges.copy_join,
     "share-edges": edges.share_edges,

@@ -4,12 +4,20 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import takewhile
 
-from eqcombine.extract.measure.moves.move import Move, branch_condition, can_rewire, is_word
-from eqcombine.frontend import cfg
+from eqcombine.extract.measure.moves.move import (
+    Move,
+    branch_condition,
+    can_rewire,
+    is_integer,
+    is_word,
+)
+from eqcombine.frontend import builder, cfg, ops
 from eqcombine.frontend.analysis.flow import Flow
 from eqcombine.frontend.ir import Block, Function, Instruction, Local
 from eqcombine.frontend.layout import UnsizedError
 from eqcombine.frontend.semantics.operations import INVERSE_COMPARES, OPERATIONS
+from eqcombine.frontend.types import Kind
+from eqcombine.frontend.values import TRUE, Value
 
 
 def swap_operands(flow: Flow) -> Iterator[Move]:
@@ -76,6 +84,29 @@ def _put_after(function: Function, block: Block, source: Block) -> None:
     order = [each for each in function.blocks if each is not block]
     order.insert(order.index(source) + 1, block)
     cfg.reorder_blocks(function, order)
+
+
+def even_odds(flow: Flow) -> Iterator[Move]:
+    """Branch on `not c`. From a test for equality or for a sign, the code generator would guess
+    odds, and by those order the blocks and split the edges."""
+    for block in flow.order:
+        test = branch_condition(block)
+        if test and _suggests_odds(test) and set(flow.chances(block).values()) == {0.5}:
+            yield Move(block.name, block, partial(_negate, flow.function, block, test))
+
+
+def _suggests_odds(test: Instruction) -> bool:
+    if test.op not in INVERSE_COMPARES:
+        return False
+    other = test.args[1]
+    if other.type.kind is Kind.POINTER:
+        return test.op in (ops.EQ, ops.NE)
+    return is_integer(other) and other.imm[0] in (0, 1, other.type.mask)
+
+
+def _negate(function: Function, block: Block, test: Instruction) -> None:
+    negation = builder.insert(Value(ops.XOR, test.type, [test, TRUE]), block.terminator)
+    cfg.invert_branch(function, block, negation)
 
 
 def invert_branch(flow: Flow) -> Iterator[Move]:
