@@ -10,7 +10,7 @@ from time import process_time
 from eqcombine.extract.measure.codegen import Compile, UncompilableError
 from eqcombine.extract.measure.judge import Judge, executed
 from eqcombine.extract.measure.machine import Machine
-from eqcombine.extract.measure.moves import BLOCK_MOVES
+from eqcombine.extract.measure.moves import BLOCK_MOVES, SIZE_MOVES
 from eqcombine.extract.measure.payoffs import payoffs
 from eqcombine.extract.measure.search import Found, Search
 from eqcombine.extract.measure.variants import Origin
@@ -51,11 +51,12 @@ def _measure(
 ) -> Outcome:
     started, for_size = process_time(), options.goal == "size"
     judge = Judge(task.text, task.context, machine, compile, for_size, task.use_order)
-    allowed = {
-        kind: payoff
-        for kind, payoff in payoffs(machine.triple, judge.for_size).items()
-        if not (options.keep_blocks and kind in BLOCK_MOVES)
+    barred = {
+        *(BLOCK_MOVES if options.keep_blocks else ()),
+        *(() if judge.for_size else SIZE_MOVES),
     }
+    table = payoffs(machine.triple, judge.for_size)
+    allowed = {kind: payoff for kind, payoff in table.items() if kind not in barred}
 
     @cache
     def without(vetoed: frozenset[str]) -> Outcome:

@@ -53,5 +53,8 @@ BLOCK_MOVES: dict[str, Finder] = {
 }
 """Those that `keep_blocks` forbids."""
 
+SIZE_MOVES = {"rebase", "spill-variables", "split-condition", "split-switch", "even-odds"}
+"""Those that could seem to gain speed only by changing the odds that the code generator guesses."""
+
 MOVES = VALUE_MOVES | BLOCK_MOVES
 """In the order in which they are made."""
