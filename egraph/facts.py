@@ -145,7 +145,9 @@ class Facts:
         for target in dict.fromkeys(taken(source)):
             if phis := list(filter(is_wanted, target.phis())):
                 with self.given(edge_facts(source, target)):
-                    yield from ((phi, phi.incoming.index(source)) for phi in phis if not phi.dead)
+                    for phi in phis:
+                        if not phi.dead:
+                            yield phi, phi.incoming.index(source)
 
     @contextmanager
     def given(self, facts: list[Fact]) -> Iterator[None]:

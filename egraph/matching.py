@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from mypy_extensions import mypyc_attr
+
 from eqcombine.egraph.language.patterns import Pattern
 from eqcombine.frontend import ops
 from eqcombine.frontend.ops import Opcode
@@ -26,6 +28,7 @@ def may_match(op: Opcode, needed: Sequence[Opcode], offered: Sequence[Collection
     )
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Matcher(ABC):
     """It checks neither types nor guards. A subclass says how a node may be read."""
 

@@ -4,6 +4,7 @@ The legality check and the superoptimizer both reason about slices. Each picks i
 """
 
 from collections.abc import Callable, Container, Iterable, Sequence
+from functools import partial
 
 from eqcombine.egraph.canonical import analysed
 from eqcombine.egraph.facts import Fact, Within
@@ -123,7 +124,7 @@ class Slice:
         if numbering.flow.dominates(block, self.place.block):
             selectors = (value for value, _ in numbering.selectors(block))
             self.defined += [value for value in selectors if value.op != ops.EDGE]
-        node = numbering.choice(phi, self.node, lambda *args: dag.add(ops.SELECT, phi.type, args))
+        node = numbering.choice(phi, self.node, partial(dag.add, ops.SELECT, phi.type))
         if phi.flags:  # A select that always takes the tree carries the phi's fast-math flags.
             return dag.add(ops.SELECT, phi.type, (dag.const(I1, 1), node, node), (), phi.flags)
         return node

@@ -1,9 +1,10 @@
 """Value numbering: each value of a function gets its node in a canonical DAG, on demand."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import filterfalse
-from typing import TypeVar
+
+from mypy_extensions import mypyc_attr
 
 from eqcombine.egraph.analysis.transfer import bounded, join, meet, nonzero, wrapping
 from eqcombine.egraph.canonical import Canonical
@@ -16,8 +17,6 @@ from eqcombine.frontend.semantics.operations import OPERATIONS, VALUE_CHANGING
 from eqcombine.frontend.types import I1, Kind
 from eqcombine.frontend.values import Constant, Term, Value
 
-T = TypeVar("T")
-
 
 class Edge(Value):
     """One bit of the number, among `Flow.sources`, of the edge by which a block was entered."""
@@ -29,6 +28,7 @@ class Edge(Value):
         self.block, self.bit = block, bit
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class ValueNumbering:
     """A phi outside a loop header becomes a tree of selects, so that the select rules serve phis
     too. Its conditions are the branch condition that decides it, or else the bits of the number of
@@ -73,14 +73,16 @@ class ValueNumbering:
             self._selectors[block] = [(Edge(block, bit), True) for bit in bits]
         return self._selectors[block]
 
-    def choice(self, phi: Value, leaf: Callable[[Value], T], select: Callable[[T, T, T], T]) -> T:
-        """Build a phi's tree of selects with these constructors."""
+    def choice(
+        self, phi: Value, leaf: Callable[[Value], int], select: Callable[[tuple[int, ...]], int]
+    ) -> int:
+        """Build a phi's tree of selects with these constructors of nodes."""
         level = [leaf(each) for each in self.inputs(phi)]
         for selector, when_set in self.selectors(block_of(phi)):
             pairs = [
                 level[low : low + 2][:: -1 if when_set else 1] for low in range(0, len(level), 2)
             ]
-            level = [p[0] if p[0] == p[-1] else select(leaf(selector), p[0], p[1]) for p in pairs]
+            level = [p[0] if p[0] == p[-1] else select((leaf(selector), *p)) for p in pairs]
         return level[0]
 
     def node(self, value: Value) -> int:
@@ -129,9 +131,7 @@ class ValueNumbering:
         ):
             return self._leaf(value)
         if value.op == ops.PHI:
-            return self.choice(
-                value, nodes.__getitem__, lambda *args: dag.lower(ops.SELECT, type_, args)
-            )
+            return self.choice(value, nodes.__getitem__, partial(dag.lower, ops.SELECT, type_))
         args = tuple([nodes[part] for part in parts])
         if (
             value.flags

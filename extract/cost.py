@@ -5,6 +5,8 @@ from functools import cache
 from math import inf
 from typing import NamedTuple
 
+from mypy_extensions import mypyc_attr
+
 from eqcombine import policy
 from eqcombine.extract.targets import target_of
 from eqcombine.extract.targets.target import COMMON_PRICES, SIMPLE, Fold, Group, Target
@@ -96,6 +98,7 @@ def before_depth(packed: int) -> int:
     return packed // _OPERAND
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Costs:
     """The cost model of one target under one goal."""
 

@@ -56,9 +56,8 @@ def _crossing(
     for block, start, end in crossed:
         if start == -inf and block in flow.headers:
             return Extension.SPILL
-        between = (each for each in block.between(start, end) if each is not value)
-        for instruction in islice(between, policy.LIVE_RANGE_SCAN):
-            if instruction in ignored or instruction.op == ops.PHI:
+        for instruction in islice(block.between(start, end), policy.LIVE_RANGE_SCAN):
+            if instruction is value or instruction in ignored or instruction.op == ops.PHI:
                 continue
             if _is_real_call(instruction) or _is_next_value(instruction, value):
                 return Extension.SPILL

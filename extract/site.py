@@ -1,7 +1,8 @@
 """A place where a value could be replaced, and what replacing it would save."""
 
 from collections.abc import Sequence
-from functools import cached_property
+
+from mypy_extensions import mypyc_attr
 
 from eqcombine import policy
 from eqcombine.extract.cost import Costs, Score, before_depth
@@ -15,6 +16,7 @@ Scores = dict[Value, int]
 """Instructions, old or proposed, with the packed score of each."""
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Site:
     """An instruction for all of its users or, with `index`, one operand of it."""
 
@@ -35,6 +37,8 @@ class Site:
         if user.op == ops.PHI:
             self.anchor = user.block.after_phis() if index is None else end_of(user.incoming[index])
         self.block = (self.anchor or user).block
+        self._dying: Scores = {}
+        self._total = 0
         self._kept: dict[Value, Scores] = {}
         self._needed: dict[Value, Scores] = {}
 
@@ -56,10 +60,15 @@ class Site:
     def weight(self, block: Block) -> int:
         return self.flow.frequency[block] if self.costs.weighted else 1
 
-    @cached_property
+    @property
     def dying(self) -> Scores:
-        """The instructions that go unless the new value reads them. One that runs more often than
-        its user is priced as its user is, since merely sinking it is the code generator's job."""
+        """The instructions that go unless the new value reads them."""
+        self._dying = self._dying or self._find_dying()
+        return self._dying
+
+    def _find_dying(self) -> Scores:
+        """One that runs more often than its user is priced as its user is, since merely sinking it
+        is the code generator's job."""
         old, user = self.old, self.user
         if not isinstance(old, Instruction) or not old.pure or old.pinned:
             return {}
@@ -83,10 +92,11 @@ class Site:
                     pending.append((arg, runs))
         return dying
 
-    @cached_property
+    @property
     def total(self) -> int:
         """The score of the old code."""
-        return sum(self.dying.values())
+        self._total = self._total or sum(self.dying.values())
+        return self._total
 
     def keeping(self, value: Value) -> Scores:
         """The dying instructions that stay if `value` does."""

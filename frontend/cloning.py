@@ -1,6 +1,5 @@
 """Copies of instructions, blocks and whole functions."""
 
-import copy
 from collections.abc import Mapping
 
 from eqcombine.frontend import builder, cfg, ops
@@ -143,7 +142,8 @@ class FunctionCopy:
     """`function` is a copy that can be edited on its own, and is written as the original is."""
 
     def __init__(self, original: Function) -> None:
-        self.function = function = copy.copy(original)
+        self.function = function = Function(original.context, original.name, original.header)
+        function.fresh_names = original.fresh_names
         self.blocks = {block: Block(block.name) for block in original.blocks}
         """The copy of each block."""
         self._values: dict[Value, Local] = {}

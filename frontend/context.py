@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
+from typing import Any
 
 from eqcombine.frontend import ops, types
 from eqcombine.frontend.constants import read_cells
-from eqcombine.frontend.layout import Layout, UnsizedError, layout_of
+from eqcombine.frontend.layout import UnsizedError, layout_of
 from eqcombine.frontend.syntax import NAME, closing, items
 from eqcombine.frontend.types import Kind, Type
 from eqcombine.frontend.values import Constant, Symbol, Value, constant, splat
@@ -25,15 +25,15 @@ class Context:
 
     def __init__(self, datalayout: str, definitions: Mapping[str, str], triple: str = "") -> None:
         self.datalayout = datalayout
+        self.layout = layout_of(datalayout)
         self.triple = triple
         self.definitions = definitions
         self._attributes: dict[str, str] = {}
         self._types: dict[str, Type] = {}
         self._constants: dict[tuple[Type, str], Value] = {}
 
-    @cached_property
-    def layout(self) -> Layout:
-        return layout_of(self.datalayout)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Context, (self.datalayout, self.definitions, self.triple)
 
     def type(self, text: str) -> Type:
         found = self._types.get(text)
@@ -90,7 +90,7 @@ class Context:
             base, *indices = (self._typed_constant(operand) for operand in operands)
             with suppress(UnsizedError):
                 steps, symbol.imm = self.steps(self.type(source), indices)
-                symbol.op, symbol.args = ops.GEP, (base, *steps)
+                symbol.op, symbol.args = ops.GEP, [base, *steps]
                 symbol.flags = gep_flags(gep[1])
         return symbol
 

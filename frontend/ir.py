@@ -35,7 +35,7 @@ class Local(Value):
 
     def __init__(self, op: Opcode, name: str, text: str) -> None:
         self.op, self.type, self.imm, self.flags = op, UNKNOWN, (), NO_FLAGS
-        self.args = ()
+        self.args = []
         self.name = name
         self.text = text
         self.users: dict[Instruction, int] = {}
@@ -79,7 +79,6 @@ class Instruction(Local):
         "_indices", "align", "allocated", "block", "call", "callee", "cases", "dead", "edited",
         "incoming", "metadata", "position", "pure", "records", "replacement", "spans",
     )  # fmt: skip
-    args: list[Value]
 
     def __init__(self, name: str, text: str, block: Block) -> None:
         super().__init__(ops.NONE, name, text)
@@ -271,7 +270,9 @@ class Block:
     def between(self, start: float, end: float) -> Iterator[Instruction]:
         """The instructions from one position up to another, found without a scan of the rest."""
         low, high = (bisect_left(self.instructions, at, key=_POSITION) for at in (start, end))
-        return (each for index in range(low, high) if not (each := self.instructions[index]).dead)
+        for index in range(low, high):
+            if not self.instructions[index].dead:
+                yield self.instructions[index]
 
     def insert(self, new: Instruction, before: Instruction) -> None:
         index = self.index(before)
@@ -285,7 +286,7 @@ class Block:
         """Make these its instructions. The last is its terminator."""
         self.instructions, self.terminator = instructions, instructions[-1]
         for position, instruction in enumerate(instructions):
-            instruction.block, instruction.position = self, position
+            instruction.block, instruction.position = self, float(position)
 
     def link(self, successors: Iterable[Block]) -> None:
         """Make these its successors. Unlike the edits of `cfg.py`, this leaves phis alone."""

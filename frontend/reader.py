@@ -87,7 +87,7 @@ class _Reader:
                     instruction.records, records = tuple(records), []
                 if not block.instructions:
                     self.blocks[block.name] = block
-                instruction.position = len(block.instructions)
+                instruction.position = float(len(block.instructions))
                 block.instructions.append(instruction)
                 heads.append((instruction, head))
             elif line.startswith("    #"):

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from weakref import WeakValueDictionary
 
+from mypy_extensions import mypyc_attr
+
 from eqcombine.frontend import ops
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.types import I1, Type
@@ -20,6 +22,7 @@ POISON, UNDEF = -1, -2
 """Cells of a constant. Every other cell is an unsigned bit pattern."""
 
 
+@mypyc_attr(weakrefs=True)
 class Value:
     """An operation of the table on `args`, or a leaf."""
 
@@ -35,7 +38,7 @@ class Value:
     ) -> None:
         self.op = op
         self.type = type_
-        self.args = args
+        self.args = list(args)
         self.imm = imm
         self.flags = flags
 
@@ -49,6 +52,7 @@ class Term(Value):
     __slots__ = ()
 
 
+@mypyc_attr(weakrefs=True)
 class Constant(Value):
     """Interned, so `is` compares. `imm` has one cell for each of `type.cells`."""
 

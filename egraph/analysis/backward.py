@@ -1,7 +1,7 @@
 """The backward analysis: what a known result, or a flag that holds, says about the operands."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from eqcombine.egraph.analysis.transfer import bounded, meet, nonzero, transfer
 from eqcombine.frontend import ops
@@ -117,10 +117,10 @@ _RULES: dict[Opcode, Callable[..., Operands]] = {
     ops.ABS: _abs,
     ops.CTPOP: _ctpop,
     ops.SELECT: _select,
-    ops.UMIN: lambda *known: _bound(False, False, *known),
-    ops.UMAX: lambda *known: _bound(False, True, *known),
-    ops.SMIN: lambda *known: _bound(True, False, *known),
-    ops.SMAX: lambda *known: _bound(True, True, *known),
+    ops.UMIN: partial(_bound, False, False),
+    ops.UMAX: partial(_bound, False, True),
+    ops.SMIN: partial(_bound, True, False),
+    ops.SMAX: partial(_bound, True, True),
 }
 
 

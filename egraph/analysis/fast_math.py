@@ -4,6 +4,8 @@ Users must agree on the value of such an instruction, so they take it to be a va
 has only one user, that user may choose the value that it would have without the flags.
 """
 
+from functools import partial
+
 from eqcombine import policy
 from eqcombine.egraph.value_numbering import ValueNumbering
 from eqcombine.frontend import ops
@@ -45,9 +47,7 @@ def _plain(value: Value, numbering: ValueNumbering, depth: int) -> int:
     if len(value.users) != 1 or not numbering.parts(value):
         return numbering.node(value)
     if value.op == ops.PHI:
-        return numbering.choice(
-            value, numbering.node, lambda *args: dag.lower(ops.SELECT, value.type, args)
-        )
+        return numbering.choice(value, numbering.node, partial(dag.lower, ops.SELECT, value.type))
     if not (_is_lane_wise(value) or value.op == ops.FREXP):
         return numbering.node(value)
     nodes = tuple([_plain(arg, numbering, depth - 1) for arg in value.args])

@@ -210,12 +210,15 @@ class _Predicates:
         condition = self.condition(args[0], _TRUE, depth)
         a, b = (self.condition(arm, values, depth) for arm in args[1:])
         if isinstance(b, bool):
-            condition, a, b = _negated(condition), b, a
+            return b if a is b else self._constant_if(_negated(condition), b, a)
         if isinstance(a, bool):
-            if a is b:
-                return a
-            return self._either(condition, b) if a else self._both(_negated(condition), b)
+            return self._constant_if(condition, a, b)
         return self._either(self._both(condition, a), self._both(_negated(condition), b))
+
+    def _constant_if(self, condition: Condition, truth: bool, other: Condition) -> Condition:
+        if truth:
+            return self._either(condition, other)
+        return self._both(_negated(condition), other)
 
     def _same_bits(self, a: int, b: int, depth: int) -> Condition:
         """`a == b`, where both take the same bits from two values, as a test of those values'

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
 
 from eqcombine import policy
 from eqcombine.frontend import ops
@@ -28,8 +27,8 @@ class Flow:
         self.rebuild()
 
     def rebuild(self) -> None:
-        for cached in ("loops", "frequency"):
-            vars(self).pop(cached, None)
+        self._loops: Loops | None = None
+        self._frequency: dict[Block, int] = {}
         entry = self.function.blocks[0]
         self.order: list[Block]
         """The blocks that the entry reaches, in reverse postorder."""
@@ -113,15 +112,18 @@ class Flow:
             return fork.terminator.args[0], ways[1][0]
         return None
 
-    @cached_property
+    @property
     def loops(self) -> Loops:
-        return Loops(self.order, self.headers, self.sources, self.dominates)
+        self._loops = self._loops or Loops(self.order, self.headers, self.sources, self.dominates)
+        return self._loops
 
-    @cached_property
+    @property
     def frequency(self) -> dict[Block, int]:
         """How often each block runs, from `!prof` where there is one, else from the loops."""
-        runs = self.runs(policy.LOOP_TRIPS)
-        return {block: max(1, round(runs[block] * ENTRY_FREQUENCY)) for block in self.order}
+        if not self._frequency:
+            for block, runs in self.runs(policy.LOOP_TRIPS).items():
+                self._frequency[block] = max(1, round(runs * ENTRY_FREQUENCY))
+        return self._frequency
 
     def runs(self, max_trips: float) -> dict[Block, float]:
         """The same for one call, without rounding."""

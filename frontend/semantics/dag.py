@@ -6,6 +6,8 @@ Nodes are plain tuples, so that an expression's shape is its own cache key.
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from mypy_extensions import mypyc_attr
+
 from eqcombine.frontend import ops
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.known import Known
@@ -65,6 +67,7 @@ class Query(NamedTuple):
     big_endian: bool = False
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Dag:
     """A list of nodes that holds no node twice."""
 

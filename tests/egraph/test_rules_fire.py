@@ -76,7 +76,7 @@ def example(rule, typing, ordinary):
             return dag.const(type_, value(part))
         held = rule.required.get(part, frozenset())
         loose = held if held & VALUE_CHANGING else frozenset()
-        index = dag.add(part.op, type_, tuple(map(node, part.args)), None, loose)
+        index = dag.add(part.op, type_, tuple(map(node, part.args)), (), loose)
         dag.known[index] = anything(dag.known[index].width)
         flags[index] = held
         return index

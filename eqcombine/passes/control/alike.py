@@ -38,7 +38,7 @@ def shape(function: Function, instruction: Instruction) -> Hashable:
         is_special = _UNMERGED_CALL.search(attributes)
         may_merge = site.is_complete and not is_special and "deoptimize" not in instruction.callee
     else:
-        may_merge = op in (ops.LOAD, ops.STORE, *_ENDINGS) and not instruction.flags
+        may_merge = (op in (ops.LOAD, ops.STORE) or op in _ENDINGS) and not instruction.flags
     metadata = instruction.metadata
     if not may_merge or "nosanitize" in metadata or not can_clone(function, instruction):
         return instruction

@@ -97,8 +97,9 @@ def _grouped(editor: Editor, blocks: Iterable[Block]) -> list[list[Block]]:
 
 
 def _backwards(block: Block) -> Iterator[Instruction]:
-    body = islice(reversed(block.instructions), 1, None)
-    return (each for each in body if not each.dead and each.op != ops.PHI)
+    for each in islice(reversed(block.instructions), 1, None):
+        if not each.dead and each.op != ops.PHI:
+            yield each
 
 
 def _share(editor: Editor, blocks: list[Block], join: Block | None) -> bool:

@@ -92,7 +92,7 @@ def _temporary(editor: Editor, liveness: Liveness, alloca: Value, size: int) -> 
 def _only_accesses(user: Instruction, index: int, context: Context) -> bool:
     """Whether nothing depends on the address itself."""
     if kind := action(user):
-        return index == 1 if kind == "store" else kind in ("memset", *COPIES)
+        return index == 1 if kind == "store" else kind == "memset" or kind in COPIES
     if user.op in (ops.CALL, ops.INVOKE) and not user.callee.startswith("@llvm."):
         words = parameter_attributes(user, index, context)
         return " captures(none) " in words or " byval(" in words

@@ -91,7 +91,7 @@ def filled(instruction: Instruction, context: Context) -> tuple[Value, int] | No
         type_ = instruction.args[0].type  # The padding in an aggregate keeps what it held.
         size = None if type_.is_aggregate else stored_size(type_, context)
         return (instruction.args[1], size) if size else None
-    size = _length(instruction) if kind in ("memset", *COPIES) else None
+    size = _length(instruction) if kind == "memset" or kind in COPIES else None
     return (instruction.args[0], size) if size else None
 
 

@@ -1,7 +1,6 @@
 """Whether anything may yet see the bytes that a location holds."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 from eqcombine import policy
 from eqcombine.frontend import ops
@@ -23,6 +22,7 @@ class Liveness:
 
     def __init__(self, flow: Flow) -> None:
         self._flow, self._context = flow, flow.function.context
+        self._cycles = cycles_over(flow)
         self.effects = effects_of(flow)
         addresses = Addresses(self._context.layout.pointer_bits[0])
         self.aliasing = Aliasing(flow, self.effects, addresses)
@@ -76,10 +76,6 @@ class Liveness:
         """Whether no path leads from an effect to `last`, or to any that is earlier in time."""
         times = self.aliasing.times
         return times[effect] > times[last] and not self._cycles[self._flow.rank[effect.block]]
-
-    @cached_property
-    def _cycles(self) -> list[int]:
-        return cycles_over(self._flow)
 
     def walk(self, start: Instruction, state: int, step: Step, around_loops: bool) -> bool:
         """Whether no path from just after `start` fails. A walk that takes too long fails."""

@@ -35,7 +35,7 @@ class Exit(Enum):
     """The ways out of a function, each with the attributes of an argument that dies there."""
 
     RETURN = ("byval(", "dead_on_return ")
-    UNWIND = (*RETURN, "dead_on_unwind ")
+    UNWIND = ("byval(", "dead_on_return ", "dead_on_unwind ")
 
 
 class Objects:

@@ -43,7 +43,7 @@ def query(old, new, type_=I8, facts=(), defined=(), ran=(), runs=()):
         if OPERATIONS[op].syntax == "compare":
             result = result.with_element(I1)
         flags += ["nusw"] * ("inbounds" in flags)
-        return dag.add(op, result, args, (1,) if op == "gep" else None, frozenset(flags))
+        return dag.add(op, result, args, (1,) if op == "gep" else (), frozenset(flags))
 
     groups = [
         tuple(node(ast.parse(text, mode="eval").body) for text in group)

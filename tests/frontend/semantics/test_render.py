@@ -13,7 +13,7 @@ def test_facts_flags_and_promises_are_all_written():
     y = dag.variable(I8, 1, flags=DOUBTFUL)
     less = dag.add("ult", I1, (x, y))
     fact = dag.within(less, exactly(1, 1))
-    total = dag.add("add", I8, (x, y), None, frozenset({"nuw"}))
+    total = dag.add("add", I8, (x, y), (), frozenset({"nuw"}))
     old = dag.add("umax", I8, (total, y))
     module = normalize(render(Query(tuple(dag.nodes), old, total, (fact,)), used=[total]))
     assert "@src(i8 noundef range(i8 0, 15) %x, i8 %y)" in module
