@@ -38,9 +38,8 @@ class Lobby(NamedTuple):
             folder.mkdir(0o700, exist_ok=True)
             found = folder.lstat()
             if (found.st_mode & ~stat.S_ISGID, found.st_uid) == (stat.S_IFDIR | 0o700, os.getuid()):
-                key = digest(installation_stamp(), str(os.nice(0))).hex()[
-                    :10
-                ]  # a socket's path must be short
+                # A socket's path must be short.
+                key = digest(installation_stamp(), str(os.nice(0))).hex()[:10]
                 return cls(folder, key, int(seconds))
         return None
 
