@@ -463,7 +463,7 @@ SEARCH_BUDGETS = {
 BUILD_SEARCH_BUDGET = SearchBudget(2, least_bytes=0.05, least_share=0.03)
 """In place of `normal`, in a build. One compile of a file takes about as long as all of clang."""
 FEW_TRIALS = 8
-"""With no more than this, kinds of move share trials, and there is one round."""
+"""With no more than this there is one round, and only its winner need be timed."""
 COMPILE_OVERHEAD = 25
 """What any compile costs, in instructions compiled."""
 TIMED_CHANCE = 0.6

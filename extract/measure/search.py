@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from math import sqrt
 
 from eqcombine.extract.measure.codegen import UncompilableError
 from eqcombine.extract.measure.judge import Judge, Version
@@ -10,12 +11,7 @@ from eqcombine.extract.measure.planner import Guess, Planner, Trial, promise, wh
 from eqcombine.extract.measure.variants import RULES, Origin, Site, Variants
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.module import count_instructions
-from eqcombine.policy import (
-    COMPILE_OVERHEAD,
-    FEW_TRIALS,
-    TIMED_CHANCE,
-    SearchBudget,
-)
+from eqcombine.policy import COMPILE_OVERHEAD, FEW_TRIALS, TIMED_CHANCE, SearchBudget
 
 _LIKELY = 0.2
 """A move is in the first trial if its mean gain is above this many standard deviations."""
@@ -48,11 +44,9 @@ class Search:
         self._instructions = count_instructions(judge.text)
         work = self._instructions + COMPILE_OVERHEAD
         self._least = budget.least_bytes * work if judge.for_size else budget.least_share
-        noise = max(1, self._instructions / _USUAL_INSTRUCTIONS) ** _NOISE_POWER
-        noisy = {kind: each._replace(spread=each.spread * noise) for kind, each in payoffs.items()}
-        self._noise = noise
+        self._noise = max(1, self._instructions / _USUAL_INSTRUCTIONS) ** _NOISE_POWER
         self._payoffs = {
-            kind: each for kind, each in noisy.items() if kind == RULES or self._may_pay(each)
+            kind: each for kind, each in payoffs.items() if kind == RULES or self._may_pay(each)
         }
         self.trials = 0
         self._spent = 0
@@ -111,7 +105,7 @@ class Search:
         return Planner([likely, *groups.values()]), None
 
     def _is_likely(self, guess: Guess) -> bool:
-        return bool(guess.mean > _LIKELY * guess.variance**0.5 / self._noise)
+        return guess.mean * self._noise > _LIKELY * sqrt(guess.variance)
 
     def _next(self, planner: Planner, variants: Variants, made: set[Site]) -> Trial | None:
         """The most promising trial that is worth its cost."""
@@ -128,7 +122,7 @@ class Search:
         weight = 1 if self._judge.for_size else 1 / self._instructions**0.5
         counts = (1 << shift for shift in range((self._instructions // 4 + 1).bit_length()))
         mean, variance = payoff.moments(self._instructions // 4 if payoff.slope > 0 else 0)
-        best = max(promise(n * mean, n * variance) for n in counts)
+        best = max(promise(n * mean, n * variance * self._noise**2) for n in counts)
         return best * weight > self._least
 
     def _guesses(self, sites: list[Site]) -> list[Guess]:
@@ -137,7 +131,7 @@ class Search:
         for site in sorted(sites, key=lambda site: site.heat if for_size else -site.heat):
             mean, variance = self._payoffs[site.kind].moments(site.extent)
             weight = 1 if for_size else site.heat
-            guesses.append(Guess(site, mean * weight, variance * weight**2))
+            guesses.append(Guess(site, mean * weight, variance * (weight * self._noise) ** 2))
         return sorted(guesses, key=lambda each: -each.mean) if for_size else guesses
 
     def _try(self, text: str, trial: Trial) -> Version | None:
