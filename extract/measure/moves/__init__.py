@@ -5,13 +5,13 @@ A kind of move is tried only if it is listed here and has a row in `extract/meas
 
 from eqcombine.extract.measure.moves import (
     addresses,
-    branches,
     counters,
     edges,
     keeping,
     order,
     placement,
     slots,
+    switches,
 )
 from eqcombine.extract.measure.moves.move import Finder
 
@@ -41,8 +41,7 @@ VALUE_MOVES: dict[str, Finder] = {
 }
 BLOCK_MOVES: dict[str, Finder] = {
     "spill-variables": slots.spill_variables,
-    "split-condition": branches.split_condition,
-    "split-switch": branches.split_switch,
+    "split-switch": switches.split_switch,
     "invert-branch": order.invert_branch,
     "even-odds": order.even_odds,
     "rotate-loop": edges.rotate_loop,
@@ -53,7 +52,7 @@ BLOCK_MOVES: dict[str, Finder] = {
 }
 """Those that `keep_blocks` forbids."""
 
-SIZE_MOVES = {"rebase", "spill-variables", "split-condition", "split-switch", "even-odds"}
+SIZE_MOVES = {"rebase", "spill-variables", "split-switch", "even-odds"}
 """Those that could seem to gain speed only by changing the odds that the code generator guesses."""
 
 MOVES = VALUE_MOVES | BLOCK_MOVES

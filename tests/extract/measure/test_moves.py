@@ -151,20 +151,14 @@ def test_values_stay_put_where_their_place_has_a_meaning(header):
     assert moved("sink", diamond("%v = xor i32 %y, 3", using("i32"), header=header)) is None
 
 
-@pytest.mark.parametrize(("prof", "allowed"), [("", True), (weights(1, 99), False)])
-def test_a_condition_with_weights_is_not_split(prof, allowed):
-    tests = "%a = icmp eq i32 %x, 7\n%b = icmp eq i32 %y, 9"
-    text = diamond(tests, test="select i1 %a, i1 true, i1 %b", prof=prof)
-    assert bool(moved("split-condition", text)) == allowed
+def test_a_switch_with_weights_is_not_split():
+    (text,) = (each for each in PROGRAMS.functions if "@fields(" in each)
+    text = f"@large = external global i64\ndeclare i64 @mix(ptr, i64)\n{text}"
+    assert moved("split-switch", text)
+    assert not moved("split-switch", text.replace("\n  ]", f"\n  ]{weights(*range(1, 8))}"))
 
 
 @pytest.mark.parametrize(("attribute", "allowed"), [("nounwind", True), ("returns_twice", False)])
 def test_no_variable_is_spilled_where_a_call_returns_twice(attribute, allowed):
     text = PROGRAMS.functions[-1].replace("  %odd =", f"  call void @jump() {attribute}\n  %odd =")
     assert bool(moved("spill-variables", f"declare void @jump()\n{text}")) == allowed
-
-
-def test_only_the_last_part_of_a_split_condition_may_be_undef():
-    tests = "%a = icmp eq i32 %x, 7\n%b = icmp eq i32 %y, 9"
-    text = moved("split-condition", diamond(tests, test="and i1 %a, %b"))
-    assert "freeze i1 %a" in text and "br i1 %b" in text
