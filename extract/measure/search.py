@@ -44,7 +44,7 @@ class Search:
         self._instructions = count_instructions(judge.text)
         work = self._instructions + COMPILE_OVERHEAD
         self._least = budget.least_bytes * work if judge.for_size else budget.least_share
-        self._noise = max(1, self._instructions / _USUAL_INSTRUCTIONS) ** _NOISE_POWER
+        self._noise: float = max(1, self._instructions / _USUAL_INSTRUCTIONS) ** _NOISE_POWER
         self._payoffs = {
             kind: each for kind, each in payoffs.items() if kind == RULES or self._may_pay(each)
         }
