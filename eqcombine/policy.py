@@ -42,7 +42,8 @@ class Schedule:
     last: tuple[Pass, ...]
     """These follow the rounds."""
     speculative: bool = False
-    """Whether any sharper fact opens a window anywhere, which seldom pays in real code."""
+    """Whether to try what seldom pays in real code: a window wherever a fact says more, and
+    changes that only make the code shallower or more canonical."""
     query_nodes: int = 40
     """The size of an easy query to the solver. One that only tests a flag may be half as large."""
 
@@ -73,7 +74,7 @@ class Effort:
     """Each schedule, after the most instructions that a function may have to get it."""
     budget: Budget
     light: bool = False
-    """Use only the small rules that shrink and the linear normal form, and break no ties."""
+    """Use only the small rules that shrink and the linear normal form."""
     patient: bool = False
     """Ask the solver even where it is likely to be slow."""
 

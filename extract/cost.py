@@ -41,7 +41,7 @@ _MEMBERS = {
         ops.FADD, ops.FSUB, ops.FMUL, ops.FPEXT, ops.FPTRUNC,
         ops.SITOFP, ops.UITOFP, ops.FPTOSI, ops.FPTOUI,
     ),
-    Group.FLOAT_SIGN: (ops.COPYSIGN, ops.IS_FPCLASS),
+    Group.FLOAT_SIGN: (ops.COPYSIGN,),
     Group.FLOAT_PAIR: (ops.FMA, ops.MINNUM, ops.MAXNUM),
     Group.FLOAT_DIVIDE: (ops.FDIV, ops.SQRT),
     Group.LIBRARY_CALL: (ops.FREM, ops.FREXP),
@@ -137,6 +137,8 @@ class Costs:
         if op == ops.SELECT and _extends_negation(value):
             # It compiles to these two, and must not pass for the shorter way to write them.
             cost = max(cost, SIMPLE + self._prices[Group.EXTENSION] + 1)
+        if op in (ops.SDIV, ops.SREM) and self._group(value) is _BY_CONSTANT[op]:
+            cost += SIMPLE  # A product rounds down, so a negative quotient must be corrected.
         if self._legal and type_.bits not in self._legal:
             cost += _ILLEGAL_PHI if op == ops.PHI else _ILLEGAL_TYPE
         if type_.bits > self.target.register_bits:

@@ -10,7 +10,7 @@ from itertools import islice
 
 from eqcombine import policy
 from eqcombine.extract.change import Change
-from eqcombine.extract.cost import Score
+from eqcombine.extract.cost import Score, before_depth
 from eqcombine.extract.editor import Editor
 from eqcombine.extract.legality.carried_flags import (
     add_carried_flags,
@@ -31,9 +31,18 @@ Made = dict[Value, Instruction]
 def select(editor: Editor, candidates: Iterable[Change]) -> Made | None:
     """Commit the first of one site's candidates that pays and is legal. They come best first."""
     for change in islice(candidates, policy.CANDIDATES_CHECKED):
+        if not editor.schedule.speculative and _only_breaks_tie(change):
+            break
         if (made := attempt(editor, change)) is not None:
             return made
     return None
+
+
+def _only_breaks_tie(change: Change) -> bool:
+    """Such a change pays if a later round builds on it. Otherwise it is as likely to make the
+    machine code worse as better."""
+    site = change.site
+    return bool(site.dying) and before_depth(site.score(change.new)) == before_depth(site.total)
 
 
 def attempt(editor: Editor, *changes: Change) -> Made | None:

@@ -10,7 +10,6 @@ from eqcombine.egraph.unit import Class, Saturated, Unit
 from eqcombine.extract import joint, runners_up
 from eqcombine.extract.candidates import Classes, candidates, is_inert, is_reusable, selectors
 from eqcombine.extract.change import Change
-from eqcombine.extract.cost import before_depth
 from eqcombine.extract.editor import Changed, Editor
 from eqcombine.extract.lowering import Lowerings
 from eqcombine.extract.search import Extractor, Plan
@@ -122,8 +121,6 @@ class _Extraction:
         editor, graph = self._editor, self._graph
         site = editor.site(old)
         plans = self._extractor.plans(site, cls)
-        if editor.effort.light:
-            plans = [plan for plan in plans if before_depth(plan.score) < before_depth(site.total)]
         if plans and self._spares_flags and self._drops_useful_flag(site, plans[0]):
             editor.revisit(old)
             return

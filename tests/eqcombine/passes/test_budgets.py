@@ -69,3 +69,29 @@ def test_a_function_that_explodes_gets_no_more_room_among_many(monkeypatch, tmp_
     rules.write_text("regroup: (x & y) & z => x & (y & z)  if eager")
     first, *_ = checked(long_conjunction(9) + others, effort="max", rules=rules).functions
     assert (first.status, first.reason) == ("budget", "nodes")
+
+
+def test_a_large_function_is_not_changed_for_a_tie():
+    header = "i32 @f(i32 %n, i32 noundef %a, i32 noundef %b, i32 noundef %c)"
+    body = """
+      %sum = add i32 %a, %b
+      %all = sub i32 %sum, %c
+      call void @use(i32 %all)
+      %shallower = sub i32 %all, %a
+      ret i32 %shallower
+    """
+    assert "sub i32 %b, %c" in checked(f"declare void @use(i32)\ndefine {header} {{{body}}}").text
+    assert "sub i32 %all, %a" in checked(large(header, body)).text
+
+
+def test_a_signed_division_of_what_cannot_be_negative_becomes_unsigned():
+    body = """
+      %is_large = icmp ugt i32 %x, 1000000
+      br i1 %is_large, label %large, label %small
+    small:
+      %quotient = sdiv i32 %x, 255
+      ret i32 %quotient
+    large:
+      ret i32 -1
+    """
+    assert "udiv i32 %x, 255" in checked(large("i32 @f(i32 %n, i32 noundef %x)", body)).text

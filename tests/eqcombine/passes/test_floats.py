@@ -200,3 +200,12 @@ def test_rounding_through_a_wider_format_changes_nothing(op, narrow, wide):
     ]
     widened = operation.value(*(arg.convert("fpext", arg.const(0, wide)) for arg in args))
     assert widened.convert("fpext", args[0]).eq(operation.value(*args)).array.all()
+
+
+def test_a_test_of_the_sign_bit_does_not_become_a_longer_class_test():
+    source = """define i1 @f(double nofpclass(nan) %x) {
+      %bits = bitcast double %x to i64
+      %negative = icmp slt i64 %bits, 0
+      ret i1 %negative
+    }"""
+    assert "fpclass.f64" not in checked(source).text

@@ -6,13 +6,11 @@ import eqcombine
 from tests.ir import TRAPS
 
 UNDECIDED = {
-    "nsz_value_seen_two_ways",
     "edge_fact_on_old_phi",
     "fact_crosses_back_edge",
     "header_phi_as_select",
 }
-"""The verifier cannot share one choice of a zero's sign between two new values, nor tell a
-loop's first trip from the others."""
+"""The verifier cannot tell a loop's first trip from the others."""
 
 
 @pytest.mark.parametrize("goal", ["speed", "size"])
