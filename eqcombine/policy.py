@@ -91,7 +91,7 @@ _END = (Pass.SIMPLIFY_WITH_LOADS, *_FINISH)
 _ANY_SIZE = float("inf")
 
 _QUICK = Schedule("quick", (_START,), (Pass.SIMPLIFY,))
-_ONE_ROUND = Schedule("one round", ((*_START, Pass.LANES, Pass.WINDOWS),), _FINISH, query_nodes=14)
+_ONE_ROUND = Schedule("one round", ((*_START, Pass.WINDOWS),), _FINISH, query_nodes=14)
 _FOUR_ROUNDS = Schedule("four rounds", (_ROUND,) * 4, _END, speculative=True)
 _EXHAUSTIVE = Schedule(
     "exhaustive", (_ROUND, *[_SEARCH] * 7), (*_END, Pass.ILP, *_END), speculative=True

@@ -239,13 +239,6 @@ def remove_blocks(function: Function, blocks: Collection[Block]) -> None:
     function.blocks = [block for block in function.blocks if block not in gone]
 
 
-def remove_unreachable(function: Function) -> list[Block]:
-    """Remove and return the `unreachable_blocks`."""
-    unreachable = unreachable_blocks(function)
-    remove_blocks(function, unreachable)
-    return unreachable
-
-
 def unreachable_blocks(function: Function) -> list[Block]:
     """The blocks that no path reaches. A block must stay, with all that it leads to, if its
     address is taken or opaque text may refer to one of its values."""

@@ -85,7 +85,7 @@ def edit_at_random(function, chance):
             cfg.invert_branch(function, block)
         case 4 if source and all(can_clone(function, each) for each in block):
             clone_block(function, block, source)
-            cfg.remove_unreachable(function)
+            cfg.remove_blocks(function, cfg.unreachable_blocks(function))
         case 5:
             entry, *others = function.blocks
             cfg.reorder_blocks(function, [entry, *chance.sample(others, len(others))])
@@ -135,7 +135,8 @@ def test_a_folded_branch_loses_its_condition_and_its_dead_arm():
     flow, (entry, then, join) = Flow(function), function.blocks
     assert flow.frequency[then] < flow.frequency[join]
     cfg.set_jump(entry, join)
-    assert cfg.remove_unreachable(function) == [then]
+    assert cfg.unreachable_blocks(function) == [then]
+    cfg.remove_blocks(function, [then])
     cfg.merge_into_predecessor(function, join)
     flow.rebuild()
     assert list(flow.frequency) == [entry]
@@ -178,7 +179,7 @@ def test_a_block_whose_address_is_taken_stays():
     1:
       ret void
     }""")
-    assert cfg.remove_unreachable(function) == []
+    assert cfg.unreachable_blocks(function) == []
     assert not cfg.may_restructure(function)
 
 

@@ -81,7 +81,7 @@ def rearrange(function):
     """Every edit of blocks that LLVM's rules allow, wherever they allow it."""
     if not cfg.may_restructure(function):
         return
-    cfg.remove_unreachable(function)
+    cfg.remove_blocks(function, cfg.unreachable_blocks(function))
     for block in list(function.blocks):
         if block.predecessors and all(can_clone(function, each) for each in block):
             source = block.predecessors[0]
