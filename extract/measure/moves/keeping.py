@@ -78,7 +78,7 @@ def keep_constant(flow: Flow) -> Iterator[Move]:
     for constant, uses in _uses_by_value(flow, wanted).items():
         if len(uses) > 1:
             block = latest_point(uses, flow).block
-            yield Move(repr(constant), block, partial(keep, constant, uses), len(uses))
+            yield Move(repr(constant), block, partial(keep, constant, uses))
 
 
 def keep_condition(flow: Flow) -> Iterator[Move]:
