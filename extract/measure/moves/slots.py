@@ -53,12 +53,14 @@ def spill_variables(flow: Flow) -> Iterator[Move]:
 
 
 def _variables(flow: Flow) -> list[_Variable]:
+    """A phi that may return a tail call's result stays, so that the call can become a jump."""
     phis = [
         phi
         for block in flow.order
         if all(cfg.can_split_edge(source, block) for source in block.predecessors)
         for phi in block.phis()
         if can_rewire(phi) and (phi.type.text == "ptr" or phi.type.kind is Kind.INT)
+        if len(block.edges) > 1 or not any(map(_is_tail_call, phi.args))
     ]
     variables: dict[Value, _Variable] = {phi: {phi.block: phi} for phi in phis}
     for phi in phis:
@@ -68,6 +70,10 @@ def _variables(flow: Flow) -> list[_Variable]:
                 larger.update(smaller)
                 variables.update(dict.fromkeys(smaller.values(), larger))
     return list({id(each): each for each in variables.values()}.values())
+
+
+def _is_tail_call(value: Value) -> bool:
+    return isinstance(value, Instruction) and value.call.tail == "tail"
 
 
 class _Contents:
