@@ -190,7 +190,7 @@ def _on_edge(number: Number, source: Block, block: Block) -> tuple[Number, int]:
 def _by_premise(goal: Bound, given: Premises) -> Iterator[list[Bound]]:
     """A premise that shares a side with the goal leaves the rest of the way to be proved."""
     low, high, gap = goal
-    for known in *(each for _, each in given.hypotheses), *reversed(given.bounds):
+    for known in *_usable_hypotheses(goal, given), *reversed(given.bounds):
         if low.value is not None and low.value is known.low.value:
             yield [Bound(known.high, high, gap - known.gap), *_at_most(low, known.low)]
         elif high.value is not None and high.value is known.high.value:
@@ -202,6 +202,17 @@ def _by_premise(goal: Bound, given: Premises) -> Iterator[list[Bound]]:
         elif value is high.value:
             limit, offset = _read(other, high.is_signed)
             yield [Bound(limit, high, offset), Bound(low, limit, gap - 1 - offset)]
+
+
+def _usable_hypotheses(goal: Bound, given: Premises) -> Iterator[Bound]:
+    """A hypothesis says nothing on a trip in which one of its phis is poison. So each of them must
+    be a side of the goal, which then claims nothing either, or a value that a branch has read."""
+    read = [each.value for known in (goal, *given.bounds) for each in (known.low, known.high)]
+    read += [value for value, _ in given.unequal]
+    for phi, hypothesis in given.hypotheses:
+        sides = hypothesis.low.value, hypothesis.high.value
+        if all(each in read for each in sides if each and _is_phi_of(each, phi.block)):
+            yield hypothesis
 
 
 def _at_most(first: Number, second: Number) -> list[Bound]:

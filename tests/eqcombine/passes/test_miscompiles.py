@@ -254,3 +254,24 @@ def test_calls_that_must_be_inlined_keep_their_constants(attribute, calls):
     """
     text = verified("void @f(i1 %c)", body, f"declare void @emit(i32) {attribute}")
     assert text.count("call void @emit") == calls
+
+
+@pytest.mark.parametrize(("last", "stays"), [("254", True), ("%high", False)])
+def test_an_induction_learns_nothing_from_a_trip_on_which_a_phi_is_poison(last, stays):
+    """If %x is 255, %high starts as poison, and on the second trip %low is 254."""
+    body = f"""
+      entry:
+        %next = add nuw i8 %x, 1
+        br label %loop
+      loop:
+        %low = phi i8 [ %x, %entry ], [ %lower, %loop ]
+        %high = phi i8 [ %next, %entry ], [ {last}, %loop ]
+        %less = icmp ult i8 %low, %high
+        %again = call i1 @visit(i1 %less)
+        %lower = sub nuw i8 %low, 1
+        br i1 %again, label %loop, label %exit
+      exit:
+        ret void
+    """
+    text = verified("void @f(i8 %x)", body, "declare i1 @visit(i1)")
+    assert ("@visit(i1 true)" not in text) == stays
