@@ -14,7 +14,7 @@ from eqcombine.frontend.analysis.memory.effects import Capture, action
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.types import Type
 from eqcombine.verifier import attributes
-from eqcombine.verifier.aliasing import Object, Storage
+from eqcombine.verifier.aliasing import Address, Object, Storage
 from eqcombine.verifier.bdd import NEVER, Condition
 from eqcombine.verifier.efforts import MAX_EFFORT, WITH_FACTS
 from eqcombine.verifier.limits import Unproved
@@ -66,6 +66,8 @@ class Accesses:
         if self._is_allocated(access, rest) or self._is_covered_in_parts(access, rest, same):
             matches.append(Match(rest))
             return False
+        if not self._feasible(rest := self._match(access, rest, found, matches, WITH_FACTS, True)):
+            return False
         for effort in (1, WITH_FACTS, MAX_EFFORT - 1):
             others = ((each, 0) for each in self._alike(access, rest, effort))
             rest = self._match(access, rest, others, matches, effort)
@@ -73,7 +75,7 @@ class Accesses:
                 return False
             if effort == 1 and self._is_covered_by_arms(access, rest, matches):
                 return False
-        rest = self._match(access, rest, found, matches, MAX_EFFORT)
+        rest = self._match(access, rest, found, matches, MAX_EFFORT, True)
         return not self._prover.is_infeasible(rest)
 
     def _match(
@@ -83,8 +85,10 @@ class Accesses:
         candidates: Iterable[tuple[Access, int]],
         matches: list[Match],
         effort: int,
+        by_lemmas: bool = False,
     ) -> Condition:
-        """Adds the candidates that cover part of a guard. Returns the rest of it."""
+        """Adds the candidates that cover part of a guard. Returns the rest of it. `by_lemmas`, the
+        paths on which an event lies between the two may be ruled out."""
         bdd, state = self._bdd, access.state
         usable = [each for each in candidates if self._may_stand_for(each[0], access)]
         usable.sort(key=lambda each: self._unlikeness(each[0], access))
@@ -92,7 +96,8 @@ class Accesses:
             part = bdd.both(where, old.state.guard)
             if not self._feasible(part) or not self._is_as_alive(old.state, access, part):
                 continue
-            if self._prover.attempt(part, old.state.last_event, state.last_event, 0) is None:
+            events = old.state.last_event, state.last_event
+            if self._prover.attempt(part, *events, effort * by_lemmas) is None:
                 continue
             if self._agrees(old, offset, access, part, effort):
                 matches.append(Match(part, old, offset))
@@ -187,11 +192,11 @@ class Accesses:
         return (old for _, _, old in sorted(scored)[: _MAX_GUESSES * (2 if effort == 1 else 1)])
 
     def _is_covered_by_arms(self, access: Access, where: Condition, matches: list[Match]) -> bool:
-        """For a pointer that is a phi or a select, plus a constant."""
+        """For a pointer that is a phi or a select, plus an offset."""
         graph, bdd, aliasing = self._graph, self._bdd, self._space.aliasing
         base, terms, offset = access.location.address
         node = graph.nodes[base]
-        if node.op not in (ops.PHI, ops.SELECT) or terms or access.length is not None:
+        if node.op not in (ops.PHI, ops.SELECT) or access.length is not None:
             return False
         if not self._prover.is_defined(where, access.promised, MAX_EFFORT - 1):
             return False
@@ -203,7 +208,7 @@ class Accesses:
         else:
             arms = [(where, arm) for arm in node.args[1:]]
         for gate, arm in arms:
-            pointer = graph.offset(arm, offset)
+            pointer = aliasing.pointer(Address(arm, terms, offset))
             address, objects = aliasing.address(pointer), aliasing.objects(pointer)
             location = replace(access.location, address=address, objects=objects)
             one = replace(access, pointer=pointer, promised=pointer, location=location)

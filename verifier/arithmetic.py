@@ -42,7 +42,14 @@ class Arithmetic:
         graph, prover, type_ = self._graph, self._prover, self._graph.type(old)
         if not effort or type_.lanes or type_.kind not in (Kind.INT, Kind.POINTER):
             return None
-        sums = Difference(graph, old, new, self._space.samples.agree)
+        needed: list[int] = []
+
+        def is_defined(term: int) -> bool:
+            found = term != new and prover.defined(where, term) is not None
+            needed.extend([term] * found)
+            return found
+
+        sums = Difference(graph, old, new, self._space.samples.agree, is_defined)
         olds, news = sums.olds, sums.news
         is_whole = sums.bases == (old, new) or old in olds or new in news
         if sums.offset or is_whole or len(olds) > _MAX_TERMS:
@@ -54,8 +61,8 @@ class Arithmetic:
             peers = [each for each in olds if olds[each] == factor]
             pairs.append((max(peers, key=lambda e: self._space.samples.likeness(e, term)), term))
             del olds[pairs[-1][0]]
-        reread = (each for each in sums.reread if graph.may_be_undef(each))
-        if (valid := self._every(prover.defined(where, each) for each in reread)) is None:
+        needed += filter(graph.may_be_undef, sums.reread)
+        if (valid := self._every(prover.defined(where, each) for each in needed)) is None:
             return None
         return self._every([valid, self._refine(where, pairs, effort)])
 

@@ -53,6 +53,8 @@ class Branches:
     ) -> list[Condition] | None:
         """Where a node equals each constant, or None unless it is well defined."""
         parts = None
+        if self._graph.nodes[node].op == ops.FREEZE and node >= self._first_of_target:
+            return self._chain(where, node, constants)
         for effort in range(MAX_EFFORT + 1):
             if parts := self._counterparts(where, node, effort):
                 break
@@ -60,6 +62,19 @@ class Branches:
                 parts = [(where, own)]
                 break
         return [self._equals(where, parts, each) for each in constants] if parts else None
+
+    def _chain(self, where: Condition, frozen: int, constants: Sequence[int]) -> list[Condition]:
+        """A switch on a frozen value, where the source may test one constant after another."""
+        bdd, found = self._bdd, dict[int, Condition]()
+        while waiting := [each for each in constants if each not in found]:
+            tests = [(each, self._graph.compare(ops.EQ, frozen, each)) for each in waiting]
+            tried = ((each, self.matched(where, test, 1)) for each, test in tests[:_NEARBY])
+            constant, holds = next((each for each in tried if each[1] is not None), (None, None))
+            if constant is None or holds is None:
+                found |= {each: bdd.both(where, self._new_condition(where, t)) for each, t in tests}
+                break
+            found[constant], where = bdd.both(where, holds), bdd.without(where, holds)
+        return [found[each] for each in constants]
 
     def _equals(self, where: Condition, parts: Counterparts, constant: int) -> Condition:
         tests = [(part, self._graph.compare(ops.EQ, node, constant)) for part, node in parts]

@@ -12,6 +12,7 @@ from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import I1, Kind
 from eqcombine.verifier.bdd import ALWAYS, NEVER, Bdd, Condition, Level
 from eqcombine.verifier.graph import Graph
+from eqcombine.verifier.ranges import settled_by_bounds
 
 _MAX_DEPTH = 3
 """How many operations may stand between a condition and a phi of constants that decides it."""
@@ -92,7 +93,7 @@ class Conditions:
             return self.of(plain)
         self._room = _MAX_CASES
         known, holds = self._decided(index)
-        return bdd.choose(known, holds, self._comparison(index))
+        return holds if known == ALWAYS else bdd.choose(known, holds, self._comparison(index))
 
     def _decided(self, test: int) -> tuple[Condition, Condition]:
         """Where the way that control came settles a test, and where it is then true.
@@ -105,6 +106,8 @@ class Conditions:
         if node.op == ops.NOT:
             known, holds = self._decided(node.args[0])
             return known, bdd.without(known, holds)
+        if (settled := settled_by_bounds(graph, test)) is not None:
+            return ALWAYS, ALWAYS if settled else NEVER
         if test not in self._partial:
             phis = [arg for arg in node.args if graph.nodes[arg].op == ops.PHI]
             known = holds = NEVER

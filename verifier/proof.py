@@ -8,7 +8,8 @@ from eqcombine.verifier.headers import check_gained_attributes, check_headers, s
 from eqcombine.verifier.labels import Labels
 from eqcombine.verifier.limits import Budget, OutOfWork, Unproved
 from eqcombine.verifier.loops import Loop, loops_of, schedule
-from eqcombine.verifier.similarity import have_same_name, ranked_pairs
+from eqcombine.verifier.relations import merged_counters
+from eqcombine.verifier.similarity import have_same_name, paired_loops, ranked_pairs
 from eqcombine.verifier.solving import Solver
 from eqcombine.verifier.source import Source
 from eqcombine.verifier.target import Target
@@ -47,8 +48,16 @@ class _Proof:
         olds, news = (list(loops_of(order)) for order in self._orders)
         self._lost_loops = len(olds) - len(news)
         self._rotations = _rotations(olds, news)
-        self._guesses = Guesses(allocas=self._paired_allocas(), rotated=self._rotations.pop(0))
+        self._counters = dict(
+            each for pair in paired_loops(olds, news) for each in merged_counters(*pair)
+        )
+        self._start_afresh(self._paired_allocas())
         self._swapped: set[tuple[Instruction, Instruction]] = set()
+
+    def _start_afresh(self, allocas: dict[Instruction, Instruction]) -> None:
+        rotated = self._rotations.pop(0)
+        redundant = {} if rotated else dict(self._counters)
+        self._guesses = Guesses(allocas=allocas, rotated=rotated, redundant=redundant)
 
     def _fits(self, old: Instruction, new: Instruction) -> bool:
         """The source might have been given a slot that is larger or more aligned."""
@@ -124,7 +133,7 @@ class _Proof:
             return True
         if not self._rotations:
             return False
-        self._guesses = Guesses(allocas=self._guesses.allocas, rotated=self._rotations.pop(0))
+        self._start_afresh(self._guesses.allocas)
         return True
 
     def _skip_loop(self, source: Source, target: Target, failure: Unproved) -> bool:

@@ -20,6 +20,21 @@ def known_of(graph: Graph, index: int) -> Known | None:
     return None if known == anything(type_.bits) else known
 
 
+def settled_by_bounds(graph: Graph, test: int) -> bool | None:
+    """What a comparison with a constant gives unless it is poison, if the bounds tell."""
+    op, _, args, *_ = graph.nodes[test]
+    number = graph.integer(args[1]) if op in (ops.EQ, ops.SLT, ops.ULT) else None
+    if number is None or not (known := known_of(graph, args[0])):
+        return None
+    low, high = known.smin, known.smax
+    if op != ops.ULT:
+        number = signed(number, graph.type(args[0]).bits)
+    if op == ops.EQ:
+        return None if low <= number <= high else False
+    is_settled = not low < number <= high and (op == ops.SLT or low >= 0)
+    return high < number if is_settled else None
+
+
 def _bounds(graph: Graph, index: int, depth: int) -> Bounds:
     op, type_, args, *_ = graph.nodes[index]
     half = 1 << type_.bits - 1

@@ -62,6 +62,26 @@ def linear(
                 yield Relation(other, cast, step // theirs)
 
 
+def merged_counters(old: Loop, new: Loop) -> Iterator[tuple[Carried, Relation]]:
+    """Counters of a loop that run alike, where the target's loop has just one of them. The one
+    that stands for all must step with the same flags as the target's."""
+    groups: dict[object, list[Instruction]] = {}
+    for phi in old.header.phis():
+        firsts = frozenset(each for each in phi.args if not old.defines(each))
+        groups.setdefault((phi.type, step_of(phi, old), firsts), []).append(phi)
+    for first, *others in groups.values():
+        step = others and step_of(first, old)
+        kept = [e for e in new.header.phis() if e.type is first.type and step_of(e, new) == step]
+        if step and len(kept) == 1:
+            flags = _step_flags(kept[0], new)
+            leader = min([first, *others], key=lambda each: len(_step_flags(each, old) ^ flags))
+            yield from ((each, Relation(leader)) for each in (first, *others) if each is not leader)
+
+
+def _step_flags(phi: Instruction, loop: Loop) -> set[str]:
+    return {flag for each in phi.args if loop.defines(each) for flag in each.flags}
+
+
 def step_of(phi: Instruction, loop: Loop) -> int | None:
     """The constant that every iteration adds to a phi, if there is one."""
     if phi.op != ops.PHI or phi.type.lanes or phi.type.kind not in (Kind.INT, Kind.POINTER):

@@ -37,7 +37,8 @@ class Samples:
     def of(self, index: int) -> tuple[int, ...]:
         """Its signature, which is the same for nodes that are equal on every input."""
         if index not in self._numbers:
-            columns = [cast(arrays.Samples, cell.bits).array for cell in self._value(index)]
+            cells = zip(self._graph.type(index).cells, self._value(index), strict=True)
+            columns = [cast(arrays.Samples, _alike_nans(t, cell.bits)).array for t, cell in cells]
             numbers = [n for each in columns for n in np.broadcast_to(each, _SAMPLES).tolist()]
             self._numbers[index] = tuple(numbers) or (self._seed(index),)
         return self._numbers[index]
@@ -105,6 +106,10 @@ class Samples:
                 truth = self._value(atom)[0].bits.choose(truth, self._truth(low))
             self._truths[condition] = truth
         return self._truths[condition]
+
+
+def _alike_nans(scalar: Type, bits: Word) -> Word:
+    return bits.is_nan().choose(bits.nan(), bits) if scalar.kind is Kind.FLOAT else bits
 
 
 def _drawn(type_: Type, seed: int) -> Cells:

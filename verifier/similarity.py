@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.values import Constant, Value
+from eqcombine.verifier.loops import Loop
 
 _MAX_NEIGHBOURS = 24
 _MAX_APART = 40
@@ -29,6 +30,17 @@ def ranked_pairs(
                 score = shared.total() / max(either.total(), 1) + same_name - apart / 8
                 scored.append((-score, i, j))
     return [(olds[i], news[j]) for _, i, j in sorted(scored)]
+
+
+def paired_loops(olds: list[Loop], news: list[Loop]) -> list[tuple[Loop, Loop]]:
+    """By the names of their phis, or else by their order."""
+    named = {phi.name: (phi, each) for each in news for phi in each.header.phis()}
+    pairs = dict(zip(olds, news, strict=False)) if len(olds) == len(news) else {}
+    for old in olds:
+        for phi in old.header.phis():
+            if phi.name in named and have_same_name(phi, named[phi.name][0]):
+                pairs[old] = named[phi.name][1]
+    return list(pairs.items())
 
 
 def have_same_name(old: object, new: object) -> bool:

@@ -11,7 +11,19 @@ from eqcombine.frontend.values import UNDEF
 from eqcombine.verifier.efforts import Effort
 from eqcombine.verifier.limits import Budget
 
-_PRODUCTS = (ops.MUL, ops.UDIV, ops.SDIV, ops.UREM, ops.SREM)
+_PRODUCTS = (
+    ops.MUL,
+    ops.UDIV,
+    ops.SDIV,
+    ops.UREM,
+    ops.SREM,
+    ops.FMUL,
+    ops.FDIV,
+    ops.FREM,
+    ops.FMA,
+    ops.SQRT,
+)
+_ROWS_OF_ROUNDING = 12
 _WORK_PER_NODE = 40
 _WORK_PER_QUERY, _WORK_PER_ADDER = 1000, 4
 _WORK_PER_STEP = 8
@@ -27,7 +39,7 @@ def weight(nodes: Iterable[Node]) -> int:
 
 def _rows(node: Node) -> int:
     if is_heavy(node):
-        return node.type.bits
+        return node.type.bits if node.op in _PRODUCTS else _ROWS_OF_ROUNDING
     return 1 + 2 * len(node.flags) if node.op == ops.GEP else 1
 
 

@@ -22,11 +22,18 @@ class Difference:
     of the `reread` is undef. For pointers, their `bases` must refine each other too.
 
     The old sum's flags can be ignored, as they only make it poison. A new value that has flags
-    is one term, and so is an old one that seems to `agree` with it.
+    is one term unless it `is_defined`, and so is an old one that seems to `agree` with it.
     """
 
-    def __init__(self, graph: Graph, old: int, new: int, agree: Callable[[int, int], bool]) -> None:
-        self._agree = agree
+    def __init__(
+        self,
+        graph: Graph,
+        old: int,
+        new: int,
+        agree: Callable[[int, int], bool],
+        is_defined: Callable[[int], bool],
+    ) -> None:
+        self._agree, self._is_defined = agree, is_defined
         self._graph, self._type = graph, graph.type(old)
         self._terms, self._reads = (Terms(), Terms()), Counter[int]()
         self._pending: list[int] = []
@@ -88,9 +95,11 @@ class Difference:
     def _parts(self, side: int, term: int) -> list[tuple[int, int]]:
         """The operands and their factors, if a term is a sum. None is narrower than the whole."""
         graph, node = self._graph, self._graph.nodes[term]
-        if node.type.lanes or (side and node.flags) or term in graph.choices:
+        if node.type.lanes or term in graph.choices:
             return []
         parts = _linear(graph, node)
+        if side and node.flags and not (parts and self._is_defined(term)):
+            return []
         if node.op in _EXACT and not side and graph.type(node.args[0]).bits < self._type.bits:
             inner = graph.nodes[node.args[0]]
             exact = _linear(graph, inner, node.op) if _EXACT[node.op] in inner.flags else []
