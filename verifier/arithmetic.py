@@ -5,10 +5,11 @@ from typing import Protocol
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.types import Kind
-from eqcombine.verifier.bdd import ALWAYS, Condition
+from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition
 from eqcombine.verifier.efforts import WITH_FACTS
 from eqcombine.verifier.graph import INBOUNDS
 from eqcombine.verifier.ranges import known_of
+from eqcombine.verifier.solving import is_product
 from eqcombine.verifier.sums import Difference
 from eqcombine.verifier.workspace import Workspace
 
@@ -89,12 +90,42 @@ class Arithmetic:
             return None
         return self._every([valid, self._prover.attempt(where, same, new, effort)])
 
+    def by_overflow(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
+        """`MAX / a < b` is how C asks whether a product overflows."""
+        graph, before, after = self._graph, self._graph.nodes[old], self._graph.nodes[new]
+        if (before.op, after.op, after.imm) != (ops.ULT, ops.EXTRACTVALUE, (1,)):
+            return None
+        (op, type_, args, *_), product = graph.nodes[before.args[0]], graph.nodes[after.args[0]]
+        if (op, product.op) != (ops.UDIV, ops.UMUL_WITH_OVERFLOW) or args[0] != graph.const(
+            type_, -1
+        ):
+            return None
+        test = graph.compare(ops.NE, args[1], graph.const(type_, 0))
+        if type_.lanes or (valid := self._prover.unless_poison(where, test, effort)) is None:
+            return None
+        same = graph.apply(product.op, product.type, args[1], before.args[1])
+        return self._every([valid, self._prover.attempt(where, same, after.args[0], effort)])
+
+    def bound_products(self, where: Condition, roots: Iterable[int]) -> bool:
+        """Adds facts on the signs of nearby products, for queries that do not look into them."""
+        graph, facts, found = self._graph, self._space.facts, False
+        for each in graph.nearby(roots, _MAX_STEPS):
+            op, type_, args, _, flags, _ = graph.nodes[each]
+            if op == ops.MUL and "nsw" in flags and not type_.lanes and is_product(graph, each):
+                test = graph.compare(ops.SGE, each, graph.const(type_, 0))
+                if not facts.covers(facts.invariants.get(test, NEVER), where) and (
+                    valid := self._none_negative(where, args, WITH_FACTS)
+                ):
+                    facts.add_invariant(test, valid)
+                    found = True
+        return found
+
     def _none_negative(
         self, where: Condition, values: Iterable[int], effort: int
     ) -> Condition | None:
-        return self._every(self._not_negative(where, each, effort) for each in values)
+        return self._every(self.not_negative(where, each, effort) for each in values)
 
-    def _not_negative(self, where: Condition, value: int, effort: int) -> Condition | None:
+    def not_negative(self, where: Condition, value: int, effort: int) -> Condition | None:
         graph, (op, type_, args, _, flags, _) = self._graph, self._graph.nodes[value]
         self._space.budget.spend(50)
         if (known := known_of(graph, value)) and known.smin >= 0:
@@ -103,7 +134,7 @@ class Arithmetic:
         if (op in _GROWING and "nsw" in flags) or op == ops.SDIV:
             valid = self._none_negative(where, args, effort)
         elif op in (ops.SEXT, ops.ASHR, ops.SREM) or (op == ops.SHL and "nsw" in flags):
-            valid = self._not_negative(where, args[0], effort)
+            valid = self.not_negative(where, args[0], effort)
         if valid is not None:
             return valid
         test = graph.compare(ops.SGE, value, graph.const(type_, 0))

@@ -19,7 +19,7 @@ from eqcombine.verifier.workspace import Workspace
 _LOGIC = (ops.NOT, ops.AND, ops.OR, ops.XOR, ops.SELECT, ops.PHI)
 _NEARBY = 20
 _AHEAD = 3
-_CANDIDATES = (8, 4, 2, 1, 1)
+_CANDIDATES = (8, 4, 3, 2, 1)
 """How many of the source's tests each effort is spent on."""
 
 Counterparts = list[tuple[Condition, int]]
@@ -37,16 +37,21 @@ class Branches:
     def condition(self, where: Condition, node: int) -> Condition | None:
         """Where a node of one bit is true, or None unless it is well defined."""
         for effort in range(WITH_FACTS + 1):
-            if (found := self.matched(where, node, effort)) is not None:
+            if (found := self.plain_condition(where, node, effort)) is not None:
                 return found
-            if effort and (own := self._well_defined(where, node, 0)) is not None:
-                return self._new_condition(where, own)
         if (own := self._well_defined(where, node, MAX_EFFORT - 1)) is not None:
             return self._new_condition(where, own)
         found = self.matched(where, node, MAX_EFFORT - 1)
         if found is None and self._prover.is_defined(where, node):
             return self._new_condition(where, node)
         return self.matched(where, node, MAX_EFFORT) if found is None else found
+
+    def plain_condition(self, where: Condition, node: int, effort: int) -> Condition | None:
+        """For a node that matches a test of the source, or is plainly well defined."""
+        found = self.matched(where, node, effort)
+        if found is None and effort and (own := self._well_defined(where, node, 0)) is not None:
+            return self._new_condition(where, own)
+        return found
 
     def cases(
         self, where: Condition, node: int, constants: Sequence[int]
@@ -223,18 +228,20 @@ class Branches:
         """The source's tests that may be the same as a node, the likeliest first."""
         bdd, samples, mine = self._bdd, self._space.samples, self._ingredients(node)
         self._space.budget.spend(len(self._tests) // 8)
-        ahead, scored = self._ahead(where) if effort else [], []
+        ahead, scored = self.ahead(where) if effort else [], []
         for test, theirs in self._tests.items():
             is_related = test in ahead or not mine.isdisjoint(theirs)
             if is_related and bdd.meet(where, guard := self._guard(test)):
                 numbers = samples.of(node), samples.of(test)
                 agree = len({a ^ b for a, b in zip(*numbers, strict=False)}) == 1
-                score = len(mine & theirs) / len(mine | theirs) + (test in ahead) / 2
+                score = (
+                    len(mine & theirs) / len(mine | theirs) + (test in ahead) / 2 + (node in theirs)
+                )
                 score += bdd.implies(where, guard) / 2 + agree / (1 if samples.vary(node) else 4)
                 scored.append((-score, test))
         return [test for _, test in sorted(scored)]
 
-    def _ahead(self, where: Condition) -> list[int]:
+    def ahead(self, where: Condition) -> list[int]:
         """What the source tests next on a path, after the last branch that both have taken."""
         if where not in self._next:
             bdd, found = self._bdd, []

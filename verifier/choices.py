@@ -26,6 +26,7 @@ class Choices:
         self._copies: dict[int, list[int]] = {}
         """The choices of the target that each one imitates. No run makes two of them."""
         self._solved: set[int] = set()
+        self._unchanged: set[int] = set()
         self._relied_on: set[int] = set()
         """The nodes that the solver's choices depend on, so that it may not pick these in turn."""
 
@@ -76,6 +77,18 @@ class Choices:
         if picked:
             self._solved.update(picked)
             self._relied_on |= self._reads(given, where, 0)
+
+    def pass_on(self, nodes: list[int], new: int, where: Condition) -> bool:
+        """Makes the choices among some nodes to suit a new one, if all are free. An `fpext` only
+        has to keep its operand's NaN, which suits any number of them."""
+        needed = [
+            e for e in dict.fromkeys(nodes) if e in self._graph.choices and e not in self._unchanged
+        ]
+        if self.free(needed, [new], where) != needed:
+            return False
+        self.solved(needed, [new], where)
+        self._unchanged.update(each for each in needed if self._graph.nodes[each].op == ops.FPEXT)
+        return True
 
     def _reads(self, roots: list[int], where: Condition, lowest: int) -> set[int]:
         space, found = self._space, set[int]()

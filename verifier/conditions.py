@@ -170,6 +170,8 @@ class Conditions:
             return {index: ALWAYS}
         if node.op == ops.PHI:
             return self._phi_cases(index)
+        if depth and node.op == ops.SELECT and not node.flags and graph.type(node.args[0]) is I1:
+            return self._select_cases(*node.args, depth=depth - 1)
         if not depth or (operand := self._operand(index)) is None:
             return cases
         if graph.type(operand) is I1:
@@ -182,6 +184,14 @@ class Conditions:
             if graph.integer(result) is not None:
                 cases[result] = bdd.either(cases.get(result, NEVER), condition)
         return cases
+
+    def _select_cases(self, test: int, *arms: int, depth: int) -> Cases:
+        if not any(found := [self._constant_cases(arm, depth) for arm in arms]):
+            return {}
+        return {
+            value: self._bdd.choose(self.of(test), *(each.get(value, NEVER) for each in found))
+            for value in found[0] | found[1]
+        }
 
     def _phi_cases(self, phi: int) -> Cases:
         if phi not in self._cases:

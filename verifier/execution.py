@@ -290,10 +290,21 @@ class Execution(Translation, ABC):
         for index, arg in enumerate(args if pure.call.parameters else ()):
             if self.of_operand(pure, index).noundef:
                 self.require_defined(arg, pure)
-        node = self.compute(pure, args)
+        node = self._of_members(pure, args[0]) if pure.op == ops.EXTRACTVALUE else None
+        node = self.compute(pure, args) if node is None else node
         if self.of_result(pure).noundef:
             self.require_defined(node, pure)
         self._define(pure, node)
+
+    def _of_members(self, extract: Instruction, aggregate: int) -> int | None:
+        """A member of a phi of aggregates that were put together is a phi of members."""
+        graph, conditions = self._graph, self.space.conditions
+        if graph.nodes[aggregate].op != ops.PHI:
+            return None
+        arms = list(conditions.arms(aggregate))
+        if all(graph.nodes[arm].op != ops.INSERTVALUE for _, arm in arms):
+            return None
+        return conditions.merge([(gate, self.compute(extract, [arm])) for gate, arm in arms])
 
     def _assume(self, node: int, user: Instruction) -> None:
         self.require_never(self._bdd.without(self.state.guard, self.condition(node, user)), user)

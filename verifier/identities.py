@@ -35,7 +35,7 @@ def simplified(
     found = None
     if len(args) == 2 and type_.kind is Kind.INT and op not in COMPARES:
         found = _by_constant(graph, op, *args, flags=flags)
-    elif op in (ops.TRUNC, *_EXTENSIONS):
+    elif op in (ops.TRUNC, ops.SITOFP, ops.UITOFP, *_EXTENSIONS):
         found = _of_extension(graph, op, type_, args[0], flags)
     if found is not None or flags:
         return found
@@ -45,12 +45,24 @@ def simplified(
 
 
 def _by_constant(graph: Graph, op: Opcode, *args: int, flags: Flags) -> int | None:
-    """A subtraction is an addition, and a power of two makes for a shift or a mask."""
+    """Additions merge, a subtraction is one too, and a power of two makes a shift or a mask."""
     type_, number = graph.type(args[0]), graph.integer(args[1])
     if not number:
         return args[0] if number == 0 and op in _ZERO_IS_NEUTRAL else None
     if type_.kind is not Kind.INT or number == 1 << type_.bits - 1:
         return None
+    inner = graph.nodes[args[0]]
+    if (
+        op == inner.op == ops.ADD
+        and inner.flags == flags
+        and (first := graph.integer(inner.args[1]))
+    ):
+        steps = signed(first, type_.bits), signed(number, type_.bits)
+        is_onwards = steps[0] * steps[1] > 0 and abs(sum(steps)) <= type_.mask >> 1
+        if not flags or (is_onwards and (steps[0] > 0 or "nuw" not in flags)):
+            return graph.apply(
+                op, type_, inner.args[0], graph.const(type_, sum(steps)), flags=flags
+            )
     if op == ops.SUB and "nuw" not in flags:
         return graph.apply(ops.ADD, type_, args[0], graph.const(type_, -number), flags=flags)
     if number & number - 1 or (op == ops.SDIV and not flags):
@@ -66,6 +78,9 @@ def _of_extension(graph: Graph, op: Opcode, type_: Type, operand: int, flags: Fl
     if inner.op not in _EXTENSIONS or inner.flags:
         return None
     is_zext, (narrow,) = inner.op == ops.ZEXT, inner.args
+    if op in (ops.SITOFP, ops.UITOFP):
+        is_same = is_zext or op == ops.SITOFP
+        return graph.apply(ops.UITOFP if is_zext else op, type_, narrow) if is_same else None
     if op != ops.TRUNC:
         return graph.apply(inner.op, type_, narrow) if is_zext or op == ops.SEXT else None
     if graph.type(narrow) is type_:

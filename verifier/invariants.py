@@ -139,4 +139,6 @@ class Invariants:
         if graph.nodes[value].op == ops.PHI:
             arms = space.conditions.arms(value)
             return all(self._proves(prover, bound, space.bdd.both(where, g), a) for g, a in arms)
+        if bound.op == ops.SGE and graph.integer(bound.limit) == 0:
+            return prover.arithmetic.not_negative(where, value, WITH_FACTS) is not None
         return prover.unless_poison(where, self._holds(bound, value), WITH_FACTS) is not None

@@ -52,10 +52,11 @@ class LoopHead:
     before: int
     start: int
     """The first node that may differ between iterations."""
-    writes: list[Write] = field(default_factory=list)
+    writes: list[int] = field(default_factory=list)
+    """The states after the writes that a later iteration may see."""
     is_complete: bool = False
     assumed: list[tuple[Instruction, Location]] = field(default_factory=list)
-    """The loads that were taken to miss all the writes, before those were known."""
+    """The loads that were taken to miss all of them, before those were known."""
 
 
 class Memory:
@@ -163,14 +164,16 @@ class Memory:
         birth, address = self._graph.birth, location.address
         if any(birth[each] >= head.start for each in (address.base, *dict(address.terms))):
             return False
-        self._steps -= len(head.writes) // 8
-        if any(self.may_change(write, location) for write in head.writes):
+        if head.is_complete:
+            self._steps -= len(head.writes) // 8
+            return not self.may_change_in(head, location)
+        if self._load is None or (head.header, self._load) in self._clobbered:
             return False
-        if not head.is_complete:
-            if self._load is None or (head.header, self._load) in self._clobbered:
-                return False
-            head.assumed.append((self._load, location))
+        head.assumed.append((self._load, location))
         return True
+
+    def may_change_in(self, head: LoopHead, location: Location) -> bool:
+        return any(self.may_change(self.writes[each], location) for each in head.writes)
 
     def _initializer(self, location: Location, type_: Type) -> int | None:
         base, terms, offset = location.address

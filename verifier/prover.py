@@ -17,6 +17,7 @@ from eqcombine.verifier.efforts import EFFORTS, MAX_EFFORT, WITH_FACTS
 from eqcombine.verifier.graph import STATE
 from eqcombine.verifier.identities import COMPARES
 from eqcombine.verifier.lemmas import Lemmas
+from eqcombine.verifier.narrowing import narrowings
 from eqcombine.verifier.queries import query_of
 from eqcombine.verifier.slices import Slice
 from eqcombine.verifier.solving import is_heavy
@@ -45,11 +46,11 @@ class Prover:
         self._find_invariants = find_invariants
         self._space, self._graph, self._bdd = space, space.graph, space.bdd
         self._facts, self.choices = space.facts, choices
-        self._definedness, self._arithmetic = Definedness(space), Arithmetic(space, self)
+        self._definedness, self.arithmetic = Definedness(space), Arithmetic(space, self)
         self.is_infeasible = Lemmas(space, self.defined, find_invariants).is_infeasible
         self.memory = MemoryComparison(space, self.attempt, self.is_infeasible)
         self.source_condition: Callable[[Condition, int, int], Condition | None] = lambda *_: None
-        """Where a node of one bit is true, if it refines what the source branches on."""
+        """Where a node of one bit is true, if that can be told from what the source tests."""
         self._proved: dict[tuple[int, int], Condition] = {}
         self._failed: dict[tuple[int, int, Condition], int] = {}
 
@@ -100,10 +101,12 @@ class Prover:
                 valid = self._split(where, old, new, phi, self._space.conditions.arms(phi), effort)
             return valid
         for rule in (
-            self._arithmetic.by_sums,
+            self.arithmetic.by_sums,
             self._by_operands,
-            self._arithmetic.by_steps,
-            self._arithmetic.by_signs,
+            self.arithmetic.by_steps,
+            self.arithmetic.by_signs,
+            self.arithmetic.by_overflow,
+            self._by_narrowing,
             self._by_cases,
             self._by_expansion,
             self.by_solver,
@@ -187,10 +190,11 @@ class Prover:
             if node.op != ops.SELECT or node.flags:
                 continue
             test, holds = node.args[0], None
+            is_sought = each == new and effort >= WITH_FACTS and self._graph.type(test) is I1
             if conditions.knows(test) and (valid := self.defined(where, test)) is not None:
                 holds = conditions.of(test)
-            elif each == new and effort >= WITH_FACTS and self._graph.type(test) is I1:
-                valid, holds = where, self.source_condition(where, test, 1)
+            elif is_sought:
+                valid, holds = where, self.source_condition(where, test, effort - 1)
             if holds is not None and valid is not None:
                 gates = bdd.both(valid, holds), bdd.without(valid, holds)
                 arms = zip(gates, node.args[1:], strict=True)
@@ -223,6 +227,14 @@ class Prover:
                     return None
                 self.choices.imitate(old, new)
             if valid is not None:
+                return valid
+        return None
+
+    def _by_narrowing(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
+        """The wide operations choose to pass on the NaN that the narrow ones give."""
+        for pairs, wide in narrowings(self._graph, old, new):
+            valid = self._all(where, pairs, effort)
+            if valid is not None and self.choices.pass_on(wide, new, where):
                 return valid
         return None
 
@@ -295,7 +307,11 @@ class Prover:
             return None
         translated = self.translated(where, new, graph.nearby([old], _NEARBY), effort)
         valid = self._and(translated[1], self._ask(where, old, translated[0], effort))
-        if valid is None and effort == WITH_FACTS and self._find_invariants([old, new]):
+        if (
+            valid is None
+            and effort == WITH_FACTS
+            and (self._find_invariants([old, new]) | self.arithmetic.bound_products(where, [old]))
+        ):
             valid = self._and(translated[1], self._ask(where, old, translated[0], effort))
         if valid is None and translated[0] != new and effort > WITH_FACTS:
             return self._ask(where, old, new, effort)
@@ -391,7 +407,7 @@ class Prover:
         ):
             return True
         inner = graph.nodes[index].args[0] if graph.has_promises(index) else index
-        if self._arithmetic.in_bounds(where, inner, effort):
+        if self.arithmetic.in_bounds(where, inner, effort):
             self._facts.add_defined(inner, where)
             if inner == index:
                 return True

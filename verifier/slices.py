@@ -13,9 +13,9 @@ from eqcombine.frontend.types import I1
 from eqcombine.frontend.values import NO_FLAGS, Flags
 from eqcombine.verifier.bdd import ALWAYS, Condition, Level
 from eqcombine.verifier.contents import is_bytewise
-from eqcombine.verifier.efforts import Effort
+from eqcombine.verifier.efforts import EFFORTS, Effort
 from eqcombine.verifier.facts import REACH
-from eqcombine.verifier.solving import is_heavy
+from eqcombine.verifier.solving import is_heavy, is_product
 from eqcombine.verifier.workspace import Workspace
 
 _MAX_CANDIDATES = 300
@@ -150,6 +150,13 @@ class Slice:
         shared = max(
             effort.shared, 4 * bool(effort.rounds) * (self.new in olds or self.old in news)
         )
+        opens_products = (
+            effort is EFFORTS[-1]
+            or is_product(self._graph, self.old)
+            or all(
+                any(is_heavy(nodes[each]) for each in side) for side in (olds - news, news - olds)
+            )
+        )
         self.is_open.clear()
         pending = [(self.old, effort.own), (self.new, effort.own)]
         depths: dict[int, int] = {}
@@ -163,6 +170,7 @@ class Slice:
             depths[index] = depth
             has_room = depth > 0 and len(depths) < effort.nodes
             is_loose = is_shared and nodes[index].flags & REWRITES
+            has_room &= opens_products or not is_product(self._graph, index)
             if not self.is_open.get(index):
                 wanted = nodes[index].op == ops.CONST or (has_room and not is_loose)
                 self.is_open[index] = wanted and self._can_open(index)
@@ -217,8 +225,8 @@ class Slice:
             if index in self.is_open and (self.is_open[index] or index != root):
                 continue
             node = nodes[index]
-            is_dear = is_heavy(node) and nodes[node.args[-1]].op != ops.CONST
-            is_dear = (is_dear and effort.rounds < 2) or bool(node.flags & REWRITES)
+            is_dear = is_product(self._graph, index) and effort is not EFFORTS[-1]
+            is_dear |= bool(node.flags & REWRITES)
             is_dear |= node.op == ops.PHI and (
                 effort.rounds < 2 or len(self.is_open) > effort.nodes
             )

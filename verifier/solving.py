@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from eqcombine.frontend import ops
-from eqcombine.frontend.semantics.dag import MAYBE_UNDEF, Node, Query
+from eqcombine.frontend.semantics.dag import MAYBE_UNDEF, Dag, Node, Query
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.semantics.prove import prove, without_undef
 from eqcombine.frontend.semantics.simulate import survives
@@ -12,6 +12,8 @@ from eqcombine.verifier.efforts import Effort
 from eqcombine.verifier.limits import Budget
 
 _PRODUCTS = (
+    ops.UMUL_WITH_OVERFLOW,
+    ops.SMUL_WITH_OVERFLOW,
     ops.MUL,
     ops.UDIV,
     ops.SDIV,
@@ -23,7 +25,8 @@ _PRODUCTS = (
     ops.FMA,
     ops.SQRT,
 )
-_ROWS_OF_ROUNDING = 12
+_ROWS_OF_ROUNDING = 24
+_SHOW_CHOICES = (ops.FREEZE, ops.BITCAST, ops.COPYSIGN)
 _WORK_PER_NODE = 40
 _WORK_PER_QUERY, _WORK_PER_ADDER = 1000, 4
 _WORK_PER_STEP = 8
@@ -34,17 +37,30 @@ _LEAST_STEPS = 1000
 
 def weight(nodes: Iterable[Node]) -> int:
     """Roughly, in adders of one bit. The solver builds its circuit before it counts any work."""
-    return sum(len(each.type.cells) * each.type.bits * _rows(each) for each in nodes)
+    return sum(cell.bits * _rows(each) for each in nodes for cell in each.type.cells)
 
 
 def _rows(node: Node) -> int:
     if is_heavy(node):
-        return node.type.bits if node.op in _PRODUCTS else _ROWS_OF_ROUNDING
+        return node.type.cells[0].bits if node.op in _PRODUCTS else _ROWS_OF_ROUNDING
     return 1 + 2 * len(node.flags) if node.op == ops.GEP else 1
 
 
 def is_heavy(node: Node) -> bool:
     return node.op in _PRODUCTS or (node.op in OPERATIONS and OPERATIONS[node.op].arithmetic)
+
+
+def is_product(graph: Dag, index: int) -> bool:
+    """Whether a node multiplies or divides by something that is not constant."""
+    node = graph.nodes[index]
+    return node.op in _PRODUCTS and graph.nodes[node.args[-1]].op != ops.CONST
+
+
+def _samples_tell(query: Query, chooses: bool) -> bool:
+    """Samples allow for the choice of a NaN or a zero in a result, but for no other choice."""
+    if any(each.op == ops.CONST and UNDEF in each.imm for each in query.nodes):
+        return False
+    return not (chooses and any(each.op in _SHOW_CHOICES for each in query.nodes))
 
 
 class Solver:
@@ -57,15 +73,14 @@ class Solver:
         """The steps that were not enough."""
 
     def is_valid(self, query: Query, effort: Effort, chooses: bool = False) -> bool:
-        """`chooses` says that the old code has choices to make, which samples do not show."""
+        """`chooses` says that the old code has choices to make."""
         self._budget.spend(_WORK_PER_NODE * len(query.nodes))
         if query in self._decided:
             return self._decided[query]
         size = weight(query.nodes)
         if size > effort.weight:
             return False
-        chooses |= any(each.op == ops.CONST and UNDEF in each.imm for each in query.nodes)
-        if not chooses and query not in self._undecided and not survives(query):
+        if query not in self._undecided and _samples_tell(query, chooses) and not survives(query):
             self._decided[query] = False
             return False
         undefs = sum(MAYBE_UNDEF in each.flags for each in query.nodes)

@@ -42,6 +42,17 @@ def kind_of(event: Local) -> str:
     return event.callee or ops.CALL if event.op in (ops.CALL, ops.INVOKE) else event.op
 
 
+def _only_moves(phi: Carried, loop: Loop) -> bool:
+    """Whether the loop only passes values on to a phi, and computes none."""
+    found = [phi] if isinstance(phi, Instruction) else []
+    for each in found:
+        if each.op != ops.PHI:
+            return False
+        inputs = (arg for arg in dict.fromkeys(each.args) if isinstance(arg, Instruction))
+        found += [arg for arg in inputs if loop.defines(arg) and arg not in found]
+    return True
+
+
 class Source(Execution):
     def __init__(
         self,
@@ -71,6 +82,8 @@ class Source(Execution):
         self._ordering = Ordering(function)
         self._entered: set[Block] = set()
         self._heads: list[dict[Region, LoopHead]] = []
+        self._written_under: dict[int, Condition] = {}
+        """For the state after each write, the paths on which the write may have been made."""
 
     def run(self, order: Schedule) -> None:
         for argument, node in zip(self.function.arguments, self.arguments, strict=True):
@@ -189,10 +202,12 @@ class Source(Execution):
         return after
 
     def _written(self, region: Region, write: Write) -> int:
+        after = self._memory.write(write)
+        self._written_under[after] = self.state.guard
         for heads in self._heads:
             if region in heads:
-                heads[region].writes.append(write)
-        return self._memory.write(write)
+                heads[region].writes.append(after)
+        return after
 
     # Events.
 
@@ -292,7 +307,7 @@ class Source(Execution):
         values, aliasing = dict(firsts), self.space.aliasing
         for each in carried:
             type_, relation = graph.type(firsts[each]), guesses.redundant.get(each)
-            likely = frozenset([MAYBE_POISON]) if isinstance(each, Instruction) else NO_FLAGS
+            likely = NO_FLAGS if _only_moves(each, loop) else frozenset([MAYBE_POISON])
             may_be = graph.may_be[firsts[each]] | guesses.may_be.get(each, likely)
             if relation and relation.cast and not relation.factor:
                 assert isinstance(relation.other, Instruction)
@@ -329,9 +344,12 @@ class Source(Execution):
     def leave_loop(self, iteration: Iteration) -> None:
         guesses, header, end = self._guesses, iteration.loop.header, iteration.end
         for head in self._heads.pop().values():
+            guards, back = self._written_under, end.guard if end else NEVER
+            head.writes = [each for each in head.writes if self._bdd.meet(guards[each], back)]
+            guards.update(dict.fromkeys(head.writes, iteration.entry.guard))
             head.is_complete = True
             for load, location in head.assumed:
-                if any(self._memory.may_change(each, location) for each in head.writes):
+                if self._memory.may_change_in(head, location):
                     guesses.clobbered.add((header, load))
                     self.is_confirmed = False
         if end is None:

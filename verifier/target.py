@@ -59,7 +59,7 @@ class Target(Execution):
         )
         self._ignored = Ignored(removed)
         self._branches = Branches(space, prover, source.branches)
-        prover.source_condition = self._branches.matched
+        prover.source_condition = self._branches.plain_condition
         self._accesses = accesses = Accesses(source, prover, metadata)
         self.events = Events(source, self, prover, accesses, metadata, texts, labels, removed)
         self.induction = Induction(source, self, prover, self.events, metadata, guesses)
@@ -114,17 +114,21 @@ class Target(Execution):
     def condition(self, node: int, user: Instruction) -> Condition:
         found = self._branches.condition(self.state.guard, node)
         if found is None:
-            raise Unproved(f"that the operand of {quoted(user)} is neither poison nor undef", node)
+            raise self._bad_branch(node, user)
         self.space.conditions.share(found, self.state.guard)
         return found
 
     def cases(self, node: int, constants: Sequence[int], user: Instruction) -> list[Condition]:
         found = self._branches.cases(self.state.guard, node, constants)
         if found is None:
-            raise Unproved(f"that the operand of {quoted(user)} is neither poison nor undef", node)
+            raise self._bad_branch(node, user)
         for each in found:
             self.space.conditions.share(each, self.state.guard)
         return found
+
+    def _bad_branch(self, node: int, user: Instruction) -> Unproved:
+        obligation = f"that the operand of {quoted(user)} is neither poison nor undef"
+        return Unproved(obligation, node, *self._branches.ahead(self.state.guard)[:1])
 
     def require_never(self, condition: Condition, user: Instruction) -> None:
         self.events.require_never(condition, f"that it is safe to run {quoted(user)}")
