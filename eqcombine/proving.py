@@ -1,23 +1,26 @@
 """`--prove`: an optimized function stands only if the verifier proves the whole of it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from time import process_time
 
 from eqcombine.frontend.module import count_instructions
+from eqcombine.frontend.reader import read_function
 from eqcombine.options import Options
 from eqcombine.outcome import Outcome, Task
 from eqcombine.pipeline import optimize_functions
+from eqcombine.verifier.gaps import Gap
 from eqcombine.verifier.pair import FunctionPair
 
-_BUDGET = 1000
+_BUDGET, _MIN_RUNS, _MAX_RUNS = 2000, 3, 10
 """A function of n instructions is optimized again `_BUDGET // n` times, within these bounds."""
-_MIN_RUNS, _MAX_RUNS = 4, 16
-
-
-def is_proved(task: Task, text: str) -> bool:
-    pair = FunctionPair(task.text, text, (task.context, task.context))
-    return text == task.text or pair.decide(refutes=False)[0] == "proved"
+_FIRST_VETOES, _GROWTH = 6, 4
+"""How many places are vetoed around a gap, and by what factor that grows if the gap stays."""
+_PREFIXES = (2, 8)
+"""If vetoes fail, only the first half of the changes is tried, and then the first eighth."""
+_SAME_BLOCK, _NEXT_BLOCK = 4, 20
+"""What counts as the distance in instructions, where just the block is known."""
 
 
 def proved_outcomes(
@@ -34,6 +37,11 @@ def proved_task(task: Task, options: Options) -> Task:
     return _keep_proved(task, optimize_functions([task], options)[0], options)[0]
 
 
+def _gap(task: Task, text: str) -> Gap | None:
+    pair = FunctionPair(task.text, text, (task.context, task.context))
+    return None if text == task.text else pair.gap()
+
+
 def _measured(tasks: list[Task], outcomes: list[Outcome], options: Options) -> list[Outcome]:
     """Where the result of the search cannot be proved, the machine only chooses between the
     proved function and the input."""
@@ -41,7 +49,7 @@ def _measured(tasks: list[Task], outcomes: list[Outcome], options: Options) -> l
 
     results = measure_all(tasks, outcomes, options)
     for place, (task, proved) in enumerate(zip(tasks, outcomes, strict=True)):
-        if results[place].text != proved.text and not is_proved(task, results[place].text):
+        if results[place].text != proved.text and _gap(task, results[place].text):
             [result] = measure_all([task], [proved], replace(options, trials=0))
             if result.text != proved.text:
                 result.report.turn_down()
@@ -51,47 +59,54 @@ def _measured(tasks: list[Task], outcomes: list[Outcome], options: Options) -> l
 
 
 def _keep_proved(task: Task, outcome: Outcome, options: Options) -> tuple[Task, Outcome]:
-    started, search = process_time(), _Search(task, options)
-    if not search.proves(outcome):
-        first, (task, outcome) = outcome, search.run(outcome)
+    started, first = process_time(), outcome
+    if gap := _gap(task, outcome.text):
+        task, outcome = _around_gaps(task, outcome, gap, options)
         outcome.report.unproved = max(1, first.report.changes - outcome.report.changes)
-        outcome = replace(outcome, seconds=first.seconds)
-    return task, replace(outcome, seconds=outcome.seconds + process_time() - started)
+    return task, replace(outcome, seconds=first.seconds + process_time() - started)
 
 
-class _Search:
-    """Bisects for the first changes that cannot be proved, vetoes them, and tries again."""
+def _around_gaps(task: Task, outcome: Outcome, gap: Gap, options: Options) -> tuple[Task, Outcome]:
+    """Vetoes the changes nearest to where the proof stopped, until it goes through."""
+    runs = max(_MIN_RUNS, min(_MAX_RUNS, _BUDGET // count_instructions(task.text)))
+    visits = Counter[str]()
+    limits = [outcome.report.changes // each for each in _PREFIXES]
+    while gap.stop and (runs or limits):
+        if runs:
+            places = _nearest_first(outcome, gap, task)
+            count = _FIRST_VETOES * _GROWTH ** visits[gap.stop.block.name]
+            visits[gap.stop.block.name] += 1
+            task, runs = replace(task, vetoed=task.vetoed.union(places[:count])), runs - 1
+        else:
+            task = replace(task, change_limit=min(limits.pop(0), outcome.report.changes))
+        [outcome] = optimize_functions([task], options)
+        if not (found := _gap(task, outcome.text)):
+            return task, outcome
+        gap = found
+    task = replace(task, change_limit=0)
+    return task, optimize_functions([task], options)[0]
 
-    def __init__(self, task: Task, options: Options) -> None:
-        self._task, self._options = task, options
-        self._verdicts: dict[str, bool] = {}
-        self._runs = max(_MIN_RUNS, min(_MAX_RUNS, _BUDGET // count_instructions(task.text)))
-        self._best: tuple[Task, Outcome] | None = None
 
-    def proves(self, outcome: Outcome) -> bool:
-        if outcome.text not in self._verdicts:
-            self._verdicts[outcome.text] = is_proved(self._task, outcome.text)
-        return self._verdicts[outcome.text]
+def _nearest_first(outcome: Outcome, gap: Gap, task: Task) -> list[str]:
+    """The places of the changes. Most blocks keep their names, so one walk covers both versions."""
+    assert gap.stop
+    neighbours: dict[str, list[str]] = {}
+    functions = [read_function(text, task.context) for text in (task.text, outcome.text)]
+    for block in (block for each in functions for block in each.blocks):
+        around = (*block.predecessors, *block.successors)
+        neighbours.setdefault(block.name, []).extend(each.name for each in around)
+    walk = list(dict.fromkeys(each.block.name for each in (gap.stop, *gap.olds, *gap.news)))
+    steps = dict.fromkeys(walk, 0)
+    for name in walk:
+        for other in (each for each in neighbours.get(name, ()) if each not in steps):
+            steps[other] = steps[name] + 1
+            walk.append(other)
 
-    def run(self, unproved: Outcome) -> tuple[Task, Outcome]:
-        task, low = self._task, 0
-        while self._runs > 1 and low < len(unproved.places):
-            high = len(unproved.places)
-            while high - low > 1 and self._runs > 1:
-                middle = (low + high) // 2
-                holds = self.proves(self._optimize(replace(task, change_limit=middle)))
-                low, high = (middle, high) if holds else (low, middle)
-            task = replace(task, vetoed=task.vetoed.union(unproved.places[low:high]))
-            if self.proves(unproved := self._optimize(task)):
-                break
-        nothing = replace(self._task, change_limit=0)
-        return self._best or (nothing, optimize_functions([nothing], self._options)[0])
+    def distance(place: str) -> float:
+        name, _, position = place.rpartition(":")
+        exact = [
+            abs(each.position - float(position)) for each in gap.olds if each.block.name == name
+        ]
+        return min(exact, default=_SAME_BLOCK + _NEXT_BLOCK * steps.get(name, 2))
 
-    def _optimize(self, task: Task) -> Outcome:
-        self._runs -= 1
-        [outcome] = optimize_functions([task], self._options)
-        if self.proves(outcome) and (
-            not self._best or outcome.report.changes > self._best[1].report.changes
-        ):
-            self._best = task, outcome
-        return outcome
+    return sorted(dict.fromkeys(outcome.places), key=distance)

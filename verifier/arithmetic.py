@@ -50,7 +50,7 @@ class Arithmetic:
             needed.extend([term] * found)
             return found
 
-        sums = Difference(graph, old, new, self._space.samples.agree, is_defined)
+        sums = Difference(graph, old, new, self._space.samples.resemble, is_defined)
         olds, news = sums.olds, sums.news
         is_whole = sums.bases == (old, new) or old in olds or new in news
         if sums.offset or is_whole or len(olds) > _MAX_TERMS:

@@ -43,6 +43,8 @@ class MemoryComparison:
         self._attempt, self._is_infeasible = attempt, is_infeasible
         self._unseen = unseen
         self.differences: list[Write] = []
+        self.mismatch: tuple[int, ...] = ()
+        """The last write that the target did not match: its address, and what each side holds."""
         self._proved: dict[tuple[int, int, Ignored], Condition] = {}
 
     def states(
@@ -141,7 +143,9 @@ class MemoryComparison:
             return ALWAYS
         if location.size is not None:
             found = self._memory.read(new, location, self._graph.type(write.value))
-            return self._attempt(where, write.value, found, effort)
+            if (valid := self._attempt(where, write.value, found, effort)) is None:
+                self.mismatch = location.address.base, write.value, found
+            return valid
         other = self._memory.writes.get(new)
         if not other or other.value is None or (write.length is None) != (other.length is None):
             return None

@@ -337,18 +337,14 @@ class Events:
         hidden = self._target.stack | self._source.stack if exits else self._removed
         states = old.memory[None], new.memory[None]
         if not self._prover.memory_refines(where, *states, Ignored(hidden, but), MAX_EFFORT):
-            raise Unproved(f"the contents of memory {when}", *self._stored(*states))
+            raise Unproved(f"the contents of memory {when}", *self._prover.memory.mismatch)
         if (
             not exits
             and old.dead != new.dead
             and self._accesses.newly_dead(old, new, where, new.dead)
         ):
-            raise Unproved(f"that the same allocas are alive {when}")
-
-    def _stored(self, *states: int) -> list[int]:
-        """The last values that were written."""
-        writes = (self._space.memory.writes.get(each) for each in states)
-        return [each.value for each in writes if each and each.value is not None]
+            changed = (each for each in new.dead if new.dead[each] != old.dead.get(each))
+            raise Unproved(f"that the same allocas are alive {when}", *changed)
 
     # Alias scopes.
 

@@ -64,6 +64,8 @@ class Execution(Translation, ABC):
         self.state = State(ALWAYS, states, space.memory.initial)
         self._arriving: dict[Block, list[State]] = {}
         self._copied = {each for loop in rotated for each in _live_out(loop.header)}
+        self.current = function.blocks[0].instructions[0]
+        """The instruction that was reached last."""
         self.stack: Objects = frozenset()
         """The objects that end with the function."""
 
@@ -182,6 +184,7 @@ class Execution(Translation, ABC):
             return
         self.space.budget.spend(_WORK_PER_INSTRUCTION * len(block.instructions))
         self.state = merged(states, self.space)
+        self.current = block.instructions[0]
         self.enter_block(block)
         values = self.state.values
         self.state = self.state._replace(
@@ -197,7 +200,7 @@ class Execution(Translation, ABC):
 
     def _leave(self, block: Block) -> None:
         bdd, terminator, exception = self._bdd, block.terminator, -1
-        args = [self.value(arg) for arg in terminator.args]
+        self.current, args = terminator, [self.value(arg) for arg in terminator.args]
         ways: Sequence[Condition] = [ALWAYS]
         if terminator.op == ops.UNREACHABLE:
             self.require_never(self.state.guard, terminator)
@@ -265,6 +268,7 @@ class Execution(Translation, ABC):
     # Instructions.
 
     def _step(self, instruction: Instruction) -> None:
+        self.current = instruction
         if instruction.pure:
             self._pure(instruction)
         elif is_plain_load(instruction):

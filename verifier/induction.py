@@ -317,7 +317,10 @@ class Induction:
             ):
                 self._differs = pairing.old, region
                 assert region
-                raise Unproved(f"the contents of the source's {region.name} after an iteration")
+                raise Unproved(
+                    f"the contents of the source's {region.name} after an iteration",
+                    *prover.memory.mismatch,
+                )
 
     # Better guesses.
 

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from eqcombine.frontend.context import Context
+from eqcombine.frontend.ir import Function
 from eqcombine.frontend.module import Module, function_symbol
 from eqcombine.frontend.reader import read_function
 from eqcombine.verifier.counterexamples.search import refute_function
+from eqcombine.verifier.gaps import Gap
 from eqcombine.verifier.labels import Labels, Numbering
 from eqcombine.verifier.proof import prove_function
 from eqcombine.verifier.text import Texts
@@ -40,16 +42,22 @@ class FunctionPair:
 
     def decide(self, refutes: bool = True) -> tuple[Status, str]:
         """The verdict, and the counterexample or why there is no verdict."""
-        if verdict := self.plain_verdict():
-            return verdict
-        texts = Texts(*self.contexts)
-        source, target = map(read_function, (self.source, self.text), self.contexts)
+        if not (gap := self.gap()):
+            return "proved", ""
         with _deep_recursion():
-            if not (gap := prove_function(source, target, texts, self.labels)):
-                return "proved", ""
-            if refutes and (example := refute_function(source, target)):
-                return "refuted", example
-        return "undecided", gap
+            example = refutes and not self.plain_verdict() and refute_function(*self._functions())
+        return ("refuted", example) if example else ("undecided", gap.reason)
+
+    def gap(self) -> Gap | None:
+        """Where the proof fails, or None if it does not."""
+        if verdict := self.plain_verdict():
+            return None if verdict[0] == "proved" else Gap(verdict[1])
+        with _deep_recursion():
+            return prove_function(*self._functions(), Texts(*self.contexts), self.labels)
+
+    def _functions(self) -> tuple[Function, Function]:
+        old, new = map(read_function, (self.source, self.text), self.contexts)
+        return old, new
 
 
 class Pair:

@@ -1,8 +1,11 @@
 """Proving that one function refines another: execute both, and revise guesses until it works."""
 
+from contextlib import suppress
+
 from eqcombine.frontend.ir import Function, Instruction
 from eqcombine.verifier.aliasing import Storage
 from eqcombine.verifier.allocas import Allocas
+from eqcombine.verifier.gaps import Gap, locate
 from eqcombine.verifier.guesses import Guesses
 from eqcombine.verifier.headers import check_gained_attributes, check_headers, signature
 from eqcombine.verifier.labels import Labels
@@ -22,18 +25,17 @@ _MAX_SETBACKS = 5
 _NEARBY = 200
 
 
-def prove_function(source: Function, target: Function, texts: Texts, labels: Labels | None) -> str:
-    """Why it could not be proved, or nothing if it is."""
+def prove_function(
+    source: Function, target: Function, texts: Texts, labels: Labels | None
+) -> Gap | None:
+    """None if it is proved."""
     if signature(source) != signature(target):
-        return "the functions have different signatures"
+        return Gap("the functions have different signatures")
     try:
         check_headers(source, target)
-        _Proof(source, target, texts, labels).run()
+        return _Proof(source, target, texts, labels).run()
     except Unproved as failure:
-        return f"could not prove {failure}"
-    except (OutOfWork, RecursionError):
-        return "the proof reached its limit on work"
-    return ""
+        return Gap(f"could not prove {failure}")
 
 
 class _Proof:
@@ -83,37 +85,37 @@ class _Proof:
         named = {each: pairs.get(each, each) for each in news.private}
         return source, {new: old for new, old in named.items() if old in source or old is new}
 
-    def run(self) -> None:
-        """Raises the failure of the attempt that got furthest."""
+    def run(self) -> Gap | None:
+        """The gap is that of the attempt that got furthest."""
         best, progress, setbacks = None, -1, 0
         for _ in range(_MAX_ATTEMPTS):
+            target = None
             try:
                 source = self._source()
-                regions, guesses = self._regions()[1], self._guesses
-                target = Target(
-                    self._functions[1],
-                    source,
-                    self._allocas[1],
-                    regions,
-                    guesses,
-                    self._texts,
-                    self._labels,
-                )
+                target = self._target(source)
                 target.run(self._orders[1])
-            except OutOfWork:
-                if best:
-                    break
-                raise
+            except (OutOfWork, RecursionError):
+                stop = target.current if target else None
+                return best or Gap("the proof reached its limit on work", stop)
             except Unproved as failure:
+                assert target
                 setbacks += 1
                 if target.blocks_proved > progress:
-                    best, progress, setbacks = failure, target.blocks_proved, 0
-                if setbacks > _MAX_SETBACKS or not self._revise(source, target, failure):
-                    break
+                    best = locate(f"could not prove {failure}", failure.nodes, source, target)
+                    progress, setbacks = target.blocks_proved, 0
+                with suppress(OutOfWork):
+                    if setbacks <= _MAX_SETBACKS and self._revise(source, target, failure):
+                        continue
+                break
             else:
-                return check_gained_attributes(source, target)
+                check_gained_attributes(source, target)
+                return None
         assert best
-        raise best
+        return best
+
+    def _target(self, source: Source) -> Target:
+        function, allocas, regions = self._functions[1], self._allocas[1], self._regions()[1]
+        return Target(function, source, allocas, regions, self._guesses, self._texts, self._labels)
 
     def _source(self) -> Source:
         """Executes it until its loops do no more than was guessed."""
