@@ -122,10 +122,11 @@ class Bdd:
         return not self.meet(a, ALWAYS, b)
 
     def union(self, conditions: Iterable[Condition]) -> Condition:
-        result = NEVER
-        for each in conditions:
-            result = self.either(result, each)
-        return result
+        """In pairs, so that few steps are on large diagrams."""
+        level = sorted(conditions, key=self.top) or [NEVER]
+        while len(level) > 1:
+            level = [*map(self.either, level[::2], level[1::2]), *level[len(level) & ~1 :]]
+        return level[0]
 
     def every(self, conditions: Iterable[Condition | None]) -> Condition | None:
         """Where all are true. It stops at the first that is None, and is then None too."""

@@ -48,15 +48,33 @@ class Conditions:
 
     def merge(self, arms: Iterable[tuple[Condition, int]]) -> int:
         """The value of the arm whose condition holds."""
-        gates: dict[int, Condition] = {}
-        for condition, value in arms:
-            gates[value] = self._bdd.either(gates.get(value, NEVER), condition)
-        return self._graph.phi(gates)
+        gates = _by_value(arms)
+        if len(gates) == 1:
+            return next(iter(gates))
+        return self._graph.phi({value: self._bdd.union(each) for value, each in gates.items()})
+
+    def merge_conditions(self, arms: Iterable[tuple[Condition, Condition]]) -> Condition:
+        """The same for conditions. Where no arm's holds, it is that which most arms have."""
+        (result, _), *others = sorted(_by_value(arms).items(), key=lambda each: -len(each[1]))
+        for value, gates in others:
+            result = self._bdd.choose(self._bdd.union(gates), value, result)
+        return result
 
     def arms(self, phi: int) -> Iterator[tuple[Condition, int]]:
         """Each operand of a phi, with its gate."""
         node = self._graph.nodes[phi]
         return zip(node.imm, node.args, strict=True)
+
+    def inputs(self, value: int, where: Condition) -> set[int]:
+        """What phis may pass on as a value, on some paths."""
+        found, seen = [value], {value}
+        for each in found:
+            if self._graph.nodes[each].op == ops.PHI:
+                arms = ((gate, arm) for gate, arm in self.arms(each) if arm not in seen)
+                live = [arm for gate, arm in arms if self._bdd.meet(gate, where)]
+                seen.update(live)
+                found += live
+        return {each for each in found if self._graph.nodes[each].op != ops.PHI}
 
     def share(self, condition: Condition, where: Condition) -> None:
         """Notes that the target branches on a condition of the source."""
@@ -201,3 +219,10 @@ class Conditions:
                     cases[value] = bdd.either(cases.get(value, NEVER), bdd.both(gate, condition))
             self._cases[phi] = cases if len(cases) <= _MAX_CASES else {}
         return self._cases[phi]
+
+
+def _by_value(arms: Iterable[tuple[Condition, int]]) -> dict[int, list[Condition]]:
+    gates: dict[int, list[Condition]] = {}
+    for condition, value in arms:
+        gates.setdefault(value, []).append(condition)
+    return gates

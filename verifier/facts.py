@@ -1,6 +1,6 @@
 """What may be assumed, because a run in which it is false has undefined behaviour in the source."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from eqcombine.frontend import ops
@@ -102,7 +102,7 @@ class Facts:
         graph, bdd = self._graph, self._bdd
         op, type_, args, imm, flags, _ = graph.nodes[index]
         if op == ops.PHI:
-            return [(arg, bdd.both(guard, gate)) for gate, arg in self._conditions.arms(index)]
+            return self._under(guard, self._conditions.arms(index))
         if index in graph.choices or not args:
             return []
         if graph.has_promises(index) and len(flags) > 1:
@@ -130,6 +130,12 @@ class Facts:
         whole = (arg for arg in args if len(graph.type(arg).cells) == 1)
         return [(arg, guard) for arg in whole if not graph.may_be_undef(arg)]
 
+    def _under(
+        self, guard: Condition, arms: Iterable[tuple[Condition, int]]
+    ) -> list[tuple[int, Condition]]:
+        may_be = self._graph.may_be
+        return [(arm, self._bdd.both(guard, gate)) for gate, arm in arms if may_be[arm]]
+
     def _of_compared(self, test: int, guard: Condition) -> list[tuple[int, Condition]]:
         """For a comparison with a constant. It is well defined for each operand of a phi, and so
         is the condition of a select between constants that compare differently."""
@@ -138,7 +144,7 @@ class Facts:
         found = [] if graph.may_be_undef(value) else [(value, guard)]
         if node.op == ops.PHI and not found:
             arms = self._conditions.arms(value)
-            return [(graph.compare(op, arm, limit), self._bdd.both(guard, g)) for g, arm in arms]
+            return self._under(guard, [(gate, graph.compare(op, arm, limit)) for gate, arm in arms])
         if node.op == ops.SELECT and not node.flags and not found:
             results = [graph.compare(op, arm, limit) for arm in node.args[1:]]
             return [(graph.select(node.args[0], *results), guard)]

@@ -67,6 +67,8 @@ class Graph(Dag):
         """The variables for arguments and for the results of calls."""
         self.commuting: set[Immediates] = set()
         """The `imm` of each opaque operation whose first two operands commute."""
+        self.unchanged: dict[int, int] = {}
+        """The first value of each variable for a phi that its loop turned out to leave alone."""
         self._texts: dict[str, int] = {}
         self._flagless: dict[int, int] = {}
         self.true, self.false = self.const(I1, 1), self.const(I1, 0)

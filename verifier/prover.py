@@ -91,6 +91,9 @@ class Prover:
         graph, nodes = self._graph, self._graph.nodes
         if graph.is_poison(old):
             return ALWAYS
+        if old in graph.unchanged or new in graph.unchanged:
+            old, new = (graph.unchanged.get(each, each) for each in (old, new))
+            return self.attempt(where, old, new, effort)
         if (valid := self._without_wrappers(where, old, new, effort)) is not None:
             return valid
         if phis := [each for each in (old, new) if nodes[each].op == ops.PHI]:

@@ -63,7 +63,9 @@ class Samples:
             nodes = self._graph.nodes
             node = nodes[index]
             self._budget.spend(_WORK_PER_CELL * len(node.type.cells))
-            if node.op == ops.PHI and node.type.cells:
+            if index in self._graph.unchanged:
+                value = self._value(self._graph.unchanged[index])
+            elif node.op == ops.PHI and node.type.cells:
                 value = self._of_phi(index)
             elif node.op == ops.INTTOPTR:
                 bits = self._value(node.args[0])[0].bits

@@ -13,7 +13,7 @@ from eqcombine.frontend.types import I1
 from eqcombine.frontend.values import NO_FLAGS, Flags
 from eqcombine.verifier.bdd import ALWAYS, Condition, Level
 from eqcombine.verifier.contents import is_bytewise
-from eqcombine.verifier.efforts import EFFORTS, Effort
+from eqcombine.verifier.efforts import EFFORTS, WITH_FACTS, Effort
 from eqcombine.verifier.facts import REACH
 from eqcombine.verifier.solving import is_heavy, is_product
 from eqcombine.verifier.workspace import Workspace
@@ -76,6 +76,8 @@ class Slice:
     def view(self, index: int) -> int:
         """What stands for a node here: the only live operand of a phi, or a load's expansion."""
         node = self._graph.nodes[index]
+        if index in self._graph.unchanged:
+            return self.view(self._graph.unchanged[index])
         if node.op == ops.INTTOPTR:
             return self._graph.with_address(index)
         if node.op in (ops.PHI, ops.LOAD) and index not in self._views:
@@ -151,7 +153,7 @@ class Slice:
             effort.shared, 4 * bool(effort.rounds) * (self.new in olds or self.old in news)
         )
         opens_products = (
-            effort is EFFORTS[-1]
+            effort is not EFFORTS[WITH_FACTS]
             or is_product(self._graph, self.old)
             or all(
                 any(is_heavy(nodes[each]) for each in side) for side in (olds - news, news - olds)
@@ -244,8 +246,9 @@ class Slice:
         space.budget.spend(len(found))
         context = bdd.both(self.where, facts.possible)
         self._gather_atoms([each for each in found if each in space.conditions.levels], context)
-        for each in found:
-            if each in facts.invariants and facts.covers(facts.invariants[each], self.where):
+        for each in [each for index in self.is_open for each in facts.about(index)]:
+            is_new = each in facts.invariants and each not in self.invariants
+            if is_new and facts.covers(facts.invariants[each], self.where):
                 self.invariants.append(each)
                 self.assume(facts.invariants[each])
                 self._include(each, REACH)

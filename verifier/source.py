@@ -362,7 +362,10 @@ class Source(Execution):
             self.is_confirmed = False
         for each in iteration.carried:
             if each not in guesses.redundant:
-                self._confirm(each, iteration.start.values[each], end.values[each])
+                variable = iteration.start.values[each]
+                self._confirm(each, variable, end.values[each])
+                if self.space.conditions.inputs(end.values[each], end.guard) == {variable}:
+                    self._graph.unchanged[variable] = iteration.entry.values[each]
 
     def _confirm(self, phi: Carried, variable: int, next_value: int) -> None:
         """The variable for a phi must stand for all that its next value may be."""

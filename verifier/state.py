@@ -36,21 +36,20 @@ def merged(states: Sequence[State], space: Workspace) -> State:
     """The state at a join."""
     if len(states) == 1:
         return states[0]
-    bdd, guards = space.bdd, [each.guard for each in states]
+    guards = [each.guard for each in states]
 
     def value(options: Sequence[int]) -> int:
-        is_one = len(set(options)) == 1
-        return options[0] if is_one else space.conditions.merge(zip(guards, options, strict=True))
+        return space.conditions.merge(zip(guards, options, strict=True))
 
     def truth(options: Sequence[Condition]) -> Condition:
-        return options[0] if len(set(options)) == 1 else bdd.union(map(bdd.both, guards, options))
+        return space.conditions.merge_conditions(zip(guards, options, strict=True))
 
     def by_key(tables: Sequence[Mapping[K, int]]) -> dict[K, list[int]]:
         shared = (key for key in tables[0] if all(key in table for table in tables))
         return {key: [table[key] for table in tables] for key in shared}
 
     return State(
-        bdd.union(guards),
+        space.bdd.union(guards),
         {key: value(each) for key, each in by_key([s.memory for s in states]).items()},
         value([each.last_event for each in states]),
         {key: value(each) for key, each in by_key([s.values for s in states]).items()},
