@@ -3,7 +3,7 @@
 import math
 from collections.abc import Container, Iterable
 
-from eqcombine.verifier.limits import Budget
+from eqcombine.verifier.limits import Budget, OutOfWork
 
 Condition = int
 """A Boolean function, as the number of its root. Equal functions have equal numbers."""
@@ -15,6 +15,9 @@ ALWAYS: Condition = 1
 PLACE = 1 << 24
 """The levels of one place in the order. No proof has the budget for so many variables."""
 _WORK_PER_NODE, _BATCH = 2, 256
+
+_MAX_NODES = 200_000
+"""Diagrams that pass this are growing exponentially."""
 
 _Three = tuple[Condition, Condition, Condition]
 
@@ -82,6 +85,8 @@ class Bdd:
             found = self._chosen[key] = low if low == high else self._node(level, low, high)
             if not len(self._chosen) % _BATCH:
                 self._budget.spend(_WORK_PER_NODE * _BATCH)
+                if len(nodes) > _MAX_NODES:
+                    raise OutOfWork
         return found
 
     def meet(self, a: Condition, b: Condition, outside: Condition = NEVER) -> bool:

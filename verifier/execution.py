@@ -109,8 +109,11 @@ class Execution(Translation, ABC):
     @abstractmethod
     def leave_loop(self, iteration: Iteration) -> None: ...
 
-    def enter_block(self, block: Block) -> None:
-        pass
+    @abstractmethod
+    def enter_block(self, block: Block) -> None: ...
+
+    def received(self, phi: Instruction, node: int) -> int:
+        return node
 
     # Control flow.
 
@@ -191,7 +194,7 @@ class Execution(Translation, ABC):
             values={k: v for k, v in values.items() if k in self._copied}
         )
         for each in _received(block):
-            self._define(each, self._graph.flagged(values[each], each.flags))
+            self._define(each, self._graph.flagged(self.received(each, values[each]), each.flags))
         for instruction in block.instructions[:-1]:
             if instruction.op not in (ops.PHI, ops.LANDINGPAD) and self.state.guard:
                 self._step(instruction)
@@ -228,6 +231,12 @@ class Execution(Translation, ABC):
         if isinstance(value, Instruction) and value in self._copied:
             return self.state.values[value]
         return self.node(value)
+
+    def is_available(self, value: Value) -> bool:
+        """Whether a value from outside a loop has the same node on every way into it."""
+        if not isinstance(value, Instruction):
+            return True
+        return value in self.nodes and value not in self._copied
 
     def _define(self, instruction: Local, node: int) -> None:
         self.nodes[instruction] = node

@@ -52,7 +52,7 @@ class Facts:
         return self._bdd.cube(self._bdd.both(condition, self._feasible))
 
     def covers(self, cover: Condition, where: Condition) -> bool:
-        return not self._bdd.meet(where, self._feasible, cover)
+        return self._bdd.implies(where, cover) or not self._bdd.meet(where, self._feasible, cover)
 
     @contextmanager
     def hypothetically(self) -> Iterator[None]:

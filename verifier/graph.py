@@ -1,6 +1,6 @@
 """The value graph: the values of both functions as one DAG, in which equal terms are one node."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.layout import Layout
@@ -302,13 +302,13 @@ class Graph(Dag):
             self._flagless[index] = result
         return self._flagless[index]
 
-    def replaced(self, root: int, old: int, new: int, depth: int) -> int:
-        """The node with `new` in place of `old`, as far as so many operations below it."""
+    def replaced(self, root: int, others: Mapping[int, int], depth: int) -> int:
+        """The node with some others in place of nodes, as far as so many operations below it."""
         op, type_, args, imm, flags, _ = self.nodes[root]
-        if root <= old or not depth or not self.is_function(root):
-            return new if root == old else root
-        others = tuple([self.replaced(arg, old, new, depth - 1) for arg in args])
-        return root if others == args else self.apply(op, type_, *others, imm=imm, flags=flags)
+        if root in others or not depth or not self.is_function(root):
+            return others.get(root, root)
+        new = tuple([self.replaced(arg, others, depth - 1) for arg in args])
+        return root if new == args else self.apply(op, type_, *new, imm=imm, flags=flags)
 
     def is_function(self, index: int) -> bool:
         """Whether it is an operation of the table that makes no choice."""

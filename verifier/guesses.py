@@ -13,13 +13,16 @@ from eqcombine.verifier.aliasing import Escaped, Objects
 from eqcombine.verifier.loops import Loop
 from eqcombine.verifier.state import Carried, Region
 
+FORMULA = ops.Opcode("formula")
+
 
 class Relation(NamedTuple):
     """How one value at the head of a loop follows from another.
 
     It is `other` itself; or the `cast` of it; or with a `factor`, it moves that many times as far
     from its first value as `other` does. `other` may also be a value from outside the loop. With
-    `ops.LOAD` as the cast, it is what the load `other` would read.
+    `ops.LOAD` as the cast, it is what the load `other` would read, and with `FORMULA` what the
+    other function's instruction `other` computes from its phis.
     """
 
     other: Carried | Value

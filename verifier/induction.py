@@ -4,12 +4,13 @@ Each value at the target's header is guessed to follow from one at the source's.
 assumed for an arbitrary iteration, and proved on the way in and on the back edges.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.semantics.dag import ILL_DEFINED
+from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.values import Constant
 from eqcombine.frontend.webs import only_input
 from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition
@@ -19,7 +20,7 @@ from eqcombine.verifier.efforts import MAX_EFFORT, WITH_FACTS
 from eqcombine.verifier.events import Events
 from eqcombine.verifier.execution import Execution
 from eqcombine.verifier.graph import STATE
-from eqcombine.verifier.guesses import Guesses, Relation
+from eqcombine.verifier.guesses import FORMULA, Guesses, Relation
 from eqcombine.verifier.limits import Unproved
 from eqcombine.verifier.loops import Loop
 from eqcombine.verifier.memory import Write
@@ -30,6 +31,9 @@ from eqcombine.verifier.similarity import have_same_name, ranked_pairs
 from eqcombine.verifier.source import Source
 from eqcombine.verifier.state import Access, Carried, Iteration, Region, State
 from eqcombine.verifier.text import quoted
+from eqcombine.verifier.translation import is_division
+
+_FORMULA_DEPTH = 4
 
 
 @dataclass(slots=True)
@@ -45,6 +49,8 @@ class _Pairing:
     """The bytes of shared memory that need not be the same at the header."""
     loads: dict[Carried, Access] = field(default_factory=dict)
     """The source's loads whose values the target may carry in phis."""
+    computed: dict[Carried, tuple[Relation, int]] = field(default_factory=dict)
+    """The source's phis that the target computes from others, each with the node that does."""
     shared: list[Region] = field(default_factory=list)
     """The private regions whose contents are taken to be the source's."""
 
@@ -94,6 +100,7 @@ class Induction:
                 values[each] = self._value(pairing, each, pairing.relations[each], old.start)
             else:
                 values[each] = self._graph.unknown(self._graph.type(values[each]), ILL_DEFINED)
+        self._find_computed(pairing, values)
         regions, marked = self._target.changed_in(loop)
         dead = {
             each: old.start.dead.get(each, ALWAYS if each in marked else now)
@@ -183,8 +190,47 @@ class Induction:
         assert isinstance(other, Instruction | Loop)
         if relation.cast == ops.LOAD:
             return self._content(pairing.loads[other], theirs)
+        if relation.cast == FORMULA:
+            assert isinstance(other, Instruction)
+            return self._in_state(pairing.old, self._source.nodes[other], theirs)
         firsts = pairing.old.entry.values
         return related(self._graph, relation, theirs.values[other], firsts[other], first)
+
+    def _in_state(self, old: Iteration, formula: int, state: State) -> int:
+        """What a formula over the variables of a loop comes to in another state."""
+        variables = (each for each in old.carried if each not in self._guesses.redundant)
+        others = {old.start.values[each]: state.values[each] for each in variables}
+        return self._graph.replaced(formula, others, _FORMULA_DEPTH)
+
+    def _is_formula(self, old: Iteration, node: int) -> bool:
+        """Whether the variables are all that it reads of an iteration."""
+        birth = self._graph.birth
+        return birth[self._in_state(old, node, old.entry)] < old.first_node <= birth[node]
+
+    def _find_computed(self, pairing: _Pairing, values: Mapping[Carried, int]) -> None:
+        """Where the target has pushed an operation through a phi of the source."""
+        old, target, prover = pairing.old, self._target, self._prover
+        paired = {each.other for each in pairing.relations.values()}
+        lost = [e for e in old.carried if e not in paired and e not in self._guesses.redundant]
+        for user in _formulas(pairing.loop) if lost else ():
+            outside = (arg for arg in user.args if arg not in values)
+            if any(pairing.loop.defines(each) or not target.is_available(each) for each in outside):
+                continue
+            args = [
+                values[e] if isinstance(e, Instruction) and e in values else target.node(e)
+                for e in user.args
+            ]
+            node = self._graph.apply(user.op, user.type, *args, imm=user.imm, flags=user.flags)
+            relation = Relation(user, FORMULA)
+            for phi in (each for each in lost if each not in pairing.computed):
+                if (phi, relation) in self._guesses.rejected or not self._is_formula(old, node):
+                    continue
+                pair = old.entry.values[phi], self._in_state(old, node, old.entry)
+                if prover.refines(pairing.entry.guard, *pair, 1):
+                    pairing.computed[phi] = relation, node
+                    where = self._bdd.both(pairing.entry.guard, old.start.guard)
+                    prover.assume(where, old.start.values[phi], node)
+                    break
 
     def _content(self, load: Access, state: State) -> int:
         """What a load would read in another state. Its metadata counts if the source has
@@ -245,6 +291,12 @@ class Induction:
                 if access.instruction.type is b.type
             ]
             self._try(pairing, loads, 1)
+            nodes = self._source.nodes
+            users = [
+                e for e in _formulas(old.loop) if e in nodes and self._is_formula(old, nodes[e])
+            ]
+            formulas = [(b, Relation(a, FORMULA)) for b in left for a in users if a.type is b.type]
+            self._try(pairing, formulas, 1)
 
     def _try(
         self,
@@ -311,6 +363,11 @@ class Induction:
             if not prover.refines(own.guard, *pair):
                 self._broken = phi, relation
                 raise Unproved(f"the next value of {_named(phi)}", *pair)
+        for phi, (relation, node) in pairing.computed.items():
+            pair = theirs.values[phi], self._in_state(pairing.old, node, theirs)
+            if not prover.refines(own.guard, *pair, WITH_FACTS):
+                self._broken = phi, relation
+                raise Unproved(f"a match for the source's {_named(phi)}", *pair)
         for region in pairing.shared:
             if not prover.memory_refines(
                 own.guard, theirs.memory[region], own.memory[region], Ignored()
@@ -394,7 +451,7 @@ class Induction:
         for new, relation in pairing.relations.items():
             if (
                 relation.other is phi
-                and relation.cast not in (ops.NONE, ops.LOAD)
+                and relation.cast not in (ops.NONE, ops.LOAD, FORMULA)
                 and isinstance(new, Instruction)
             ):
                 yield from (Relation(new, op) for op in casts(new.type, phi.type))
@@ -414,6 +471,13 @@ class Induction:
         for new, value in pairing.entry.values.items():
             if isinstance(new, Instruction) and new not in pairing.relations:
                 yield from (Relation(new, op) for op in casts(graph.type(value), phi.type))
+
+
+def _formulas(loop: Loop) -> list[Instruction]:
+    """The operations on phis at the entries of a loop."""
+    users = (user for entry in loop.entries for phi in entry.phis() for user in phi.users)
+    found = (each for each in dict.fromkeys(users) if each.block in loop.entries)
+    return [each for each in found if each.op in OPERATIONS and not is_division(each)]
 
 
 def _aliasing(access: Access) -> list[str | None]:

@@ -69,6 +69,11 @@ class Prover:
             for each in range(effort + 1)
         )
 
+    def assume(self, where: Condition, old: int, new: int) -> None:
+        """Takes it that a node refines a variable, as the hypothesis of an induction."""
+        self._proved[old, new] = self._bdd.either(self._proved.get((old, new), NEVER), where)
+        self._space.samples.equate(old, new)
+
     def attempt(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
         if old == new:
             return ALWAYS
@@ -160,7 +165,7 @@ class Prover:
             if not self._facts.feasible(path):
                 continue
             depth = 0 if choice in (old, new) else _PHI_DEPTH
-            before, after = (graph.replaced(each, choice, arm, depth) for each in (old, new))
+            before, after = (graph.replaced(each, {choice: arm}, depth) for each in (old, new))
             if (holds := self.attempt(path, before, after, effort)) is not None:
                 valid = bdd.either(valid, bdd.both(gate, holds))
             elif not self.is_infeasible(path, effort):

@@ -43,6 +43,10 @@ class Samples:
             self._numbers[index] = tuple(numbers) or (self._seed(index),)
         return self._numbers[index]
 
+    def equate(self, variable: int, index: int) -> None:
+        self._values[variable] = self._value(index)
+        self._numbers.pop(variable, None)
+
     def agree(self, a: int, b: int) -> bool:
         return self.of(a) == self.of(b)
 

@@ -324,12 +324,6 @@ class Source(Execution):
                 values[each] = self.follower(each, values, firsts)
         return values
 
-    def is_available(self, value: Value) -> bool:
-        """Whether a value from outside a loop has the same node on every way into it."""
-        if not isinstance(value, Instruction):
-            return True
-        return value in self.nodes and value not in self._copied
-
     def follower(
         self, phi: Carried, values: Mapping[Carried, int], firsts: Mapping[Carried, int]
     ) -> int:

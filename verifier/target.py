@@ -4,8 +4,10 @@ Once a call, a load or a store is matched, the target goes on with the source's 
 keeps the two functions close in the value graph, however many changes lie behind them.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Block, Function, Instruction, Local
@@ -33,6 +35,9 @@ from eqcombine.verifier.prover import Prover
 from eqcombine.verifier.source import Source, kind_of
 from eqcombine.verifier.state import Access, Carried, Event, Iteration, Outcome, Region
 from eqcombine.verifier.text import Texts, quoted
+
+_MAX_PHIS = 4
+"""How many of the source's phis one of the target's is compared with."""
 
 
 class Target(Execution):
@@ -83,6 +88,28 @@ class Target(Execution):
         for each in (*block.phis(), block.terminator):
             if each.metadata and each.op in (ops.PHI, ops.BR, ops.SWITCH, ops.UNREACHABLE):
                 self._check_metadata(each)
+
+    def received(self, phi: Instruction, node: int) -> int:
+        """The source's phi stands for one that differs only in its gates, so that all that follows
+        from the two is the same nodes."""
+        graph, prover, guard = self._graph, self._prover, self.state.guard
+        if graph.nodes[node].op != ops.PHI or node < prover.choices.first_of_target:
+            return node
+        shared = Counter(old for arm in graph.nodes[node].args for old in self._phis.get(arm, ()))
+        for old, _ in shared.most_common(_MAX_PHIS):
+            if prover.refines(guard, node, old, 0) and prover.refines(guard, old, node, 0):
+                return old
+        return node
+
+    @cached_property
+    def _phis(self) -> dict[int, list[int]]:
+        """The source's phis, by their operands."""
+        found: dict[int, list[int]] = {}
+        for each in dict.fromkeys(self._source.nodes.values()):
+            node = self._graph.nodes[each]
+            for arm in node.args if node.op == ops.PHI else ():
+                found.setdefault(arm, []).append(each)
+        return found
 
     def _check_metadata(self, new: Instruction) -> None:
         """We know no meaning of metadata on a phi or a branch, so none may be new."""
