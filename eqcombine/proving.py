@@ -15,8 +15,10 @@ from eqcombine.verifier.pair import FunctionPair
 
 _BUDGET, _MIN_RUNS, _MAX_RUNS = 2000, 3, 10
 """A function of n instructions is optimized again `_BUDGET // n` times, within these bounds."""
-_FIRST_VETOES, _GROWTH = 6, 4
-"""How many places are vetoed around a gap, and by what factor that grows if the gap stays."""
+_MANY_RUNS = 8
+_FINE, _COARSE = (1, 2), (6, 4)
+"""With many runs and with few: how many places are vetoed around a gap, and by what factor that
+grows while the gap stays."""
 _PREFIXES = (2, 8)
 """If vetoes fail, only the first half of the changes is tried, and then the first eighth."""
 _SAME_BLOCK, _NEXT_BLOCK = 4, 20
@@ -69,12 +71,12 @@ def _keep_proved(task: Task, outcome: Outcome, options: Options) -> tuple[Task, 
 def _around_gaps(task: Task, outcome: Outcome, gap: Gap, options: Options) -> tuple[Task, Outcome]:
     """Vetoes the changes nearest to where the proof stopped, until it goes through."""
     runs = max(_MIN_RUNS, min(_MAX_RUNS, _BUDGET // count_instructions(task.text)))
-    visits = Counter[str]()
+    (first, growth), visits = _FINE if runs >= _MANY_RUNS else _COARSE, Counter[str]()
     limits = [outcome.report.changes // each for each in _PREFIXES]
     while gap.stop and (runs or limits):
         if runs:
             places = _nearest_first(outcome, gap, task)
-            count = _FIRST_VETOES * _GROWTH ** visits[gap.stop.block.name]
+            count = first * growth ** visits[gap.stop.block.name]
             visits[gap.stop.block.name] += 1
             task, runs = replace(task, vetoed=task.vetoed.union(places[:count])), runs - 1
         else:

@@ -1,6 +1,7 @@
 """Laws of sums, signs and addresses. The solver would be slow to find each of them."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Protocol
 
 from eqcombine.frontend import ops
@@ -10,7 +11,7 @@ from eqcombine.verifier.efforts import WITH_FACTS
 from eqcombine.verifier.graph import INBOUNDS
 from eqcombine.verifier.ranges import known_of
 from eqcombine.verifier.solving import is_product
-from eqcombine.verifier.sums import Difference
+from eqcombine.verifier.sums import ARITHMETIC, Difference
 from eqcombine.verifier.workspace import Workspace
 
 _MAX_STEPS = 12
@@ -40,17 +41,19 @@ class Arithmetic:
         self._every = space.bdd.every
 
     def by_sums(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
-        graph, prover, type_ = self._graph, self._prover, self._graph.type(old)
+        op, type_, _, _, flags, _ = self._graph.nodes[new]
         if not effort or type_.lanes or type_.kind not in (Kind.INT, Kind.POINTER):
             return None
-        needed: list[int] = []
+        modes = sorted(flags) if op in ARITHMETIC and flags and flags <= {"nsw", "nuw"} else [""]
+        return self._every(self._same_sum(where, old, new, effort, each) for each in modes)
 
-        def is_defined(term: int) -> bool:
-            found = term != new and prover.defined(where, term) is not None
-            needed.extend([term] * found)
-            return found
-
-        sums = Difference(graph, old, new, self._space.samples.resemble, is_defined)
+    def _same_sum(
+        self, where: Condition, old: int, new: int, effort: int, exact: str
+    ) -> Condition | None:
+        samples, defined = self._space.samples, partial(self._prover.defined, where)
+        sums = Difference(
+            self._graph, (old, new), samples.resemble, lambda e: defined(e) is not None, exact
+        )
         olds, news = sums.olds, sums.news
         is_whole = sums.bases == (old, new) or old in olds or new in news
         if sums.offset or is_whole or len(olds) > _MAX_TERMS:
@@ -60,10 +63,9 @@ class Arithmetic:
         pairs = [sums.bases] if sums.bases else []
         for term, factor in news.items():
             peers = [each for each in olds if olds[each] == factor]
-            pairs.append((max(peers, key=lambda e: self._space.samples.likeness(e, term)), term))
+            pairs.append((max(peers, key=partial(samples.likeness, term)), term))
             del olds[pairs[-1][0]]
-        needed += filter(graph.may_be_undef, sums.reread)
-        if (valid := self._every(prover.defined(where, each) for each in needed)) is None:
+        if (valid := self._every(map(defined, sums.needed))) is None:
             return None
         return self._every([valid, self._refine(where, pairs, effort)])
 

@@ -39,12 +39,12 @@ class Branches:
         for effort in range(WITH_FACTS + 1):
             if (found := self.plain_condition(where, node, effort)) is not None:
                 return found
-        if (own := self._well_defined(where, node, MAX_EFFORT - 1)) is not None:
-            return self._new_condition(where, own)
-        found = self.matched(where, node, MAX_EFFORT - 1)
-        if found is None and self._prover.is_defined(where, node):
-            return self._new_condition(where, node)
-        return self.matched(where, node, MAX_EFFORT) if found is None else found
+        for effort in range(WITH_FACTS + 1, MAX_EFFORT + 1):
+            if (own := self._well_defined(where, node, effort - 1)) is not None:
+                return self._new_condition(where, own)
+            if (found := self.matched(where, node, effort)) is not None:
+                return found
+        return self._new_condition(where, node) if self._prover.is_defined(where, node) else None
 
     def plain_condition(self, where: Condition, node: int, effort: int) -> Condition | None:
         """For a node that matches a test of the source, or is plainly well defined."""
@@ -176,7 +176,9 @@ class Branches:
             return [(where, node)]
         parts, rest, tries = Counterparts(), where, _CANDIDATES[effort]
         for each in self._candidates(where, node, effort):
-            if graph.type(each) is not graph.type(node):
+            if graph.type(each) is not graph.type(node) or (
+                effort > 1 and self._is_settled(where, each)
+            ):
                 continue
             if not facts.feasible(part := bdd.both(rest, self._guard(each))):
                 continue
@@ -192,6 +194,13 @@ class Branches:
             if not tries:
                 break
         return parts if parts and self._prover.is_infeasible(rest, effort) else None
+
+    def _is_settled(self, where: Condition, test: int) -> bool:
+        """Whether a path has passed a test of the source."""
+        if not self._conditions.knows(test):
+            return False
+        holds = self._conditions.of(test)
+        return self._bdd.implies(where, holds) or not self._bdd.meet(where, holds)
 
     def _senses(self, old: int, new: int, effort: int) -> list[int]:
         """A test of the source and its negation, the likelier first."""
@@ -247,7 +256,7 @@ class Branches:
             bdd, found = self._bdd, []
             for guard, operand, ways in reversed(self._branches):
                 is_passed = self._conditions.is_shared(bdd.top(ways[-1]), where)
-                if is_passed and bdd.meet(where, guard):
+                if is_passed and bdd.top(guard) <= bdd.top(where) and bdd.meet(where, guard):
                     break
                 found.append((guard, operand))
             reached = (operand for guard, operand in reversed(found) if bdd.meet(where, guard))

@@ -23,8 +23,8 @@ EFFORTS = (
     Effort(0, 0, 0, 0, 0, 0, 0),  # Structure alone, without the solver.
     Effort(5, 0, 30, 0, 0, 10_000, 20_000),
     Effort(5, 1, 40, 1, 10, 20_000, 20_000),
-    Effort(9, 3, 80, 2, 20, 35_000, 20_000),
-    Effort(16, 8, 160, 3, 32, 80_000, 20_000),
+    Effort(9, 3, 80, 2, 20, 35_000, 25_000),
+    Effort(16, 8, 160, 3, 32, 80_000, 25_000),
 )
 WITH_FACTS = 2
 """The first effort that uses the path condition."""

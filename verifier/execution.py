@@ -112,7 +112,8 @@ class Execution(Translation, ABC):
     @abstractmethod
     def enter_block(self, block: Block) -> None: ...
 
-    def received(self, phi: Instruction, node: int) -> int:
+    def received(self, node: int) -> int:
+        """What stands for the value of a phi."""
         return node
 
     # Control flow.
@@ -194,7 +195,7 @@ class Execution(Translation, ABC):
             values={k: v for k, v in values.items() if k in self._copied}
         )
         for each in _received(block):
-            self._define(each, self._graph.flagged(self.received(each, values[each]), each.flags))
+            self._define(each, self._graph.flagged(self.received(values[each]), each.flags))
         for instruction in block.instructions[:-1]:
             if instruction.op not in (ops.PHI, ops.LANDINGPAD) and self.state.guard:
                 self._step(instruction)

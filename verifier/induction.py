@@ -296,6 +296,8 @@ class Induction:
                 e for e in _formulas(old.loop) if e in nodes and self._is_formula(old, nodes[e])
             ]
             formulas = [(b, Relation(a, FORMULA)) for b in left for a in users if a.type is b.type]
+            named = [each for each in formulas if have_same_name(each[0], each[1].other)]
+            self._try(pairing, named, WITH_FACTS)
             self._try(pairing, formulas, 1)
 
     def _try(
@@ -393,7 +395,7 @@ class Induction:
             for each in self._pairings:
                 self._find_redundant(each, lambda phi, _: phi is broken)
             return True
-        for is_suspect in (lambda _, node: node in involved, self._is_counter):
+        for is_suspect in (lambda _, node: node in involved, self._may_be_twin):
             found = [self._find_redundant(each, is_suspect) for each in self._pairings]
             if any(found):
                 return True
@@ -408,10 +410,13 @@ class Induction:
         guesses.rejected.update(suspects[:1])
         return bool(suspects)
 
-    def _is_counter(self, phi: Instruction, _: int) -> bool:
-        """Whether it is a counter of a loop that the target is in."""
-        loops = (each.old.loop for each in self._open if phi in each.old.carried)
-        return any(step_of(phi, loop) is not None for loop in loops)
+    def _may_be_twin(self, phi: Instruction, _: int) -> bool:
+        """Whether it is in a loop that the target is in, and counts or starts as another does."""
+        for old in (each.old for each in self._open if phi in each.old.carried):
+            firsts = [old.entry.values[each] for each in old.carried]
+            if step_of(phi, old.loop) is not None or firsts.count(old.entry.values[phi]) > 1:
+                return True
+        return False
 
     def _is_doubtful(self, pairing: _Pairing, relation: Relation, involved: set[int]) -> bool:
         """Whether it is involved, and some other phi of the source starts the same way."""

@@ -262,7 +262,7 @@ class Prover:
     def _is_promising(self, where: Condition, before: Node, pairs: list[tuple[int, int]]) -> bool:
         """Whether the solver is worth asking about operands: all but one must look alike."""
         open_ = [(a, b) for a, b in pairs if self.attempt(where, a, b, 0) is None]
-        unlike = [pair for pair in open_ if not self._space.samples.agree(*pair)]
+        unlike = [pair for pair in open_ if not self._space.samples.look_alike(*pair)]
         if any(self._graph.nodes[a].op == ops.CONST for a, _ in unlike):
             return False
         return len(unlike) < 2 or before.op in _BY_OPERANDS or before.op == ops.INSERTVALUE

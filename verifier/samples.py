@@ -50,6 +50,10 @@ class Samples:
     def agree(self, a: int, b: int) -> bool:
         return self.of(a) == self.of(b)
 
+    def look_alike(self, a: int, b: int) -> bool:
+        is_same_operation = self._graph.nodes[a].op == self._graph.nodes[b].op != ops.CONST
+        return self.agree(a, b) or (is_same_operation and self.likeness(a, b) >= 1 / 2)
+
     def resemble(self, a: int, b: int) -> bool:
         """Whether they agree often, as they may if they are equal only where some fact holds."""
         return self.likeness(a, b) >= 1 / 4

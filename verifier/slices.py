@@ -66,7 +66,7 @@ class Slice:
         seen = 0
         for _ in range(self.effort.rounds):
             fresh, seen = list(self.is_open)[seen:], len(self.is_open)
-            self._gather(fresh)
+            self._gather([*fresh, *(each for each, view in self._views.items() if view != each)])
 
     def assume(self, condition: Condition) -> None:
         self.premise = self._bdd.both(self.premise, condition)

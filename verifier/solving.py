@@ -33,6 +33,8 @@ _WORK_PER_STEP = 8
 _SMALL = 500
 """On a query that weighs more, a step of the solver takes longer in proportion."""
 _LEAST_STEPS = 1000
+_MAX_READS = 4
+"""What reads undef is built about so many times."""
 
 
 def weight(nodes: Iterable[Node]) -> int:
@@ -77,16 +79,16 @@ class Solver:
         self._budget.spend(_WORK_PER_NODE * len(query.nodes))
         if query in self._decided:
             return self._decided[query]
-        size = weight(query.nodes)
-        if size > effort.weight:
+        size, undefs = weight(query.nodes), sum(MAYBE_UNDEF in each.flags for each in query.nodes)
+        whole = size * min(1 + undefs, _MAX_READS)
+        if whole > effort.weight:
             return False
         if query not in self._undecided and _samples_tell(query, chooses) and not survives(query):
             self._decided[query] = False
             return False
-        undefs = sum(MAYBE_UNDEF in each.flags for each in query.nodes)
         if undefs and size > _SMALL and not self._solve(without_undef(query), size, effort):
             return False
-        return self._solve(query, size * min(1 + undefs, 4), effort)
+        return self._solve(query, whole, effort)
 
     def _solve(self, query: Query, size: int, effort: Effort) -> bool:
         steps = max(effort.steps * _SMALL // max(size, _SMALL), _LEAST_STEPS)

@@ -4,14 +4,12 @@ Once a call, a load or a store is matched, the target goes on with the source's 
 keeps the two functions close in the value graph, however many changes lie behind them.
 """
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Block, Function, Instruction, Local
-from eqcombine.frontend.types import I1, Type
+from eqcombine.frontend.types import Type
 from eqcombine.verifier import attributes
 from eqcombine.verifier.accesses import Accesses, Match
 from eqcombine.verifier.aliasing import Location, Object, Storage
@@ -20,7 +18,7 @@ from eqcombine.verifier.bdd import Condition
 from eqcombine.verifier.branches import Branches
 from eqcombine.verifier.choices import Choices
 from eqcombine.verifier.comparison import Ignored
-from eqcombine.verifier.efforts import MAX_EFFORT, WITH_FACTS
+from eqcombine.verifier.efforts import MAX_EFFORT
 from eqcombine.verifier.events import Events
 from eqcombine.verifier.execution import Execution
 from eqcombine.verifier.guesses import Guesses
@@ -32,12 +30,10 @@ from eqcombine.verifier.loops import Loop, Schedule
 from eqcombine.verifier.memory import Write
 from eqcombine.verifier.metadata import Metadata
 from eqcombine.verifier.prover import Prover
-from eqcombine.verifier.source import Source, kind_of
+from eqcombine.verifier.source import Source
 from eqcombine.verifier.state import Access, Carried, Event, Iteration, Outcome, Region
 from eqcombine.verifier.text import Texts, quoted
-
-_MAX_PHIS = 4
-"""How many of the source's phis one of the target's is compared with."""
+from eqcombine.verifier.twins import Twins
 
 
 class Target(Execution):
@@ -65,6 +61,7 @@ class Target(Execution):
         self._ignored = Ignored(removed)
         self._branches = Branches(space, prover, source.branches)
         prover.source_condition = self._branches.plain_condition
+        self._twins = Twins(source, prover, self._branches)
         self._accesses = accesses = Accesses(source, prover, metadata)
         self.events = Events(source, self, prover, accesses, metadata, texts, labels, removed)
         self.induction = Induction(source, self, prover, self.events, metadata, guesses)
@@ -89,27 +86,8 @@ class Target(Execution):
             if each.metadata and each.op in (ops.PHI, ops.BR, ops.SWITCH, ops.UNREACHABLE):
                 self._check_metadata(each)
 
-    def received(self, phi: Instruction, node: int) -> int:
-        """The source's phi stands for one that differs only in its gates, so that all that follows
-        from the two is the same nodes."""
-        graph, prover, guard = self._graph, self._prover, self.state.guard
-        if graph.nodes[node].op != ops.PHI or node < prover.choices.first_of_target:
-            return node
-        shared = Counter(old for arm in graph.nodes[node].args for old in self._phis.get(arm, ()))
-        for old, _ in shared.most_common(_MAX_PHIS):
-            if prover.refines(guard, node, old, 0) and prover.refines(guard, old, node, 0):
-                return old
-        return node
-
-    @cached_property
-    def _phis(self) -> dict[int, list[int]]:
-        """The source's phis, by their operands."""
-        found: dict[int, list[int]] = {}
-        for each in dict.fromkeys(self._source.nodes.values()):
-            node = self._graph.nodes[each]
-            for arm in node.args if node.op == ops.PHI else ():
-                found.setdefault(arm, []).append(each)
-        return found
+    def received(self, node: int) -> int:
+        return self._twins.of_phi(self.state.guard, node)
 
     def _check_metadata(self, new: Instruction) -> None:
         """We know no meaning of metadata on a phi or a branch, so none may be new."""
@@ -120,23 +98,15 @@ class Target(Execution):
 
     def require_defined(self, node: int, user: Local) -> None:
         graph, guard = self._graph, self.state.guard
-        if self._prover.defined(guard, node) is not None or self._is_demanded(node, user):
+        if self._prover.defined(guard, node) is not None or self._twins.is_demanded(
+            guard, node, user
+        ):
             return
         if not self._prover.is_defined(guard, node):
             bare, what = graph.without_promises(node), "noundef"
             if bare != node and self._prover.is_defined(guard, bare, 1):
                 what = attributes.spell_promises(graph.nodes[node].flags)
             raise Unproved(f"the {what} of {quoted(user)}", node)
-
-    def _is_demanded(self, node: int, user: Local) -> bool:
-        """Whether it refines what such an instruction of the source needs well defined."""
-        facts, guard = self.space.facts, self.state.guard
-        for where, old in self._source.demanded.get(kind_of(user), ()):
-            is_likely = facts.covers(where, guard) and self.space.samples.resemble(old, node)
-            if is_likely and self._prover.refines(guard, old, node, WITH_FACTS):
-                facts.add_defined(node, guard)
-                return True
-        return False
 
     def condition(self, node: int, user: Instruction) -> Condition:
         found = self._branches.condition(self.state.guard, node)
@@ -161,17 +131,7 @@ class Target(Execution):
         self.events.require_never(condition, f"that it is safe to run {quoted(user)}")
 
     def compute(self, pure: Instruction, args: list[int]) -> int:
-        """A select that stands for a branch of the source becomes the phi that it replaces."""
-        node, graph, guard = super().compute(pure, args), self._graph, self.state.guard
-        op, _, operands, _, flags, _ = graph.nodes[node]
-        is_new = node >= self._prover.choices.first_of_target and pure.op == op == ops.SELECT
-        if not is_new or flags or pure.type is I1 or graph.type(operands[0]) is not I1:
-            return node
-        if (holds := self._branches.matched(guard, operands[0], 0)) is None:
-            return node
-        gates = self._bdd.both(guard, holds), self._bdd.without(guard, holds)
-        arms = zip(gates, operands[1:], strict=True)
-        return self.space.conditions.merge([(gate, arm) for gate, arm in arms if gate])
+        return self._twins.of_operation(self.state.guard, super().compute(pure, args))
 
     def alloca(self, instruction: Instruction) -> int:
         if gained := self._metadata.gained(self._guesses.allocas.get(instruction), instruction):

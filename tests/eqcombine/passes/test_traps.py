@@ -6,7 +6,6 @@ import eqcombine
 from tests.ir import TRAPS
 
 UNDECIDED = {
-    "edge_fact_on_old_phi",
     "fact_crosses_back_edge",
     "header_phi_as_select",
 }
