@@ -8,9 +8,8 @@ from eqcombine import policy
 from eqcombine.extract.editor import Changed, Editor
 from eqcombine.frontend import cfg, ops
 from eqcombine.frontend.analysis.flow import ENTRY_FREQUENCY
-from eqcombine.frontend.ir import Block
+from eqcombine.frontend.ir import Block, Instruction
 from eqcombine.frontend.semantics.known import Known
-from eqcombine.frontend.values import Value
 from eqcombine.passes.control.cleanup import (
     clean_up,
     invert_condition,
@@ -27,7 +26,9 @@ _FIXED_BLOCKS = re.compile(r" (?:convergent|presplitcoroutine|optforfuzzing|sani
 """In such a function, others depend on the branches: threads, a later pass, or a checker."""
 _FUNCLETS = (ops.CATCHSWITCH, ops.CATCHRET, ops.CLEANUPRET, ops.CLEANUPPAD)
 
-_Subjects = dict[tuple[Block, Value], Known]
+_Subjects = dict[Instruction, Known]
+"""What is known of the subject of each switch. It is not kept by block, since a block that ends in
+a jump may come to stand for others, and then take in a later switch."""
 
 
 def restructure(editor: Editor, changed: Changed) -> None:
@@ -69,15 +70,23 @@ def _may_change_blocks(editor: Editor) -> bool:
 
 
 def _thread_until_stable(editor: Editor) -> _Subjects:
-    """Returns what is known of each decision's subject."""
     for _ in range(policy.THREADING_SWEEPS):
         prediction = Prediction(editor)
-        subjects = {(b, b.terminator.args[0]): k for b, k in prediction.subjects.items()}
+        before = {block.terminator: known for block, known in prediction.subjects.items()}
         with _tidily(editor):
             has_new_paths = thread_jumps(editor, prediction)
+            subjects = _carried_over(before)
         if not has_new_paths:
             return subjects
     return {}
+
+
+def _carried_over(subjects: _Subjects) -> _Subjects:
+    """To the switches that have just been written in the place of these, on the same subjects."""
+    pairs = [(old, old.block.terminator) for old in subjects]
+    return {
+        new: subjects[old] for old, new in pairs if new.op == ops.SWITCH and new.args == old.args
+    }
 
 
 def _reshape(editor: Editor, subjects: _Subjects) -> None:
@@ -101,10 +110,9 @@ def _reshape(editor: Editor, subjects: _Subjects) -> None:
 
 
 def _improve(editor: Editor, block: Block, subjects: _Subjects) -> bool:
-    known = subjects.get((block, block.terminator.args[0])) if block.terminator.args else None
-    return (
-        improve_switch(editor, block, known)
-        or merge_conditions(editor, block)
-        or share_heads(editor, block)
-        or flatten(editor, block)
-    )
+    last = block.terminator
+    known = subjects.get(last)
+    if improve_switch(editor, block, known):
+        subjects |= _carried_over({last: known} if known else {})
+        return True
+    return merge_conditions(editor, block) or share_heads(editor, block) or flatten(editor, block)

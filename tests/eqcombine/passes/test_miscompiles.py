@@ -275,3 +275,41 @@ def test_an_induction_learns_nothing_from_a_trip_on_which_a_phi_is_poison(last, 
     """
     text = verified("void @f(i8 %x)", body, "declare i1 @visit(i1)")
     assert ("@visit(i1 true)" not in text) == stays
+
+
+def test_an_arm_that_is_shared_forgets_what_held_of_its_own_cases():
+    """The switch of %low becomes a jump, %low comes to serve all cases, and takes in %join."""
+    body = """
+      entry:
+        switch i32 %s, label %exit [
+          i32 1, label %low    i32 2, label %low
+          i32 3, label %three  i32 4, label %four  i32 5, label %five ]
+      low:
+        call void (...) @use(i32 %s)
+        switch i32 %s, label %join [ i32 9, label %exit  i32 20, label %other ]
+      three:
+        call void (...) @use(i32 3)
+        br label %join
+      four:
+        call void (...) @use(i32 4)
+        br label %join
+      five:
+        call void (...) @use(i32 5)
+        br label %join
+      join:
+        call void (...) @use()
+        switch i32 %s, label %other [ i32 1, label %fork  i32 4, label %fork ]
+      fork:
+        br i1 %c, label %side, label %chosen
+      side:
+        br label %chosen
+      chosen:
+        %p = phi i32 [ %s, %side ], [ 0, %fork ]
+        ret i32 %p
+      other:
+        call void (...) @use(i8 0)
+        br label %exit
+      exit:
+        ret i32 7
+    """
+    assert "@use(i32 4)" not in verified("i32 @f(i32 %s, i1 %c)", body)
