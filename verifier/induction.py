@@ -4,15 +4,13 @@ Each value at the target's header is guessed to follow from one at the source's.
 assumed for an arbitrary iteration, and proved on the way in and on the back edges.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.semantics.dag import ILL_DEFINED
 from eqcombine.frontend.semantics.operations import OPERATIONS
-from eqcombine.frontend.values import Constant
-from eqcombine.frontend.webs import only_input
 from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition
 from eqcombine.verifier.comparison import Ignored
 from eqcombine.verifier.contents import raw
@@ -26,7 +24,7 @@ from eqcombine.verifier.loops import Loop
 from eqcombine.verifier.memory import Write
 from eqcombine.verifier.metadata import Metadata
 from eqcombine.verifier.prover import Prover
-from eqcombine.verifier.relations import casts, linear, related, step_of
+from eqcombine.verifier.relations import casts, linear, related
 from eqcombine.verifier.similarity import have_same_name, ranked_pairs
 from eqcombine.verifier.source import Source
 from eqcombine.verifier.state import Access, Carried, Iteration, Region, State
@@ -37,7 +35,7 @@ _FORMULA_DEPTH = 4
 
 
 @dataclass(slots=True)
-class _Pairing:
+class Pairing:
     """A loop of the target, against an iteration of the source."""
 
     old: Iteration
@@ -69,10 +67,12 @@ class Induction:
         self._metadata, self._guesses = metadata, guesses
         self._space, self._graph, self._bdd = source.space, source.space.graph, source.space.bdd
         self._entered: dict[Iteration, Condition] = {}
-        self._open: list[_Pairing] = []
-        self._pairings: list[_Pairing] = []
-        self._broken: tuple[Carried, Relation] | None = None
-        self._differs: tuple[Iteration, Region] | None = None
+        self.open: list[Pairing] = []
+        """The loops that the target is in."""
+        self.pairings: list[Pairing] = []
+        self.broken: tuple[Carried, Relation] | None = None
+        """The guess that did not hold, if that is why the proof failed."""
+        self.differs: tuple[Iteration, Region] | None = None
 
     def enter(self, loop: Loop, carried: list[Carried]) -> Iteration:
         entry, bdd = self._target.state, self._bdd
@@ -84,7 +84,7 @@ class Induction:
             "mustprogress" not in gained or " mustprogress " not in self._source.function.attributes
         ):
             raise Unproved(f"the property {gained} of {name}")
-        pairing = _Pairing(old, loop, entry)
+        pairing = Pairing(old, loop, entry)
         pairing.memory = self._shared_memory(pairing, name)
         redundant = (self._guesses.redundant.get(each) for each in old.carried)
         stand_ins = {each.other for each in redundant if each} & self._source.stand_ins.keys()
@@ -115,8 +115,8 @@ class Induction:
             dead,
             bdd.either(entry.freed, old.start.freed),
         )
-        self._open.append(pairing)
-        self._pairings.append(pairing)
+        self.open.append(pairing)
+        self.pairings.append(pairing)
         self._prover.choices.loops.append((old.first_node, len(self._graph.nodes)))
         return Iteration(loop, entry, start, carried)
 
@@ -144,7 +144,7 @@ class Induction:
         )
         return None
 
-    def _shared_memory(self, pairing: _Pairing, name: str) -> int:
+    def _shared_memory(self, pairing: Pairing, name: str) -> int:
         """The source's state at the header, but for any dead stores to allocas before the loop."""
         old, entry, memory = pairing.old, pairing.entry, self._space.memory
         state = old.start.memory[None]
@@ -161,7 +161,7 @@ class Induction:
                 state = memory.write(pairing.unknown[-1])
         return state
 
-    def _memory(self, pairing: _Pairing, changed: set[Region]) -> dict[Region, int]:
+    def _memory(self, pairing: Pairing, changed: set[Region]) -> dict[Region, int]:
         old, entry, memory = pairing.old, pairing.entry, {}
         for region, state in entry.memory.items():
             theirs = old.start.memory.get(region)
@@ -182,14 +182,14 @@ class Induction:
 
     # The values.
 
-    def _value(self, pairing: _Pairing, phi: Carried, relation: Relation, theirs: State) -> int:
+    def _value(self, pairing: Pairing, phi: Carried, relation: Relation, theirs: State) -> int:
         """What a phi of the target refines, if the source is in this state."""
         other, first = relation.other, pairing.entry.values[phi]
         if other is phi:
             return first
         assert isinstance(other, Instruction | Loop)
         if relation.cast == ops.LOAD:
-            return self._content(pairing.loads[other], theirs)
+            return self.content(pairing.loads[other], theirs)
         if relation.cast == FORMULA:
             assert isinstance(other, Instruction)
             return self._in_state(pairing.old, self._source.nodes[other], theirs)
@@ -207,7 +207,7 @@ class Induction:
         birth = self._graph.birth
         return birth[self._in_state(old, node, old.entry)] < old.first_node <= birth[node]
 
-    def _find_computed(self, pairing: _Pairing, values: Mapping[Carried, int]) -> None:
+    def _find_computed(self, pairing: Pairing, values: Mapping[Carried, int]) -> None:
         """Where the target has pushed an operation through a phi of the source."""
         old, target, prover = pairing.old, self._target, self._prover
         paired = {each.other for each in pairing.relations.values()}
@@ -232,7 +232,7 @@ class Induction:
                     prover.assume(where, old.start.values[phi], node)
                     break
 
-    def _content(self, load: Access, state: State) -> int:
+    def content(self, load: Access, state: State) -> int:
         """What a load would read in another state. Its metadata counts if the source has
         surely made an access with the same."""
         location = replace(load.location, escaped=load.location.escaped | state.escaped)
@@ -254,7 +254,7 @@ class Induction:
                 found.setdefault((each.location.address, each.instruction.type), each)
         return {each.instruction: each for each in found.values()}
 
-    def _relate(self, pairing: _Pairing, carried: list[Carried]) -> None:
+    def _relate(self, pairing: Pairing, carried: list[Carried]) -> None:
         old = pairing.old
         olds = [
             e
@@ -302,7 +302,7 @@ class Induction:
 
     def _try(
         self,
-        pairing: _Pairing,
+        pairing: Pairing,
         options: Sequence[tuple[Carried, Relation]],
         effort: int,
         is_exclusive: bool = False,
@@ -340,11 +340,11 @@ class Induction:
             else:
                 taken = source.follower(phi, theirs.values, old.entry.values)
             if not (holds and self._prover.refines(where, value, taken, MAX_EFFORT - 1)):
-                self._broken = phi, relation
+                self.broken = phi, relation
                 raise Unproved(f"a match for the source's {_named(phi)}")
 
     def leave(self, iteration: Iteration) -> None:
-        pairing, end = self._open[-1], iteration.end
+        pairing, end = self.open[-1], iteration.end
         old, name = pairing.old, f"the loop at block {pairing.loop.header.name}"
         if end:
             rest = self._bdd.without(end.guard, old.end.guard if old.end else NEVER)
@@ -356,126 +356,30 @@ class Induction:
             self._check_values(pairing, old.end, end)
             self._check_redundant(old, end.guard, old.end, end)
         self._prover.choices.loops.pop()
-        self._open.pop()
+        self.open.pop()
 
-    def _check_values(self, pairing: _Pairing, theirs: State, own: State) -> None:
+    def _check_values(self, pairing: Pairing, theirs: State, own: State) -> None:
         prover = self._prover
         for phi, relation in pairing.relations.items():
             pair = self._value(pairing, phi, relation, theirs), own.values[phi]
             if not prover.refines(own.guard, *pair):
-                self._broken = phi, relation
+                self.broken = phi, relation
                 raise Unproved(f"the next value of {_named(phi)}", *pair)
         for phi, (relation, node) in pairing.computed.items():
             pair = theirs.values[phi], self._in_state(pairing.old, node, theirs)
             if not prover.refines(own.guard, *pair, WITH_FACTS):
-                self._broken = phi, relation
+                self.broken = phi, relation
                 raise Unproved(f"a match for the source's {_named(phi)}", *pair)
         for region in pairing.shared:
             if not prover.memory_refines(
                 own.guard, theirs.memory[region], own.memory[region], Ignored()
             ):
-                self._differs = pairing.old, region
+                self.differs = pairing.old, region
                 assert region
                 raise Unproved(
                     f"the contents of the source's {region.name} after an iteration",
                     *prover.memory.mismatch,
                 )
-
-    # Better guesses.
-
-    def revise(self, involved: set[int]) -> bool:
-        """Changes a guess that may be to blame for a failure about these nodes, if there is one."""
-        guesses = self._guesses
-        if self._differs:
-            guesses.unshared.add((self._differs[0].loop.header, self._differs[1]))
-            return True
-        if self._broken and self._broken[0] in guesses.redundant:
-            guesses.rejected.add(self._broken)
-            del guesses.redundant[broken := self._broken[0]]
-            for each in self._pairings:
-                self._find_redundant(each, lambda phi, _: phi is broken)
-            return True
-        for is_suspect in (lambda _, node: node in involved, self._may_be_twin):
-            found = [self._find_redundant(each, is_suspect) for each in self._pairings]
-            if any(found):
-                return True
-        doubtful = [
-            (phi, relation)
-            for pairing in reversed(self._pairings)
-            for phi, relation in reversed(pairing.relations.items())
-            if self._is_doubtful(pairing, relation, involved)
-            and not have_same_name(phi, relation.other)
-        ]
-        suspects = [self._broken] if self._broken else doubtful
-        guesses.rejected.update(suspects[:1])
-        return bool(suspects)
-
-    def _may_be_twin(self, phi: Instruction, _: int) -> bool:
-        """Whether it is in a loop that the target is in, and counts or starts as another does."""
-        for old in (each.old for each in self._open if phi in each.old.carried):
-            firsts = [old.entry.values[each] for each in old.carried]
-            if step_of(phi, old.loop) is not None or firsts.count(old.entry.values[phi]) > 1:
-                return True
-        return False
-
-    def _is_doubtful(self, pairing: _Pairing, relation: Relation, involved: set[int]) -> bool:
-        """Whether it is involved, and some other phi of the source starts the same way."""
-        old, other = pairing.old, relation.other
-        if relation.cast == ops.LOAD:
-            return (
-                self._content(pairing.loads[other], old.start) in involved
-                if isinstance(other, Instruction)
-                else False
-            )
-        if not isinstance(other, Instruction) or old.start.values.get(other) not in involved:
-            return False
-        firsts = [old.entry.values[each] for each in old.carried]
-        return bool(relation.cast) or firsts.count(old.entry.values[other]) > 1
-
-    def _find_redundant(
-        self, pairing: _Pairing, is_suspect: Callable[[Instruction, int], bool]
-    ) -> bool:
-        """Guesses at the source's phis that the target has no plain counterpart of."""
-        guesses, old, found = self._guesses, pairing.old, False
-        paired = [r.other for r in pairing.relations.values() if not (r.cast or r.factor)]
-        for phi in old.carried:
-            if phi in paired or phi in guesses.redundant or not isinstance(phi, Instruction):
-                continue
-            if is_suspect(phi, old.start.values[phi]):
-                options = self._redundancies(pairing, phi, [e for e in old.carried if e in paired])
-                for relation in (each for each in options if (phi, each) not in guesses.rejected):
-                    guesses.redundant[phi], found = relation, True
-                    break
-        return found
-
-    def _redundancies(
-        self, pairing: _Pairing, phi: Instruction, kept: list[Carried]
-    ) -> Iterator[Relation]:
-        graph, old, samples = self._graph, pairing.old, self._space.samples
-        first, firsts = old.entry.values[phi], {each: old.entry.values[each] for each in kept}
-        for new, relation in pairing.relations.items():
-            if (
-                relation.other is phi
-                and relation.cast not in (ops.NONE, ops.LOAD, FORMULA)
-                and isinstance(new, Instruction)
-            ):
-                yield from (Relation(new, op) for op in casts(new.type, phi.type))
-        outside = [each for each in phi.args if not old.loop.defines(each) and phi.op == ops.PHI]
-        outside = [each for each in dict.fromkeys(outside) if self._source.is_available(each)]
-        outside.sort(key=lambda each: isinstance(each, Constant) and each.splat is None)
-        if len(set(phi.args) - {phi, *outside}) == 0:
-            yield from map(Relation, outside[:2])
-        yield from linear(phi, old.loop, firsts, old.loop, graph)
-        peers = [each for each in kept if isinstance(each, Instruction)]
-        for _, other in ranked_pairs([phi], peers, lambda a, b: a.type is b.type):
-            if samples.agree(first, firsts[other]) or graph.nodes[first].imm in ((-1,), (-2,)):
-                yield Relation(other)
-        yield from map(Relation, outside[:2])
-        if isinstance(passed_round := only_input(phi), Constant):
-            yield Relation(passed_round)
-        for new, value in pairing.entry.values.items():
-            if isinstance(new, Instruction) and new not in pairing.relations:
-                yield from (Relation(new, op) for op in casts(graph.type(value), phi.type))
 
 
 def _formulas(loop: Loop) -> list[Instruction]:

@@ -12,6 +12,7 @@ from eqcombine.verifier.labels import Labels
 from eqcombine.verifier.limits import Budget, OutOfWork, Unproved
 from eqcombine.verifier.loops import Loop, loops_of, schedule
 from eqcombine.verifier.relations import merged_counters
+from eqcombine.verifier.revision import Revision
 from eqcombine.verifier.similarity import have_same_name, paired_loops, ranked_pairs
 from eqcombine.verifier.solving import Solver
 from eqcombine.verifier.source import Source
@@ -131,7 +132,8 @@ class _Proof:
         if self._swap_allocas(source, failure):
             return True
         involved = set(source.space.graph.nearby(failure.nodes, _NEARBY))
-        if self._skip_loop(source, target, failure) or target.induction.revise(involved):
+        revision = Revision(source, target.induction, self._guesses)
+        if self._skip_loop(source, target, failure) or revision.revise(involved):
             return True
         if not self._rotations:
             return False

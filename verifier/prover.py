@@ -6,7 +6,7 @@ from functools import partial
 from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.dag import Node
 from eqcombine.frontend.semantics.operations import OPERATIONS, REWRITES
-from eqcombine.frontend.types import I1
+from eqcombine.frontend.types import I1, Kind
 from eqcombine.verifier.arithmetic import Arithmetic
 from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition
 from eqcombine.verifier.choices import Choices
@@ -14,10 +14,10 @@ from eqcombine.verifier.comparison import Ignored, MemoryComparison
 from eqcombine.verifier.contents import is_raw
 from eqcombine.verifier.definedness import Definedness
 from eqcombine.verifier.efforts import EFFORTS, MAX_EFFORT, WITH_FACTS
+from eqcombine.verifier.floats import shortcuts
 from eqcombine.verifier.graph import STATE
 from eqcombine.verifier.identities import COMPARES
 from eqcombine.verifier.lemmas import Lemmas
-from eqcombine.verifier.narrowing import narrowings
 from eqcombine.verifier.queries import query_of
 from eqcombine.verifier.slices import Slice
 from eqcombine.verifier.solving import is_heavy
@@ -27,6 +27,8 @@ _WORK_PER_STEP = 15
 _NEARBY = 60
 _PHI_DEPTH, _MAX_ARMS = 4, 8
 """How far below a value a phi is split into its operands, and how many it may have."""
+_ROUNDED_LIKENESS = 3 / 4
+"""Float arithmetic goes to the solver only if so many of its samples agree."""
 _BY_OPERANDS = (ops.OPAQUE, ops.CALL, ops.INTTOPTR)
 
 
@@ -110,11 +112,11 @@ class Prover:
             return valid
         for rule in (
             self.arithmetic.by_sums,
+            self._by_shortcuts,
             self._by_operands,
             self.arithmetic.by_steps,
             self.arithmetic.by_signs,
             self.arithmetic.by_overflow,
-            self._by_narrowing,
             self._by_cases,
             self._by_expansion,
             self.by_solver,
@@ -127,7 +129,8 @@ class Prover:
     def _without_wrappers(
         self, where: Condition, old: int, new: int, effort: int
     ) -> Condition | None:
-        """A value refines itself under promises, and its freeze refines it."""
+        """A value refines itself under promises or as both arms of a select, and its freeze
+        refines it."""
         graph, before, after = self._graph, self._graph.nodes[old], self._graph.nodes[new]
         bare, valid = graph.without_promises(old), ALWAYS
         if graph.has_promises(new):
@@ -140,6 +143,8 @@ class Prover:
             return self._and(valid, self.attempt(where, inner, after.args[0], effort))
         if bare != old:
             return self.attempt(where, before.args[0], new, effort)
+        if before.op == ops.SELECT and before.args[1] == before.args[2]:
+            return self.attempt(where, before.args[1], new, effort)
         if after.op == ops.FREEZE and before.op != ops.FREEZE:
             return self.attempt(where, old, after.args[0], effort)
         if before.op == ops.FREEZE and (same := self.defined(where, before.args[0])) is not None:
@@ -238,9 +243,9 @@ class Prover:
                 return valid
         return None
 
-    def _by_narrowing(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
-        """The wide operations choose to pass on the NaN that the narrow ones give."""
-        for pairs, wide in narrowings(self._graph, old, new):
+    def _by_shortcuts(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
+        """The operations that go choose to pass on the NaN that the target gives."""
+        for pairs, wide in shortcuts(self._graph, old, new):
             valid = self._all(where, pairs, effort)
             if valid is not None and self.choices.pass_on(wide, new, where):
                 return valid
@@ -309,7 +314,9 @@ class Prover:
         graph = self._graph
         if not effort or not graph.type(old).cells:
             return None
-        if effort < WITH_FACTS and not self._space.samples.agree(old, new):
+        is_rounded = graph.type(old).kind is Kind.FLOAT and is_heavy(graph.nodes[old])
+        needed = 1 if effort < WITH_FACTS else _ROUNDED_LIKENESS if is_rounded else 0
+        if needed and self._space.samples.likeness(old, new) < needed:
             return None
         if self._is_same_circuit(old, new):
             return None
@@ -327,12 +334,14 @@ class Prover:
 
     def _is_same_circuit(self, old: int, new: int) -> bool:
         """Whether they are one large operation on what seem the same operands. If those could not
-        be proved the same, the solver will do no better with the operation on top."""
+        be proved the same, the solver will do no better with the operation on top. With floats, it
+        will not even if they share just one."""
         before, after = self._graph.nodes[old], self._graph.nodes[new]
         if not is_heavy(before) or before.op != after.op or after.flags - before.flags:
             return False
+        enough = any if before.type.kind is Kind.FLOAT else all
         pairings = self._pairings(before, after)
-        return any(all(self._space.samples.agree(*pair) for pair in each) for each in pairings)
+        return any(enough(self._space.samples.agree(*pair) for pair in each) for each in pairings)
 
     def translated(
         self, where: Condition, root: int, olds: Iterable[int], effort: int
@@ -353,12 +362,14 @@ class Prover:
             nonlocal valid
             node = graph.nodes[index]
             candidates = alike.get((node.type, samples.of(index)), [])[:3]
-            if not candidates and effort >= WITH_FACTS and node.type is not I1:
+            # Facts seldom bear on floats, and long chains of them give alike samples.
+            spent = 1 if graph.type(node.args[0]).kind is Kind.FLOAT else effort
+            if not candidates and spent >= WITH_FACTS and node.type is not I1:
                 peers = alike.get((node.type, node.op), [])
                 candidates = [each for each in peers if samples.resemble(each, index)][:1]
             for old in candidates:
                 is_likely = samples.vary(index) or graph.nodes[old].op == graph.nodes[index].op
-                if is_likely and (holds := self.attempt(where, old, index, effort)) is not None:
+                if is_likely and (holds := self.attempt(where, old, index, spent)) is not None:
                     valid = self._bdd.both(valid, holds)
                     return old
             return None

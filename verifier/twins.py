@@ -9,15 +9,15 @@ from functools import cached_property
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.ir import Local
-from eqcombine.frontend.types import I1
+from eqcombine.frontend.types import I1, Kind
 from eqcombine.verifier.bdd import Condition
 from eqcombine.verifier.branches import Branches
 from eqcombine.verifier.efforts import WITH_FACTS
 from eqcombine.verifier.prover import Prover
 from eqcombine.verifier.source import Source, kind_of
 
-_MAX_PHIS = 4
-"""How many of the source's phis one of the target's is compared with."""
+_MAX_TWINS = 4
+"""How many of the source's nodes one of the target's is compared with."""
 
 
 class Twins:
@@ -40,7 +40,7 @@ class Twins:
         if nodes[new].op != ops.PHI or new < self._source.last_node:
             return new
         users = (old for arm in nodes[new].args for old in self._users.get(arm, ()))
-        for old, _ in Counter(e for e in users if nodes[e].op == ops.PHI).most_common(_MAX_PHIS):
+        for old, _ in Counter(e for e in users if nodes[e].op == ops.PHI).most_common(_MAX_TWINS):
             if refines(where, new, old, 0) and refines(where, old, new, 0):
                 return old
         return new
@@ -49,6 +49,8 @@ class Twins:
         """The same on the same operands, but for flags that hold or for the kind of an extension.
         Else the node itself."""
         graph, prover, after = self._graph, self._prover, self._graph.nodes[new]
+        if new >= self._source.last_node and new in graph.choices:
+            return self._of_choice(where, new)
         if new < self._source.last_node or not graph.is_function(new):
             return new
         for old in self._users.get(after.args[0], ()):
@@ -62,6 +64,19 @@ class Twins:
             if is_weaker and graph.is_function(old) and prover.defined(where, old) is not None:
                 return old
         return self._as_phi(where, new) if after.op == ops.SELECT else new
+
+    def _of_choice(self, where: Condition, new: int) -> int:
+        """No two nodes for float arithmetic are the same, as each picks its own NaN."""
+        nodes, prover, after = self._graph.nodes, self._prover, self._graph.nodes[new]
+        shared = (arg for arg in after.args if nodes[arg].op != ops.CONST)
+        users = dict.fromkeys(old for arg in shared for old in self._users.get(arg, ()))
+        olds = [e for e in users if (nodes[e].op, nodes[e].flags) == (after.op, after.flags)]
+        olds = [each for each in olds if prover.choices.may_imitate(each, new)]
+        olds.sort(key=lambda old: sorted(nodes[old].args) != sorted(after.args))
+        for old in olds[:_MAX_TWINS] if after.type.kind is Kind.FLOAT else ():
+            if prover.refines(where, old, new, 0):
+                return old
+        return new
 
     def _as_phi(self, where: Condition, select: int) -> int:
         """A select that stands for a branch of the source becomes the phi that it replaces."""

@@ -1,6 +1,6 @@
-"""Float arithmetic that C widens, and whose result is then rounded back, may be done narrow.
+"""Float operations that can go, since they may pass on a number or a NaN as it is.
 
-The solver cannot find this: it would have to guess the payload of the wide NaN.
+The solver is poor at these, because it has to guess the payload of each NaN.
 """
 
 from collections.abc import Iterator
@@ -17,12 +17,17 @@ _ROUNDED = (ops.FADD, ops.FMUL, ops.FDIV, ops.SQRT)
 precision (Figueroa, 1995)."""
 
 Match = tuple[list[tuple[int, int]], list[int]]
-"""The pairs of narrow operands that must refine each other, and the wide operations above them."""
+"""The pairs of operands that must refine each other, and the source's operations above them."""
 
 
-def narrowings(graph: Graph, old: int, new: int) -> Iterator[Match]:
-    """The ways in which `new` is the operand of an `fptrunc`, done in the narrow type."""
+def shortcuts(graph: Graph, old: int, new: int) -> Iterator[Match]:
+    """The ways in which `new` is `old` without a neutral operation, or without widening."""
     root = graph.nodes[old]
+    if root.op in (ops.FADD, ops.FMUL):
+        sign, mantissa = 1 << root.type.bits - 1, 1 << MANTISSA_BITS[root.type.bits]
+        neutral = sign if root.op == ops.FADD else (sign >> 1) - mantissa
+        if root.args[1] == graph.const(root.type, neutral):
+            yield [(root.args[0], new)], [old]
     if root.op != ops.FPTRUNC or root.type.lanes:
         return
     wide, narrow = (MANTISSA_BITS[graph.type(each).bits] + 1 for each in (root.args[0], old))
