@@ -450,6 +450,8 @@ class SearchBudget:
     """The bytes that a trial must promise to save, for each instruction that it compiles."""
     least_share: float = 0
     """The share of the executed instructions that a trial must promise to save."""
+    first_cost: int = 1
+    """How many times that the first must promise, if only a trial makes us compile the input."""
     veto_cost: int = 3
     """How many trials it counts for to optimize the function again, without some changes."""
     work: float = math.inf
@@ -458,10 +460,10 @@ class SearchBudget:
 
 SEARCH_BUDGETS = {
     "fast": SearchBudget(1),
-    "normal": SearchBudget(4, least_bytes=0.018, least_share=0.01),
+    "normal": SearchBudget(8, least_bytes=0.021, least_share=0.01),
     "max": SearchBudget(80, least_bytes=0.001, least_share=0.0002, veto_cost=20, work=100_000),
 }
-BUILD_SEARCH_BUDGET = SearchBudget(2, least_bytes=0.05, least_share=0.03)
+BUILD_SEARCH_BUDGET = SearchBudget(2, least_bytes=0.05, least_share=0.03, first_cost=2)
 """In place of `normal`, in a build. One compile of a file takes about as long as all of clang."""
 FEW_TRIALS = 8
 """With no more than this there is one round, and only its winner need be timed."""

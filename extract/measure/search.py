@@ -15,8 +15,6 @@ from eqcombine.policy import COMPILE_OVERHEAD, FEW_TRIALS, TIMED_CHANCE, SearchB
 
 _LIKELY = 0.2
 """A move is in the first trial if its mean gain is above this many standard deviations."""
-_FIRST_TRIAL_COST = 2
-"""As a multiple of a later trial's: the input must be compiled too."""
 _USUAL_INSTRUCTIONS, _NOISE_POWER = 100, 0.25
 """In a larger function a move disturbs more of the register allocation, so its gain varies more."""
 
@@ -109,7 +107,8 @@ class Search:
 
     def _next(self, planner: Planner, variants: Variants, made: set[Site]) -> Trial | None:
         """The most promising trial that is worth its cost."""
-        budget, least = self._budget, self._least * (1 if self.trials else _FIRST_TRIAL_COST)
+        budget = self._budget
+        least = self._least * (1 if self.trials else budget.first_cost)
         while self._spent < budget.trials and (trial := planner.next(least)):
             extra = budget.veto_cost * variants.must_optimize(made ^ trial.sites)
             if trial.promise > least * (1 + extra):
