@@ -101,7 +101,7 @@ class _Tracer:
         elif len(sources) <= policy.PROVENANCE_SOURCES:
             parts = routed(bits, {source: dag.known[source] for source in sources})
             if parts and sum(len(steps) + 1 for _, steps in parts) <= written:
-                built = (reduce(self._step, steps, source) for source, steps in parts)
+                built = [reduce(self._step, steps, source) for source, steps in parts]
                 yield reduce(lambda a, b: dag.node(ops.OR, type_, a, b), built)
 
     def _step(self, node: int, step: Step) -> int:
