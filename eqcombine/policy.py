@@ -460,7 +460,7 @@ class SearchBudget:
 
 SEARCH_BUDGETS = {
     "fast": SearchBudget(1),
-    "normal": SearchBudget(8, least_bytes=0.021, least_share=0.01),
+    "normal": SearchBudget(8, least_bytes=0.019, least_share=0.01),
     "max": SearchBudget(80, least_bytes=0.001, least_share=0.0002, veto_cost=20, work=100_000),
 }
 BUILD_SEARCH_BUDGET = SearchBudget(2, least_bytes=0.05, least_share=0.03, first_cost=2)

@@ -15,6 +15,8 @@ from eqcombine.policy import COMPILE_OVERHEAD, FEW_TRIALS, TIMED_CHANCE, SearchB
 
 _LIKELY = 0.2
 """A move is in the first trial if its mean gain is above this many standard deviations."""
+_TAKE_A_REGISTER = ("keep-alloca", "keep-global")
+"""Where registers are scarce, these would lose all that the rest of a first trial gains."""
 _USUAL_INSTRUCTIONS, _NOISE_POWER = 100, 0.25
 """In a larger function a move disturbs more of the register allocation, so its gain varies more."""
 
@@ -103,7 +105,8 @@ class Search:
         return Planner([likely, *groups.values()]), None
 
     def _is_likely(self, guess: Guess) -> bool:
-        return guess.mean * self._noise > _LIKELY * sqrt(guess.variance)
+        promising = guess.mean * self._noise > _LIKELY * sqrt(guess.variance)
+        return promising and guess.site.kind not in _TAKE_A_REGISTER
 
     def _next(self, planner: Planner, variants: Variants, made: set[Site]) -> Trial | None:
         """The most promising trial that is worth its cost."""

@@ -23,11 +23,11 @@ def split_switch(flow: Flow) -> Iterator[Move]:
     """Into a chain of switches that are too small for tables. One with weights stays.
 
     The code generator takes the end of a chain for rare, so its estimate misses what a long one
-    costs. That cost must therefore be a small share of the whole call's.
+    costs. The switch must therefore be in no loop, and add little to the whole call.
     """
     frequency = flow.frequency
     total = sum(runs * len(block.instructions) for block, runs in frequency.items())
-    for block in list(flow.order):
+    for block in [each for each in flow.order if not flow.loops.innermost(each)]:
         switch = block.terminator
         if len(switch.cases) <= _TESTED_RUNS or only(switch.metadata, "prof", "unpredictable"):
             continue
