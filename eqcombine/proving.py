@@ -13,6 +13,8 @@ from eqcombine.pipeline import optimize_functions
 from eqcombine.verifier.gaps import Gap
 from eqcombine.verifier.pair import FunctionPair
 
+_SHARE_OF_WORK = 1 / 2
+"""Of the limit that `verify` has. Few proofs need more, and one that fails uses all it gets."""
 _BUDGET, _MIN_RUNS, _MAX_RUNS = 2000, 3, 10
 """A function of n instructions is optimized again `_BUDGET // n` times, within these bounds."""
 _MANY_RUNS = 8
@@ -41,7 +43,7 @@ def proved_task(task: Task, options: Options) -> Task:
 
 def _gap(task: Task, text: str) -> Gap | None:
     pair = FunctionPair(task.text, text, (task.context, task.context))
-    return None if text == task.text else pair.gap()
+    return None if text == task.text else pair.gap(_SHARE_OF_WORK)
 
 
 def _measured(tasks: list[Task], outcomes: list[Outcome], options: Options) -> list[Outcome]:

@@ -23,8 +23,8 @@ class OutOfWork(Exception):
 class Budget:
     """The work that is left for one function, in steps of very roughly a microsecond."""
 
-    def __init__(self, instructions: int) -> None:
-        self.left = _BASE_WORK + _WORK_PER_INSTRUCTION * instructions
+    def __init__(self, instructions: int, share: float) -> None:
+        self.left = int(share * (_BASE_WORK + _WORK_PER_INSTRUCTION * instructions))
 
     def spend(self, steps: int) -> None:
         self.left -= steps

@@ -48,12 +48,12 @@ class FunctionPair:
             example = refutes and not self.plain_verdict() and refute_function(*self._functions())
         return ("refuted", example) if example else ("undecided", gap.reason)
 
-    def gap(self) -> Gap | None:
-        """Where the proof fails, or None if it does not."""
+    def gap(self, share: float = 1) -> Gap | None:
+        """Where the proof fails with a share of the limit on work, or None if it does not."""
         if verdict := self.plain_verdict():
             return None if verdict[0] == "proved" else Gap(verdict[1])
         with _deep_recursion():
-            return prove_function(*self._functions(), Texts(*self.contexts), self.labels)
+            return prove_function(*self._functions(), Texts(*self.contexts), self.labels, share)
 
     def _functions(self) -> tuple[Function, Function]:
         old, new = map(read_function, (self.source, self.text), self.contexts)

@@ -27,24 +27,24 @@ _NEARBY = 200
 
 
 def prove_function(
-    source: Function, target: Function, texts: Texts, labels: Labels | None
+    source: Function, target: Function, texts: Texts, labels: Labels | None, share: float
 ) -> Gap | None:
-    """None if it is proved."""
+    """None if it is proved within a share of the limit on work."""
     if signature(source) != signature(target):
         return Gap("the functions have different signatures")
     try:
         check_headers(source, target)
-        return _Proof(source, target, texts, labels).run()
+        return _Proof(source, target, texts, labels, share).run()
     except Unproved as failure:
         return Gap(f"could not prove {failure}")
 
 
 class _Proof:
     def __init__(
-        self, source: Function, target: Function, texts: Texts, labels: Labels | None
+        self, source: Function, target: Function, texts: Texts, labels: Labels | None, share: float
     ) -> None:
         self._functions, self._texts, self._labels = (source, target), texts, labels
-        self._budget = Budget(len(source.instructions()) + len(target.instructions()))
+        self._budget = Budget(len(source.instructions()) + len(target.instructions()), share)
         self._solver = Solver(self._budget)
         self._orders = schedule(source), schedule(target)
         self._allocas = Allocas(source), Allocas(target)
