@@ -71,6 +71,8 @@ class Facts:
             return
         if any(self._bdd.implies(guard, each) for each in (*known[:1], *known[1:][-1:])):
             return
+        if self._graph.is_poison(index):
+            self.learn(guard)
         self.note_defined(index, guard)
         self._unindexed.append(index)
         if depth:

@@ -315,6 +315,7 @@ class Prover:
         if not effort or not graph.type(old).cells:
             return None
         is_rounded = graph.type(old).kind is Kind.FLOAT and is_heavy(graph.nodes[old])
+        is_rounded &= graph.nodes[new].op != ops.CONST
         needed = 1 if effort < WITH_FACTS else _ROUNDED_LIKENESS if is_rounded else 0
         if needed and self._space.samples.likeness(old, new) < needed:
             return None
