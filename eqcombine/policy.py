@@ -101,7 +101,7 @@ EFFORTS = {
     "fast": Effort(((_ANY_SIZE, _QUICK),), Budget(2, 6), light=True),
     # Real code is mostly in large functions, where later rounds find little at the same price.
     "normal": Effort(
-        ((24, _FOUR_ROUNDS), (_ANY_SIZE, _ONE_ROUND)),
+        ((32, _FOUR_ROUNDS), (_ANY_SIZE, _ONE_ROUND)),
         Budget(6, 12, work=240, least=2),
     ),
     "max": Effort(((_ANY_SIZE, _EXHAUSTIVE),), Budget(10, 30, 2000, 400, 4), patient=True),
@@ -312,6 +312,8 @@ QUERY_FACT_DEPTH = 6
 """How far below the value of a fact a slice is cut."""
 QUERY_SIZE = 260
 """The most instructions that one such cut takes in."""
+QUERY_CELLS = 400
+"""No slice grows past so many scalars, since each lane of a vector is simulated on its own."""
 
 # Shuffles, lanes, floats and the superoptimizer.
 

@@ -42,6 +42,8 @@ def cuts(change: Change, old: Value, new: Value, numbering: ValueNumbering) -> I
     last = first
     for depth in depths:
         wider = first.union(interior_of([old, *kept], numbering.parts, depth, size))
+        if last and sum(len(value.type.cells) for value in wider) > policy.QUERY_CELLS:
+            return
         if wider != last:
             yield wider
         last = wider

@@ -74,6 +74,10 @@ class Evaluator:
         if op == ops.OBJECT:
             first, last = (self.word.const(end, node.type.bits) for end in node.imm)
             return [Cell(first, None, (first, last))]
+        if op == ops.INSERTELEMENT and operands[2].op == ops.CONST:
+            lane = operands[2].imm[0]
+            if 0 <= lane < len(args[0]):  # The general case takes a select for every lane.
+                return [*args[0][:lane], *args[1], *args[0][lane + 1 :]]
         if op in MOVES:
             return MOVES[op](node, *args)
         if op == ops.SHUFFLEVECTOR:

@@ -2,7 +2,9 @@
 
 import pytest
 
+from eqcombine import policy
 from eqcombine.egraph.saturation.engine import Engine
+from eqcombine.extract.legality.check import Legality
 from tests.eqcombine.passes.snippets import checked
 
 
@@ -95,3 +97,22 @@ def test_a_signed_division_of_what_cannot_be_negative_becomes_unsigned():
       ret i32 -1
     """
     assert "udiv i32 %x, 255" in checked(large("i32 @f(i32 %n, i32 noundef %x)", body)).text
+
+
+def test_the_slices_of_wide_vectors_stay_small(monkeypatch):
+    sizes, check = [], Legality.slice_of
+
+    def recording(legality, change, opened):
+        sizes.append(sum(len(value.type.cells) for value in opened))
+        return check(legality, change, opened)
+
+    monkeypatch.setattr(Legality, "slice_of", recording)
+    chain = "".join(f"%v{n + 1} = mul <32 x i8> %v{n}, %y\n" for n in range(40))
+    checked(f"""define <32 x i1> @f(<32 x i8> %v0, <32 x i8> %y, <32 x i8> %z) {{
+      {chain}
+      %a = icmp ne <32 x i8> %z, zeroinitializer
+      %b = icmp ne <32 x i8> %v40, zeroinitializer
+      %r = select <32 x i1> %a, <32 x i1> splat (i1 true), <32 x i1> %b
+      ret <32 x i1> %r
+    }}""")
+    assert 0 < max(sizes) <= policy.QUERY_CELLS
