@@ -60,6 +60,7 @@ def _variables(flow: Flow) -> list[_Variable]:
         if all(cfg.can_split_edge(source, block) for source in block.predecessors)
         for phi in block.phis()
         if can_rewire(phi) and (phi.type.text == "ptr" or phi.type.kind is Kind.INT)
+        if not phi.type.scalable
         if len(block.edges) > 1 or not any(map(_is_tail_call, phi.args))
     ]
     variables: dict[Value, _Variable] = {phi: {phi.block: phi} for phi in phis}

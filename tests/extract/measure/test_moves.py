@@ -162,3 +162,16 @@ def test_a_switch_with_weights_is_not_split():
 def test_no_variable_is_spilled_where_a_call_returns_twice(attribute, allowed):
     text = PROGRAMS.functions[-1].replace("  %odd =", f"  call void @jump() {attribute}\n  %odd =")
     assert bool(moved("spill-variables", f"declare void @jump()\n{text}")) == allowed
+
+
+@pytest.mark.parametrize(("type_", "allowed"), [("<4 x i32>", True), ("<vscale x 4 x i32>", False)])
+def test_no_variable_without_a_fixed_size_is_spilled(type_, allowed):
+    lines, values = ["b0:"], ["%x"] * 12
+    for block in range(1, 6):
+        phis = [f"%p{block}.{each}" for each in range(12)]
+        lines += [f"br label %b{block}", f"b{block}:"]
+        for phi, value in zip(phis, values, strict=True):
+            lines.append(f"{phi} = phi {type_} [ {value}, %b{block - 1} ]")
+        values = phis
+    text = "\n".join([f"define {type_} @f({type_} %x) {{", *lines, f"ret {type_} {values[0]} }}"])
+    assert bool(moved("spill-variables", text)) == allowed
