@@ -1,5 +1,7 @@
-"""Every budget and threshold of the optimizer. All count work and none counts seconds, so the
-output does not depend on the machine."""
+"""Every schedule, budget and threshold of the optimizer.
+
+All count work and none counts seconds, so the output does not depend on the machine.
+"""
 
 import math
 from dataclasses import dataclass

@@ -1,6 +1,6 @@
 """The value graph: the values of both functions as one DAG, in which equal terms are one node."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.layout import Layout
@@ -13,11 +13,13 @@ from eqcombine.frontend.semantics.operations import OPERATIONS, VALUE_CHANGING
 from eqcombine.frontend.types import I1, Kind, Type, integer, scalar, signed
 from eqcombine.frontend.values import NO_FLAGS, POISON, UNDEF, Flags, Immediates, constant
 from eqcombine.verifier.bdd import Condition
-from eqcombine.verifier.identities import simplified
 
 STATE = scalar("state", Kind.OTHER, 0)
 """The type of a node that stands for the contents of memory, or for the last event."""
 INBOUNDS: Flags = frozenset({"inbounds", "nusw"})
+
+Simplifier = Callable[["Graph", Opcode, Type, Sequence[int], Immediates, Flags], int | None]
+"""Gives the canonical node for an operation, or None if it is canonical as it stands."""
 
 _POISON: Flags = frozenset({MAYBE_POISON})
 _OF_CELL = {UNDEF: MAYBE_UNDEF, POISON: MAYBE_POISON}
@@ -53,8 +55,9 @@ class Graph(Dag):
     A nondeterministic node has a number of its own in `imm`, and so stands for one instruction.
     """
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, simplified: Simplifier) -> None:
         super().__init__()
+        self._simplified = simplified
         self.big_endian = layout.big_endian
         self.word = integer(layout.pointer_bits[0])
         self.may_be: list[Flags] = []
@@ -174,7 +177,7 @@ class Graph(Dag):
             return self.add(op, type_, args, (len(nodes),), flags)
         if op == ops.GEP and ("inbounds" in flags or "nusw" not in flags):
             return self._single_steps(args, imm, flags)
-        simpler = simplified(self, op, type_, args, imm, flags)
+        simpler = self._simplified(self, op, type_, args, imm, flags)
         return self.add(op, type_, args, imm, flags) if simpler is None else simpler
 
     def _is_negation(self, index: int) -> bool:

@@ -3,19 +3,14 @@
 Each is an equivalence, poison and undef included. Each gives None where it does not apply.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.semantics.fold import fold
 from eqcombine.frontend.types import I1, Kind, Type, signed
 from eqcombine.frontend.values import UNDEF, Flags, Immediates, constant
-
-if TYPE_CHECKING:
-    from eqcombine.verifier.graph import Graph
+from eqcombine.verifier.graph import Graph
 
 _SHIFTS = {ops.MUL: ops.SHL, ops.UDIV: ops.LSHR, ops.SDIV: ops.ASHR}
 _ZERO_IS_NEUTRAL = (ops.ADD, ops.SUB, ops.OR, ops.XOR, ops.SHL, ops.LSHR, ops.ASHR)

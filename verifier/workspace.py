@@ -8,6 +8,7 @@ from eqcombine.verifier.bdd import Bdd
 from eqcombine.verifier.conditions import Conditions
 from eqcombine.verifier.facts import Facts
 from eqcombine.verifier.graph import Graph
+from eqcombine.verifier.identities import simplified
 from eqcombine.verifier.limits import Budget
 from eqcombine.verifier.memory import Memory
 from eqcombine.verifier.samples import Samples
@@ -23,7 +24,7 @@ class Workspace:
         clobbered: Container[tuple[Block, Instruction]],
     ) -> None:
         self.budget, self.solver = budget, solver
-        self.graph = graph = Graph(source.context.layout)
+        self.graph = graph = Graph(source.context.layout, simplified)
         self.bdd = bdd = Bdd(budget)
         self.conditions = conditions = Conditions(graph, bdd)
         self.facts = Facts(graph, bdd, conditions)

@@ -9,6 +9,7 @@ from eqcombine.frontend.semantics.dag import ILL_DEFINED, Query
 from eqcombine.frontend.semantics.prove import prove
 from eqcombine.frontend.types import I1, integer
 from eqcombine.verifier.graph import Graph
+from eqcombine.verifier.identities import simplified
 from eqcombine.verifier.ranges import settled_by_bounds
 from tests.ir import module_of
 
@@ -52,7 +53,7 @@ def selects(graph, x, _):
 def terms(family):
     """Each as it is written, and in its canonical form."""
     module = module_of("define void @f() {\n  ret void\n}")
-    graph = Graph(module.context_of(module.functions[0]).layout)
+    graph = Graph(module.context_of(module.functions[0]).layout, simplified)
     x, y = (lambda t, n=n: graph.variable(t, n + t.bits, flags=ILL_DEFINED) for n in (100, 200))
     for op, type_, args, flags in family(graph, x, y):
         plain = graph.add(op, type_, args, flags=flags)

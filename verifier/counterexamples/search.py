@@ -13,6 +13,7 @@ from eqcombine.frontend.values import POISON
 from eqcombine.verifier.counterexamples.inputs import Inputs, NotModelled, bases
 from eqcombine.verifier.counterexamples.paths import Event, Run
 from eqcombine.verifier.graph import Graph
+from eqcombine.verifier.identities import simplified
 from eqcombine.verifier.solving import weight
 from eqcombine.verifier.text import interface, spelled_out
 
@@ -34,7 +35,7 @@ def refute_function(src: Function, tgt: Function) -> str:
         if not scripts or sum(asked.values()) > _MAX_WORK:
             break
         script, limit = scripts.popleft(), sum(asked.values()) + _MAX_WORK // 4
-        inputs = Inputs(Graph(src.context.layout), src.context, list(script))
+        inputs = Inputs(Graph(src.context.layout, simplified), src.context, list(script))
         with suppress(NotModelled):
             old, new = Run(src, inputs, old=True), Run(tgt, inputs, old=False)
             for before, after in zip(old.events(), new.events(), strict=False):
