@@ -15,7 +15,7 @@ from eqcombine.frontend.ir import Function, Instruction
 from eqcombine.frontend.module import declared_parameters, function_symbol
 from eqcombine.frontend.syntax import closing
 from eqcombine.frontend.values import Symbol
-from eqcombine.verifier.understood import ADVICE, LIMITS, VALUE_ATTRIBUTES
+from eqcombine.verifier.understood import ADVICE, FAST_MATH, LIMITS, VALUE_ATTRIBUTES
 
 Attributes = frozenset[str]
 """Each as LLVM spells it, with its arguments. Types and other keywords count too."""
@@ -53,13 +53,22 @@ def first_unjustified(
     `declared` ones, and those whose names are `proved` are obligations of their own."""
     for each in sorted(source ^ target):
         name = name_of(each)
-        is_weaker = each in source or each in declared or ("fast" in source and name in _FAST_MATH)
+        is_weaker = each in source or each in declared or ("fast" in source and name in FAST_MATH)
         if not (name in ADVICE or name in proved or (name in LIMITS and is_weaker)):
             return each
     return ""
 
 
-_FAST_MATH = split("nnan ninf nsz arcp contract afn reassoc")
+def provable(stated: Attributes, are_modelled: bool) -> frozenset[str]:
+    """The names of the attributes that a value may gain, because the proof checks them.
+
+    `noundef` turns any broken promise into undefined behaviour, so it can be checked only if all
+    the other `stated` promises are. Of two with the same name, only one is modelled.
+    """
+    others = [name for name in map(name_of, stated) if name in VALUE_ATTRIBUTES - {"noundef"}]
+    if not are_modelled:
+        return frozenset() if others else frozenset(["noundef"])
+    return VALUE_ATTRIBUTES if len(set(others)) == len(others) else VALUE_ATTRIBUTES - {"noundef"}
 
 
 def declared_result(header: str) -> Attributes:

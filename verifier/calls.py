@@ -52,10 +52,8 @@ def unjustified_attribute(
         theirs = attributes.of_parameter(new, index, target.context)[0]
         if any(each.startswith("byval(") for each in own):  # `align` is then part of the ABI.
             found = found or min((each for each in own ^ theirs if "align" in each), default="")
-        proved = (
-            VALUE_ATTRIBUTES | {"dereferenceable"}
-            if target.models_promises(arg.type)
-            else frozenset(["noundef"])
-        )
+        proved = attributes.provable(theirs | declared, target.models_promises(arg.type))
+        if proved == VALUE_ATTRIBUTES:
+            proved |= {"dereferenceable"}
         found = found or first_unjustified(own, theirs, declared, proved)
     return found

@@ -48,14 +48,9 @@ def check_headers(source: Function, target: Function) -> None:
     }
     plain = models and Kind.OTHER not in returned
     lists = [
-        (
-            results[0],
-            results[1],
-            VALUE_ATTRIBUTES if plain else frozenset(["noundef"]),
-            "its result",
-        )
+        (results[0], results[1], attributes.provable(results[1], plain), "its result"),
+        (_trailer(source), _trailer(target), _OF_BODY, "the function"),
     ]
-    lists.append((_trailer(source), _trailer(target), _OF_BODY, "the function"))
     for old, new in zip(source.arguments, target.arguments, strict=True):
         is_copy = any(each.startswith("byval(") for each in _of_argument(old))
         proved = (

@@ -80,10 +80,11 @@ class Induction:
             return Iteration(loop, entry, entry._replace(guard=NEVER), carried)
         name = f"the loop at block {loop.header.name}"
         branches = ([each.terminator for each in x.latches] for x in (old.loop, loop))
-        if (gained := self._metadata.gained_by_loop(*branches)) and (
-            "mustprogress" not in gained or " mustprogress " not in self._source.function.attributes
-        ):
-            raise Unproved(f"the property {gained} of {name}")
+        gained = self._metadata.gained_by_loop(*branches)
+        if " mustprogress " in self._source.function.attributes:
+            gained.discard('!{!"llvm.loop.mustprogress"}')
+        if gained:
+            raise Unproved(f"the property {min(gained)} of {name}")
         pairing = Pairing(old, loop, entry)
         pairing.memory = self._shared_memory(pairing, name)
         redundant = (self._guesses.redundant.get(each) for each in old.carried)

@@ -73,8 +73,8 @@ class Metadata:
             theirs = operands(theirs[0], self._source)
         return False
 
-    def gained_by_loop(self, olds: list[Instruction], news: list[Instruction]) -> str:
-        """For the branches back to the heads of two loops: a property that only the target has."""
+    def gained_by_loop(self, olds: list[Instruction], news: list[Instruction]) -> set[str]:
+        """The loop properties that only the target has, given the back branches of two loops."""
 
         def properties(branches: list[Instruction], context: Context) -> set[str]:
             nodes = [
@@ -84,5 +84,4 @@ class Metadata:
             texts = (context.definitions.get(each, "") for each in listed)
             return {spelled_out(each, context) for each in texts if each.startswith('!{!"')}
 
-        gained = properties(news, self._target) - properties(olds, self._source)
-        return min(gained, default="")
+        return properties(news, self._target) - properties(olds, self._source)

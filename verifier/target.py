@@ -35,6 +35,9 @@ from eqcombine.verifier.state import Access, Carried, Event, Iteration, Outcome,
 from eqcombine.verifier.text import Texts, quoted
 from eqcombine.verifier.twins import Twins
 
+_OF_LOADED_POINTER = ("dereferenceable", "dereferenceable_or_null")
+"""Metadata that holds of what the source loads, and not of all that is ever at that address."""
+
 
 class Target(Execution):
     def __init__(
@@ -157,9 +160,16 @@ class Target(Execution):
         if type_ is None:
             return access.pointer
         self.accesses.append(access)
-        return self.space.conditions.merge(
-            [(m.where, self._read(access, m, type_)) for m in matches]
-        )
+        values = [(each.where, self._read(access, each, type_)) for each in matches]
+        for kind in (each for each in access.instruction.metadata if each in _OF_LOADED_POINTER):
+            for (where, old, _), (_, value) in zip(matches, values, strict=True):
+                if (
+                    not old
+                    or old.value is None
+                    or not self._prover.refines(where, old.value, value)
+                ):
+                    raise Unproved(f"the !{kind} of {quoted(access.instruction)}", value)
+        return self.space.conditions.merge(values)
 
     def _read(self, access: Access, match: Match, type_: Type) -> int:
         state, old = self.state.memory[access.region], match.access

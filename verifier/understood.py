@@ -40,28 +40,27 @@ HINTS = _names(
 VALUE_ATTRIBUTES = _names("noundef nonnull align range nofpclass")
 """Those that `Promises` holds exactly."""
 
+FAST_MATH = _names("fast nnan ninf nsz arcp contract afn reassoc")
+
 ADVICE = _names(
     """alwaysinline cold hot inlinehint minsize noinline nomerge optsize dso_local
     local_unnamed_addr unnamed_addr"""
 )
 """The attributes that a target may gain or lose at will."""
 
-LIMITS = VALUE_ATTRIBUTES | _names(
+_RESTRICTING = _names(
     """dereferenceable dereferenceable_or_null noalias captures readonly writeonly readnone returned
     writable initializes dead_on_unwind dead_on_return memory mustprogress nocallback nofree
-    norecurse noreturn nosync nounwind speculatable willreturn allocsize builtin
-    fast nnan ninf nsz arcp contract afn reassoc"""
+    norecurse noreturn nosync nounwind speculatable willreturn allocsize builtin"""
 )
+LIMITS = VALUE_ATTRIBUTES | FAST_MATH | _RESTRICTING
 """The attributes that only rule out behaviour, so that a target may always lose them."""
 
 GOOD_CONDUCT = _names("mustprogress nocallback nofree norecurse nosync nounwind")
 """Function attributes that hold of any code that computes, accesses memory plainly and returns."""
 
 _OF_PURE_CALLS = (
-    HINTS
-    | VALUE_ATTRIBUTES
-    | GOOD_CONDUCT
-    | _names("memory speculatable willreturn fast nnan ninf nsz arcp contract afn reassoc")
+    HINTS | VALUE_ATTRIBUTES | GOOD_CONDUCT | FAST_MATH | {"memory", "speculatable", "willreturn"}
 )
 _GRAMMAR = re.compile(
     r"i\d+|half|bfloat|float|double|fp128|x86_fp80|ppc_fp128|ptr|void|metadata|x|vscale"
@@ -86,4 +85,8 @@ def is_understood(instruction: Instruction, context: Context) -> bool:
         return False
     if " call " not in instruction.text:
         return True
+    # Together with `noundef`, an attribute such as `range` causes undefined behaviour.
+    parameters = (keywords(each, context) for each in instruction.call.parameters)
+    if any("noundef" in each and len(each & VALUE_ATTRIBUTES) > 1 for each in parameters):
+        return False
     return keywords(instruction.text, context) <= _OF_PURE_CALLS

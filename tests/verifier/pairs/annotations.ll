@@ -185,3 +185,106 @@ next:
   %p = phi i8 [ %r, %entry ], !some-kind !{i8 1}
   ret i8 %p
 }
+
+; The metadata is about the pointer that was stored, and not about the one that it replaced.
+define ptr @pointee(ptr %q, ptr %a) {
+  store ptr %a, ptr %q
+  %v = load ptr, ptr %q, !dereferenceable !{i64 8}
+  ret ptr %v
+}
+define ptr @pointee.right(ptr %q, ptr %a) {
+  store ptr %a, ptr %q
+  %v = load ptr, ptr %q, !dereferenceable !{i64 8}
+  ret ptr %a
+}
+define ptr @pointee.unsafe(ptr %q, ptr %a) {
+  %v = load ptr, ptr %q, !dereferenceable !{i64 8}
+  store ptr %a, ptr %q
+  ret ptr %a
+}
+
+; With `noundef`, to break any other promise is undefined behaviour.
+declare i8 @llvm.umin.i8(i8, i8)
+define i8 @ranged_operand(i8 noundef %x) {
+  ret i8 %x
+}
+define i8 @ranged_operand.right(i8 noundef %x) {
+  %r = call i8 @llvm.umin.i8(i8 noundef %x, i8 1)
+  ret i8 %x
+}
+define i8 @ranged_operand.unsafe(i8 noundef %x) {
+  %r = call i8 @llvm.umin.i8(i8 noundef range(i8 0, 4) %x, i8 1)
+  ret i8 %x
+}
+
+declare void @takes_small(i8 range(i8 0, 4))
+define void @ranged_twice(i8 noundef range(i8 0, 100) %x) {
+  call void @takes_small(i8 range(i8 0, 100) %x)
+  ret void
+}
+define void @ranged_twice.unsafe(i8 noundef range(i8 0, 100) %x) {
+  call void @takes_small(i8 noundef range(i8 0, 100) %x)
+  ret void
+}
+
+declare void @takes_quad(fp128)
+define void @quad_operand(fp128 noundef %x) {
+  call void @takes_quad(fp128 nofpclass(nan) %x)
+  ret void
+}
+define void @quad_operand.right(fp128 noundef %x) {
+  call void @takes_quad(fp128 noundef %x)
+  ret void
+}
+define void @quad_operand.unsafe(fp128 noundef %x) {
+  call void @takes_quad(fp128 noundef nofpclass(nan) %x)
+  ret void
+}
+
+define nofpclass(nan) fp128 @quad_result(fp128 noundef %x) {
+  ret fp128 %x
+}
+define noundef nofpclass(nan) fp128 @quad_result.unsafe(fp128 noundef %x) {
+  ret fp128 %x
+}
+
+; A loop may gain the `mustprogress` that its function has, but nothing else along with it.
+define void @progress(ptr %p, i8 %n) mustprogress {
+entry:
+  br label %loop
+loop:
+  %i = phi i8 [ 0, %entry ], [ %j, %loop ]
+  store i8 %i, ptr %p, !llvm.access.group !900
+  %j = add i8 %i, 1
+  %done = icmp eq i8 %j, %n
+  br i1 %done, label %exit, label %loop
+exit:
+  ret void
+}
+define void @progress.right(ptr %p, i8 %n) mustprogress {
+entry:
+  br label %loop
+loop:
+  %i = phi i8 [ 0, %entry ], [ %j, %loop ]
+  store i8 %i, ptr %p, !llvm.access.group !900
+  %j = add i8 %i, 1
+  %done = icmp eq i8 %j, %n
+  br i1 %done, label %exit, label %loop, !llvm.loop !901
+exit:
+  ret void
+}
+define void @progress.unsafe(ptr %p, i8 %n) mustprogress {
+entry:
+  br label %loop
+loop:
+  %i = phi i8 [ 0, %entry ], [ %j, %loop ]
+  store i8 %i, ptr %p, !llvm.access.group !900
+  %j = add i8 %i, 1
+  %done = icmp eq i8 %j, %n
+  br i1 %done, label %exit, label %loop, !llvm.loop !902
+exit:
+  ret void
+}
+!900 = distinct !{}
+!901 = distinct !{!901, !{!"llvm.loop.mustprogress"}}
+!902 = distinct !{!902, !{!"llvm.loop.mustprogress"}, !{!"llvm.loop.parallel_accesses", !900}}
