@@ -87,8 +87,10 @@ class Accesses:
         effort: int,
         by_lemmas: bool = False,
     ) -> Condition:
-        """Adds the candidates that cover part of a guard. Returns the rest of it. `by_lemmas`, the
-        paths on which an event lies between the two may be ruled out."""
+        """Adds the candidates that cover part of a guard to `matches`, and gives the rest of it.
+
+        With `by_lemmas`, the solver may rule out the paths on which an event lies between the two.
+        """
         bdd, state = self._bdd, access.state
         usable = [each for each in candidates if self._may_stand_for(each[0], access)]
         usable.sort(key=lambda each: self._unlikeness(each[0], access))
@@ -119,7 +121,7 @@ class Accesses:
     def _may_stand_for(self, old: Access, new: Access) -> bool:
         """A write needs a write, since memory may be read-only or shared with another thread."""
         events = old.state.last_event, new.state.last_event
-        if events[0] != events[1] and all(self._graph.nodes[each].op != ops.PHI for each in events):
+        if events[0] != events[1] and all(not self._graph.is_phi(each) for each in events):
             return False
         if new.is_write or (not old.is_write and old.value is not None):
             return old.is_write == new.is_write
@@ -153,12 +155,13 @@ class Accesses:
 
     def _is_as_alive(self, old: State, new: Access, where: Condition) -> bool:
         base = new.location.address.base
-        slots = [base] if base in new.state.dead else new.state.dead
-        return old.dead is new.state.dead or not self.newly_dead(old, new.state, where, slots)
+        only = [base] if base in new.state.dead else []
+        return old.dead is new.state.dead or not self.newly_dead(old, new.state, where, *only)
 
-    def newly_dead(self, old: State, new: State, where: Condition, slots: Iterable[int]) -> bool:
-        """Whether one of these allocas may be dead in the target, but alive in the source."""
-        bdd = self._bdd
+    def newly_dead(self, old: State, new: State, where: Condition, *only: int) -> bool:
+        """Whether an alloca may be dead in the target but alive in the source. `only` restricts
+        the question to some allocas."""
+        bdd, slots = self._bdd, only or new.dead
         differing = (each for each in slots if new.dead[each] != old.dead.get(each, new.dead[each]))
         lost = bdd.union([bdd.without(new.dead[each], old.dead[each]) for each in differing])
         return not self._prover.is_infeasible(bdd.both(where, lost), WITH_FACTS)
@@ -192,7 +195,7 @@ class Accesses:
         return (old for _, _, old in sorted(scored)[: _MAX_GUESSES * (2 if effort == 1 else 1)])
 
     def _is_covered_by_arms(self, access: Access, where: Condition, matches: list[Match]) -> bool:
-        """For a pointer that is a phi or a select, plus an offset."""
+        """Whether the access is safe through each operand of the phi or select that it uses."""
         graph, bdd, aliasing = self._graph, self._bdd, self._space.aliasing
         base, terms, offset = access.location.address
         node = graph.nodes[base]
@@ -218,7 +221,7 @@ class Accesses:
         return True
 
     def _is_covered_in_parts(self, access: Access, where: Condition, same: list[Access]) -> bool:
-        """For an access that spans several of the source's."""
+        """Whether several accesses of the source together cover the bytes."""
         start, size = access.location.address.offset, access.location.size or 0
         spans = [
             (each, each.location.address.offset - start, each.location.size or 0) for each in same
@@ -233,6 +236,7 @@ class Accesses:
         return True
 
     def _is_allocated(self, access: Access, where: Condition) -> bool:
+        """Whether the bytes lie in a live object that the target may access this way."""
         prover, state = self._prover, access.state
         (base, terms, offset), size = access.location.address, access.location.size
         room = self._space.sizes.get(base, 0) - (size or 0)
@@ -248,13 +252,8 @@ class Accesses:
             return False
         if terms:
             inside = self._space.aliasing.is_within(access.location.address, room)
-            is_known = self._space.facts.covers(
-                self._space.facts.invariants.get(inside, NEVER), where
-            )
-            efforts = range(WITH_FACTS, MAX_EFFORT)
-            if not is_known and all(
-                prover.unless_poison(where, inside, e) is None for e in efforts
-            ):
+            tries = (prover.unless_poison(where, inside, e) for e in range(WITH_FACTS, MAX_EFFORT))
+            if not self._space.facts.is_invariant(inside, where) and all(e is None for e in tries):
                 return False
         return (
             self._has_no_more_metadata(None, access)
@@ -276,7 +275,7 @@ class Accesses:
             ):
                 return False
             kinds = ["argmem"] if name in function.arguments else ["argmem", ""]
-            if not all("read" in limits.get(kind, limits[""]) for kind in kinds):
+            if not attributes.allows(limits, "read", *kinds):
                 return False
         return True
 

@@ -1,5 +1,6 @@
 """Alias analysis on the value graph: by offsets, by objects and by metadata."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
@@ -14,10 +15,9 @@ from eqcombine.frontend.analysis.memory.tbaa import TypeTags
 from eqcombine.frontend.ir import Function, Instruction, Local
 from eqcombine.frontend.types import signed
 from eqcombine.verifier.graph import Graph
+from eqcombine.verifier.sums import FLAG_FOR, linear_parts, number_of
 
 _MAX_INDEX_DEPTH = 6
-_EXTENSIONS = {ops.SEXT: "nsw", ops.ZEXT: "nuw"}
-"""The flag with which arithmetic commutes with each extension."""
 
 
 class Storage(Enum):
@@ -104,8 +104,13 @@ class Aliasing:
             self._objects[pointer] = found
         return self._objects[pointer]
 
+    def stack_slots(self, pointers: Iterable[int]) -> list[Local | str]:
+        """The allocas and `byval` arguments that the pointers may be based on."""
+        objects = (each for pointer in pointers for each in self.objects(pointer))
+        return [each.name for each in objects if each.storage is Storage.STACK]
+
     def address(self, pointer: int) -> Address:
-        """For a pointer that is not poison, so that the flags of its indices hold."""
+        """Takes a pointer apart. It must not be poison, so that the flags of its indices hold."""
         if pointer not in self._addresses:
             graph = self._graph
             node = graph.nodes[graph.without_promises(pointer)]
@@ -127,35 +132,21 @@ class Aliasing:
         graph = self._graph
         index = graph.without_promises(index)
         op, type_, args, _, flags, _ = graph.nodes[index]
-        if (number := self._extended(index, extension)) is not None:
+        flag = FLAG_FOR[extension]
+        if (number := number_of(graph, index, flag)) is not None:
             return scale * number
         is_wide = type_.bits >= graph.word.bits
-        if depth and op in _EXTENSIONS and (is_wide or op in (extension, ops.ZEXT)):
+        if depth and op in FLAG_FOR and (is_wide or op in (extension, ops.ZEXT)):
             inner = ops.SEXT if "nneg" in flags else op
             return self._add(terms, args[0], scale, inner, depth - 1)
-        is_exact = is_wide or _EXTENSIONS[extension] in flags or "disjoint" in flags
-        if depth and is_exact and (parts := self._linear_parts(index, extension)):
+        is_exact = is_wide or flag in flags or "disjoint" in flags
+        if depth and is_exact and (parts := linear_parts(graph, graph.nodes[index], flag)):
             return sum([self._add(terms, p, scale * k, extension, depth - 1) for p, k in parts])
         term = graph.flagless(index)
         if type_ is not graph.word:
             term = graph.apply(ops.TRUNC if is_wide else extension, graph.word, term)
         terms[term] = terms.get(term, 0) + scale
         return 0
-
-    def _linear_parts(self, index: int, extension: ops.Opcode) -> list[tuple[int, int]]:
-        """The operands and their factors, if the index is a linear function of them."""
-        op, type_, args, _, flags, _ = self._graph.nodes[index]
-        if op in (ops.ADD, ops.SUB) or "disjoint" in flags:
-            return [(args[0], 1), (args[1], -1 if op == ops.SUB else 1)]
-        if op == ops.MUL and (factor := self._extended(args[1], extension)) is not None:
-            return [(args[0], factor)]
-        amount = self._graph.integer(args[1]) if op == ops.SHL else None
-        return [(args[0], 1 << amount)] if amount is not None and amount < type_.bits else []
-
-    def _extended(self, index: int, extension: ops.Opcode) -> int | None:
-        number = self._graph.integer(index)
-        is_signed = number is not None and extension == ops.SEXT
-        return signed(number or 0, self._graph.type(index).bits) if is_signed else number
 
     def pointer(self, address: Address) -> int:
         """The one node without flags that stands for an address."""

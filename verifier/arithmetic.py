@@ -6,7 +6,7 @@ from typing import Protocol
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.types import Kind
-from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition
+from eqcombine.verifier.bdd import ALWAYS, Condition
 from eqcombine.verifier.efforts import WITH_FACTS
 from eqcombine.verifier.graph import INBOUNDS
 from eqcombine.verifier.ranges import known_of
@@ -21,10 +21,16 @@ _GROWING = (ops.ADD, ops.MUL)
 """With `nsw`, these are not negative unless an operand is."""
 
 
+Pairs = Iterable[tuple[int, int]]
+"""Old nodes, each with the new one that must refine it."""
+
+
 class Attempts(Protocol):
     """What these laws need of `Prover`."""
 
     def attempt(self, where: Condition, old: int, new: int, effort: int) -> Condition | None: ...
+
+    def attempt_all(self, where: Condition, pairs: Pairs, effort: int) -> Condition | None: ...
 
     def defined(self, where: Condition, index: int) -> Condition | None: ...
 
@@ -34,13 +40,14 @@ class Attempts(Protocol):
 
 
 class Arithmetic:
-    """Its answers are as those of `Prover.attempt`."""
+    """Each `by_` method is a proof rule, and answers as `Prover.attempt` does."""
 
     def __init__(self, space: Workspace, prover: Attempts) -> None:
         self._space, self._graph, self._prover = space, space.graph, prover
         self._every = space.bdd.every
 
     def by_sums(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
+        """Two sums agree if their terms do, in any order and grouping."""
         op, type_, _, _, flags, _ = self._graph.nodes[new]
         if not effort or type_.lanes or type_.kind not in (Kind.INT, Kind.POINTER):
             return None
@@ -67,12 +74,7 @@ class Arithmetic:
             del olds[pairs[-1][0]]
         if (valid := self._every(map(defined, sums.needed))) is None:
             return None
-        return self._every([valid, self._refine(where, pairs, effort)])
-
-    def _refine(
-        self, where: Condition, pairs: Iterable[tuple[int, int]], effort: int
-    ) -> Condition | None:
-        return self._every(self._prover.attempt(where, *each, effort) for each in pairs)
+        return self._every([valid, self._prover.attempt_all(where, pairs, effort)])
 
     def by_signs(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
         """On operands that are not negative, a signed operation is the unsigned one."""
@@ -98,9 +100,8 @@ class Arithmetic:
         if (before.op, after.op, after.imm) != (ops.ULT, ops.EXTRACTVALUE, (1,)):
             return None
         (op, type_, args, *_), product = graph.nodes[before.args[0]], graph.nodes[after.args[0]]
-        if (op, product.op) != (ops.UDIV, ops.UMUL_WITH_OVERFLOW) or args[0] != graph.const(
-            type_, -1
-        ):
+        is_division = (op, product.op) == (ops.UDIV, ops.UMUL_WITH_OVERFLOW)
+        if not is_division or args[0] != graph.const(type_, -1):
             return None
         test = graph.compare(ops.NE, args[1], graph.const(type_, 0))
         if type_.lanes or (valid := self._prover.unless_poison(where, test, effort)) is None:
@@ -115,9 +116,9 @@ class Arithmetic:
             op, type_, args, _, flags, _ = graph.nodes[each]
             if op == ops.MUL and "nsw" in flags and not type_.lanes and is_product(graph, each):
                 test = graph.compare(ops.SGE, each, graph.const(type_, 0))
-                if not facts.covers(facts.invariants.get(test, NEVER), where) and (
-                    valid := self._none_negative(where, args, WITH_FACTS)
-                ):
+                if facts.is_invariant(test, where):
+                    continue
+                if valid := self._none_negative(where, args, WITH_FACTS):
                     facts.add_invariant(test, valid)
                     found = True
         return found
@@ -143,7 +144,10 @@ class Arithmetic:
         return self._prover.unless_poison(where, test, effort)
 
     def by_steps(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
-        """Steps forwards stay in bounds in any order, so constants may move and merge."""
+        """Two chains of `inbounds` GEPs agree if they add the same indices and constants.
+
+        If no index is negative, the order of the steps does not matter to staying in bounds.
+        """
         graph = self._graph
         if not effort or not graph.nodes[old].op == graph.nodes[new].op == ops.GEP:
             return None
@@ -163,7 +167,8 @@ class Arithmetic:
         if not is_same or old in roots or new in roots:
             return None
         indices = [(a, b) for (_, a), (_, b) in zip(*steps, strict=True)]
-        if (valid := self._refine(where, [(roots[0], roots[1]), *indices], effort)) is None:
+        valid = self._prover.attempt_all(where, [(roots[0], roots[1]), *indices], effort)
+        if valid is None:
             return None
         return self._every([valid, self._none_negative(where, dict(indices), effort)])
 
@@ -173,8 +178,10 @@ class Arithmetic:
         room, indices = self._space.sizes.get(base, -1), []
         for each in steps:
             _, _, (_, index), (scale,), _, _ = graph.nodes[each]
-            room -= (graph.integer(index) or 0) * scale
-            indices += [(index, scale)] * (graph.integer(index) is None)
+            if (number := graph.integer(index)) is None:
+                indices.append((index, scale))
+            else:
+                room -= number * scale
         if room < 0 or len(indices) != 1 or effort < WITH_FACTS:
             return False
         [(index, scale)], end = indices, graph.offset(base, self._space.sizes[base], INBOUNDS)

@@ -15,7 +15,7 @@ from eqcombine.frontend.ir import Function, Instruction
 from eqcombine.frontend.module import declared_parameters, function_symbol
 from eqcombine.frontend.syntax import closing
 from eqcombine.frontend.values import Symbol
-from eqcombine.verifier.understood import ADVICE, FAST_MATH, LIMITS, VALUE_ATTRIBUTES
+from eqcombine.verifier.understood import ADVICE, FAST_MATH, RESTRICTIONS, VALUE_ATTRIBUTES
 
 Attributes = frozenset[str]
 """Each as LLVM spells it, with its arguments. Types and other keywords count too."""
@@ -54,7 +54,7 @@ def first_unjustified(
     for each in sorted(source ^ target):
         name = name_of(each)
         is_weaker = each in source or each in declared or ("fast" in source and name in FAST_MATH)
-        if not (name in ADVICE or name in proved or (name in LIMITS and is_weaker)):
+        if not (name in ADVICE or name in proved or (name in RESTRICTIONS and is_weaker)):
             return each
     return ""
 
@@ -105,6 +105,19 @@ def accesses(attributes: Iterable[str]) -> dict[str, str]:
     return {"": "readwrite"}
 
 
+def allows(limits: dict[str, str], access: str, *kinds: str) -> bool:
+    """Whether what `accesses` gave lets code "read" or "write" all these kinds of memory."""
+    return all(access in limits.get(kind, limits[""]) for kind in kinds)
+
+
+def is_byval(attributes: Attributes) -> bool:
+    return any(each.startswith("byval(") for each in attributes)
+
+
+def null_is_valid(function: Function) -> bool:
+    return " null_pointer_is_valid " in function.attributes
+
+
 def may(call: Instruction, access: str, context: Context) -> bool:
     """Whether a call may "read" or "write" any memory at all."""
     limits = map(accesses, of_callee(call, context))
@@ -145,7 +158,7 @@ def may_free(event: Instruction, function: Function) -> bool:
 
 
 def may_write_shared(instruction: Instruction, context: Context) -> bool:
-    """For what is no plain store or memory intrinsic."""
+    """Whether it may write memory, and is neither a plain store nor a memory intrinsic."""
     return action(instruction) in ("", "volatile") and write_of(instruction, context) is not None
 
 
@@ -172,7 +185,7 @@ def global_size(symbol: Symbol, context: Context) -> int:
 
 
 def is_plain(instruction: Instruction, function: Function) -> bool:
-    """For a memory intrinsic or an assume: whether all its attributes and bundles are modelled."""
+    """Whether all the attributes and bundles of a memory intrinsic or an assume are modelled."""
     context, call = function.context, instruction.call
     if call.has_bundles and not (action(instruction) == "assume" and assumed(instruction)):
         return False
@@ -181,7 +194,7 @@ def is_plain(instruction: Instruction, function: Function) -> bool:
         return False
     modelled = VALUE_ATTRIBUTES | {"dereferenceable"}
     for index, arg in enumerate(instruction.args[: len(call.parameters)]):
-        is_usual = arg.type.text == "ptr" and " null_pointer_is_valid " not in function.attributes
+        is_usual = arg.type.text == "ptr" and not null_is_valid(function)
         own, declared = of_parameter(instruction, index, context)
         proved = modelled if is_usual else ("noundef", "align")
         if first_unjustified(frozenset(), own, declared, proved):

@@ -13,13 +13,13 @@ Level = int
 NEVER: Condition = 0
 ALWAYS: Condition = 1
 PLACE = 1 << 24
-"""The levels of one place in the order. No proof has the budget for so many variables."""
+"""The order is divided into places of so many levels. No proof has the budget to fill one."""
 _WORK_PER_NODE, _BATCH = 2, 256
 
 _MAX_NODES = 200_000
 """Diagrams that pass this are growing exponentially."""
 
-_Three = tuple[Condition, Condition, Condition]
+_Triple = tuple[Condition, Condition, Condition]
 
 
 class Bdd:
@@ -31,13 +31,13 @@ class Bdd:
         ]
         """For each condition: its first variable, and what remains if that is false or true."""
         self._unique: dict[tuple[Level, Condition, Condition], Condition] = {}
-        self._chosen: dict[_Three, Condition] = {}
-        self._met: dict[_Three, bool] = {}
+        self._chosen: dict[_Triple, Condition] = {}
+        self._met: dict[_Triple, bool] = {}
         self._restricted: dict[tuple[Condition, Condition], Condition] = {}
         self._variables = 0
 
     def variable(self, near: Level) -> Condition:
-        """A new one, which is the highest in the place of `near`."""
+        """A new variable, which is the highest in the same place as the level `near`."""
         self._variables += 1
         assert self._variables < PLACE
         return self._node(near - near % PLACE + self._variables, NEVER, ALWAYS)
@@ -127,14 +127,14 @@ class Bdd:
         return not self.meet(a, ALWAYS, b)
 
     def union(self, conditions: Iterable[Condition]) -> Condition:
-        """In pairs, so that few steps are on large diagrams."""
+        """Where any is true. They are combined in pairs, so few steps are on large diagrams."""
         level = sorted(conditions, key=self.top) or [NEVER]
         while len(level) > 1:
             level = [*map(self.either, level[::2], level[1::2]), *level[len(level) & ~1 :]]
         return level[0]
 
     def every(self, conditions: Iterable[Condition | None]) -> Condition | None:
-        """Where all are true. It stops at the first that is None, and is then None too."""
+        """Where all are true, or None as soon as one of them is None."""
         result = ALWAYS
         for each in conditions:
             if each is None:

@@ -5,7 +5,7 @@ two functions are equal wherever their paths meet, with no help from the solver.
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 from eqcombine.frontend import ops
@@ -47,7 +47,7 @@ class Branches:
         return self._new_condition(where, node) if self._prover.is_defined(where, node) else None
 
     def plain_condition(self, where: Condition, node: int, effort: int) -> Condition | None:
-        """For a node that matches a test of the source, or is plainly well defined."""
+        """Like `condition`, for a node that matches the source's tests or is plainly defined."""
         found = self.matched(where, node, effort)
         if found is None and effort and (own := self._well_defined(where, node, 0)) is not None:
             return self._new_condition(where, own)
@@ -94,7 +94,7 @@ class Branches:
         return result
 
     def _new_condition(self, where: Condition, node: int) -> Condition:
-        """An atom that the source lacks goes beside those that it is likely to be related to."""
+        """The condition of a node. Any new variable is ordered next to the guard's latest one."""
         self._conditions.place = self._bdd.top(where)
         return self._conditions.of(node)
 
@@ -102,10 +102,10 @@ class Branches:
         """A well-defined node with the same value, made from the source's as far as possible."""
         prover, graph = self._prover, self._graph
         olds = graph.nearby(self._candidates(where, node, 1)[:6], 120)
-        translated = prover.translated(where, node, olds, max(effort, 1))[0]
-        if translated != node and not graph.choices.isdisjoint(range(node + 1, translated + 1)):
-            translated = node
-        for each in dict.fromkeys([translated, node] if effort else [translated]):
+        rewritten = prover.in_source_terms(where, node, olds, max(effort, 1))[0]
+        if not graph.choices.isdisjoint(range(node + 1, rewritten + 1)):
+            rewritten = node
+        for each in dict.fromkeys([rewritten, node] if effort else [rewritten]):
             if prover.is_defined(where, each, effort):
                 return each
         return None
@@ -137,14 +137,10 @@ class Branches:
         return self._equals(where, parts, node.args[1]) if is_a_case else None
 
     def _of_parts(self, where: Condition, index: int, effort: int) -> Condition | None:
-        bdd, (op, _, args, *_) = self._bdd, self._graph.nodes[index]
+        """Matches a phi, a select or a logical operation by matching its operands."""
+        op, _, args, *_ = self._graph.nodes[index]
         if op == ops.PHI:
-            result = NEVER
-            for gate, arm in self._conditions.arms(index):
-                if (holds := self.matched(bdd.both(where, gate), arm, effort)) is None:
-                    return None
-                result = bdd.either(result, bdd.both(gate, holds))
-            return result
+            return self._conditions.over_arms(index, where, partial(self.matched, effort=effort))
         if op == ops.SELECT:
             return self._chosen(where, *args, effort=effort)
         for first, second in (args, args[::-1]) if op in (ops.AND, ops.OR) else ():
@@ -176,9 +172,9 @@ class Branches:
             return [(where, node)]
         parts, rest, tries = Counterparts(), where, _CANDIDATES[effort]
         for each in self._candidates(where, node, effort):
-            if graph.type(each) is not graph.type(node) or (
-                effort > 1 and self._is_settled(where, each)
-            ):
+            if graph.type(each) is not graph.type(node):
+                continue
+            if effort > 1 and self._is_settled(where, each):
                 continue
             if not facts.feasible(part := bdd.both(rest, self._guard(each))):
                 continue
@@ -196,7 +192,7 @@ class Branches:
         return parts if parts and self._prover.is_infeasible(rest, effort) else None
 
     def _is_settled(self, where: Condition, test: int) -> bool:
-        """Whether a path has passed a test of the source."""
+        """Whether the guard already says how a test of the source turns out."""
         if not self._conditions.knows(test):
             return False
         holds = self._conditions.of(test)
@@ -229,9 +225,8 @@ class Branches:
         return [each for each in found if graph.nodes[each].op not in (ops.CONST, ops.NOT)]
 
     def _ingredients(self, root: int) -> frozenset[int]:
-        nodes = self._graph.nodes
-        found = self._graph.nearby([root], _NEARBY)
-        return frozenset(each for each in found if nodes[each].op != ops.CONST)
+        graph = self._graph
+        return frozenset(e for e in graph.nearby([root], _NEARBY) if not graph.is_constant(e))
 
     def _candidates(self, where: Condition, node: int, effort: int) -> list[int]:
         """The source's tests that may be the same as a node, the likeliest first."""
@@ -243,9 +238,8 @@ class Branches:
             if is_related and bdd.meet(where, guard := self._guard(test)):
                 numbers = samples.of(node), samples.of(test)
                 agree = len({a ^ b for a, b in zip(*numbers, strict=False)}) == 1
-                score = (
-                    len(mine & theirs) / len(mine | theirs) + (test in ahead) / 2 + (node in theirs)
-                )
+                score = len(mine & theirs) / len(mine | theirs) + (test in ahead) / 2
+                score += node in theirs
                 score += bdd.implies(where, guard) / 2 + agree / (1 if samples.vary(node) else 4)
                 scored.append((-score, test))
         return [test for _, test in sorted(scored)]

@@ -32,7 +32,7 @@ def _allocated(old: Instruction, new: Instruction, context: Context) -> set[str]
 def unjustified_attribute(
     source: Translation, old: Instruction, target: Translation, new: Instruction
 ) -> str:
-    """One that `new` gains or loses, and that is no obligation of its own, if there is any."""
+    """An attribute that `new` may not gain or lose, and that no later obligation checks, if any."""
     if old.call.tail != new.call.tail and {old.call.tail, new.call.tail} != {"tail", ""}:
         return old.call.tail if old.call.tail in ("musttail", "notail") else new.call.tail
     own, declared = attributes.of_callee(old, source.context)
@@ -41,16 +41,13 @@ def unjustified_attribute(
     found = first_unjustified(own, attributes.of_callee(new, target.context)[0], declared, ())
     declared = attributes.declared_result(source.context.header(old.callee))
     declared |= _allocated(old, new, source.context)
-    proved = (
-        VALUE_ATTRIBUTES if new.callee and target.models_promises(new.type) else frozenset[str]()
-    )
-    found = found or first_unjustified(
-        split(old.call.result), split(new.call.result), declared, proved
-    )
+    proved = VALUE_ATTRIBUTES if new.callee and target.models_promises(new.type) else frozenset()
+    results = split(old.call.result), split(new.call.result)
+    found = found or first_unjustified(*results, declared, proved)
     for index, arg in enumerate(new.args[: len(new.call.parameters)]):
         own, declared = attributes.of_parameter(old, index, source.context)
         theirs = attributes.of_parameter(new, index, target.context)[0]
-        if any(each.startswith("byval(") for each in own):  # `align` is then part of the ABI.
+        if attributes.is_byval(own):  # `align` is then part of the ABI.
             found = found or min((each for each in own ^ theirs if "align" in each), default="")
         proved = attributes.provable(theirs | declared, target.models_promises(arg.type))
         if proved == VALUE_ATTRIBUTES:

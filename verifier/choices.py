@@ -13,7 +13,11 @@ from eqcombine.verifier.workspace import Workspace
 
 
 class Choices:
-    """Made once the source has run. All later nodes count as the target's."""
+    """Created once the source has run. All later nodes count as the target's.
+
+    A choice of the source either imitates another choice, or is left to the solver. With
+    `none_free`, neither is allowed.
+    """
 
     def __init__(self, space: Workspace, none_free: bool = False) -> None:
         self._space, self._graph = space, space.graph
@@ -22,6 +26,7 @@ class Choices:
         self.loops: list[tuple[int, int]] = []
         """For each loop that the target is in: its first node in the source, and in the target."""
         self._starts: list[int] = []
+        """The first node of each block of the target. `_guards` has the guard of each."""
         self._guards: list[Condition] = []
         self._copies: dict[int, list[int]] = {}
         """The choices of the target that each one imitates. No run makes two of them."""
@@ -38,9 +43,14 @@ class Choices:
     def _guard(self, choice: int) -> Condition:
         return self._guards[bisect_right(self._starts, choice) - 1]
 
+    def _original(self, choice: int) -> int:
+        """The one choice that this one imitates, or else the choice itself."""
+        copies = self._copies.get(choice, ())
+        return copies[0] if choice < self.first_of_target and len(copies) == 1 else choice
+
     def may_imitate(self, own: int, other: int) -> bool:
-        if other < self.first_of_target and len(self._copies.get(other, ())) == 1:
-            other = self._copies[other][0]
+        """Whether the source is still free to make its `own` choice just as `other` is made."""
+        other = self._original(other)
         earlier = self._copies.get(own, [])
         if other in earlier:
             return True
@@ -56,13 +66,13 @@ class Choices:
         )
 
     def imitate(self, own: int, other: int) -> None:
-        if other < self.first_of_target and len(self._copies.get(other, ())) == 1:
-            other = self._copies[other][0]
+        other = self._original(other)
         if other not in self._copies.setdefault(own, []):
             self._copies[own].append(other)
 
     def free(self, candidates: Iterable[int], given: list[int], where: Condition) -> list[int]:
-        """Those that the solver may pick to suit the `given` nodes: none may depend on them."""
+        """The choices that the solver may make to suit the `given` nodes, which must not
+        depend on them."""
         floor = self.first_of_target if self._none_free else self.loops[-1][0] if self.loops else 0
         open_ = [
             each
@@ -79,8 +89,10 @@ class Choices:
             self._relied_on |= self._reads(given, where, 0)
 
     def pass_on(self, nodes: list[int], new: int, where: Condition) -> bool:
-        """Makes the choices among some nodes to suit a new one, if all are free. An `fpext` only
-        has to keep its operand's NaN, which suits any number of them."""
+        """Commits the choices among `nodes` to passing on the NaN of `new`, if all are free.
+
+        An `fpext` only has to keep its operand's NaN, so it can serve any number of new nodes.
+        """
         needed = [
             e for e in dict.fromkeys(nodes) if e in self._graph.choices and e not in self._unchanged
         ]

@@ -5,7 +5,7 @@ if it is poison. A run without undefined behaviour branches only on well-defined
 guard of a block is true or false whichever values are picked.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.operations import OPERATIONS
@@ -29,6 +29,7 @@ class Conditions:
         self.atoms: dict[Level, int] = {}
         """The atom of each variable that has one. The others say how an event turns out."""
         self.levels: dict[int, Level] = {}
+        """The variable of each atom."""
         self.of_source: set[Level] = set()
         self._shared: dict[Level, list[Condition]] = {}
         """For an atom of the source, the guards under which the target tests it too."""
@@ -54,7 +55,7 @@ class Conditions:
         return self._graph.phi({value: self._bdd.union(each) for value, each in gates.items()})
 
     def merge_conditions(self, arms: Iterable[tuple[Condition, Condition]]) -> Condition:
-        """The same for conditions. Where no arm's holds, it is that which most arms have."""
+        """Like `merge`, for conditions. Where no gate holds, it is the one that most arms have."""
         (result, _), *others = sorted(_by_value(arms).items(), key=lambda each: -len(each[1]))
         for value, gates in others:
             result = self._bdd.choose(self._bdd.union(gates), value, result)
@@ -65,16 +66,27 @@ class Conditions:
         node = self._graph.nodes[phi]
         return zip(node.imm, node.args, strict=True)
 
+    def over_arms(
+        self, phi: int, where: Condition, answer: Callable[[Condition, int], Condition | None]
+    ) -> Condition | None:
+        """Joins the answers for each operand of a phi under its gate, unless one is None."""
+        bdd, result = self._bdd, NEVER
+        for gate, arm in self.arms(phi):
+            if (holds := answer(bdd.both(where, gate), arm)) is None:
+                return None
+            result = bdd.either(result, bdd.both(gate, holds))
+        return result
+
     def inputs(self, value: int, where: Condition) -> set[int]:
-        """What phis may pass on as a value, on some paths."""
+        """The values other than phis that may flow into this one on the paths of `where`."""
         found, seen = [value], {value}
         for each in found:
-            if self._graph.nodes[each].op == ops.PHI:
+            if self._graph.is_phi(each):
                 arms = ((gate, arm) for gate, arm in self.arms(each) if arm not in seen)
                 live = [arm for gate, arm in arms if self._bdd.meet(gate, where)]
                 seen.update(live)
                 found += live
-        return {each for each in found if self._graph.nodes[each].op != ops.PHI}
+        return {each for each in found if not self._graph.is_phi(each)}
 
     def share(self, condition: Condition, where: Condition) -> None:
         """Notes that the target branches on a condition of the source."""
@@ -97,26 +109,25 @@ class Conditions:
 
     def _convert(self, index: int) -> Condition:
         graph, bdd = self._graph, self._bdd
-        op, _, args, _, flags, _ = graph.nodes[index]
-        if index in graph.choices or not (op in OPERATIONS or op == ops.PHI):
-            return self._atom(index)
+        op, _, args, imm, flags, _ = graph.nodes[index]
         if op == ops.PHI:
             return bdd.union([bdd.both(gate, self.of(arg)) for gate, arg in self.arms(index)])
+        if not graph.is_function(index):
+            return self._atom(index)
         if all(graph.type(arg) is I1 for arg in args):
             logic = self._logic(op, [self.of(arg) for arg in args])
             if logic is not None:
                 return logic
         if flags:
-            plain = graph.apply(op, I1, *args, imm=graph.nodes[index].imm)
-            return self.of(plain)
+            return self.of(graph.apply(op, I1, *args, imm=imm))
         self._room = _MAX_CASES
         known, holds = self._decided(index)
         return holds if known == ALWAYS else bdd.choose(known, holds, self._comparison(index))
 
     def _decided(self, test: int) -> tuple[Condition, Condition]:
-        """Where the way that control came settles a test, and where it is then true.
+        """Where the path taken so far settles a test, and where the test is then true.
 
-        Jump threading exploits this: an operand is a constant, or has been tested before.
+        Jump threading exploits this: on some paths an operand is constant, or was tested before.
         """
         graph, bdd, node = self._graph, self._bdd, self._graph.nodes[test]
         if test in self._conditions:
@@ -127,7 +138,7 @@ class Conditions:
         if (settled := settled_by_bounds(graph, test)) is not None:
             return ALWAYS, ALWAYS if settled else NEVER
         if test not in self._partial:
-            phis = [arg for arg in node.args if graph.nodes[arg].op == ops.PHI]
+            phis = [arg for arg in node.args if graph.is_phi(arg)]
             known = holds = NEVER
             if len(phis) == 1 and node.op in OPERATIONS and self._room > 0:
                 for gate, arm in self.arms(phis[0]):
@@ -176,12 +187,12 @@ class Conditions:
     def _operand(self, index: int) -> int | None:
         """The one operand that is no constant, if the node is a plain function of just that."""
         graph, node = self._graph, self._graph.nodes[index]
-        varying = [arg for arg in node.args if graph.nodes[arg].op != ops.CONST]
-        is_plain = node.op in OPERATIONS and index not in graph.choices and len(varying) == 1
+        varying = [arg for arg in node.args if not graph.is_constant(arg)]
+        is_plain = graph.is_function(index) and len(varying) == 1
         return varying[0] if is_plain and node.type.kind is Kind.INT else None
 
     def _constant_cases(self, index: int, depth: int) -> Cases:
-        """Where a value is a constant, because of the way that control came."""
+        """The constants that a value equals on some paths, each with those paths."""
         graph, bdd = self._graph, self._bdd
         node, cases = graph.nodes[index], Cases()
         if graph.integer(index) is not None:

@@ -2,7 +2,7 @@
 
 from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.operations import OPERATIONS
-from eqcombine.verifier.bdd import NEVER, Condition
+from eqcombine.verifier.bdd import Condition
 from eqcombine.verifier.graph import may_create_poison
 from eqcombine.verifier.workspace import Workspace
 
@@ -30,18 +30,10 @@ class Definedness:
         if is_total:
             valid = bdd.every(self.attempt(rest, arg) for arg in node.args)
         else:
-            valid = self._of_phi(rest, index)
+            valid = self._space.conditions.over_arms(index, rest, self.attempt)
         if valid is None:
             return None
         self._failed.remove((index, where))
         facts.note_defined(index, valid)
         valid = bdd.either(known, valid)
         return valid if facts.covers(valid, where) else None
-
-    def _of_phi(self, where: Condition, phi: int) -> Condition | None:
-        bdd, valid = self._space.bdd, NEVER
-        for gate, arm in self._space.conditions.arms(phi):
-            if (holds := self.attempt(bdd.both(where, gate), arm)) is None:
-                return None
-            valid = bdd.either(valid, bdd.both(gate, holds))
-        return valid

@@ -1,12 +1,12 @@
-"""How hard one try at an obligation works. Each is tried at the lowest effort first."""
+"""Levels of effort, which bound a query. Every obligation is tried at the lowest level first."""
 
 from typing import NamedTuple
 
 
 class Effort(NamedTuple):
-    own: int
+    own_depth: int
     """How deep a query follows what only one function computes."""
-    shared: int
+    shared_depth: int
     """How deep it follows what both compute."""
     nodes: int
     rounds: int
@@ -14,7 +14,7 @@ class Effort(NamedTuple):
     facts: int
     """How many well-defined values each round may add."""
     steps: int
-    """The solver's, on a small query."""
+    """The solver's limit on a small query."""
     weight: int
     """The largest circuit that is worth building."""
 

@@ -14,14 +14,14 @@ from eqcombine.verifier import attributes, calls
 from eqcombine.verifier.accesses import Accesses
 from eqcombine.verifier.aliasing import Location, Objects, Storage
 from eqcombine.verifier.bdd import NEVER, Condition
-from eqcombine.verifier.comparison import Ignored, MemoryComparison
 from eqcombine.verifier.contents import raw
 from eqcombine.verifier.efforts import MAX_EFFORT, WITH_FACTS
 from eqcombine.verifier.execution import Execution
 from eqcombine.verifier.labels import Labels
 from eqcombine.verifier.limits import Unproved
 from eqcombine.verifier.memory import Write
-from eqcombine.verifier.metadata import Metadata, operands
+from eqcombine.verifier.memory_comparison import Ignored, MemoryComparison
+from eqcombine.verifier.metadata import Metadata
 from eqcombine.verifier.prover import Prover
 from eqcombine.verifier.source import Source, kind_of
 from eqcombine.verifier.state import Access, Event, Outcome, State
@@ -57,8 +57,6 @@ class Events:
 
     def match(self, event: Event) -> Outcome:
         """Proves that the source has the same event, and gives what that one gives."""
-        if event.instruction.callee == attributes.SCOPE_DECLARATION:
-            return self._declare_scope(event)
         self._memory_after.clear()
         find = self._next_events if event.ordered else self._equal_events
         parts = find(event)
@@ -69,6 +67,7 @@ class Events:
         return self._outcome(event, parts)
 
     def _next_events(self, event: Event) -> list[tuple[Condition, Event]]:
+        """Splits the guard of an event by the event that the source has next on those paths."""
         bdd, rest, parts = self._bdd, event.state.guard, []
         for old in self._candidates(event):
             done = self._done.get(old, NEVER)
@@ -86,14 +85,10 @@ class Events:
                 self._waiting[kind_of(old.instruction)].remove(old)
             if not self._feasible(rest := bdd.without(rest, where)):
                 break
-        self.require_never(rest, f"that the source gets to {quoted(event.instruction)} next")
+        self._prover.require_never(
+            rest, f"that the source gets to {quoted(event.instruction)} next"
+        )
         return [(where, old) for where, old in parts if self._feasible(where)]
-
-    def require_never(self, where: Condition, obligation: str) -> None:
-        if not self._prover.is_infeasible(where):
-            atoms = self._space.conditions.atoms
-            levels = [each for each in self._bdd.cube(where) if each in atoms]
-            raise Unproved(obligation, *[atoms[each] for each in levels[:4]], where=where)
 
     def _candidates(self, event: Event) -> Iterator[Event]:
         yield from list(self._waiting.get(kind_of(event.instruction), ()))
@@ -101,7 +96,7 @@ class Events:
             yield from list(self._waiting.get(ops.CALL, ()))
 
     def _equal_events(self, event: Event) -> list[tuple[Condition, Event]]:
-        """For one without effects, any that the source runs too will do."""
+        """An event without effects may match any equal one that the source runs on its paths."""
         bdd, rest, parts = self._bdd, event.state.guard, []
         failure = Unproved(f"that it is safe to run {quoted(event.instruction)}")
         olds = [each for each in self._candidates(event) if not each.ordered]
@@ -132,9 +127,9 @@ class Events:
 
         def way(place: int) -> Condition:
             options = [(where, [*each.ways, NEVER][place]) for where, each in outcomes]
-            return (
-                options[0][1] if len(options) == 1 else bdd.union([bdd.both(*o) for o in options])
-            )
+            if len(options) == 1:
+                return options[0][1]
+            return bdd.union([bdd.both(*each) for each in options])
 
         def typed(node: int, user: Instruction) -> int:
             """A value that nothing reads has no known type."""
@@ -144,6 +139,8 @@ class Events:
             return node if fits else graph.input(user.type)
 
         exception = -1
+        if instruction.op not in (ops.CALL, ops.INVOKE):
+            count = len(outcomes[0][1].ways)
         if instruction.op == ops.INVOKE:
             pad = attributes.pad_of(instruction)
             exception = merge([(where, typed(each.exception, pad)) for where, each in outcomes])
@@ -155,14 +152,7 @@ class Events:
             merge([(where, typed(each.result, instruction)) for where, each in outcomes]),
             merge([(w, self._memory_after.get(old, old.outcome.memory)) for w, old in parts]),
             merge([(where, each.last_event) for where, each in outcomes]),
-            [
-                way(place)
-                for place in range(
-                    len(parts[0][1].outcome.ways)
-                    if instruction.op not in (ops.CALL, ops.INVOKE)
-                    else count
-                )
-            ],
+            [way(place) for place in range(count)],
             exception,
         )
 
@@ -173,6 +163,7 @@ class Events:
     # One event against another.
 
     def _compare(self, where: Condition, old: Event, new: Event) -> None:
+        """Raises `Unproved` unless `new` may stand for `old` on these paths."""
         before, after, source, target = old.instruction, new.instruction, self._source, self._target
         name, prover = quoted(after), self._prover
         values = self._operands(where, old, new)
@@ -181,9 +172,8 @@ class Events:
         for index, pair in enumerate(zip(old.operands, values, strict=True)):
             if not prover.refines(where, *pair):
                 raise Unproved(self._blame(where, index, *pair, after), *pair)
-            gains = (
-                target.of_operand(after, index).noundef > source.of_operand(before, index).noundef
-            )
+            was_defined = source.of_operand(before, index).noundef
+            gains = target.of_operand(after, index).noundef and not was_defined
             if gains and not prover.is_defined(where, pair[1]):
                 raise Unproved(f"the noundef on operand {index + 1} of {name}", pair[1])
             size = attributes.dereferenceable(after, index, target.context)
@@ -200,14 +190,10 @@ class Events:
     def _differs_unseen(self, where: Condition, old: Event, new: Event) -> bool:
         """Whether memory differs only by dead stores to allocas that a call cannot reach. The
         target then keeps its own bytes there, on top of the source's state after the call."""
-        space, prover, states = (
-            self._space,
-            self._prover,
-            (old.state.memory[None], new.state.memory[None]),
-        )
-        given = {
-            each for arg in (*old.operands, *new.operands) for each in space.aliasing.objects(arg)
-        }
+        space, prover = self._space, self._prover
+        states = old.state.memory[None], new.state.memory[None]
+        operands = *old.operands, *new.operands
+        given = {each for arg in operands for each in space.aliasing.objects(arg)}
         escaped = {each for each, _ in old.state.escaped | new.state.escaped}
         unseen, ignored = self._source.stack - given - escaped, Ignored(self._removed)
         if not unseen or old.instruction.op != new.instruction.op or not new.ordered:
@@ -232,16 +218,14 @@ class Events:
         comparison = MemoryComparison(self._space, prover.attempt, prover.is_infeasible, objects)
         if comparison.states(where, *states, WITH_FACTS, Ignored(self._removed)) is None:
             return None
-        if self._accesses.newly_dead(old, new, where, new.dead):
+        if self._accesses.newly_dead(old, new, where):
             return None
         return [replace(each.locations[0], access=None) for each in comparison.differences]
 
     def _blame(self, where: Condition, index: int, old: int, new: int, user: Instruction) -> str:
         """Names the attributes of an operand if the value itself is right."""
-        bare, obligation = (
-            self._graph.without_promises(new),
-            f"operand {index + 1} of {quoted(user)}",
-        )
+        bare = self._graph.without_promises(new)
+        obligation = f"operand {index + 1} of {quoted(user)}"
         if bare == new or not self._prover.refines(where, old, bare, WITH_FACTS):
             return obligation
         return f"the {attributes.spell_promises(self._graph.nodes[new].flags)} on {obligation}"
@@ -306,7 +290,7 @@ class Events:
                     break
                 self.compare_states(part, old.state, state, f"when {name} unwinds", True)
                 rest = bdd.without(rest, part)
-        self.require_never(rest, f"that the source does nothing when {name} unwinds")
+        self._prover.require_never(rest, f"that the source does nothing when {name} unwinds")
 
     def _require_dereferenceable(
         self, where: Condition, call: Event, index: int, size: int
@@ -314,15 +298,12 @@ class Events:
         instruction, target = call.instruction, self._target
         pointer = target.value(instruction.args[index])
         state, location = call.state._replace(guard=where), target.location(pointer, size)
+        promise = Access(instruction, state, pointer, pointer, location, None, is_promise=True)
         try:
-            self._accesses.cover(
-                Access(instruction, state, pointer, pointer, location, None, is_promise=True)
-            )
+            self._accesses.cover(promise)
         except Unproved:
-            obligation = (
-                f"the dereferenceable({size}) on operand {index + 1} of {quoted(instruction)}"
-            )
-            raise Unproved(obligation, pointer) from None
+            operand = f"operand {index + 1} of {quoted(instruction)}"
+            raise Unproved(f"the dereferenceable({size}) on {operand}", pointer) from None
 
     def compare_states(
         self,
@@ -338,52 +319,6 @@ class Events:
         states = old.memory[None], new.memory[None]
         if not self._prover.memory_refines(where, *states, Ignored(hidden, but), MAX_EFFORT):
             raise Unproved(f"the contents of memory {when}", *self._prover.memory.mismatch)
-        if (
-            not exits
-            and old.dead != new.dead
-            and self._accesses.newly_dead(old, new, where, new.dead)
-        ):
+        if not exits and old.dead != new.dead and self._accesses.newly_dead(old, new, where):
             changed = (each for each in new.dead if new.dead[each] != old.dead.get(each))
             raise Unproved(f"that the same allocas are alive {when}", *changed)
-
-    # Alias scopes.
-
-    def _declare_scope(self, event: Event) -> Outcome:
-        state, text = event.state, template(event.instruction)
-        for old in self._source.events.get(attributes.SCOPE_DECLARATION, ()):
-            is_here = (
-                self._bdd.both(state.guard, old.state.guard)
-                and old.state.last_event <= state.last_event
-            )
-            if (
-                is_here
-                and self._done.get(old) != old.state.guard
-                and self._texts.same(_scopes(template(old.instruction)), _scopes(text))
-            ):
-                self._done[old] = self._bdd.either(self._done.get(old, NEVER), state.guard)
-                break
-        return Outcome(-1, state.memory[None], state.last_event, [state.guard])
-
-    def check_scopes(self) -> None:
-        """A scope that a loop declares holds within one iteration. Without that it says more."""
-        source, target = self._source, self._target
-        uses = [
-            {
-                scope
-                for each in target.function.instructions()
-                for scope in operands(each.metadata.get(kind, ""), target.context)
-            }
-            for kind in ("alias.scope", "noalias")
-        ]
-        for old in source.events.get(attributes.SCOPE_DECLARATION, ()):
-            if any(old.instruction.block in each.loop.blocks for each in source.iterations):
-                scopes = operands(_scopes(template(old.instruction)), source.context)
-                if any(self._texts.partner(each) in uses[0] & uses[1] for each in scopes):
-                    missing = self._bdd.without(old.state.guard, self._done.get(old, NEVER))
-                    self.require_never(
-                        missing, f"that the target can do without {quoted(old.instruction)}"
-                    )
-
-
-def _scopes(declaration: str) -> str:
-    return declaration.partition("(metadata ")[2].partition(")")[0]

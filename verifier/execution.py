@@ -23,16 +23,7 @@ from eqcombine.verifier.contents import FILL, raw
 from eqcombine.verifier.graph import INBOUNDS
 from eqcombine.verifier.loops import Loop, Schedule
 from eqcombine.verifier.memory import Write
-from eqcombine.verifier.state import (
-    Access,
-    Carried,
-    Event,
-    Iteration,
-    Outcome,
-    Region,
-    State,
-    merged,
-)
+from eqcombine.verifier.state import Access, Carried, Event, Iteration, Outcome, Region, State
 from eqcombine.verifier.translation import Translation, is_division
 from eqcombine.verifier.understood import is_understood
 from eqcombine.verifier.workspace import Workspace
@@ -43,8 +34,8 @@ _FOLLOWED = (ops.GEP, ops.SELECT)
 
 
 class Execution(Translation, ABC):
-    """`regions` gives the region of each private alloca. The `rotated` loops are cut after their
-    header, which then runs twice: before the loop, and at the end of an iteration."""
+    """`regions` gives the region of each private alloca. The header of a `rotated` loop runs twice:
+    before the loop, and again at the end of an iteration."""
 
     def __init__(
         self,
@@ -64,6 +55,7 @@ class Execution(Translation, ABC):
         self.state = State(ALWAYS, states, space.memory.initial)
         self._arriving: dict[Block, list[State]] = {}
         self._copied = {each for loop in rotated for each in _live_out(loop.header)}
+        """The values of the headers that run twice. Their nodes are kept in the state."""
         self.current = function.blocks[0].instructions[0]
         """The instruction that was reached last."""
         self.stack: Objects = frozenset()
@@ -86,11 +78,8 @@ class Execution(Translation, ABC):
     def require_never(self, condition: Condition, user: Instruction) -> None: ...
 
     @abstractmethod
-    def alloca(self, instruction: Instruction) -> int: ...
-
-    @abstractmethod
     def read(self, access: Access, type_: Type | None) -> int:
-        """Without a type, the bytes need only be there."""
+        """The value that is read. Without a type, the bytes need only be dereferenceable."""
 
     @abstractmethod
     def write(self, access: Access, origin: Access | None) -> int:
@@ -112,22 +101,27 @@ class Execution(Translation, ABC):
     @abstractmethod
     def enter_block(self, block: Block) -> None: ...
 
+    def alloca(self, instruction: Instruction) -> int:
+        """The pointer to a new stack slot."""
+        node = self._graph.unknown(instruction.type)
+        self.space.aliasing.origins[node] = frozenset([Object(Storage.STACK, instruction)])
+        return node
+
     def received(self, node: int) -> int:
-        """What stands for the value of a phi."""
+        """The node to go on with for the value of a phi."""
         return node
 
     # Control flow.
 
     def run(self, order: Schedule) -> None:
-        self._arriving[self.function.blocks[0]] = [self.state]
-        self._run(order)
+        self._run(order, {self.function.blocks[0]: [self.state]})
 
-    def _run(self, order: Schedule) -> None:
+    def _run(self, order: Schedule, starts: Mapping[Block, list[State]]) -> None:
         for each in order:
             if isinstance(each, Loop):
                 self._loop(each)
             else:
-                self._block(each)
+                self._block(each, starts.get(each))
 
     def _loop(self, loop: Loop) -> None:
         is_rotated = loop in self._rotated
@@ -137,7 +131,8 @@ class Execution(Translation, ABC):
             entries = [each for each in taken(loop.header) if each in loop.blocks]
             carried = [*_live_out(loop.header), *_received(entries[0])]
             self._block(loop.header)
-        carried += [loop] * (len(entries) > 1)
+        if len(entries) > 1:
+            carried.append(loop)
         if not self._gather(loop, entries):
             return
         iteration = self.enter_loop(loop, carried)
@@ -152,21 +147,12 @@ class Execution(Translation, ABC):
                 guard = self._bdd.both(rest, self.space.conditions.of(chosen))
                 rest = self._bdd.without(rest, guard)
             self._arriving[entry] = [iteration.start._replace(guard=guard)]
-        self._iterate(loop, entries, is_rotated)
+        if is_rotated:
+            self._run([*(each for each in loop.body if each is not loop.header), loop.header], {})
+        else:  # An edge back to one entry must not be taken for a start at another.
+            self._run(loop.body, {entry: self._arriving.pop(entry) for entry in entries})
         iteration.end = self.state if self._gather(loop, entries) else None
         self.leave_loop(iteration)
-
-    def _iterate(self, loop: Loop, entries: list[Block], is_rotated: bool) -> None:
-        if is_rotated:
-            self._run([*(each for each in loop.body if each is not loop.header), loop.header])
-            return
-        # An edge back to one entry must not be taken for the start of the iteration at another.
-        starts = {entry: self._arriving.pop(entry) for entry in entries}
-        for each in loop.body:
-            if isinstance(each, Loop):
-                self._loop(each)
-            else:
-                self._block(each, starts.get(each))
 
     def _gather(self, loop: Loop, entries: list[Block]) -> bool:
         """Merges the states that have arrived at the entries of a loop. False if there are none."""
@@ -180,19 +166,19 @@ class Execution(Translation, ABC):
             for state in self._arriving.pop(entry, ()):
                 states.append(state._replace(values={**others, **state.values}))
         if states:
-            self.state = merged(states, self.space)
+            self.state = State.merged(states, self.space)
         return bool(states)
 
     def _block(self, block: Block, states: list[State] | None = None) -> None:
         if not (states := states or self._arriving.pop(block, None)):
             return
         self.space.budget.spend(_WORK_PER_INSTRUCTION * len(block.instructions))
-        self.state = merged(states, self.space)
+        self.state = State.merged(states, self.space)
         self.current = block.instructions[0]
         self.enter_block(block)
         values = self.state.values
         self.state = self.state._replace(
-            values={k: v for k, v in values.items() if k in self._copied}
+            values={each: node for each, node in values.items() if each in self._copied}
         )
         for each in _received(block):
             self._define(each, self._graph.flagged(self.received(values[each]), each.flags))
@@ -259,9 +245,8 @@ class Execution(Translation, ABC):
             origin = Object(Storage.GLOBAL, symbol.text, found.constant)
             space.aliasing.origins.setdefault(node, frozenset([origin]))
             if found.initializer:
-                self._memory.initializers.setdefault(
-                    node, (found.initializer, self.context, self.node)
-                )
+                initializer = found.initializer, self.context, self.node
+                self._memory.initializers.setdefault(node, initializer)
             if stated.nonnull:
                 self.declare_size(node, attributes.global_size(symbol, self.context))
         return node
@@ -311,9 +296,9 @@ class Execution(Translation, ABC):
         self._define(pure, node)
 
     def _of_members(self, extract: Instruction, aggregate: int) -> int | None:
-        """A member of a phi of aggregates that were put together is a phi of members."""
+        """Distributes an `extractvalue` over a phi, if an operand of that is an `insertvalue`."""
         graph, conditions = self._graph, self.space.conditions
-        if graph.nodes[aggregate].op != ops.PHI:
+        if not graph.is_phi(aggregate):
             return None
         arms = list(conditions.arms(aggregate))
         if all(graph.nodes[arm].op != ops.INSERTVALUE for _, arm in arms):
@@ -362,11 +347,14 @@ class Execution(Translation, ABC):
         self.declare_size(node, self._allocas.sizes[alloca])
         self._memory.extents[node] = self.space.sizes[node]
         self._define(alloca, node)
-        dead = {**self.state.dead, node: ALWAYS if starts_dead(alloca) else NEVER}
-        self.state = self.state._replace(dead=dead)
+        self._set_dead(node, starts_dead(alloca))
         self.stack |= self.space.aliasing.objects(node)
         if self._allocas.is_reentered:
             self.escape(node, Capture.WRITE)
+
+    def _set_dead(self, slot: int, is_dead: bool) -> None:
+        dead = {**self.state.dead, slot: ALWAYS if is_dead else NEVER}
+        self.state = self.state._replace(dead=dead)
 
     def location(self, pointer: int, size: int | None) -> Location:
         aliasing = self.space.aliasing
@@ -444,20 +432,17 @@ class Execution(Translation, ABC):
         locations = (self.location(pointer, size),)
         write = Write(self.state.memory[region], locations, blank, is_marker=True)
         self._set_memory(region, self.mark(region, write))
-        self.state = self.state._replace(
-            dead={**self.state.dead, pointer: NEVER if starts else ALWAYS}
-        )
+        self._set_dead(pointer, not starts)
         return True
 
     def may_free_in(self, loop: Loop) -> bool:
-        effects = (each for block in loop.blocks for each in block.instructions if not each.pure)
-        events = (each for each in effects if attributes.may_write_shared(each, self.context))
+        events = (each for each in loop.effects if attributes.may_write_shared(each, self.context))
         return any(attributes.may_free(each, self.function) for each in events)
 
     def changed_in(self, loop: Loop) -> tuple[set[Region], set[int]]:
         """The regions that a loop may write, and the allocas whose lifetimes it starts or ends."""
         regions, marked = set[Region](), set[int]()
-        for each in (each for block in loop.blocks for each in block.instructions if not each.pure):
+        for each in loop.effects:
             does = action(each)
             if does not in ("", "volatile", "assume"):
                 regions.add(self._regions.get(each.args[does == "store"]))
@@ -469,7 +454,7 @@ class Execution(Translation, ABC):
 
 
 def _received(block: Block) -> list[Instruction]:
-    """The values that come with the edge into a block."""
+    """The phis and any landing pad of a block, whose values come with the edge into it."""
     found = list(block.phis())
     following = block.instructions[len(found)]
     return [*found, following] if following.op == ops.LANDINGPAD else found

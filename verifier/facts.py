@@ -8,6 +8,7 @@ from eqcombine.frontend.types import I1
 from eqcombine.verifier.bdd import ALWAYS, NEVER, Bdd, Condition, Level
 from eqcombine.verifier.conditions import Conditions
 from eqcombine.verifier.graph import STATE, Graph
+from eqcombine.verifier.identities import COMPARES
 
 REACH = 3
 """A fact counts as being about the nodes this far below it."""
@@ -24,14 +25,14 @@ class Facts:
     def __init__(self, graph: Graph, bdd: Bdd, conditions: Conditions) -> None:
         self._graph, self._bdd, self._conditions = graph, bdd, conditions
         self._defined: dict[int, tuple[Condition, ...]] = {}
-        """Guards under which each node is neither poison nor undef. Most are never asked about,
-        and their union would be dear."""
+        """Guards under which each node is neither poison nor undef. They are kept apart because
+        their union is costly, and most nodes are never asked about."""
         self.invariants: dict[int, Condition] = {}
         """Where each node of one bit is true or poison."""
         self.possible = ALWAYS
         """Where the source neither reaches `unreachable` nor breaks an assumption."""
         self._feasible = ALWAYS
-        """The same, less the combinations of atoms that the solver has ruled out."""
+        """`possible`, without the combinations of atoms that the solver has ruled out."""
         self._about: dict[int, list[int]] = {}
         self._indexed: set[int] = set()
         self._unindexed: list[int] = []
@@ -52,6 +53,7 @@ class Facts:
         return self._bdd.cube(self._bdd.both(condition, self._feasible))
 
     def covers(self, cover: Condition, where: Condition) -> bool:
+        """Whether `cover` holds on every feasible path of `where`."""
         return self._bdd.implies(where, cover) or not self._bdd.meet(where, self._feasible, cover)
 
     @contextmanager
@@ -64,6 +66,9 @@ class Facts:
     def add_invariant(self, node: int, guard: Condition) -> None:
         self.invariants[node] = self._bdd.either(self.invariants.get(node, NEVER), guard)
         self._unindexed.append(node)
+
+    def is_invariant(self, node: int, where: Condition) -> bool:
+        return self.covers(self.invariants.get(node, NEVER), where)
 
     def add_defined(self, index: int, guard: Condition, depth: int = _MAX_DEPTH) -> None:
         known = self._defined.get(index, ())
@@ -80,7 +85,7 @@ class Facts:
                 self.add_defined(operand, where, depth - 1)
 
     def note_defined(self, index: int, guard: Condition) -> None:
-        """For what follows from other facts, and so tells a query nothing more."""
+        """Records what follows from other facts. Queries are not told of it."""
         self._defined[index] = (*self._defined.get(index, ()), guard)
 
     def has_defined(self, index: int) -> bool:
@@ -117,17 +122,13 @@ class Facts:
             return [(arg, guard) for arg in args]
         if flags and type_ is I1:
             return [(graph.apply(op, type_, *args, imm=imm), guard)]
-        if (
-            op == ops.SELECT
-            and graph.type(args[0]) is I1
-            and self._decides(args[0], args[1], args[2], guard)
-        ):
+        if op == ops.SELECT and graph.type(args[0]) is I1 and self._decides(args, guard):
             taken = self._conditions.of(args[0])
             arms = (args[1], bdd.both(guard, taken)), (args[2], bdd.without(guard, taken))
             return [(args[0], guard), *arms]
         if op in (ops.SELECT, ops.OPAQUE, ops.LOAD, ops.CALL) or type_.lanes or type_.fields:
             return []
-        if op in (ops.EQ, ops.ULT, ops.SLT) and graph.integer(args[1]) is not None:
+        if op in COMPARES and graph.integer(args[1]) is not None:
             return self._of_compared(index, guard)
         whole = (arg for arg in args if len(graph.type(arg).cells) == 1)
         return [(arg, guard) for arg in whole if not graph.may_be_undef(arg)]
@@ -139,22 +140,25 @@ class Facts:
         return [(arm, self._bdd.both(guard, gate)) for gate, arm in arms if may_be[arm]]
 
     def _of_compared(self, test: int, guard: Condition) -> list[tuple[int, Condition]]:
-        """For a comparison with a constant. It is well defined for each operand of a phi, and so
-        is the condition of a select between constants that compare differently."""
+        """The consequences of a well-defined comparison with a constant.
+
+        If its operand may be undef, the comparison still distributes over a phi or a select.
+        """
         graph, (op, _, (value, limit), *_) = self._graph, self._graph.nodes[test]
         node = graph.nodes[value]
-        found = [] if graph.may_be_undef(value) else [(value, guard)]
-        if node.op == ops.PHI and not found:
+        if not graph.may_be_undef(value):
+            return [(value, guard)]
+        if node.op == ops.PHI:
             arms = self._conditions.arms(value)
             return self._under(guard, [(gate, graph.compare(op, arm, limit)) for gate, arm in arms])
-        if node.op == ops.SELECT and not node.flags and not found:
+        if node.op == ops.SELECT and not node.flags:
             results = [graph.compare(op, arm, limit) for arm in node.args[1:]]
             return [(graph.select(node.args[0], *results), guard)]
-        return found
+        return []
 
-    def _decides(self, test: int, then: int, otherwise: int, guard: Condition) -> bool:
+    def _decides(self, operands: tuple[int, ...], guard: Condition) -> bool:
         """Whether the condition of a well-defined select cannot be undef."""
-        graph = self._graph
+        graph, (test, then, otherwise) = self._graph, operands
         are_distinct = then != otherwise and None not in map(graph.integer, (then, otherwise))
         is_known = self._bdd.implies(guard, self.where_defined(test, guard))
         return are_distinct or is_known or not graph.may_be_undef(test)

@@ -1,4 +1,4 @@
-"""Float operations that can go, since they may pass on a number or a NaN as it is.
+"""Float operations that a target may leave out, since they can pass on their operand unchanged.
 
 The solver is poor at these, because it has to guess the payload of each NaN.
 """
@@ -16,11 +16,11 @@ _ROUNDED = (ops.FADD, ops.FMUL, ops.FDIV, ops.SQRT)
 """To round one of these twice is to round it once, if the wide type has more than twice the
 precision (Figueroa, 1995)."""
 
-Match = tuple[list[tuple[int, int]], list[int]]
+Shortcut = tuple[list[tuple[int, int]], list[int]]
 """The pairs of operands that must refine each other, and the source's operations above them."""
 
 
-def shortcuts(graph: Graph, old: int, new: int) -> Iterator[Match]:
+def shortcuts(graph: Graph, old: int, new: int) -> Iterator[Shortcut]:
     """The ways in which `new` is `old` without a neutral operation, or without widening."""
     root = graph.nodes[old]
     if root.op in (ops.FADD, ops.FMUL):
@@ -37,7 +37,8 @@ def shortcuts(graph: Graph, old: int, new: int) -> Iterator[Match]:
         yield pairs, [old, *above]
 
 
-def _match(graph: Graph, old: int, new: int, may_round: bool) -> Iterator[Match]:
+def _match(graph: Graph, old: int, new: int, may_round: bool) -> Iterator[Shortcut]:
+    """The ways in which the narrow `new` computes what the wide `old` does."""
     before, after = graph.nodes[old], graph.nodes[new]
     if before.op == ops.FPEXT:
         yield [(before.args[0], new)], [old]

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from eqcombine.frontend.ir import Instruction
-from eqcombine.verifier.aliasing import Storage
 from eqcombine.verifier.graph import STATE
 from eqcombine.verifier.source import Source
 from eqcombine.verifier.target import Target
@@ -18,12 +17,12 @@ class Gap(NamedTuple):
     olds: tuple[Instruction, ...] = ()
     """The source's instructions that the failure is about, and that the target does differently."""
     news: tuple[Instruction, ...] = ()
-    """The same of the target."""
+    """The target's instructions that the failure is about, and that the source lacks."""
 
 
 def locate(reason: str, nodes: tuple[int, ...], source: Source, target: Target) -> Gap:
     """Follows the nodes of a failed obligation as far as the two functions differ."""
-    graph, objects = source.space.graph, source.space.aliasing.objects
+    graph = source.space.graph
     olds, news = (
         {node: each for each, node in side.nodes.items() if isinstance(each, Instruction)}
         for side in (source, target)
@@ -33,7 +32,7 @@ def locate(reason: str, nodes: tuple[int, ...], source: Source, target: Target) 
         if len(found) < _MAX_NODES and not (each in olds and each in news):
             args = dict.fromkeys(graph.nodes[each].args)
             found += [arg for arg in args if arg not in found and graph.type(arg) is not STATE]
-    slots = (each.name for node in nodes for each in objects(node) if each.storage is Storage.STACK)
+    slots = source.space.aliasing.stack_slots(nodes)
     users = [user for each in slots if isinstance(each, Instruction) for user in each.users]
     return Gap(
         reason,

@@ -22,8 +22,8 @@ Simplifier = Callable[["Graph", Opcode, Type, Sequence[int], Immediates, Flags],
 """Gives the canonical node for an operation, or None if it is canonical as it stands."""
 
 _POISON: Flags = frozenset({MAYBE_POISON})
-_OF_CELL = {UNDEF: MAYBE_UNDEF, POISON: MAYBE_POISON}
-_ODD = (ops.FMUL, ops.FDIV, ops.FPEXT, ops.FPTRUNC)
+_FLAG_OF_CELL = {UNDEF: MAYBE_UNDEF, POISON: MAYBE_POISON}
+_ODD_FUNCTIONS = (ops.FMUL, ops.FDIV, ops.FPEXT, ops.FPTRUNC)
 """To negate an operand of one of these is to negate its result."""
 _NEVER_NAN = (ops.SITOFP, ops.UITOFP, ops.FPTOSI, ops.FPTOUI)
 _MAY_CREATE_POISON = (ops.OPAQUE, ops.EXTRACTELEMENT, ops.INSERTELEMENT)
@@ -44,7 +44,7 @@ def may_create_poison(op: Opcode, flags: Flags) -> bool:
 
 
 class Graph(Dag):
-    """Beside the nodes of a query it has these:
+    """Besides the kinds of node that a query has, it has these:
 
     - `OPAQUE`: some function of its operands. `imm` numbers its text.
     - `PHI`: the operand whose gate holds, and unspecified if none does. `imm` has the gates.
@@ -63,7 +63,8 @@ class Graph(Dag):
         self.may_be: list[Flags] = []
         """For each node, whether it may be undef and whether poison."""
         self.birth: list[int] = []
-        """For each node, the latest variable, phi or choice that it depends on."""
+        """For each node, the latest variable, phi or choice that it depends on. A node is
+        invariant in a loop if that comes before the loop's first node."""
         self.choices: set[int] = set()
         """The nondeterministic nodes."""
         self.inputs: set[int] = set()
@@ -89,7 +90,7 @@ class Graph(Dag):
         if index < len(self.may_be):
             return index
         if op == ops.CONST:
-            may_be = frozenset(name for cell, name in _OF_CELL.items() if cell in imm)
+            may_be = frozenset(name for cell, name in _FLAG_OF_CELL.items() if cell in imm)
         elif op in (ops.VAR, ops.FREEZE):
             may_be = flags
         elif op in (ops.LOAD, ops.CALL):
@@ -104,6 +105,12 @@ class Graph(Dag):
         self.birth.append(index if is_new else max([self.birth[arg] for arg in args], default=0))
         return index
 
+    def is_constant(self, index: int) -> bool:
+        return self.nodes[index].op == ops.CONST
+
+    def is_phi(self, index: int) -> bool:
+        return self.nodes[index].op == ops.PHI
+
     def type(self, index: int) -> Type:
         return self.nodes[index].type
 
@@ -111,7 +118,7 @@ class Graph(Dag):
         return MAYBE_UNDEF in self.may_be[index]
 
     def commutes(self, node: Node) -> bool:
-        """Whether its first two operands do."""
+        """Whether the first two operands of a node commute."""
         if node.op == ops.OPAQUE:
             return node.imm in self.commuting
         return node.op == ops.FMA or (node.op in OPERATIONS and OPERATIONS[node.op].commutes)
@@ -134,7 +141,7 @@ class Graph(Dag):
         """The constant that is all `POISON` or all `UNDEF`."""
         if type_.cells:
             return self.add(ops.CONST, type_, (), (cell,) * len(type_.cells))
-        return self.variable(type_, self.number(_OF_CELL[cell]), flags=ILL_DEFINED)
+        return self.variable(type_, self.number(_FLAG_OF_CELL[cell]), flags=ILL_DEFINED)
 
     def is_poison(self, index: int) -> bool:
         return self.nodes[index].op in (ops.CONST, ops.VAR) and index == self.filled(
@@ -164,11 +171,9 @@ class Graph(Dag):
             return self.apply(
                 ops.FADD, type_, args[0], self.apply(ops.FNEG, type_, args[1]), flags=flags
             )
-        if op in _ODD and (negated := [each for each in args if self._is_negation(each)]):
-            place, positive = (
-                args.index(negated[0]),
-                self.apply(ops.FNEG, self.type(negated[0]), negated[0]),
-            )
+        if op in _ODD_FUNCTIONS and (negated := [each for each in args if self._is_negation(each)]):
+            place = args.index(negated[0])
+            positive = self.apply(ops.FNEG, self.type(negated[0]), negated[0])
             inner = self.apply(op, type_, *args[:place], positive, *args[place + 1 :], flags=flags)
             return self.apply(ops.FNEG, type_, inner)
         if op == ops.FDIV and (inverse := self.reciprocal(args[1])) is not None:
@@ -186,7 +191,7 @@ class Graph(Dag):
         return bool(is_negative) or (node.op == ops.FNEG and not node.flags)
 
     def reciprocal(self, index: int, exact: bool = True) -> int | None:
-        """For a constant float, if both it and its reciprocal are normal."""
+        """The reciprocal of a constant float, if both are normal numbers."""
         type_, number = self.type(index), self.integer(index) or 0
         mantissa_bits = MANTISSA_BITS[type_.bits]
         exponent, mantissa = divmod(number, 1 << mantissa_bits)
@@ -198,7 +203,7 @@ class Graph(Dag):
         return self.add(ops.CONST, type_, (), result.imm) if result else None
 
     def _single_steps(self, args: Sequence[int], scales: Immediates, flags: Flags) -> int:
-        """One index at a time, with constants in bytes, so that a GEP's type leaves no trace."""
+        """A GEP as a chain of GEPs with one index each, and with constant offsets in bytes."""
         pointer, bits = args[0], self.word.bits
         for index, scale in zip(args[1:], scales, strict=True):
             if self.type(index).bits < bits:
@@ -306,7 +311,7 @@ class Graph(Dag):
         return self._flagless[index]
 
     def replaced(self, root: int, others: Mapping[int, int], depth: int) -> int:
-        """The node with some others in place of nodes, as far as so many operations below it."""
+        """Substitutes `others` for the nodes that are at most `depth` operations below `root`."""
         op, type_, args, imm, flags, _ = self.nodes[root]
         if root in others or not depth or not self.is_function(root):
             return others.get(root, root)

@@ -19,10 +19,11 @@ FORMULA = ops.Opcode("formula")
 class Relation(NamedTuple):
     """How one value at the head of a loop follows from another.
 
-    It is `other` itself; or the `cast` of it; or with a `factor`, it moves that many times as far
-    from its first value as `other` does. `other` may also be a value from outside the loop. With
-    `ops.LOAD` as the cast, it is what the load `other` would read, and with `FORMULA` what the
-    other function's instruction `other` computes from its phis.
+    - Without a `cast` or a `factor` it equals `other`, which may be from outside the loop.
+    - With a `cast`, it is that cast of `other`.
+    - With a `factor`, it moves that many times as far from its first value as `other` does.
+    - With `ops.LOAD` as the cast, it is what the load `other` would read.
+    - With `FORMULA` as the cast, it is what the other function's instruction `other` computes.
     """
 
     other: Carried | Value

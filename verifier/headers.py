@@ -1,26 +1,23 @@
 """The headers of two functions. Attributes that the target gains are obligations."""
 
-from collections.abc import Iterator
-
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.memory.effects import Capture, capture
 from eqcombine.frontend.ir import Function, Instruction, Local
 from eqcombine.frontend.module import function_symbol
 from eqcombine.frontend.syntax import closing
 from eqcombine.frontend.types import Kind, Type
-from eqcombine.frontend.values import Value
 from eqcombine.verifier import attributes
 from eqcombine.verifier.aliasing import Storage
+from eqcombine.verifier.allocas import derived_pointers, final_uses
 from eqcombine.verifier.attributes import Attributes, first_unjustified, name_of, split
 from eqcombine.verifier.limits import Unproved
 from eqcombine.verifier.source import Source
 from eqcombine.verifier.target import Target
 from eqcombine.verifier.text import interface, spelled_out
-from eqcombine.verifier.understood import GOOD_CONDUCT, VALUE_ATTRIBUTES
+from eqcombine.verifier.understood import OF_PLAIN_CODE, VALUE_ATTRIBUTES
 
-_OF_BODY = GOOD_CONDUCT | {"willreturn", "memory", "noreturn"}
+_OF_BODY = OF_PLAIN_CODE | {"willreturn", "memory", "noreturn"}
 _OF_POINTER = frozenset({"captures", "readonly", "writeonly", "readnone", "nofree"})
-_FOLLOWED = (ops.GEP, ops.PHI, ops.SELECT)
 
 
 def _trailer(function: Function) -> Attributes:
@@ -41,7 +38,7 @@ def signature(function: Function) -> tuple[list[Type], bool]:
 
 def check_headers(source: Function, target: Function) -> None:
     """Raises `Unproved` for a difference that no proof can justify."""
-    models = " null_pointer_is_valid " not in target.attributes
+    models = not attributes.null_is_valid(target)
     results = [attributes.declared_result(each.header) for each in (source, target)]
     returned = {
         each.args[0].type.kind for each in target.instructions() if each.op == ops.RET and each.args
@@ -52,22 +49,18 @@ def check_headers(source: Function, target: Function) -> None:
         (_trailer(source), _trailer(target), _OF_BODY, "the function"),
     ]
     for old, new in zip(source.arguments, target.arguments, strict=True):
-        is_copy = any(each.startswith("byval(") for each in _of_argument(old))
-        proved = (
-            VALUE_ATTRIBUTES
-            if models and not is_copy and new.type.kind is not Kind.OTHER
-            else frozenset()
-        )
-        lists.append(
-            (_of_argument(old), _of_argument(new), proved | _OF_POINTER | {"returned"}, new.name)
-        )
+        olds, news = _of_argument(old), _of_argument(new)
+        proved = _OF_POINTER | {"returned"}
+        if models and not attributes.is_byval(olds) and new.type.kind is not Kind.OTHER:
+            proved |= VALUE_ATTRIBUTES
+        lists.append((olds, news, proved, new.name))
     for olds, news, proved, owner in lists:
         if changed := first_unjustified(olds, news, frozenset(), proved):
             raise Unproved(f"the change of {changed} on {owner}")
 
 
 def check_gained_attributes(source: Source, target: Target) -> None:
-    """For a target whose body has been proved."""
+    """Proves the attributes that the target's header gains, once its body has been proved."""
     old, new = source.function, target.function
     for each in sorted(_trailer(new) - _trailer(old)):
         if name_of(each) in _OF_BODY and not _holds_of_body(each, source, target):
@@ -84,7 +77,7 @@ def check_gained_attributes(source: Source, target: Target) -> None:
 
 
 def _holds_of_body(attribute: str, source: Source, target: Target) -> bool:
-    """Of a call we know what the source says."""
+    """Whether the target has a function attribute. Calls are judged by the source's attributes."""
     context, name = source.context, name_of(attribute)
     events = [each.instruction for each in target.events.matched if not each.instruction.pure]
     if name == "noreturn":
@@ -110,37 +103,23 @@ def _keeps_to(
             return False
     for each in target.accesses:
         for storage, name, is_constant in each.location.objects:
-            if isinstance(name, Instruction) and storage is Storage.STACK:
-                continue
-            kinds = ["argmem"] if name in source.function.arguments else ["argmem", "", "errnomem"]
-            kinds = (
-                []
-                if is_constant and storage is Storage.GLOBAL
-                else kinds[storage is Storage.GLOBAL :]
-            )
-            access = "write" if each.is_write else "read"
-            if not all(access in limits.get(kind, limits[""]) for kind in kinds):
+            if storage is Storage.GLOBAL:
+                kinds = [] if is_constant else ["", "errnomem"]
+            elif name in source.function.arguments:
+                kinds = ["argmem"]
+            else:
+                kinds = [] if storage is Storage.STACK else ["argmem", "", "errnomem"]
+            if not attributes.allows(limits, "write" if each.is_write else "read", *kinds):
                 return False
     return True
 
 
 def _holds_of_pointer(attribute: str, argument: Local, function: Function) -> bool:
-    """It must be used only to load and to store, and only as the attribute allows."""
+    """Whether an argument is only used by plain loads and stores that the attribute allows."""
     allowed = {"readonly": [ops.LOAD], "writeonly": [ops.STORE], "readnone": []}
-    for user, index in _uses(argument):
+    for user, index in final_uses(derived_pointers(argument)):
         if user.op not in allowed.get(attribute, [ops.LOAD, ops.STORE]) or user.flags:
             return False
         if capture(user, index, function.context) is not Capture.NOTHING:
             return False
     return True
-
-
-def _uses(argument: Local) -> Iterator[tuple[Instruction, int]]:
-    pointers, seen = [argument], set[Value]([argument])
-    for pointer in pointers:
-        for user in pointer.users:
-            if user.op not in _FOLLOWED:
-                yield from ((user, index) for index in user.indices_of(pointer))
-            elif user not in seen:
-                seen.add(user)
-                pointers.append(user)

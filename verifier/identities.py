@@ -40,24 +40,20 @@ def simplified(
 
 
 def _by_constant(graph: Graph, op: Opcode, *args: int, flags: Flags) -> int | None:
-    """Additions merge, a subtraction is one too, and a power of two makes a shift or a mask."""
+    """Adds up constants, subtracts by adding, and turns a power of two into a shift or a mask."""
     type_, number = graph.type(args[0]), graph.integer(args[1])
     if not number:
         return args[0] if number == 0 and op in _ZERO_IS_NEUTRAL else None
     if type_.kind is not Kind.INT or number == 1 << type_.bits - 1:
         return None
     inner = graph.nodes[args[0]]
-    if (
-        op == inner.op == ops.ADD
-        and inner.flags == flags
-        and (first := graph.integer(inner.args[1]))
-    ):
+    is_chain = op == inner.op == ops.ADD and inner.flags == flags
+    if is_chain and (first := graph.integer(inner.args[1])):
         steps = signed(first, type_.bits), signed(number, type_.bits)
         is_onwards = steps[0] * steps[1] > 0 and abs(sum(steps)) <= type_.mask >> 1
         if not flags or (is_onwards and (steps[0] > 0 or "nuw" not in flags)):
-            return graph.apply(
-                op, type_, inner.args[0], graph.const(type_, sum(steps)), flags=flags
-            )
+            total = graph.const(type_, sum(steps))
+            return graph.apply(op, type_, inner.args[0], total, flags=flags)
     if op == ops.SUB and "nuw" not in flags:
         return graph.apply(ops.ADD, type_, args[0], graph.const(type_, -number), flags=flags)
     if number & number - 1 or (op == ops.SDIV and not flags):

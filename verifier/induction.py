@@ -8,11 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from eqcombine.frontend import ops
-from eqcombine.frontend.ir import Instruction
+from eqcombine.frontend.ir import Block, Instruction
 from eqcombine.frontend.semantics.dag import ILL_DEFINED
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition
-from eqcombine.verifier.comparison import Ignored
 from eqcombine.verifier.contents import raw
 from eqcombine.verifier.efforts import MAX_EFFORT, WITH_FACTS
 from eqcombine.verifier.events import Events
@@ -22,6 +21,7 @@ from eqcombine.verifier.guesses import FORMULA, Guesses, Relation
 from eqcombine.verifier.limits import Unproved
 from eqcombine.verifier.loops import Loop
 from eqcombine.verifier.memory import Write
+from eqcombine.verifier.memory_comparison import Ignored
 from eqcombine.verifier.metadata import Metadata
 from eqcombine.verifier.prover import Prover
 from eqcombine.verifier.relations import casts, linear, related
@@ -32,6 +32,9 @@ from eqcombine.verifier.text import quoted
 from eqcombine.verifier.translation import is_division
 
 _FORMULA_DEPTH = 4
+
+Option = tuple[Carried, Relation]
+"""A phi, and a guess at what it follows from."""
 
 
 @dataclass(slots=True)
@@ -45,11 +48,11 @@ class Pairing:
     memory: int = -1
     unknown: tuple[Write, ...] = ()
     """The bytes of shared memory that need not be the same at the header."""
-    loads: dict[Carried, Access] = field(default_factory=dict)
+    loads: dict[Instruction, Access] = field(default_factory=dict)
     """The source's loads whose values the target may carry in phis."""
     computed: dict[Carried, tuple[Relation, int]] = field(default_factory=dict)
     """The source's phis that the target computes from others, each with the node that does."""
-    shared: list[Region] = field(default_factory=list)
+    shared: list[Instruction] = field(default_factory=list)
     """The private regions whose contents are taken to be the source's."""
 
 
@@ -70,9 +73,10 @@ class Induction:
         self.open: list[Pairing] = []
         """The loops that the target is in."""
         self.pairings: list[Pairing] = []
-        self.broken: tuple[Carried, Relation] | None = None
+        self.broken: Option | None = None
         """The guess that did not hold, if that is why the proof failed."""
-        self.differs: tuple[Iteration, Region] | None = None
+        self.differs: tuple[Block, Region] | None = None
+        """The source's loop and the region that was wrongly shared, if that is why it failed."""
 
     def enter(self, loop: Loop, carried: list[Carried]) -> Iteration:
         entry, bdd = self._target.state, self._bdd
@@ -140,9 +144,8 @@ class Induction:
                 if overlaps and prover.is_infeasible(bdd.without(guard, where), effort):
                     self._entered[old] = bdd.either(self.entered(old), guard)
                     return old
-        self._events.require_never(
-            guard, f"that the source gets to a loop like the one at block {loop.header.name}"
-        )
+        name = f"the one at block {loop.header.name}"
+        prover.require_never(guard, f"that the source gets to a loop like {name}")
         return None
 
     def _shared_memory(self, pairing: Pairing, name: str) -> int:
@@ -152,9 +155,8 @@ class Induction:
         try:
             self._events.compare_states(entry.guard, old.entry, entry, f"before {name}")
         except Unproved:
-            differences = self._events.differences(
-                entry.guard, old.entry, entry, self._source.stack
-            )
+            stack = self._source.stack
+            differences = self._events.differences(entry.guard, old.entry, entry, stack)
             if differences is None:
                 raise
             for each in differences:
@@ -163,22 +165,24 @@ class Induction:
         return state
 
     def _memory(self, pairing: Pairing, changed: set[Region]) -> dict[Region, int]:
-        old, entry, memory = pairing.old, pairing.entry, {}
-        for region, state in entry.memory.items():
-            theirs = old.start.memory.get(region)
-            is_changed = region in changed or theirs != old.entry.memory.get(region)
-            if region is None:
-                state = pairing.memory
-            elif is_changed and theirs and (old.loop.header, region) not in self._guesses.unshared:
-                first = old.entry.memory[region]
-                if self._prover.memory_refines(
-                    entry.guard, first, state, Ignored(), MAX_EFFORT - 1
-                ):
-                    pairing.shared.append(region)
-                    state = theirs
-            if region in changed and region is not None and region not in pairing.shared:
-                state = self._graph.unknown(STATE)
-            memory[region] = state
+        """The target's memory at the header. A region is the source's if it is so on entry."""
+        old, entry, memory = pairing.old, pairing.entry, dict(pairing.entry.memory)
+        memory[None] = pairing.memory
+        for region in filter(None, entry.memory):
+            first, theirs = old.entry.memory.get(region), old.start.memory.get(region)
+            is_changed = region in changed or theirs != first
+            may_share = is_changed and (old.loop.header, region) not in self._guesses.unshared
+            if (
+                may_share
+                and theirs
+                and self._prover.memory_refines(
+                    entry.guard, old.entry.memory[region], memory[region], Ignored(), MAX_EFFORT - 1
+                )
+            ):
+                pairing.shared.append(region)
+                memory[region] = theirs
+            elif region in changed:
+                memory[region] = self._graph.unknown(STATE)
         return memory
 
     # The values.
@@ -189,10 +193,9 @@ class Induction:
         if other is phi:
             return first
         assert isinstance(other, Instruction | Loop)
-        if relation.cast == ops.LOAD:
+        if isinstance(other, Instruction) and relation.cast == ops.LOAD:
             return self.content(pairing.loads[other], theirs)
-        if relation.cast == FORMULA:
-            assert isinstance(other, Instruction)
+        if isinstance(other, Instruction) and relation.cast == FORMULA:
             return self._in_state(pairing.old, self._source.nodes[other], theirs)
         firsts = pairing.old.entry.values
         return related(self._graph, relation, theirs.values[other], firsts[other], first)
@@ -204,12 +207,13 @@ class Induction:
         return self._graph.replaced(formula, others, _FORMULA_DEPTH)
 
     def _is_formula(self, old: Iteration, node: int) -> bool:
-        """Whether the variables are all that it reads of an iteration."""
+        """Whether a node varies in a loop, and does so only through the variables for its phis."""
         birth = self._graph.birth
         return birth[self._in_state(old, node, old.entry)] < old.first_node <= birth[node]
 
     def _find_computed(self, pairing: Pairing, values: Mapping[Carried, int]) -> None:
-        """Where the target has pushed an operation through a phi of the source."""
+        """Finds the source's phis that the target computes from its own, as when an operation on
+        every operand of a phi has moved below the phi."""
         old, target, prover = pairing.old, self._target, self._prover
         paired = {each.other for each in pairing.relations.values()}
         lost = [e for e in old.carried if e not in paired and e not in self._guesses.redundant]
@@ -244,7 +248,7 @@ class Induction:
         type_ = load.instruction.type
         return self._space.memory.read(state.memory[load.region], location, type_, state.guard)
 
-    def _invariant_loads(self, old: Iteration) -> dict[Carried, Access]:
+    def _invariant_loads(self, old: Iteration) -> dict[Instruction, Access]:
         """One load for each fixed address that the source reads in or after a loop."""
         birth, found = self._graph.birth, dict[object, Access]()
         for each in self._source.accesses:
@@ -256,26 +260,16 @@ class Induction:
         return {each.instruction: each for each in found.values()}
 
     def _relate(self, pairing: Pairing, carried: list[Carried]) -> None:
-        old = pairing.old
-        olds = [
-            e
-            for e in old.carried
-            if isinstance(e, Instruction) and e not in self._guesses.redundant
-        ]
+        """Guesses which of the source's phis each of the target's equals or follows from."""
+        old, redundant = pairing.old, self._guesses.redundant
+        olds = [e for e in old.carried if isinstance(e, Instruction) and e not in redundant]
         news = [e for e in carried if isinstance(e, Instruction)]
-        ranked = ranked_pairs(
-            olds, news, lambda a, b: a.type is b.type or bool(casts(a.type, b.type))
-        )
-        same: list[tuple[Carried, Relation]] = [
-            (b, Relation(a)) for a, b in ranked if a.type is b.type
-        ]
-        same += [(pairing.loop, Relation(old.loop))] * (
-            pairing.loop in carried and old.loop in old.carried
-        )
+        ranked = ranked_pairs(olds, news, _is_castable)
+        same: list[Option] = [(b, Relation(a)) for a, b in ranked if a.type is b.type]
+        if pairing.loop in carried and old.loop in old.carried:
+            same.append((pairing.loop, Relation(old.loop)))
         cast = [(b, Relation(a, op)) for a, b in ranked for op in casts(a.type, b.type)]
-        counters: dict[Carried, int] = {
-            each: old.entry.values[each] for each in old.carried if each in olds
-        }
+        counters: dict[Carried, int] = {each: old.entry.values[each] for each in olds}
         steps = [
             (b, r) for b in news for r in linear(b, pairing.loop, counters, old.loop, self._graph)
         ]
@@ -284,29 +278,24 @@ class Induction:
         self._try(pairing, cast, WITH_FACTS, is_exclusive=True)
         self._try(pairing, [*same, *steps, *constant], WITH_FACTS)
         if left := [each for each in news if each not in pairing.relations]:
-            pairing.loads = self._invariant_loads(old)
-            loads = [
-                (b, Relation(a, ops.LOAD))
-                for b in left
-                for a, access in pairing.loads.items()
-                if access.instruction.type is b.type
-            ]
-            self._try(pairing, loads, 1)
-            nodes = self._source.nodes
-            users = [
-                e for e in _formulas(old.loop) if e in nodes and self._is_formula(old, nodes[e])
-            ]
-            formulas = [(b, Relation(a, FORMULA)) for b in left for a in users if a.type is b.type]
-            named = [each for each in formulas if have_same_name(each[0], each[1].other)]
-            self._try(pairing, named, WITH_FACTS)
-            self._try(pairing, formulas, 1)
+            self._relate_rest(pairing, left)
+
+    def _relate_rest(self, pairing: Pairing, phis: list[Instruction]) -> None:
+        """A phi without a counterpart may carry what the source loads or computes each time."""
+        old, nodes = pairing.old, self._source.nodes
+        pairing.loads = self._invariant_loads(old)
+        loads = [
+            (b, Relation(a, ops.LOAD)) for b in phis for a in pairing.loads if a.type is b.type
+        ]
+        self._try(pairing, loads, 1)
+        users = [e for e in _formulas(old.loop) if e in nodes and self._is_formula(old, nodes[e])]
+        formulas = [(b, Relation(a, FORMULA)) for b in phis for a in users if a.type is b.type]
+        named = [(phi, each) for phi, each in formulas if have_same_name(phi, each.other)]
+        self._try(pairing, named, WITH_FACTS)
+        self._try(pairing, formulas, 1)
 
     def _try(
-        self,
-        pairing: Pairing,
-        options: Sequence[tuple[Carried, Relation]],
-        effort: int,
-        is_exclusive: bool = False,
+        self, pairing: Pairing, options: Sequence[Option], effort: int, is_exclusive: bool = False
     ) -> None:
         """Gives each phi the first of its options that holds on the way into the loop."""
         relations, entry, tried = pairing.relations, pairing.entry, set[Carried]()
@@ -349,7 +338,7 @@ class Induction:
         old, name = pairing.old, f"the loop at block {pairing.loop.header.name}"
         if end:
             rest = self._bdd.without(end.guard, old.end.guard if old.end else NEVER)
-            self._events.require_never(rest, f"that the source goes round {name} again")
+            self._prover.require_never(rest, f"that the source goes round {name} again")
         if end and old.end:
             self._events.compare_states(
                 end.guard, old.end, end, f"after an iteration of {name}", but=pairing.unknown
@@ -372,15 +361,15 @@ class Induction:
                 self.broken = phi, relation
                 raise Unproved(f"a match for the source's {_named(phi)}", *pair)
         for region in pairing.shared:
-            if not prover.memory_refines(
-                own.guard, theirs.memory[region], own.memory[region], Ignored()
-            ):
-                self.differs = pairing.old, region
-                assert region
-                raise Unproved(
-                    f"the contents of the source's {region.name} after an iteration",
-                    *prover.memory.mismatch,
-                )
+            states = theirs.memory[region], own.memory[region]
+            if not prover.memory_refines(own.guard, *states, Ignored()):
+                self.differs = pairing.old.loop.header, region
+                obligation = f"the contents of the source's {region.name} after an iteration"
+                raise Unproved(obligation, *prover.memory.mismatch)
+
+
+def _is_castable(old: Instruction, new: Instruction) -> bool:
+    return old.type is new.type or bool(casts(old.type, new.type))
 
 
 def _formulas(loop: Loop) -> list[Instruction]:

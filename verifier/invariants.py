@@ -42,14 +42,11 @@ class Invariants:
         """The variables that have yet to be looked at."""
 
     def find(self, about: Iterable[int]) -> bool:
-        """Adds facts about the counters that these nodes read. Whether there are any new ones."""
+        """Adds facts about the counters that these nodes read. True if any of them is new."""
         roots, bounds = list(about), list[_Bound]()
         for _ in range(_MAX_COUNTERS if self._waiting else 0):
-            variable = next(
-                (e for e in self._graph.nearby(roots, _NEARBY * len(roots)) if e in self._waiting),
-                None,
-            )
-            if variable is None:
+            nearby = self._graph.nearby(roots, _NEARBY * len(roots))
+            if (variable := next((e for e in nearby if e in self._waiting), None)) is None:
                 break
             iteration, phi = self._waiting.pop(variable)
             assert iteration.end
@@ -78,12 +75,12 @@ class Invariants:
                 yield _Bound(iteration, phi, ops.SGE, first)
         values = self._space.samples.of(iteration.end.values[phi])
         own = self._space.samples.of(iteration.start.values[phi])
-        used = number or 0
-        moves = 0
+        # The bits that the phi ever has set, and those that its steps have, on the samples.
+        used, moves = number or 0, 0
         for value, before in zip(values, own, strict=True):
             used |= value if value != before else 0
             moves |= value - before & type_.mask
-        if used != type_.mask and type_.mask & ~used:
+        if type_.mask & ~used:
             yield _Bound(iteration, phi, ops.EQ, zero, type_.mask & ~used)
         if number is not None and (low := (moves & -moves) - 1) > 0:
             yield _Bound(iteration, phi, ops.EQ, graph.const(type_, number & low), low)
@@ -92,13 +89,13 @@ class Invariants:
                 yield _Bound(iteration, phi, op, limit)
 
     def _limits(self, iteration: Iteration, phi: Carried) -> Iterator[tuple[ops.Opcode, int]]:
-        """From the source's tests of a counter, or of its next value, against something fixed."""
+        """Bounds that the source's comparisons of a counter, or of its next value, suggest."""
         assert iteration.end
         graph, facts = self._graph, self._space.facts
         values = iteration.start.values[phi], iteration.end.values[phi]
         for test in (each for value in values for each in facts.about(value)):
             op, _, args, *_ = graph.nodes[test]
-            if op not in (*_ORDERS, ops.EQ) or test >= self._source.last_node:
+            if op not in (*_ORDERS, ops.EQ) or test >= self._source.first_of_target:
                 continue
             for own, limit in (args, args[::-1]):
                 if own in values and graph.birth[limit] < iteration.first_node:
@@ -118,7 +115,7 @@ class Invariants:
             self._space.facts.add_invariant(self._holds(each, start.values[each.phi]), start.guard)
 
     def _inductive(self, bounds: list[_Bound]) -> list[_Bound]:
-        """Those that hold on every edge to their header, if all hold at the headers."""
+        """The bounds that hold on every edge to their header, if all hold at the headers."""
         with self._space.facts.hypothetically():
             self._assume(bounds)
             prover = Prover(self._space, Choices(self._space, none_free=True))
@@ -136,7 +133,7 @@ class Invariants:
         graph, space = self._graph, self._space
         if value == bound.iteration.start.values[bound.phi] or not space.facts.feasible(where):
             return True
-        if graph.nodes[value].op == ops.PHI:
+        if graph.is_phi(value):
             arms = space.conditions.arms(value)
             return all(self._proves(prover, bound, space.bdd.both(where, g), a) for g, a in arms)
         if bound.op == ops.SGE and graph.integer(bound.limit) == 0:

@@ -42,7 +42,7 @@ class Lemmas:
         return False
 
     def _rule_out_path(self, where: Condition, useful: list[Level], effort: int) -> bool:
-        """`useful` has the atoms around which earlier lemmas were found."""
+        """Learns a lemma against one feasible path. Earlier ones were about the `useful` atoms."""
         bdd, conditions, own = self._bdd, self._space.conditions, self._bdd.support(where)
         values, path = self._facts.feasible_path(where), ALWAYS
         levels = [each for each in values if each in own]
@@ -56,26 +56,26 @@ class Lemmas:
             self._find_invariants([conditions.atoms[e] for e in likely[: _SEEDS[WITH_FACTS]]])
         seeds = list(dict.fromkeys([*useful[-1:], *likely[: _SEEDS[effort]]]))
         for seed, only in [*((e, {e}) for e in seeds), *((e, None) for e in seeds)]:
-            if piece := self._contradiction(path, seed, effort, only):
-                self._learn(piece, path, seed, effort)
+            if slice_ := self._contradiction(path, seed, effort, only):
+                self._learn(slice_, path, seed, effort)
                 useful.append(seed)
                 return True
         return False
 
-    def _learn(self, piece: Slice, path: Condition, seed: Level, effort: int) -> None:
-        """The fewer atoms a lemma has, the more paths it rules out."""
-        needed = self._bdd.support(piece.path)
+    def _learn(self, slice_: Slice, path: Condition, seed: Level, effort: int) -> None:
+        """Shrinks a lemma and records it. The fewer atoms it has, the more paths it rules out."""
+        needed = self._bdd.support(slice_.path)
         if needed - {seed} and (smaller := self._contradiction(path, seed, effort, needed)):
-            piece = smaller
+            slice_ = smaller
             for level in sorted(needed - {seed})[:_MAX_SHRINKS]:
                 if smaller := self._contradiction(path, seed, effort, needed - {level}):
-                    piece, needed = smaller, needed - {level}
-        self._facts.learn(piece.premise)
+                    slice_, needed = smaller, needed - {level}
+        self._facts.learn(slice_.premise)
 
     def _contradiction(
         self, path: Condition, seed: Level, effort: int, only: set[Level] | None = None
     ) -> Slice | None:
         space, graph = self._space, self._space.graph
-        piece = Slice(space, path, EFFORTS[effort], partial(self._defined, path), True, only)
-        piece.grow(graph.true, graph.false, [space.conditions.atoms[seed]])
-        return piece if space.solver.is_valid(query_of(piece), EFFORTS[effort]) else None
+        slice_ = Slice(space, path, EFFORTS[effort], partial(self._defined, path), True, only)
+        slice_.grow(graph.true, graph.false, [space.conditions.atoms[seed]])
+        return slice_ if space.solver.is_valid(query_of(slice_), EFFORTS[effort]) else None

@@ -17,7 +17,7 @@ class Loop:
     entries: list[Block]
     blocks: set[Block]
     body: Schedule
-    """In order, if the edges into the entries are left out."""
+    """Its blocks and inner loops, in topological order without the edges to the entries."""
 
     @property
     def header(self) -> Block:
@@ -27,6 +27,11 @@ class Loop:
     def latches(self) -> list[Block]:
         sources = (source for entry in self.entries for source in entry.predecessors)
         return [each for each in dict.fromkeys(sources) if each in self.blocks]
+
+    @property
+    def effects(self) -> Iterator[Instruction]:
+        """Its instructions that are not pure."""
+        return (each for block in self.blocks for each in block if not each.pure)
 
     @property
     def tests_first(self) -> bool:
@@ -45,7 +50,7 @@ Schedule = list[Block | Loop]
 
 
 def schedule(function: Function) -> Schedule:
-    """The blocks that can be reached."""
+    """The reachable blocks and the outermost loops, in topological order."""
     if len(function.blocks) == 1:
         return [function.blocks[0]]
     places = {block: place for place, block in enumerate(function.blocks)}
@@ -76,7 +81,7 @@ def _schedule(entries: list[Block], blocks: set[Block], places: dict[Block, int]
 
 
 def loops_of(order: Schedule) -> Iterator[Loop]:
-    """Outer loops first."""
+    """All the loops of a schedule, outer ones first."""
     for each in order:
         if isinstance(each, Loop):
             yield each

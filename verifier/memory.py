@@ -60,8 +60,8 @@ class LoopHead:
 
 
 class Memory:
-    """`clobbered` has the pairs of a loop's header and a load that earlier attempts found to meet.
-    `constant` turns a constant into a node."""
+    """`clobbered` pairs the header of a loop with each load whose bytes the loop may write, as
+    earlier attempts have found."""
 
     def __init__(
         self,
@@ -78,7 +78,7 @@ class Memory:
         self.contents = Contents(graph, context)
         self.initial = graph.unknown(STATE)
         self.invariant = graph.unknown(STATE)
-        """What the loads read whose bytes never change."""
+        """The state that loads with `!invariant.load` read."""
         self.writes: dict[int, Write] = {}
         self.loops: dict[int, LoopHead] = {}
         self.extents: dict[int, int] = {}
@@ -116,8 +116,11 @@ class Memory:
         guard: Condition = ALWAYS,
         load: Instruction | None = None,
     ) -> int:
-        """What a state holds. For a `load` of the source, unfinished loops are assumed to leave
-        the bytes alone, and later loads under the same `guard` get the same answer."""
+        """The value that a state holds at a location.
+
+        For a `load` of the source, unfinished loops are assumed to leave the bytes alone, and
+        later loads under the same `guard` get the same answer.
+        """
         self._steps, self._guard, self._load = _MAX_STEPS, guard, load
         value = self._read(state, location, type_, {})
         self._budget.spend(3 * (_MAX_STEPS - self._steps))
@@ -145,7 +148,7 @@ class Memory:
             elif (head := self.loops.get(state)) and self._is_invariant(head, location):
                 state = head.before
                 continue
-            elif self._graph.nodes[state].op == ops.PHI:
+            elif self._graph.is_phi(state):
                 arms = self._conditions.arms(state)
                 values = [(gate, self._read(arm, location, type_, seen)) for gate, arm in arms]
                 if self._steps > 0:
@@ -205,9 +208,9 @@ class Memory:
         (written,) = write.locations
         if write.is_marker:
             is_inside = location.objects == written.objects
-            return self.piece(write.value, 0, type_) if is_inside else None
+            return self._piece(write.value, 0, type_) if is_inside else None
         if (offset := written.offset_of(location)) is not None:
-            return self.piece(write.value, offset, type_)
+            return self._piece(write.value, offset, type_)
         base = location.address.base
         if written.address == (base, (), 0) and written.size == self.extents.get(base, -1):
             return self._of_whole(write.value, location, type_)
@@ -238,7 +241,7 @@ class Memory:
         address = origin.address._replace(terms=location.address.terms)
         return self._read(node.args[0], replace(origin, address=address), type_, {})
 
-    def piece(self, value: int, offset: int, type_: Type) -> int | None:
+    def _piece(self, value: int, offset: int, type_: Type) -> int | None:
         """The `type_` at an offset in memory that holds a value."""
         node, size = self._graph.nodes[value], self.contents.size(type_)
         if node.op == FILL:
@@ -256,7 +259,7 @@ class Memory:
         arms = []
         for gate, arm in self._conditions.arms(value):
             self._steps -= 1
-            if self._steps < 0 or (found := self.piece(arm, offset, type_)) is None:
+            if self._steps < 0 or (found := self._piece(arm, offset, type_)) is None:
                 return None
             arms.append((gate, found))
         return self._conditions.merge(arms)
@@ -267,11 +270,11 @@ class Memory:
         for part in parts:
             end = start + (contents.size(self._graph.type(part)) or 0)
             if start <= 0 and size <= end:
-                return self.piece(part, -start, type_)
+                return self._piece(part, -start, type_)
             if (count := min(end, size) - max(start, 0)) > 0:
                 if not (is_raw(type_) or is_bytewise(type_)):
                     return None
-                piece = self.piece(part, max(-start, 0), contents.piece_type(type_, count))
+                piece = self._piece(part, max(-start, 0), contents.piece_type(type_, count))
                 if piece is None:
                     return None
                 pieces.append(piece)
@@ -279,9 +282,9 @@ class Memory:
         return contents.joined(pieces, type_)
 
     def part_of(self, value: int, offset: int, type_: Type) -> int | None:
-        """As `piece`, for callers that are in no load."""
+        """Like `_piece`, with a fresh limit on steps."""
         self._steps, self._guard, self._load = _MAX_STEPS, ALWAYS, None
-        return self.piece(value, offset, type_)
+        return self._piece(value, offset, type_)
 
     def as_bytes(self, load: int) -> int:
         """A `LOAD` as the loads of its single bytes."""
@@ -324,6 +327,7 @@ class Memory:
         return self._conditions.merge([(gate, through(arm)) for gate, arm in arms])
 
     def _of_table(self, load: int, location: Location) -> int | None:
+        """A `LOAD` from a constant table, as a chain of selects on its index."""
         graph, type_ = self._graph, self._graph.type(load)
         base, terms, offset = location.address
         if base not in self.initializers or len(terms) != 1:
@@ -342,7 +346,7 @@ class Memory:
         return result
 
     def _over_write(self, load: int, location: Location) -> int | None:
-        """Its bytes are those of the last store, or lie apart from them, or overlap in part."""
+        """A `LOAD` by cases: it reads what the last store wrote, misses it, or overlaps in part."""
         graph, (state, type_) = self._graph, self._parts(load)
         write = self.writes.get(state)
         if not write or write.value is None or write.is_marker:
@@ -353,12 +357,12 @@ class Memory:
             return None
         here, there = (graph.apply(ops.PTRTOINT, graph.word, each) for each in pointers)
         result = self._elsewhere(load)
-        gaps = [
-            graph.compare(
-                ops.UGE, graph.apply(ops.SUB, graph.word, a, b), graph.const(graph.word, n)
-            )
-            for a, b, n in ((here, there, written.size), (there, here, location.size or 0))
-        ]
+
+        def is_beyond(a: int, b: int, size: int) -> int:
+            distance = graph.apply(ops.SUB, graph.word, a, b)
+            return graph.compare(ops.UGE, distance, graph.const(graph.word, size))
+
+        gaps = is_beyond(here, there, written.size), is_beyond(there, here, location.size or 0)
         apart = graph.apply(ops.AND, graph.type(gaps[0]), *gaps)
         result = graph.select(apart, self.read(write.before, location, type_), result)
         is_inside = written.size >= (location.size or 0)

@@ -34,7 +34,7 @@ class FunctionPair:
     """None if a label means the same block in both."""
 
     def plain_verdict(self) -> tuple[Status, str] | None:
-        """If there is one that needs no proof."""
+        """The verdict, if the texts alone settle it."""
         texts = Texts(*self.contexts)
         if name := texts.differing(function_symbol(self.source)[0]):
             return "undecided", f"the modules declare {name} differently"
@@ -67,7 +67,7 @@ class Pair:
         self._numberings = Numbering(src), Numbering(tgt)
 
     def functions(self, source: str, target: str) -> FunctionPair:
-        """For a definition from each."""
+        """Pairs a definition from the first module with one from the second."""
         olds, news = self._numberings
         source, target = olds.numbered(source), news.numbered(target)
         contexts = olds.module.context_of(source), news.module.context_of(target)

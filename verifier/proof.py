@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 from eqcombine.frontend.ir import Function, Instruction
-from eqcombine.verifier.aliasing import Storage
 from eqcombine.verifier.allocas import Allocas
 from eqcombine.verifier.gaps import Gap, locate
 from eqcombine.verifier.guesses import Guesses
@@ -54,16 +53,17 @@ class _Proof:
         self._counters = dict(
             each for pair in paired_loops(olds, news) for each in merged_counters(*pair)
         )
-        self._start_afresh(self._paired_allocas())
+        self._restart(self._paired_allocas())
         self._swapped: set[tuple[Instruction, Instruction]] = set()
 
-    def _start_afresh(self, allocas: dict[Instruction, Instruction]) -> None:
+    def _restart(self, allocas: dict[Instruction, Instruction]) -> None:
+        """Forgets all guesses but the pairs of allocas, and rotates the next set of loops."""
         rotated = self._rotations.pop(0)
         redundant = {} if rotated else dict(self._counters)
         self._guesses = Guesses(allocas=allocas, rotated=rotated, redundant=redundant)
 
     def _fits(self, old: Instruction, new: Instruction) -> bool:
-        """The source might have been given a slot that is larger or more aligned."""
+        """Whether `new` may replace `old`, which might have been given so large a slot anyway."""
         return self._allocas[0].sizes[old] <= self._allocas[1].sizes[new] and old.align <= new.align
 
     def _paired_allocas(self) -> dict[Instruction, Instruction]:
@@ -87,7 +87,7 @@ class _Proof:
         return source, {new: old for new, old in named.items() if old in source or old is new}
 
     def run(self) -> Gap | None:
-        """The gap is that of the attempt that got furthest."""
+        """None if an attempt succeeds, and else the gap of the one that got furthest."""
         best, progress, setbacks = None, -1, 0
         for _ in range(_MAX_ATTEMPTS):
             target = None
@@ -119,7 +119,7 @@ class _Proof:
         return Target(function, source, allocas, regions, self._guesses, self._texts, self._labels)
 
     def _source(self) -> Source:
-        """Executes it until its loops do no more than was guessed."""
+        """Executes the source again and again, until the guesses about its loops hold."""
         function, guesses = self._functions[0], self._guesses
         while True:
             space = Workspace(function, self._budget, self._solver, guesses.clobbered)
@@ -137,41 +137,35 @@ class _Proof:
             return True
         if not self._rotations:
             return False
-        self._start_afresh(self._guesses.allocas)
+        self._restart(self._guesses.allocas)
         return True
 
     def _skip_loop(self, source: Source, target: Target, failure: Unproved) -> bool:
         """A loop in the way of the target's next event may be one that never repeats."""
-        both, once = source.space.bdd.both, self._guesses.runs_once
-        for each in source.iterations if len(once) < self._lost_loops else ():
-            is_entered = not source.space.bdd.without(
-                both(failure.where, each.entry.guard), target.induction.entered(each)
-            )
-            if not is_entered:
+        bdd, once = source.space.bdd, self._guesses.runs_once
+        if len(once) >= self._lost_loops:
+            return False
+        for each in source.iterations:
+            reached = bdd.both(failure.where, each.entry.guard)
+            if bdd.without(reached, target.induction.entered(each)):
                 once.add(each.loop.header)
                 return True
         return False
 
     def _swap_allocas(self, source: Source, failure: Unproved) -> bool:
         """Pairs two allocas that the functions use in the same place."""
-        objects, pairs = source.space.aliasing.objects, self._guesses.allocas
-        used = [
-            each.name
-            for node in failure.nodes
-            for each in objects(node)
-            if each.storage is Storage.STACK
-        ]
-        if len(used) != 2 or used[0] is used[1] or used[0] not in self._allocas[0].sizes:
+        pairs = self._guesses.allocas
+        used = source.space.aliasing.stack_slots(failure.nodes)
+        if len(used) != 2 or used[0] is used[1]:
+            return False
+        old, mistaken = used
+        if not (isinstance(old, Instruction) and isinstance(mistaken, Instruction)):
             return False
         owners = {old: new for new, old in pairs.items()}
-        old, mistaken = used
-        assert isinstance(old, Instruction) and isinstance(mistaken, Instruction | object)
-        new = owners.get(mistaken, mistaken)  # type: ignore[call-overload]
-        if (
-            new not in self._allocas[1].sizes
-            or not self._fits(old, new)
-            or (old, new) in self._swapped
-        ):
+        new = owners.get(mistaken, mistaken)
+        if old not in self._allocas[0].sizes or new not in self._allocas[1].sizes:
+            return False
+        if not self._fits(old, new) or (old, new) in self._swapped:
             return False
         self._swapped.add((old, new))
         if other := owners.get(old):
@@ -194,5 +188,9 @@ def _rotations(olds: list[Loop], news: list[Loop]) -> list[frozenset[Loop]]:
                 renamed.add(each)
                 excess += sign
     differ = 2 * len(every.intersection(olds)) != len(every)
-    options = [renamed] * bool(excess and len(olds) == len(news)) + [set()] + [every] * differ
+    options = [set[Loop]()]
+    if excess and len(olds) == len(news):
+        options.insert(0, renamed)
+    if differ:
+        options.append(every)
     return list(dict.fromkeys(map(frozenset, options)))

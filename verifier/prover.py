@@ -7,10 +7,9 @@ from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.dag import Node
 from eqcombine.frontend.semantics.operations import OPERATIONS, REWRITES
 from eqcombine.frontend.types import I1, Kind
-from eqcombine.verifier.arithmetic import Arithmetic
+from eqcombine.verifier.arithmetic import Arithmetic, Pairs
 from eqcombine.verifier.bdd import ALWAYS, NEVER, Condition
 from eqcombine.verifier.choices import Choices
-from eqcombine.verifier.comparison import Ignored, MemoryComparison
 from eqcombine.verifier.contents import is_raw
 from eqcombine.verifier.definedness import Definedness
 from eqcombine.verifier.efforts import EFFORTS, MAX_EFFORT, WITH_FACTS
@@ -18,6 +17,8 @@ from eqcombine.verifier.floats import shortcuts
 from eqcombine.verifier.graph import STATE
 from eqcombine.verifier.identities import COMPARES
 from eqcombine.verifier.lemmas import Lemmas
+from eqcombine.verifier.limits import Unproved
+from eqcombine.verifier.memory_comparison import Ignored, MemoryComparison
 from eqcombine.verifier.queries import query_of
 from eqcombine.verifier.slices import Slice
 from eqcombine.verifier.solving import is_heavy
@@ -33,10 +34,10 @@ _BY_OPERANDS = (ops.OPAQUE, ops.CALL, ops.INTTOPTR)
 
 
 class Prover:
-    """Every question is asked `where` a guard holds, and allows an effort from `EFFORTS`.
+    """Every question is asked for the paths `where` a guard holds, at an effort from `EFFORTS`.
 
-    An attempt answers None, or with a condition under which its proof is valid. That covers the
-    guard and often much more, so that other paths need not repeat the proof.
+    An attempt gives None if it fails, and else a condition under which its proof is valid. That
+    covers the guard and often much more, so that other paths need not repeat the proof.
     """
 
     def __init__(
@@ -71,8 +72,15 @@ class Prover:
             for each in range(effort + 1)
         )
 
+    def require_never(self, where: Condition, obligation: str) -> None:
+        """Raises `Unproved` unless no run takes these paths."""
+        if not self.is_infeasible(where):
+            atoms = self._space.conditions.atoms
+            levels = [each for each in self._bdd.cube(where) if each in atoms]
+            raise Unproved(obligation, *[atoms[each] for each in levels[:4]], where=where)
+
     def assume(self, where: Condition, old: int, new: int) -> None:
-        """Takes it that a node refines a variable, as the hypothesis of an induction."""
+        """Assumes that a node refines a variable, as the hypothesis of an induction."""
         self._proved[old, new] = self._bdd.either(self._proved.get((old, new), NEVER), where)
         self._space.samples.equate(old, new)
 
@@ -94,8 +102,11 @@ class Prover:
             self._proved[old, new] = self._bdd.either(self._proved.get((old, new), NEVER), valid)
         return valid
 
+    def attempt_all(self, where: Condition, pairs: Pairs, effort: int) -> Condition | None:
+        return self._bdd.every(self.attempt(where, *each, effort) for each in pairs)
+
     def _attempt(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
-        graph, nodes = self._graph, self._graph.nodes
+        graph = self._graph
         if graph.is_poison(old):
             return ALWAYS
         if old in graph.unchanged or new in graph.unchanged:
@@ -103,7 +114,7 @@ class Prover:
             return self.attempt(where, old, new, effort)
         if (valid := self._without_wrappers(where, old, new, effort)) is not None:
             return valid
-        if phis := [each for each in (old, new) if nodes[each].op == ops.PHI]:
+        if phis := [each for each in (old, new) if graph.is_phi(each)]:
             phi, other = (old, new) if max(phis) == old else (new, old)
             if effort and len(phis) == 1 and phi in graph.nearby([other], 8):
                 valid = self.by_solver(where, old, new, effort)
@@ -124,13 +135,12 @@ class Prover:
         ):
             if (valid := rule(where, old, new, effort)) is not None:
                 return valid
-        return self.memory.raw(where, old, new, effort) if is_raw(nodes[old].type) else None
+        return self.memory.raw(where, old, new, effort) if is_raw(graph.type(old)) else None
 
     def _without_wrappers(
         self, where: Condition, old: int, new: int, effort: int
     ) -> Condition | None:
-        """A value refines itself under promises or as both arms of a select, and its freeze
-        refines it."""
+        """Looks through promises, a freeze, and a select whose two arms are the same."""
         graph, before, after = self._graph, self._graph.nodes[old], self._graph.nodes[new]
         bare, valid = graph.without_promises(old), ALWAYS
         if graph.has_promises(new):
@@ -192,7 +202,7 @@ class Prover:
         graph, level, found = self._graph, {root}, set[int]()
         for _ in range(_PHI_DEPTH):
             level = {arg for e in level if graph.is_function(e) for arg in graph.nodes[e].args}
-            found.update(each for each in level if graph.nodes[each].op == ops.PHI)
+            found.update(each for each in level if graph.is_phi(each))
         return found
 
     def _by_cases(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
@@ -217,11 +227,9 @@ class Prover:
     def _by_operands(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
         """The same operation, with no more flags, on operands that refine."""
         graph, before, after = self._graph, self._graph.nodes[old], self._graph.nodes[new]
-        if (before.op, after.op) == (ops.FDIV, ops.FMUL) and "arcp" in before.flags:
-            factor = graph.reciprocal(before.args[1], exact=False)
-            before = (
-                before._replace(op=ops.FMUL, args=(before.args[0], factor)) if factor else before
-            )
+        is_reciprocal = (before.op, after.op) == (ops.FDIV, ops.FMUL) and "arcp" in before.flags
+        if is_reciprocal and (factor := graph.reciprocal(before.args[1], exact=False)):
+            before = before._replace(op=ops.FMUL, args=(before.args[0], factor))
         if before.op != after.op or not len(before.args) == len(after.args) > 0:
             return None
         if before.op == ops.LOAD:
@@ -232,26 +240,28 @@ class Prover:
         if not (self.choices.may_imitate(old, new) if is_choice else before.imm == after.imm):
             return None
         for pairs in self._pairings(before, after):
-            valid = self._all(where, pairs, 0)
+            valid = self.attempt_all(where, pairs, 0)
             if valid is None and effort and self._is_promising(where, before, pairs):
-                valid = self._all(where, pairs, effort)
-            if valid is not None and is_choice:
+                valid = self.attempt_all(where, pairs, effort)
+            if valid is None:
+                continue
+            if is_choice:
                 if not self.choices.may_imitate(old, new):  # An operand has used the choice up.
                     return None
                 self.choices.imitate(old, new)
-            if valid is not None:
-                return valid
+            return valid
         return None
 
     def _by_shortcuts(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
-        """The operations that go choose to pass on the NaN that the target gives."""
+        """The target leaves out float operations, which then choose the NaN that it gives."""
         for pairs, wide in shortcuts(self._graph, old, new):
-            valid = self._all(where, pairs, effort)
+            valid = self.attempt_all(where, pairs, effort)
             if valid is not None and self.choices.pass_on(wide, new, where):
                 return valid
         return None
 
     def _pairings(self, before: Node, after: Node) -> list[list[tuple[int, int]]]:
+        """The ways to pair the operands of two operations, the likelier first."""
         graph, olds, news = self._graph, before.args, after.args
         if before.op in COMPARES and graph.type(olds[0]) is not graph.type(news[0]):
             olds, news = (tuple(map(graph.address_of, each)) for each in (olds, news))
@@ -268,12 +278,9 @@ class Prover:
         """Whether the solver is worth asking about operands: all but one must look alike."""
         open_ = [(a, b) for a, b in pairs if self.attempt(where, a, b, 0) is None]
         unlike = [pair for pair in open_ if not self._space.samples.look_alike(*pair)]
-        if any(self._graph.nodes[a].op == ops.CONST for a, _ in unlike):
+        if any(self._graph.is_constant(a) for a, _ in unlike):
             return False
         return len(unlike) < 2 or before.op in _BY_OPERANDS or before.op == ops.INSERTVALUE
-
-    def _all(self, where: Condition, pairs: list[tuple[int, int]], effort: int) -> Condition | None:
-        return self._bdd.every(self.attempt(where, *each, effort) for each in pairs)
 
     def _loads(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
         before, after = self._graph.nodes[old], self._graph.nodes[new]
@@ -286,12 +293,11 @@ class Prover:
         if after.args[0] < self.choices.first_of_target:  # Two states of the source differ.
             return None
         ignored = Ignored(all_but=location)
-        return self._and(
-            valid, self.memory.states(where, before.args[0], after.args[0], effort, ignored)
-        )
+        same = self.memory.states(where, before.args[0], after.args[0], effort, ignored)
+        return self._and(valid, same)
 
     def _by_expansion(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
-        """A load through a chosen pointer is a choice of loads, and zero is the null pointer."""
+        """A load distributes over a select or a phi of pointers, and `inttoptr 0` is null."""
         graph, memory, before = self._graph, self._space.memory, self._graph.nodes[old]
         if before.op == ops.INTTOPTR and graph.integer(new) == 0:
             return self.attempt(where, before.args[0], graph.const(graph.word, 0), effort)
@@ -304,39 +310,40 @@ class Prover:
 
     def unless_poison(self, where: Condition, test: int, effort: int) -> Condition | None:
         """An attempt to prove that a node of one bit is true or poison."""
-        if self._graph.nodes[test].op == ops.CONST:
+        if self._graph.is_constant(test):
             return None if test == self._graph.false else ALWAYS
-        return self.by_solver(
-            where, self._graph.add(ops.OR, I1, (test, self._graph.true)), test, effort
-        )
+        true_or_poison = self._graph.add(ops.OR, I1, (test, self._graph.true))
+        return self.by_solver(where, true_or_poison, test, effort)
 
     def by_solver(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
         graph = self._graph
         if not effort or not graph.type(old).cells:
             return None
         is_rounded = graph.type(old).kind is Kind.FLOAT and is_heavy(graph.nodes[old])
-        is_rounded &= graph.nodes[new].op != ops.CONST
+        is_rounded &= not graph.is_constant(new)
         needed = 1 if effort < WITH_FACTS else _ROUNDED_LIKENESS if is_rounded else 0
         if needed and self._space.samples.likeness(old, new) < needed:
             return None
         if self._is_same_circuit(old, new):
             return None
-        translated = self.translated(where, new, graph.nearby([old], _NEARBY), effort)
-        valid = self._and(translated[1], self._ask(where, old, translated[0], effort))
-        if (
-            valid is None
-            and effort == WITH_FACTS
-            and (self._find_invariants([old, new]) | self.arithmetic.bound_products(where, [old]))
-        ):
-            valid = self._and(translated[1], self._ask(where, old, translated[0], effort))
-        if valid is None and translated[0] != new and effort > WITH_FACTS:
+        rewritten, holds = self.in_source_terms(where, new, graph.nearby([old], _NEARBY), effort)
+        valid = self._ask(where, old, rewritten, effort)
+        if valid is None and effort == WITH_FACTS and self._add_invariants(where, old, new):
+            valid = self._ask(where, old, rewritten, effort)
+        if valid is None and rewritten != new and effort > WITH_FACTS:
             return self._ask(where, old, new, effort)
-        return valid
+        return self._and(holds, valid)
+
+    def _add_invariants(self, where: Condition, old: int, new: int) -> bool:
+        """Looks for bounds on the counters and products near two nodes. True if any are new."""
+        return self._find_invariants([old, new]) | self.arithmetic.bound_products(where, [old])
 
     def _is_same_circuit(self, old: int, new: int) -> bool:
-        """Whether they are one large operation on what seem the same operands. If those could not
-        be proved the same, the solver will do no better with the operation on top. With floats, it
-        will not even if they share just one."""
+        """Whether both are the same costly operation, on operands whose samples agree.
+
+        Those operands could not be proved equal, and the solver will do no better with the
+        operation on top. With floats, it fails even if just one pair of operands agrees.
+        """
         before, after = self._graph.nodes[old], self._graph.nodes[new]
         if not is_heavy(before) or before.op != after.op or after.flags - before.flags:
             return False
@@ -344,17 +351,19 @@ class Prover:
         pairings = self._pairings(before, after)
         return any(enough(self._space.samples.agree(*pair) for pair in each) for each in pairings)
 
-    def translated(
+    def in_source_terms(
         self, where: Condition, root: int, olds: Iterable[int], effort: int
     ) -> tuple[int, Condition]:
-        """A node that `root` refines, and where it does. The target's values inside it give way
-        to those of the source that they refine, so that a query need not look into them."""
+        """Rewrites `root` with nodes from `olds` in place of the target's nodes that refine them.
+
+        Gives the result and where `root` refines it. A query then need not look into those nodes.
+        """
         graph, samples, first = self._graph, self._space.samples, self.choices.first_of_target
         if not any(arg >= first and graph.nodes[arg].args for arg in graph.nodes[root].args):
             return root, ALWAYS
         alike: dict[object, list[int]] = {}
         for each in olds:
-            if graph.nodes[each].op != ops.CONST:
+            if not graph.is_constant(each):
                 alike.setdefault((graph.type(each), samples.of(each)), []).append(each)
                 alike.setdefault((graph.type(each), graph.nodes[each].op), []).append(each)
         done, valid = dict[int, int](), ALWAYS
@@ -394,37 +403,35 @@ class Prover:
         if old == new:
             return ALWAYS
         graph = self._graph
-        piece = Slice(self._space, where, EFFORTS[effort], partial(self.defined, where))
-        piece.grow(old, new)
+        slice_ = Slice(self._space, where, EFFORTS[effort], partial(self.defined, where))
+        slice_.grow(old, new)
         choices = [
-            each for each, is_open in piece.is_open.items() if is_open and each in graph.choices
+            each for each, is_open in slice_.is_open.items() if is_open and each in graph.choices
         ]
-        given = piece.unknowns() if choices else []
+        given = slice_.unknowns() if choices else []
         free = self.choices.free(choices, given, where)
         # The table gives one of the values that these flags allow, which only a choice may use.
         first = self.choices.first_of_target
         for each in choices:
             if each < first and each not in free and graph.nodes[each].flags & REWRITES:
-                piece.is_open[each] = False
-        if not self._space.solver.is_valid(query_of(piece, free), EFFORTS[effort], bool(free)):
+                slice_.is_open[each] = False
+        if not self._space.solver.is_valid(query_of(slice_, free), EFFORTS[effort], bool(free)):
             return None
         self.choices.solved(free, given, where)
-        return piece.premise
+        return slice_.premise
 
     # Values that are neither poison nor undef.
 
     def defined(self, where: Condition, index: int) -> Condition | None:
-        """An attempt from the facts and the structure alone."""
+        """An attempt to prove a node well defined, without the solver."""
         return self._definedness.attempt(where, index)
 
     def is_defined(self, where: Condition, index: int, effort: int = MAX_EFFORT) -> bool:
         graph, type_ = self._graph, self._graph.type(index)
         if self.defined(where, index) is not None:
             return True
-        known = self._facts.where_defined(index)
-        if known and self.is_infeasible(
-            self._bdd.without(where, known), min(effort, WITH_FACTS + 1)
-        ):
+        known, capped = self._facts.where_defined(index), min(effort, WITH_FACTS + 1)
+        if known and self.is_infeasible(self._bdd.without(where, known), capped):
             return True
         inner = graph.nodes[index].args[0] if graph.has_promises(index) else index
         if self.arithmetic.in_bounds(where, inner, effort):
@@ -435,7 +442,7 @@ class Prover:
             members = enumerate(self._space.memory.contents.members(type_))
             parts = [graph.apply(ops.EXTRACTVALUE, t, index, imm=(i,)) for i, (_, t) in members]
             is_proved = all(self.is_defined(where, each, effort) for each in parts)
-        elif graph.nodes[inner].op == ops.PHI:
+        elif graph.is_phi(inner):
             rest = self._bdd.without(where, known)
             flags = graph.nodes[index].flags
             is_proved = all(

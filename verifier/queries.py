@@ -11,16 +11,18 @@ from eqcombine.verifier.ranges import known_of
 from eqcombine.verifier.slices import Slice
 
 
-def query_of(piece: Slice, free: Sequence[int] = ()) -> Query:
-    """The solver may make the `free` choices of the source. All others are given. What the query
-    assumes is added to the slice's premise."""
-    return _Writer(piece).query(free)
+def query_of(slice_: Slice, free: Sequence[int] = ()) -> Query:
+    """Writes the query, and adds what it assumes to the slice's premise.
+
+    The solver may make the `free` choices of the source. All other choices are given.
+    """
+    return _Writer(slice_).query(free)
 
 
 class _Writer:
-    def __init__(self, piece: Slice) -> None:
-        self._piece, self._space = piece, piece.space
-        self._graph, self._bdd = piece.space.graph, piece.space.bdd
+    def __init__(self, slice_: Slice) -> None:
+        self._slice, self._space = slice_, slice_.space
+        self._graph, self._bdd = slice_.space.graph, slice_.space.bdd
         self._dag = Dag()
         self._places: dict[int, int] = {}
         """The query's node for each of the graph's."""
@@ -28,10 +30,10 @@ class _Writer:
 
     def query(self, free: Sequence[int]) -> Query:
         dag, bdd = self._dag, self._bdd
-        old, new = self._place(self._piece.old), self._place(self._piece.new)
-        true, defined = [self._place(each) for each in self._piece.invariants], []
-        rest = self._piece.path
-        for level in () if self._piece.for_lemma else sorted(bdd.support(rest), reverse=True):
+        old, new = self._place(self._slice.old), self._place(self._slice.new)
+        true, defined = [self._place(each) for each in self._slice.invariants], []
+        rest = self._slice.path
+        for level in () if self._slice.for_lemma else sorted(bdd.support(rest), reverse=True):
             for value in (False, True):
                 if bdd.implies(rest, literal := bdd.literal(level, value)):
                     atom = self._place(self._space.conditions.atoms[level])
@@ -42,33 +44,35 @@ class _Writer:
         if rest != ALWAYS:
             true.append(self._truth(rest))
         self._assume_path()
-        for index, gate in self._piece.facts.items():
+        for index, gate in self._slice.facts.items():
             at, type_ = self._place(index), self._graph.type(index)
             if gate != ALWAYS:
                 at = dag.add(ops.SELECT, type_, (self._truth(gate), at, dag.const(type_, 0)))
             defined.append(at)
         choices = (each for each in self._places if each in self._graph.choices)
         given = [
-            self._places[each] for each in choices if self._piece.is_open[each] and each not in free
+            self._places[each] for each in choices if self._slice.is_open[each] and each not in free
         ]
-        # The source makes no choice for a node that "has run". A freeze says nothing about traps.
+        # A query takes the choices in `ran` as given. Of a freeze, that assumes nothing else.
         ran = tuple(given)
         nodes = self._with_single_reads(new, ran)
         return Query(nodes, old, new, tuple(true), tuple(defined), ran, (), self._graph.big_endian)
 
     def _assume_path(self) -> None:
         """A premise must be true or false whichever values undef takes, as a guard is."""
-        space, bdd, path = self._space, self._bdd, self._piece.path
-        for level in () if self._piece.for_lemma else bdd.support(self._piece.path):
-            path = bdd.both(path, space.facts.where_defined(space.conditions.atoms[level]))
-        is_general = self._piece.for_lemma or space.facts.covers(path, self._piece.where)
-        self._piece.assume(path if is_general else self._piece.where)
+        space, bdd, path = self._space, self._bdd, self._slice.path
+        if not self._slice.for_lemma:
+            for level in bdd.support(self._slice.path):
+                path = bdd.both(path, space.facts.where_defined(space.conditions.atoms[level]))
+            if not space.facts.covers(path, self._slice.where):
+                path = self._slice.where
+        self._slice.assume(path)
 
     def _place(self, index: int) -> int:
-        index = self._piece.view(index)
+        index = self._slice.view(index)
         if index not in self._places:
             node, dag = self._graph.nodes[index], self._dag
-            if not self._piece.is_open[index]:
+            if not self._slice.is_open[index]:
                 place = self._variable(index)
             elif node.op == ops.PHI:
                 place = self._select_chain(index)
@@ -80,15 +84,15 @@ class _Writer:
         return self._places[index]
 
     def _variable(self, index: int) -> int:
-        graph, flags = self._graph, self._piece.may_be(index)
+        graph, flags = self._graph, self._slice.may_be(index)
         if index in graph.inputs or graph.nodes[index].op == ops.LOAD:
             flags = input_flags(graph.type(index), flags)
-        known = known_of(graph, index) if self._piece.effort.rounds else None
+        known = known_of(graph, index) if self._slice.effort.rounds else None
         return self._dag.variable(graph.type(index), len(self._dag.nodes), known, flags)
 
     def _select_chain(self, phi: int) -> int:
-        dag, type_, (*arms, (_, last)) = self._dag, self._graph.type(phi), self._piece.arms[phi]
-        self._piece.assume(self._piece.where)
+        dag, type_, (*arms, (_, last)) = self._dag, self._graph.type(phi), self._slice.arms[phi]
+        self._slice.assume(self._slice.where)
         if last is None:
             result = dag.variable(type_, len(dag.nodes), flags=self._graph.may_be[phi])
         else:
@@ -128,7 +132,7 @@ class _Writer:
             else:
                 counted = () if op in (ops.FREEZE, ops.TOTAL) else args
                 reads[index] = sum([reads[arg] for arg in counted], Counter())
-        frozen = [reads[nodes[each].args[0]] for each in freezes] * (1 + self._piece.for_lemma)
+        frozen = [reads[nodes[each].args[0]] for each in freezes] * (1 + self._slice.for_lemma)
         total = sum(frozen, reads[new])
         return tuple(
             node._replace(flags=node.flags & {"poison"})

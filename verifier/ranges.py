@@ -6,6 +6,10 @@ from eqcombine.frontend.types import Kind, signed
 from eqcombine.verifier.graph import Graph
 
 _MAX_DEPTH = 8
+_FOLLOWED = {
+    ops.SEXT, ops.ZEXT, ops.TRUNC, ops.BITCAST, ops.ADD, ops.SUB, ops.MUL, ops.SHL, ops.ASHR,
+    ops.LSHR, ops.AND, ops.OR, ops.XOR, ops.SELECT,
+}  # fmt: skip
 
 Bounds = tuple[int, int]
 
@@ -43,20 +47,14 @@ def _bounds(graph: Graph, index: int, depth: int) -> Bounds:
     found = None
     operands = args[op == ops.SELECT :]
     are_numbers = all(graph.type(e).kind is Kind.INT and not graph.type(e).lanes for e in operands)
-    if depth and 0 < len(operands) <= 2 and are_numbers and op in _RULES:
+    if depth and 0 < len(operands) <= 2 and are_numbers and op in _FOLLOWED:
         bounds = [_bounds(graph, each, depth - 1) for each in operands]
         found = _of_operation(op, bounds[0], bounds[-1], graph.type(operands[0]).bits)
     return found if found and -half <= found[0] and found[1] < half else (-half, half - 1)
 
 
-_RULES = {
-    ops.SEXT, ops.ZEXT, ops.TRUNC, ops.BITCAST, ops.ADD, ops.SUB, ops.MUL, ops.SHL, ops.ASHR,
-    ops.LSHR, ops.AND, ops.OR, ops.XOR, ops.SELECT,
-}  # fmt: skip
-
-
 def _of_operation(op: str, a: Bounds, b: Bounds, bits: int) -> Bounds | None:
-    """Those of the exact result, which is the result if it fits."""
+    """Bounds on the result if it does not wrap. The caller checks that they fit the type."""
     unsigned = a if a[0] >= 0 else (0, (1 << bits) - 1)
     amount = b[0] if b[0] == b[1] and 0 <= b[0] < bits else None
     match op:

@@ -38,7 +38,7 @@ def related(
 
 
 def casts(source: Type, target: Type) -> tuple[ops.Opcode, ...]:
-    """Those from one integer type to another."""
+    """The casts from one integer type to another."""
     are_integers = source.kind is target.kind is Kind.INT and source.lanes == target.lanes
     if not are_integers or source.bits == target.bits:
         return ()
@@ -63,8 +63,10 @@ def linear(
 
 
 def merged_counters(old: Loop, new: Loop) -> Iterator[tuple[Carried, Relation]]:
-    """Counters of a loop that run alike, where the target's loop has just one of them. The one
-    that stands for all must step with the same flags as the target's."""
+    """Relates the counters of a loop that are always equal, if the target keeps only one.
+
+    They all follow the one whose increment has the flags most like the target's.
+    """
     groups: dict[object, list[Instruction]] = {}
     for phi in old.header.phis():
         firsts = frozenset(each for each in phi.args if not old.defines(each))

@@ -35,7 +35,7 @@ class Samples:
         }
 
     def of(self, index: int) -> tuple[int, ...]:
-        """Its signature, which is the same for nodes that are equal on every input."""
+        """The signature of a node, which is the same for nodes that are equal on every input."""
         if index not in self._numbers:
             cells = zip(self._graph.type(index).cells, self._value(index), strict=True)
             columns = [cast(arrays.Samples, _alike_nans(t, cell.bits)).array for t, cell in cells]
@@ -108,7 +108,7 @@ class Samples:
         return value
 
     def _truth(self, condition: Condition) -> Word:
-        """Every call is taken to return."""
+        """A condition on each sample, assuming that every call returns."""
         if condition not in self._truths:
             level, low, high = self._bdd.nodes[condition]
             truth = self._truth(high)

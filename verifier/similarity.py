@@ -33,7 +33,7 @@ def ranked_pairs(
 
 
 def paired_loops(olds: list[Loop], news: list[Loop]) -> list[tuple[Loop, Loop]]:
-    """By the names of their phis, or else by their order."""
+    """Pairs loops by the names of their phis, or else by their order."""
     named = {phi.name: (phi, each) for each in news for phi in each.header.phis()}
     pairs = dict(zip(olds, news, strict=False)) if len(olds) == len(news) else {}
     for old in olds:

@@ -20,14 +20,16 @@ from eqcombine.verifier.workspace import Workspace
 
 _MAX_CANDIDATES = 300
 _MAX_ATOMS = 32
+_FREE = (ops.BITCAST, ops.PTRTOINT, ops.NOT, ops.SHUFFLEVECTOR)
+"""The operations that only move or flip bits, and do not count towards the depth."""
 
 
 class Slice:
     """The nodes of a query that is asked `where` a condition holds.
 
-    `defined` says where a node is well defined, if that includes the condition. A slice that is
-    for a lemma fixes one value for each atom, and so takes any condition, not just a guard.
-    With `only`, it knows of no other atoms, and takes nothing to be well defined.
+    `defined` says where a node is well defined, if that includes the condition. A slice
+    `for_lemma` fixes one value for each atom, so its condition need not be a guard. If `only` is
+    given, the slice uses just those atoms, and assumes no node to be well defined.
     """
 
     def __init__(
@@ -48,6 +50,7 @@ class Slice:
         """Each node of the slice, and whether its operands are in it too."""
         self._views: dict[int, int] = {}
         self.arms: dict[int, list[tuple[Condition, int | None]]] = {}
+        """The gates and operands of each open phi. None stands for the paths that miss it."""
         self.facts: dict[int, Condition] = {}
         """Each node that is well defined, with a gate if that is not so everywhere."""
         self.invariants: list[int] = []
@@ -74,7 +77,7 @@ class Slice:
     # The two expressions.
 
     def view(self, index: int) -> int:
-        """What stands for a node here: the only live operand of a phi, or a load's expansion."""
+        """The node that the slice uses instead, such as the only live operand of a phi."""
         node = self._graph.nodes[index]
         if index in self._graph.unchanged:
             return self.view(self._graph.unchanged[index])
@@ -87,7 +90,7 @@ class Slice:
             elif node.op == ops.PHI:
                 self._views[index] = self._live_operand(index)
         view = self._views.get(index, index)
-        is_final = view == index or (node.op == ops.LOAD and self._graph.nodes[view].op != ops.PHI)
+        is_final = view == index or (node.op == ops.LOAD and not self._graph.is_phi(view))
         return view if is_final else self.view(view)
 
     def _live_operand(self, phi: int) -> int:
@@ -127,7 +130,8 @@ class Slice:
         return True
 
     def _reach(self, root: int) -> set[int]:
-        depths, found = {root: self.effort.own}, [root]
+        """The nodes that a slice of one expression alone would have."""
+        depths, found = {root: self.effort.own_depth}, [root]
         for index in found:
             if depths[index] > 0 and len(found) < self.effort.nodes and self._can_open(index):
                 for arg in self._operands(index):
@@ -137,21 +141,15 @@ class Slice:
         return set(found)
 
     def _costs(self, index: int) -> bool:
-        """Whether a node counts towards the depth. One that only moves values does not."""
-        return self._graph.nodes[index].op not in (
-            ops.BITCAST,
-            ops.PTRTOINT,
-            ops.NOT,
-            ops.SHUFFLEVECTOR,
-        )
+        return self._graph.nodes[index].op not in _FREE
 
     def _grow(self) -> None:
+        """Opens the nodes of both expressions, and goes deeper where only one of them computes."""
         effort, nodes = self.effort, self._graph.nodes
         olds, news = self._reach(self.old), self._reach(self.new)
         # If one contains the other, the proof is about what both compute.
-        shared = max(
-            effort.shared, 4 * bool(effort.rounds) * (self.new in olds or self.old in news)
-        )
+        is_nested = effort.rounds and (self.new in olds or self.old in news)
+        shared = max(effort.shared_depth, 4 if is_nested else 0)
         opens_products = (
             effort is not EFFORTS[WITH_FACTS]
             or is_product(self._graph, self.old)
@@ -160,21 +158,21 @@ class Slice:
             )
         )
         self.is_open.clear()
-        pending = [(self.old, effort.own), (self.new, effort.own)]
+        pending = [(self.old, effort.own_depth), (self.new, effort.own_depth)]
         depths: dict[int, int] = {}
         for index, depth in pending:
             is_shared = index in olds and index in news
             if is_shared:
-                is_dear = is_heavy(nodes[index]) and effort.shared < 8
-                depth = min(depth, 0 if is_dear and index not in (self.old, self.new) else shared)
+                is_costly = is_heavy(nodes[index]) and effort.shared_depth < 8
+                depth = min(depth, 0 if is_costly and index not in (self.old, self.new) else shared)
             if depth <= depths.get(index, -1):
                 continue
             depths[index] = depth
             has_room = depth > 0 and len(depths) < effort.nodes
-            is_loose = is_shared and nodes[index].flags & REWRITES
+            is_inexact = is_shared and nodes[index].flags & REWRITES
             has_room &= opens_products or not is_product(self._graph, index)
             if not self.is_open.get(index):
-                wanted = nodes[index].op == ops.CONST or (has_room and not is_loose)
+                wanted = nodes[index].op == ops.CONST or (has_room and not is_inexact)
                 self.is_open[index] = wanted and self._can_open(index)
             if self.is_open[index]:
                 pending += [(arg, depth - self._costs(index)) for arg in self._operands(index)]
@@ -182,7 +180,7 @@ class Slice:
         for index in sorted(news - olds):
             if self.is_open.get(index) and (flags := nodes[index].flags & REWRITES):
                 root = nodes[self.old] if index == self.new else None
-                self.is_open[index] = flags <= _licence(nodes[index], replaced, root)
+                self.is_open[index] = flags <= _inherited_flags(nodes[index], replaced, root)
         for index in [each for each, is_open in self.is_open.items() if is_open]:
             self._include_gates(index)
 
@@ -227,18 +225,19 @@ class Slice:
             if index in self.is_open and (self.is_open[index] or index != root):
                 continue
             node = nodes[index]
-            is_dear = is_product(self._graph, index) and effort is not EFFORTS[-1]
-            is_dear |= bool(node.flags & REWRITES)
-            is_dear |= node.op == ops.PHI and (
+            is_costly = is_product(self._graph, index) and effort is not EFFORTS[-1]
+            is_costly |= bool(node.flags & REWRITES)
+            is_costly |= node.op == ops.PHI and (
                 effort.rounds < 2 or len(self.is_open) > effort.nodes
             )
-            wanted = node.op == ops.CONST or (depth > 0 and not is_dear)
+            wanted = node.op == ops.CONST or (depth > 0 and not is_costly)
             self.is_open[index] = wanted and self._can_open(index)
             if self.is_open[index]:
                 pending += [(arg, depth - self._costs(index)) for arg in self._operands(index)]
                 self._include_gates(index)
 
     def _gather(self, indices: list[int]) -> None:
+        """Adds the atoms, the invariants and the well-defined nodes that are about these nodes."""
         space, bdd, facts = self.space, self._bdd, self.space.facts
         found = [each for index in indices for each in facts.about(index)]
         found = [each for each in dict.fromkeys(found) if each not in self._considered]
@@ -248,13 +247,13 @@ class Slice:
         self._gather_atoms([each for each in found if each in space.conditions.levels], context)
         for each in [each for index in self.is_open for each in facts.about(index)]:
             is_new = each in facts.invariants and each not in self.invariants
-            if is_new and facts.covers(facts.invariants[each], self.where):
+            if is_new and facts.is_invariant(each, self.where):
                 self.invariants.append(each)
                 self.assume(facts.invariants[each])
                 self._include(each, REACH)
         if self._only is not None:
             return
-        known = [each for each in found if facts.has_defined(each) and self._is_telling(each)]
+        known = [each for each in found if facts.has_defined(each) and self._is_informative(each)]
         known = [e for e in known[:_MAX_CANDIDATES] if bdd.meet(context, facts.where_defined(e))]
         known.sort(key=self._distance)
         room = self.effort.facts
@@ -277,9 +276,9 @@ class Slice:
             return 0
         graph = self._graph
         near = graph.nearby([fact], 4)[:4]
-        return sum(each not in self.is_open and graph.nodes[each].op != ops.CONST for each in near)
+        return sum(each not in self.is_open and not graph.is_constant(each) for each in near)
 
-    def _is_telling(self, index: int) -> bool:
+    def _is_informative(self, index: int) -> bool:
         node = self._graph.nodes[index]
         return bool(node.type.cells) and (node.op in OPERATIONS or index in self.is_open)
 
@@ -298,6 +297,7 @@ class Slice:
         return True
 
     def _gather_atoms(self, atoms: list[int], context: Condition) -> None:
+        """Projects the path condition onto as many of the atoms as keep it small."""
         bdd, conditions = self._bdd, self.space.conditions
         own, every = bdd.support(self.where), bdd.support(context)
         fresh = [conditions.levels[each] for each in atoms if conditions.levels[each] in every]
@@ -330,8 +330,8 @@ class Slice:
         return [*cut, self.new, *self.facts, *self.invariants, *tested]
 
 
-def _licence(new: Node, replaced: list[Node], root: Node | None) -> Flags:
-    """The flags for other roundings that a new node inherits, and so may have at no cost.
+def _inherited_flags(new: Node, replaced: list[Node], root: Node | None) -> Flags:
+    """Which of `reassoc`, `arcp`, `contract` and `afn` a new node may have.
 
     They are those that the replaced nodes of its operation share. Without any such, they are the
     flags of the `root` whose place it takes, or else those that all replaced arithmetic shares.

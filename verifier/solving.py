@@ -1,4 +1,4 @@
-"""Putting queries to the solver, at a price. Most are false, so the cheap tests come first."""
+"""Asking the solver, and charging the budget. Most queries are false, so cheap tests come first."""
 
 from collections.abc import Iterable
 
@@ -26,7 +26,7 @@ _PRODUCTS = (
     ops.SQRT,
 )
 _ROWS_OF_ROUNDING = 24
-_SHOW_CHOICES = (ops.FREEZE, ops.BITCAST, ops.COPYSIGN)
+_EXPOSE_CHOICES = (ops.FREEZE, ops.BITCAST, ops.COPYSIGN)
 _WORK_PER_NODE = 40
 _WORK_PER_QUERY, _WORK_PER_ADDER = 1000, 4
 _WORK_PER_STEP = 8
@@ -34,11 +34,11 @@ _SMALL = 500
 """On a query that weighs more, a step of the solver takes longer in proportion."""
 _LEAST_STEPS = 1000
 _MAX_READS = 4
-"""What reads undef is built about so many times."""
+"""A circuit that reads undef is built up to about so many times."""
 
 
 def weight(nodes: Iterable[Node]) -> int:
-    """Roughly, in adders of one bit. The solver builds its circuit before it counts any work."""
+    """The size of a circuit, in one-bit adders. The solver's limit does not cover building it."""
     return sum(cell.bits * _rows(each) for each in nodes for cell in each.type.cells)
 
 
@@ -58,15 +58,15 @@ def is_product(graph: Dag, index: int) -> bool:
     return node.op in _PRODUCTS and graph.nodes[node.args[-1]].op != ops.CONST
 
 
-def _samples_tell(query: Query, chooses: bool) -> bool:
-    """Samples allow for the choice of a NaN or a zero in a result, but for no other choice."""
+def _samples_can_refute(query: Query, chooses: bool) -> bool:
+    """Simulation allows for the choice of a NaN or a zero in the result, but for no other."""
     if any(each.op == ops.CONST and UNDEF in each.imm for each in query.nodes):
         return False
-    return not (chooses and any(each.op in _SHOW_CHOICES for each in query.nodes))
+    return not (chooses and any(each.op in _EXPOSE_CHOICES for each in query.nodes))
 
 
 class Solver:
-    """One serves all the attempts at a proof, which ask much the same."""
+    """Remembers its answers, since successive attempts at a proof ask much the same."""
 
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
@@ -83,7 +83,11 @@ class Solver:
         whole = size * min(1 + undefs, _MAX_READS)
         if whole > effort.weight:
             return False
-        if query not in self._undecided and _samples_tell(query, chooses) and not survives(query):
+        if (
+            query not in self._undecided
+            and _samples_can_refute(query, chooses)
+            and not survives(query)
+        ):
             self._decided[query] = False
             return False
         if undefs and size > _SMALL and not self._solve(without_undef(query), size, effort):

@@ -18,7 +18,6 @@ from eqcombine.verifier.graph import STATE
 from eqcombine.verifier.guesses import Guesses
 from eqcombine.verifier.loops import Loop, Schedule
 from eqcombine.verifier.memory import LoopHead, Write
-from eqcombine.verifier.ordering import Ordering
 from eqcombine.verifier.relations import related
 from eqcombine.verifier.state import (
     Access,
@@ -30,6 +29,7 @@ from eqcombine.verifier.state import (
     Region,
     State,
 )
+from eqcombine.verifier.variable_order import VariableOrder
 from eqcombine.verifier.workspace import Workspace
 
 _NOWHERE = Address(-1, (), 0)
@@ -43,7 +43,7 @@ def kind_of(event: Local) -> str:
 
 
 def _only_moves(phi: Carried, loop: Loop) -> bool:
-    """Whether the loop only passes values on to a phi, and computes none."""
+    """Whether all that flows into a phi comes from outside the loop, through other phis."""
     found = [phi] if isinstance(phi, Instruction) else []
     for each in found:
         if each.op != ops.PHI:
@@ -74,12 +74,12 @@ class Source(Execution):
         self.demanded: dict[str, list[tuple[Condition, int]]] = {}
         """By the kind of their user, the operands that must be well defined, and where."""
         self.stand_ins: dict[Carried, int] = {}
-        """The variables for those phis of the target of which one of the source's is a cast."""
+        """A variable for each phi of the target, where a phi of the source is a cast of it."""
         self.skipped: list[tuple[Loop, Condition]] = []
         """The loops that are taken to run once, each with the guard of its back edges."""
         self.is_confirmed = True
         """False if a loop did more than was guessed. The guesses have then been corrected."""
-        self._ordering = Ordering(function)
+        self._ordering = VariableOrder(function)
         self._entered: set[Block] = set()
         self._heads: list[dict[Region, LoopHead]] = []
         self._written_under: dict[int, Condition] = {}
@@ -90,7 +90,7 @@ class Source(Execution):
             self._receive(argument, node)
         self.escaped_at_entry = self.state.escaped
         super().run(order)
-        self.last_node = len(self._graph.nodes)
+        self.first_of_target = len(self._graph.nodes)
         self.space.conditions.of_source.update(self.space.conditions.atoms)
 
     def _input(self, value: Local) -> int:
@@ -99,7 +99,7 @@ class Source(Execution):
     def _receive(self, argument: Local, node: int) -> None:
         stated = attributes.split(argument.text)
         origin = Object(Storage.ARGUMENT, argument)
-        if any(each.startswith("byval(") for each in stated):
+        if attributes.is_byval(stated):
             origin = Object(Storage.STACK, argument)
             self.stack |= {origin}
         elif "noalias" in stated:
@@ -138,10 +138,8 @@ class Source(Execution):
         conditions, ordering, found = self.space.conditions, self._ordering, []
         for case, constant in enumerate(constants, 1):
             arm = user.block.successors[case]
-            test, is_arm = (
-                self._graph.compare(ops.EQ, node, constant),
-                ordering.is_arm(arm, user.block),
-            )
+            test = self._graph.compare(ops.EQ, node, constant)
+            is_arm = ordering.is_arm(arm, user.block)
             if is_arm and test in conditions.levels:
                 ordering.move(arm, conditions.levels[test])
             conditions.place = (
@@ -154,11 +152,6 @@ class Source(Execution):
 
     def require_never(self, condition: Condition, user: Instruction) -> None:
         self._facts.exclude(condition)
-
-    def alloca(self, instruction: Instruction) -> int:
-        node = self._graph.unknown(instruction.type)
-        self.space.aliasing.origins[node] = frozenset([Object(Storage.STACK, instruction)])
-        return node
 
     # Memory.
 
@@ -179,13 +172,12 @@ class Source(Execution):
         if address.terms and size and (extent := self._memory.extents.get(address.base, 0)) >= size:
             inside = self.space.aliasing.is_within(address, extent - size)
             self._facts.add_invariant(inside, self.state.guard)
-        load, state = access.instruction, self.state.memory[access.region]
+        load, location, memory = access.instruction, access.location, self._memory
         if "invariant.load" in load.metadata:
-            access.value = self._memory.unknown_content(
-                self._memory.invariant, access.location, type_
-            )
+            access.value = memory.unknown_content(memory.invariant, location, type_)
         else:
-            access.value = self._memory.read(state, access.location, type_, self.state.guard, load)
+            state = self.state.memory[access.region]
+            access.value = memory.read(state, location, type_, self.state.guard, load)
         return access.value
 
     def write(self, access: Access, origin: Access | None) -> int:
@@ -257,13 +249,14 @@ class Source(Execution):
             return before
         objects = self.space.aliasing.objects
         reached = [objects(self.value(event.args[index])) for index in effect.operands]
-        reached += [ANYTHING] * (effect.reach is Reach.ESCAPED)
+        if effect.reach is Reach.ESCAPED:
+            reached.append(ANYTHING)
         locations = tuple(Location(_NOWHERE, None, each, self.state.escaped) for each in reached)
         is_barrier = effect.reach is Reach.EVERYTHING
         return self._written(None, Write(before, locations, is_barrier=is_barrier))
 
     def _ways(self, event: Instruction) -> list[Condition]:
-        """They exclude each other, and leave open that control goes no further."""
+        """When control leaves an event by each way. It takes at most one, and may take none."""
         count = max(len(event.block.successors), 1) if event is event.block.terminator else 1
         ruled_out = ["noreturn", "nounwind" * (event.op == ops.INVOKE)]
         ways, rest = [], ALWAYS
@@ -327,7 +320,7 @@ class Source(Execution):
     def follower(
         self, phi: Carried, values: Mapping[Carried, int], firsts: Mapping[Carried, int]
     ) -> int:
-        """What a redundant phi is taken to be, given the others and how they all began."""
+        """The value that is guessed for a redundant phi, given the others and the first values."""
         relation = self._guesses.redundant[phi]
         if not (isinstance(relation.other, Instruction | Loop) and relation.other in firsts):
             assert isinstance(relation.other, Value)
@@ -367,8 +360,7 @@ class Source(Execution):
         if not graph.may_be[next_value] <= graph.may_be[variable]:
             self._guesses.may_be[phi] = graph.may_be[next_value] | graph.may_be[variable]
             self.is_confirmed = False
-        if graph.type(variable).kind >= Kind.POINTER and not objects(next_value) <= objects(
-            variable
-        ):
+        has_pointers = graph.type(variable).kind >= Kind.POINTER
+        if has_pointers and not objects(next_value) <= objects(variable):
             self._guesses.origins[phi] = objects(next_value) | objects(variable)
             self.is_confirmed = False

@@ -1,6 +1,6 @@
 """The symbolic state at a point of a function, and the records that an execution makes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
@@ -31,32 +31,34 @@ class State(NamedTuple):
     freed: Condition = NEVER
     """When some call may have freed memory."""
 
+    @staticmethod
+    def merged(states: Sequence["State"], space: Workspace) -> "State":
+        """The state at a join."""
+        if len(states) == 1:
+            return states[0]
+        guards = [each.guard for each in states]
 
-def merged(states: Sequence[State], space: Workspace) -> State:
-    """The state at a join."""
-    if len(states) == 1:
-        return states[0]
-    guards = [each.guard for each in states]
+        def value(options: Sequence[int]) -> int:
+            return space.conditions.merge(zip(guards, options, strict=True))
 
-    def value(options: Sequence[int]) -> int:
-        return space.conditions.merge(zip(guards, options, strict=True))
+        def truth(options: Sequence[Condition]) -> Condition:
+            return space.conditions.merge_conditions(zip(guards, options, strict=True))
 
-    def truth(options: Sequence[Condition]) -> Condition:
-        return space.conditions.merge_conditions(zip(guards, options, strict=True))
+        return State(
+            space.bdd.union(guards),
+            _by_key(value, [each.memory for each in states]),
+            value([each.last_event for each in states]),
+            _by_key(value, [each.values for each in states]),
+            frozenset().union(*[each.escaped for each in states]),
+            _by_key(truth, [each.dead for each in states]),
+            truth([each.freed for each in states]),
+        )
 
-    def by_key(tables: Sequence[Mapping[K, int]]) -> dict[K, list[int]]:
-        shared = (key for key in tables[0] if all(key in table for table in tables))
-        return {key: [table[key] for table in tables] for key in shared}
 
-    return State(
-        space.bdd.union(guards),
-        {key: value(each) for key, each in by_key([s.memory for s in states]).items()},
-        value([each.last_event for each in states]),
-        {key: value(each) for key, each in by_key([s.values for s in states]).items()},
-        frozenset().union(*[each.escaped for each in states]),
-        {key: truth(each) for key, each in by_key([s.dead for s in states]).items()},
-        truth([each.freed for each in states]),
-    )
+def _by_key(merge: Callable[[list[int]], int], tables: Sequence[Mapping[K, int]]) -> dict[K, int]:
+    """Merges the entries of each key that all the tables have."""
+    shared = (key for key in tables[0] if all(key in table for table in tables))
+    return {key: merge([table[key] for table in tables]) for key in shared}
 
 
 @dataclass(slots=True, eq=False)

@@ -11,7 +11,7 @@ from eqcombine.verifier.graph import Graph
 
 ARITHMETIC = (ops.ADD, ops.SUB, ops.MUL, ops.SHL)
 _MAX_TERMS = 48
-_FLAG_FOR = {ops.SEXT: "nsw", ops.ZEXT: "nuw"}
+FLAG_FOR = {ops.SEXT: "nsw", ops.ZEXT: "nuw"}
 """The flag with which arithmetic commutes with each extension."""
 
 Terms = dict[int, int]
@@ -19,11 +19,13 @@ Terms = dict[int, int]
 
 
 class Difference:
-    """`new` refines `old` if the terms that are left refine each other, factor for factor, and the
-    `needed` nodes are well defined. For pointers, their `bases` must refine each other too.
+    """What is left of the old and the new sum in `roots`, as `olds`, `news` and `offset`.
+
+    The new sum refines the old if the offset is zero, the terms refine each other factor for
+    factor, and the `needed` nodes are well defined. For pointers, the `bases` must refine too.
 
     The old sum's flags can be ignored, as they only make it poison. A new value that has flags
-    is one term unless it `is_defined`, and so is an old one that is `alike` it.
+    is taken apart only if it `is_defined`. An old value that is `alike` a new term stays whole.
 
     With `exact`, which is `nsw` or `nuw`, the sums are of whole numbers, through operations that
     have that flag. Then the last operation of the new sum does not overflow either.
@@ -66,7 +68,7 @@ class Difference:
         return pointers[0], pointers[1]
 
     def _add(self, side: int, term: int, factor: int, reads: int) -> None:
-        if (number := _number(self._graph, term, self._exact)) is not None:
+        if (number := number_of(self._graph, term, self._exact)) is not None:
             self.offset = self.offset + (-1) ** side * factor * number & self._mask
             return
         if not any(term in each for each in self._terms):
@@ -106,16 +108,15 @@ class Difference:
         if node.type.lanes or term in graph.choices:
             return []
         if self._exact:
-            return (
-                _exact_parts(graph, node, self._exact) if not side or term == self._roots[1] else []
-            )
+            is_split = not side or term == self._roots[1]
+            return _exact_parts(graph, node, self._exact) if is_split else []
         parts = _linear(graph, node)
         if side and node.flags:
             if not parts or term == self._roots[1] or not self._is_defined(term):
                 return []
             self.needed.append(term)
-        if node.op in _FLAG_FOR and not side and graph.type(node.args[0]).bits < self._type.bits:
-            inner = _exact_parts(graph, graph.nodes[node.args[0]], _FLAG_FOR[node.op])
+        if node.op in FLAG_FOR and not side and graph.type(node.args[0]).bits < self._type.bits:
+            inner = _exact_parts(graph, graph.nodes[node.args[0]], FLAG_FOR[node.op])
             parts = [(graph.apply(node.op, node.type, each), factor) for each, factor in inner]
         wanted = node.type.bits if node.op == ops.GEP else self._type.bits
         types = (graph.type(each) for each, _ in parts)
@@ -123,26 +124,37 @@ class Difference:
         return parts if fits else []
 
 
-def _number(graph: Graph, index: int, flag: str) -> int | None:
+def number_of(graph: Graph, index: int, flag: str) -> int | None:
+    """The value of a constant, which is signed if the flag is `nsw`."""
     number = graph.integer(index)
     return signed(number, graph.type(index).bits) if number and flag == "nsw" else number
 
 
 def _exact_parts(graph: Graph, node: Node, flag: str) -> list[tuple[int, int]]:
-    return _linear(graph, node, flag) if node.op in ARITHMETIC and flag in node.flags else []
+    return linear_parts(graph, node, flag) if node.op in ARITHMETIC and flag in node.flags else []
 
 
-def _linear(graph: Graph, node: Node, flag: str = "") -> list[tuple[int, int]]:
+def _linear(graph: Graph, node: Node) -> list[tuple[int, int]]:
+    """Like `linear_parts`, modulo the width, and so through complements, casts and GEPs too."""
     op, args = node.op, node.args
-    number = _number(graph, args[-1], flag) if args else None
-    if op in (ops.ADD, ops.SUB) or "disjoint" in node.flags:
-        return [(args[0], 1), (args[1], -1 if op == ops.SUB else 1)]
     if op == ops.NOT:
         return [(args[0], -1), (graph.const(node.type, -1), 1)]
+    if op == ops.GEP:
+        return list(zip(args, (1, *node.imm), strict=True))
+    if op in (ops.PTRTOINT, ops.ZEXT, ops.SEXT, ops.TRUNC):
+        return [(args[0], 1)]
+    return linear_parts(graph, node, "")
+
+
+def linear_parts(graph: Graph, node: Node, flag: str) -> list[tuple[int, int]]:
+    """The operands and their factors, if a node is a sum or a multiple. `flag` is as for
+    `number_of`."""
+    op, args = node.op, node.args
+    number = number_of(graph, args[-1], flag) if args else None
+    if op in (ops.ADD, ops.SUB) or "disjoint" in node.flags:
+        return [(args[0], 1), (args[1], -1 if op == ops.SUB else 1)]
     if op == ops.MUL and number is not None:
         return [(args[0], number)]
     if op == ops.SHL and number is not None and 0 <= number < node.type.bits:
         return [(args[0], 1 << number)]
-    if op == ops.GEP:
-        return list(zip(args, (1, *node.imm), strict=True))
-    return [(args[0], 1)] if op in (ops.PTRTOINT, ops.ZEXT, ops.SEXT, ops.TRUNC) else []
+    return []

@@ -12,12 +12,11 @@ from eqcombine.frontend.ir import Block, Function, Instruction, Local
 from eqcombine.frontend.types import Type
 from eqcombine.verifier import attributes
 from eqcombine.verifier.accesses import Accesses, Match
-from eqcombine.verifier.aliasing import Location, Object, Storage
+from eqcombine.verifier.aliasing import Location
 from eqcombine.verifier.allocas import Allocas
 from eqcombine.verifier.bdd import Condition
 from eqcombine.verifier.branches import Branches
 from eqcombine.verifier.choices import Choices
-from eqcombine.verifier.comparison import Ignored
 from eqcombine.verifier.efforts import MAX_EFFORT
 from eqcombine.verifier.events import Events
 from eqcombine.verifier.execution import Execution
@@ -28,12 +27,14 @@ from eqcombine.verifier.labels import Labels
 from eqcombine.verifier.limits import Unproved
 from eqcombine.verifier.loops import Loop, Schedule
 from eqcombine.verifier.memory import Write
+from eqcombine.verifier.memory_comparison import Ignored
 from eqcombine.verifier.metadata import Metadata
 from eqcombine.verifier.prover import Prover
+from eqcombine.verifier.scopes import ScopeDeclarations
 from eqcombine.verifier.source import Source
 from eqcombine.verifier.state import Access, Carried, Event, Iteration, Outcome, Region
+from eqcombine.verifier.substitution import Substitution
 from eqcombine.verifier.text import Texts, quoted
-from eqcombine.verifier.twins import Twins
 
 _OF_LOADED_POINTER = ("dereferenceable", "dereferenceable_or_null")
 """Metadata that holds of what the source loads, and not of all that is ever at that address."""
@@ -64,7 +65,8 @@ class Target(Execution):
         self._ignored = Ignored(removed)
         self._branches = Branches(space, prover, source.branches)
         prover.source_condition = self._branches.plain_condition
-        self._twins = Twins(source, prover, self._branches)
+        self._substitution = Substitution(source, prover, self._branches)
+        self._scopes = ScopeDeclarations(source, prover, texts)
         self._accesses = accesses = Accesses(source, prover, metadata)
         self.events = Events(source, self, prover, accesses, metadata, texts, labels, removed)
         self.induction = Induction(source, self, prover, self.events, metadata, guesses)
@@ -80,7 +82,7 @@ class Target(Execution):
         for argument, node in zip(self.function.arguments, self._source.arguments, strict=True):
             self.define_promised(argument, node)
         super().run(order)
-        self.events.check_scopes()
+        self._scopes.check(self.function)
 
     def enter_block(self, block: Block) -> None:
         self.blocks_proved += 1
@@ -90,7 +92,7 @@ class Target(Execution):
                 self._check_metadata(each)
 
     def received(self, node: int) -> int:
-        return self._twins.of_phi(self.state.guard, node)
+        return self._substitution.of_phi(self.state.guard, node)
 
     def _check_metadata(self, new: Instruction) -> None:
         """We know no meaning of metadata on a phi or a branch, so none may be new."""
@@ -101,11 +103,12 @@ class Target(Execution):
 
     def require_defined(self, node: int, user: Local) -> None:
         graph, guard = self._graph, self.state.guard
-        if self._prover.defined(guard, node) is not None or self._twins.is_demanded(
-            guard, node, user
-        ):
+        if self._prover.defined(guard, node) is not None:
             return
-        if not self._prover.is_defined(guard, node):
+        if not (
+            self._substitution.is_demanded(guard, node, user)
+            or self._prover.is_defined(guard, node)
+        ):
             bare, what = graph.without_promises(node), "noundef"
             if bare != node and self._prover.is_defined(guard, bare, 1):
                 what = attributes.spell_promises(graph.nodes[node].flags)
@@ -131,24 +134,21 @@ class Target(Execution):
         return Unproved(obligation, node, *self._branches.ahead(self.state.guard)[:1])
 
     def require_never(self, condition: Condition, user: Instruction) -> None:
-        self.events.require_never(condition, f"that it is safe to run {quoted(user)}")
+        self._prover.require_never(condition, f"that it is safe to run {quoted(user)}")
 
     def compute(self, pure: Instruction, args: list[int]) -> int:
-        return self._twins.of_operation(self.state.guard, super().compute(pure, args))
+        return self._substitution.of_operation(self.state.guard, super().compute(pure, args))
 
     def alloca(self, instruction: Instruction) -> int:
-        if gained := self._metadata.gained(self._guesses.allocas.get(instruction), instruction):
+        partner = self._guesses.allocas.get(instruction)
+        if gained := self._metadata.gained(partner, instruction):
             raise Unproved(f"the {gained} of {quoted(instruction)}")
-        if partner := self._guesses.allocas.get(instruction):
-            return self._source.node(partner)
-        node = self._graph.unknown(instruction.type)
-        self.space.aliasing.origins[node] = frozenset([Object(Storage.STACK, instruction)])
-        return node
+        return self._source.node(partner) if partner else super().alloca(instruction)
 
     # Memory.
 
     def _location(self, access: Access, match: Match) -> Location:
-        """The source's account of the bytes, which tells more about what they may alias."""
+        """The location as the source accesses it, which tells more about what it may alias."""
         if match.access is None:
             return access.location
         theirs = match.access.location.part(match.offset, access.location.size)
@@ -193,11 +193,8 @@ class Target(Execution):
             if origin and not self._accesses.may_copy(match.where, access, origin, match):
                 raise Unproved(f"that the two ranges of {quoted(access.instruction)} are apart")
             write = Write(before, (self._location(access, match),), access.value, access.length)
-            theirs = (
-                match.access.after
-                if match.access and match.access.region is access.region
-                else None
-            )
+            old = match.access
+            theirs = old.after if old and old.region is access.region else None
             arms.append((match.where, self._adopted(match.where, write, theirs)))
         return self.space.conditions.merge(arms)
 
@@ -206,23 +203,18 @@ class Target(Execution):
         markers = self._source.markers.get(key, ())
         covering = [after for where, after in markers if self._bdd.implies(guard, where)]
         following = [each for each in covering if self._memory.writes[each].before == write.before]
-        return (
-            following[0]
-            if following
-            else self._adopted(guard, write, covering[-1] if covering else None)
-        )
+        if following:
+            return following[0]
+        return self._adopted(guard, write, covering[-1] if covering else None)
 
     def _adopted(self, where: Condition, write: Write, theirs: int | None) -> int:
-        """The state after a write: the source's if that is refined, and else one of its own."""
+        """The state after a write. It is the source's state `theirs` if it refines that."""
         own = self._memory.write(write)
         other = self._memory.writes.get(theirs or -1)
         if theirs is None or other is None or other.locations[0].size != write.locations[0].size:
             return own
-        compare, ignored = self._prover.memory.states, self._ignored
-        if (
-            compare(where, other.before, write.before, 0, ignored._replace(overwritten=(other,)))
-            is None
-        ):
+        ignored = self._ignored._replace(overwritten=(other,))
+        if self._prover.memory.states(where, other.before, write.before, 0, ignored) is None:
             return own
         for effort in range(MAX_EFFORT):
             if self._prover.memory.holds(where, other, own, effort) is not None:
@@ -230,7 +222,8 @@ class Target(Execution):
         return own
 
     def event(self, event: Event) -> Outcome:
-        return self.events.match(event)
+        is_declaration = event.instruction.callee == attributes.SCOPE_DECLARATION
+        return (self._scopes if is_declaration else self.events).match(event)
 
     def enter_loop(self, loop: Loop, carried: list[Carried]) -> Iteration:
         return self.induction.enter(loop, carried)

@@ -60,7 +60,10 @@ def spelled_out(text: str, context: Context) -> str:
 
 
 class Texts:
-    """A distinct node of one module is the same as at most one node of the other."""
+    """Compares text from two modules by what its metadata and attribute numbers stand for.
+
+    A distinct node of one module is the same as at most one node of the other.
+    """
 
     def __init__(self, old: Context, new: Context) -> None:
         self._old, self._new = old, new
@@ -147,6 +150,6 @@ def _references(text: str) -> list[str]:
 
 
 def interface(definition: str) -> str:
-    """Without harmless metadata, and for a function without the names of its arguments."""
+    """A definition without its harmless metadata, and without the names of any arguments."""
     text = _HARMLESS.sub(r"\1", definition) if " !" in definition else definition
     return re.sub(rf" %{NAME}(?=[,)])", "", text) if "define " in text[:20] else text

@@ -9,6 +9,7 @@ from eqcombine.frontend.semantics.dag import ILL_DEFINED
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import Kind, Type
 from eqcombine.frontend.values import NO_FLAGS, Constant, Symbol, Value
+from eqcombine.verifier.attributes import null_is_valid
 from eqcombine.verifier.graph import Graph
 from eqcombine.verifier.text import spelled_out, template
 from eqcombine.verifier.understood import HARMLESS, PRECONDITIONS, PROMISES
@@ -25,7 +26,7 @@ class Translation:
     def __init__(self, function: Function, graph: Graph) -> None:
         self.function, self.context, self._graph = function, function.context, graph
         self.nodes: dict[Value, int] = {}
-        self.null_is_valid = " null_pointer_is_valid " in function.attributes
+        self.null_is_valid = null_is_valid(function)
 
     def node(self, value: Value) -> int:
         if value not in self.nodes:
@@ -48,7 +49,7 @@ class Translation:
         return self._graph.apply(value.op, value.type, *args, imm=value.imm, flags=value.flags)
 
     def compute(self, pure: Instruction, args: list[int]) -> int:
-        """For a pure instruction other than a phi."""
+        """The node for a pure instruction other than a phi."""
         node = self._opaque(pure, args) if pure.op == ops.OPAQUE else self._operation(pure, args)
         if pure.metadata.keys() <= HARMLESS:
             return node
@@ -67,19 +68,15 @@ class Translation:
 
     def models_promises(self, type_: Type) -> bool:
         """Whether `promised` leaves out nothing for a value of this type."""
-        return type_.kind is not Kind.OTHER and not (
-            self.null_is_valid and type_.kind is Kind.POINTER
-        )
+        may_be_null = self.null_is_valid and type_.kind is Kind.POINTER
+        return type_.kind is not Kind.OTHER and not may_be_null
 
     def promised(self, node: int, stated: Promises) -> int:
         """The value, or poison where it breaks a promise."""
         type_ = self._graph.type(node)
         if type_.kind is Kind.OTHER:
-            return (
-                self._graph.guarded(node, f"align {stated.alignment}")
-                if stated.alignment > 1
-                else node
-            )
+            is_aligned = stated.alignment > 1
+            return self._graph.guarded(node, f"align {stated.alignment}") if is_aligned else node
         ranges = sorted((low & type_.mask, high & type_.mask) for low, high in stated.ranges)
         # A union of ranges is all that lies outside each gap between them.
         flags = {f"range({low},{ranges[i - 1][1]})" for i, (low, _) in enumerate(ranges)}

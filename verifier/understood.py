@@ -38,7 +38,7 @@ HINTS = _names(
 """The words of a header or a call that only steer the linker or the compiler."""
 
 VALUE_ATTRIBUTES = _names("noundef nonnull align range nofpclass")
-"""Those that `Promises` holds exactly."""
+"""The attributes that `Promises` models exactly."""
 
 FAST_MATH = _names("fast nnan ninf nsz arcp contract afn reassoc")
 
@@ -53,14 +53,14 @@ _RESTRICTING = _names(
     writable initializes dead_on_unwind dead_on_return memory mustprogress nocallback nofree
     norecurse noreturn nosync nounwind speculatable willreturn allocsize builtin"""
 )
-LIMITS = VALUE_ATTRIBUTES | FAST_MATH | _RESTRICTING
+RESTRICTIONS = VALUE_ATTRIBUTES | FAST_MATH | _RESTRICTING
 """The attributes that only rule out behaviour, so that a target may always lose them."""
 
-GOOD_CONDUCT = _names("mustprogress nocallback nofree norecurse nosync nounwind")
+OF_PLAIN_CODE = _names("mustprogress nocallback nofree norecurse nosync nounwind")
 """Function attributes that hold of any code that computes, accesses memory plainly and returns."""
 
 _OF_PURE_CALLS = (
-    HINTS | VALUE_ATTRIBUTES | GOOD_CONDUCT | FAST_MATH | {"memory", "speculatable", "willreturn"}
+    HINTS | VALUE_ATTRIBUTES | OF_PLAIN_CODE | FAST_MATH | {"memory", "speculatable", "willreturn"}
 )
 _GRAMMAR = re.compile(
     r"i\d+|half|bfloat|float|double|fp128|x86_fp80|ppc_fp128|ptr|void|metadata|x|vscale"
@@ -80,7 +80,7 @@ def keywords(text: str, context: Context) -> set[str]:
 
 
 def is_understood(instruction: Instruction, context: Context) -> bool:
-    """For a pure instruction or an assume: whether we know all its undefined behaviour."""
+    """Whether we know all the undefined behaviour of a pure instruction or an assume."""
     if not instruction.metadata.keys() <= HARMLESS | PROMISES | {"fpmath"}:
         return False
     if " call " not in instruction.text:

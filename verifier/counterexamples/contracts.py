@@ -1,31 +1,22 @@
 """What attributes ask of a run. A counterexample must keep them all, so in doubt there is none."""
 
-import re
-
 from eqcombine.frontend import ops
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.ir import Function, Instruction, Local
 from eqcombine.frontend.module import function_symbol
-from eqcombine.frontend.syntax import QUOTED, closing
+from eqcombine.frontend.syntax import closing
+from eqcombine.verifier.attributes import accesses, allows, split
 from eqcombine.verifier.counterexamples.inputs import NotModelled
-from eqcombine.verifier.understood import GOOD_CONDUCT, HINTS, VALUE_ATTRIBUTES, keywords
+from eqcombine.verifier.understood import HINTS, OF_PLAIN_CODE, VALUE_ATTRIBUTES, keywords
 
 _CONVENTIONS = {"fastcc", "coldcc"}
 _FLOAT_MODES = {'"denormal-fp-math"', '"denormal-fp-math-f32"'}
 """Under these the reader leaves float arithmetic opaque."""
-_ANYWHERE = HINTS | VALUE_ATTRIBUTES | GOOD_CONDUCT | _CONVENTIONS | _FLOAT_MODES
+_ANYWHERE = HINTS | VALUE_ATTRIBUTES | OF_PLAIN_CODE | _CONVENTIONS | _FLOAT_MODES
 _LIMITING_CALLS = {"memory", "willreturn"}
-_OF_FREE = HINTS | {
-    "allockind",
-    "allocptr",
-    '"alloc-family"',
-    "captures",
-    "memory",
-    "mustprogress",
-    "noundef",
-    "nounwind",
-    "willreturn",
-}
+_OF_FREE = HINTS | split(
+    'allockind allocptr "alloc-family" captures memory mustprogress noundef nounwind willreturn'
+)
 _OF_ARGUMENTS = HINTS | VALUE_ATTRIBUTES | {"dereferenceable", "noalias"}
 _ACCESSES = {
     "captures": {"read", "write"},
@@ -34,7 +25,6 @@ _ACCESSES = {
     "readnone": set(),
 }
 """For each attribute that limits the uses of a pointer, some that it surely allows."""
-_MEMORY = re.compile(r" memory\(([^)]*)\)")
 
 
 class Contract:
@@ -46,9 +36,7 @@ class Contract:
         self._words = keywords(header[:start] + header[closing(header, start) + 1 :], self._context)
         if not self._words <= _ANYWHERE | _LIMITING_CALLS:
             raise NotModelled
-        stated = _MEMORY.search(QUOTED.sub("", function.attributes))
-        entries = (each.rpartition(": ") for each in stated[1].split(", ")) if stated else ()
-        self._memory = {location: access for location, _, access in entries}
+        self._memory = accesses(split(function.attributes))
 
     def uses(self, argument: Local) -> set[str] | None:
         """How a pointer may be used, or None if in any way."""
@@ -59,8 +47,7 @@ class Contract:
 
     def allows(self, access: str, location: str) -> bool:
         """Whether it may "read" or "write" a location, which is "argmem" or "" for other memory."""
-        memory = self._memory
-        return not memory or access in memory.get(location, memory.get("", "none"))
+        return allows(self._memory, access, location)
 
     def frees(self, call: Instruction) -> bool:
         """Whether a call only frees its one argument, and this function may do that."""

@@ -71,7 +71,7 @@ class Inputs:
         return self.decided[question]
 
     def input(self, key: Hashable, name: str, type_: Type) -> int:
-        """Its pointers are in the lower half of memory, away from every `object`."""
+        """A variable. Its pointers are in the lower half of memory, away from every `object`."""
         if key not in self.variables:
             if not type_.cells or any(cell.kind is Kind.OTHER for cell in type_.cells):
                 raise NotModelled
@@ -84,11 +84,8 @@ class Inputs:
 
     def object(self, key: Hashable, type_: Type, size: int) -> int:
         room = 1 << type_.bits * 5 // 8
-        if (
-            type_.kind is not Kind.POINTER
-            or not 0 < size < room
-            or len(self.variables) > _MAX_INPUTS
-        ):
+        is_full = len(self.variables) > _MAX_INPUTS
+        if type_.kind is not Kind.POINTER or not 0 < size < room or is_full:
             raise NotModelled
         if key not in self.variables:
             first = (1 << type_.bits - 1) + 2 * room * (len(self.variables) + 1)
@@ -110,7 +107,7 @@ class Inputs:
         if len(self.accesses) > _MAX_ACCESSES or unsettled or (local and len(own) > 1):
             raise NotModelled
         if local:
-            initial = graph.add(ops.CONST, type_, (), (UNDEF,) * len(type_.cells))
+            initial = graph.filled(type_, UNDEF)
         else:
             number = len(self.accesses) + 1
             initial = self.input(("cell", number), f"what access {number} first finds", type_)

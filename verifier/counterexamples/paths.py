@@ -11,10 +11,11 @@ from eqcombine.frontend.attributes import Promises, metadata_promises, promises
 from eqcombine.frontend.ir import Block, Function, Instruction, Local
 from eqcombine.frontend.ops import Opcode
 from eqcombine.frontend.types import I1, UNKNOWN, Kind, integer
-from eqcombine.frontend.values import POISON, UNDEF, Flags, Symbol
+from eqcombine.frontend.values import POISON, UNDEF, Symbol
 from eqcombine.verifier.attributes import global_size
 from eqcombine.verifier.counterexamples.contracts import Contract, may_return
 from eqcombine.verifier.counterexamples.inputs import Access, Inputs, NotModelled, bases
+from eqcombine.verifier.graph import INBOUNDS
 from eqcombine.verifier.text import template
 from eqcombine.verifier.translation import Translation, is_division
 from eqcombine.verifier.understood import HARMLESS, is_understood
@@ -27,7 +28,6 @@ _USES_OF_ALLOCAS = {"read", "write", ops.STORE, ops.CALL, ops.RET, ops.EQ, ops.N
 _ACCESSES = {(ops.LOAD, 0): "read", (ops.STORE, 1): "write"}
 _DEREFERENCEABLE = re.compile(r" dereferenceable\((\d+)\)")
 _ALIGN = re.compile(r", align (\d+)")
-_INBOUNDS: Flags = frozenset({"inbounds", "nusw"})
 
 
 class Event(NamedTuple):
@@ -69,23 +69,23 @@ class Run(Translation):
         self.sound = graph.add(ops.SELECT, I1, (self.sound, condition, graph.false))
 
     def _compare(self, op: Opcode, node: int, other: int) -> int:
-        return self._graph.add(op, self._graph.nodes[node].type.with_element(I1), (node, other))
+        return self._graph.add(op, self._graph.type(node).with_element(I1), (node, other))
 
     def _keep(self, node: int, stated: Promises) -> int:
         node = self.promised(node, stated)
         if stated.noundef and self._graph.may_be[node]:
-            if self._graph.nodes[node].type.fields:
+            if self._graph.type(node).fields:
                 raise NotModelled
             self._require(self._compare(ops.EQ, node, node))
         return node
 
     def _reach(self, pointer: int, size: int) -> None:
         """Requires that so many bytes from a pointer on are in its object."""
-        graph, type_ = self._graph, self._graph.nodes[pointer].type
+        graph, type_ = self._graph, self._graph.type(pointer)
         if type_.kind is not Kind.POINTER or not size or self.null_is_valid:
             raise NotModelled
         step = graph.const(integer(type_.bits), size)
-        self._keep(graph.add(ops.GEP, type_, (pointer, step), (1,), _INBOUNDS), Promises(True))
+        self._keep(graph.add(ops.GEP, type_, (pointer, step), (1,), INBOUNDS), Promises(True))
 
     def events(self) -> Iterator[Event]:
         self._receive_arguments()
@@ -120,7 +120,7 @@ class Run(Translation):
                 self._reach(node, int(size))
 
     def _argument(self, number: int, argument: Local) -> int:
-        """One that the source frees is the start of an object of its own on the heap."""
+        """An argument that the source frees is the start of an object of its own on the heap."""
         inputs = self._inputs
         if self._is_old and any(self._contract.frees(user) for user in argument.users):
             inputs.heap.add(inputs.object(number, argument.type, _HEAP_BYTES))
@@ -139,9 +139,8 @@ class Run(Translation):
             raise NotModelled
         for index, arg in enumerate(instruction.args):
             if instruction.op not in (ops.GEP, ops.SELECT) and arg.type.kind is Kind.POINTER:
-                self._check_use(
-                    self.node(arg), _ACCESSES.get((instruction.op, index), instruction.op)
-                )
+                use = _ACCESSES.get((instruction.op, index), instruction.op)
+                self._check_use(self.node(arg), use)
         return [
             self._keep(self.node(arg), self.of_operand(instruction, index))
             for index, arg in enumerate(instruction.args)
@@ -164,9 +163,8 @@ class Run(Translation):
         if instruction.pure and (not understood or "noundef" in instruction.text):
             raise NotModelled
         if self._contract.frees(instruction):
-            if (
-                pointer := self._graph.without_promises(args[0])
-            ) not in self._inputs.heap - self.freed:
+            pointer = self._graph.without_promises(args[0])
+            if pointer not in self._inputs.heap - self.freed:
                 raise NotModelled
             self.freed.add(pointer)
             return
@@ -174,11 +172,13 @@ class Run(Translation):
             if (
                 instruction.callee == "@llvm.assume"
                 and understood
-                and ' [ "' not in instruction.text
+                and not instruction.call.has_bundles
             ):
                 self._require(args[0])
                 return
-            yield self._call(instruction, args)
+            self._contract.check_call(instruction)
+            self._calls += 1
+            yield Event(f"calls {instruction.callee}", tuple(args))
             if not may_return(instruction, self.context):
                 raise NotModelled
         result = self._result(instruction, args)
@@ -218,11 +218,6 @@ class Run(Translation):
         for test in tests:
             some = graph.apply(ops.OR, I1, some, test)
         return graph.negation(some)
-
-    def _call(self, call: Instruction, args: list[int]) -> Event:
-        self._contract.check_call(call)
-        self._calls += 1
-        return Event(f"calls {call.callee}", tuple(args))
 
     def _result(self, instruction: Instruction, args: list[int]) -> int | None:
         inputs, op, type_ = self._inputs, instruction.op, instruction.type

@@ -64,7 +64,7 @@ def _compare(
 ) -> str:
     graph = inputs.graph
     olds, news = list(before.values), list(after.values)
-    types = [[graph.nodes[each].type for each in side] for side in (olds, news)]
+    types = [[graph.type(each) for each in side] for side in (olds, news)]
     alike = before.action == after.action and types[0] == types[1]
     if not alike:
         olds, news = [], []
@@ -76,7 +76,7 @@ def _compare(
                 news += access.pointer, new.content(access)
     if any(inputs.allocas_of(a) != inputs.allocas_of(b) for a, b in zip(olds, news, strict=True)):
         raise NotModelled  # Another pairing of the two functions' allocas might make them equal.
-    parts = (I1, *(graph.nodes[each].type for each in olds))
+    parts = (I1, *(graph.type(each) for each in olds))
     type_ = struct(parts)
     if not type_.cells:
         raise NotModelled
@@ -112,7 +112,7 @@ def _compare(
 
 def _outcome(graph: Graph, type_: Type, sound: int, values: list[int]) -> int:
     """All the values as one node, which is poison after undefined behaviour."""
-    packed = poison = graph.add(ops.CONST, type_, (), (POISON,) * len(type_.cells))
+    packed = poison = graph.filled(type_, POISON)
     for position, value in enumerate(values):
         packed = graph.add(ops.INSERTVALUE, type_, (packed, value), (position,))
     return graph.add(ops.SELECT, type_, (sound, packed, poison))

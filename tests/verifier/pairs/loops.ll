@@ -244,3 +244,21 @@ latch:
 out:
   ret i8 7
 }
+
+; A loop that never repeats may go.
+define i8 @single_trip(i8 %x) {
+entry:
+  br label %loop
+loop:
+  %i = phi i8 [ 0, %entry ], [ %next, %loop ]
+  %next = add i8 %i, 1
+  %sum = add i8 %x, %next
+  %more = icmp ult i8 %next, 1
+  br i1 %more, label %loop, label %out
+out:
+  ret i8 %sum
+}
+define i8 @single_trip.right(i8 %x) {
+  %sum = add i8 %x, 1
+  ret i8 %sum
+}

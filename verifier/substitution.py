@@ -16,11 +16,11 @@ from eqcombine.verifier.efforts import WITH_FACTS
 from eqcombine.verifier.prover import Prover
 from eqcombine.verifier.source import Source, kind_of
 
-_MAX_TWINS = 4
+_MAX_CANDIDATES = 4
 """How many of the source's nodes one of the target's is compared with."""
 
 
-class Twins:
+class Substitution:
     def __init__(self, source: Source, prover: Prover, branches: Branches) -> None:
         self._source, self._prover, self._branches = source, prover, branches
         self._space, self._graph = source.space, source.space.graph
@@ -35,23 +35,25 @@ class Twins:
         return found
 
     def of_phi(self, where: Condition, new: int) -> int:
-        """A phi that differs only in its gates, or else the node itself."""
-        nodes, refines = self._graph.nodes, self._prover.refines
-        if nodes[new].op != ops.PHI or new < self._source.last_node:
+        """An equal phi of the source that differs only in its gates, or else `new`."""
+        graph, refines = self._graph, self._prover.refines
+        if not graph.is_phi(new) or new < self._source.first_of_target:
             return new
-        users = (old for arm in nodes[new].args for old in self._users.get(arm, ()))
-        for old, _ in Counter(e for e in users if nodes[e].op == ops.PHI).most_common(_MAX_TWINS):
+        users = (old for arm in graph.nodes[new].args for old in self._users.get(arm, ()))
+        for old, _ in Counter(filter(graph.is_phi, users)).most_common(_MAX_CANDIDATES):
             if refines(where, new, old, 0) and refines(where, old, new, 0):
                 return old
         return new
 
     def of_operation(self, where: Condition, new: int) -> int:
-        """The same on the same operands, but for flags that hold or for the kind of an extension.
-        Else the node itself."""
+        """An equal node of the source on the same operands, or else `new`.
+
+        It may have more flags if those hold, or be a `sext` of a value that is not negative.
+        """
         graph, prover, after = self._graph, self._prover, self._graph.nodes[new]
-        if new >= self._source.last_node and new in graph.choices:
+        if new >= self._source.first_of_target and new in graph.choices:
             return self._of_choice(where, new)
-        if new < self._source.last_node or not graph.is_function(new):
+        if new < self._source.first_of_target or not graph.is_function(new):
             return new
         for old in self._users.get(after.args[0], ()):
             before = graph.nodes[old]
@@ -66,14 +68,14 @@ class Twins:
         return self._as_phi(where, new) if after.op == ops.SELECT else new
 
     def _of_choice(self, where: Condition, new: int) -> int:
-        """No two nodes for float arithmetic are the same, as each picks its own NaN."""
+        """Float arithmetic of the source that can pick the same NaN as `new`, or else `new`."""
         nodes, prover, after = self._graph.nodes, self._prover, self._graph.nodes[new]
         shared = (arg for arg in after.args if nodes[arg].op != ops.CONST)
         users = dict.fromkeys(old for arg in shared for old in self._users.get(arg, ()))
         olds = [e for e in users if (nodes[e].op, nodes[e].flags) == (after.op, after.flags)]
         olds = [each for each in olds if prover.choices.may_imitate(each, new)]
         olds.sort(key=lambda old: sorted(nodes[old].args) != sorted(after.args))
-        for old in olds[:_MAX_TWINS] if after.type.kind is Kind.FLOAT else ():
+        for old in olds[:_MAX_CANDIDATES] if after.type.kind is Kind.FLOAT else ():
             if prover.refines(where, old, new, 0):
                 return old
         return new
@@ -89,7 +91,7 @@ class Twins:
         return self._space.conditions.merge([(gate, arm) for gate, arm in gates if gate])
 
     def is_demanded(self, where: Condition, new: int, user: Local) -> bool:
-        """Whether a node refines what such a user in the source needs well defined."""
+        """Whether `new` refines a value that a like user in the source needs well defined."""
         facts = self._space.facts
         for guard, old in self._source.demanded.get(kind_of(user), ()):
             is_likely = facts.covers(guard, where) and self._space.samples.resemble(old, new)

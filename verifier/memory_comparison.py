@@ -27,9 +27,9 @@ class Ignored(NamedTuple):
 
 
 class MemoryComparison:
-    """Its answers are as those of `Prover.attempt`.
+    """Its methods answer as `Prover.attempt` does.
 
-    The two may differ in what they write to the `unseen` objects. Those writes are listed.
+    The functions may write differently to the `unseen` objects. `differences` lists those writes.
     """
 
     def __init__(
@@ -50,17 +50,21 @@ class MemoryComparison:
     def states(
         self, where: Condition, old: int, new: int, effort: int, ignored: Ignored
     ) -> Condition | None:
-        """Takes the source's writes from the latest back. The target must hold what each wrote,
-        after which those bytes are settled, and so are the target's writes to them."""
+        """Compares two states by walking back through the source's writes.
+
+        The new state must hold what each one wrote. Earlier writes of either function to the
+        same bytes no longer matter.
+        """
         writes, valid = self._memory.writes, ALWAYS
         while old != new:
             self._space.budget.spend(10 + len(ignored.overwritten))
             before, after = writes.get(old), writes.get(new)
+            is_later_phi = new > old and self._graph.is_phi(new)
             if after and (new > old or not before) and self._is_ignored(after, ignored):
                 new = after.before
             elif before and self._is_ignored(before, ignored):
                 old = before.before
-            elif before and before.value is not None and not self._is_phi_above(new, old):
+            elif before and before.value is not None and not is_later_phi:
                 holds = self.holds(where, before, new, effort)
                 if holds is None and self._tolerates(before):
                     holds = ALWAYS
@@ -87,9 +91,6 @@ class MemoryComparison:
         self.differences.append(write)
         return True
 
-    def _is_phi_above(self, new: int, old: int) -> bool:
-        return new > old and self._graph.nodes[new].op == ops.PHI
-
     def _is_ignored(self, write: Write, ignored: Ignored) -> bool:
         if write.value is None:
             return False
@@ -114,7 +115,7 @@ class MemoryComparison:
         self, where: Condition, old: int, new: int, effort: int, ignored: Ignored
     ) -> Condition | None:
         space, bdd = self._space, self._space.bdd
-        phis = [each for each in (old, new) if self._graph.nodes[each].op == ops.PHI]
+        phis = [each for each in (old, new) if self._graph.is_phi(each)]
         if not phis:
             return None
         valid = self._proved.get((old, new, ignored), NEVER)
@@ -166,7 +167,7 @@ class MemoryComparison:
         )
 
     def raw(self, where: Condition, old: int, new: int, effort: int) -> Condition | None:
-        """For raw bytes that are no phis. The source's are taken apart into values."""
+        """Compares raw bytes other than phis, by taking the source's apart into typed values."""
         graph, memory = self._graph, self._memory
         before, after = graph.nodes[old], graph.nodes[new]
         size = memory.contents.size(before.type) or 0

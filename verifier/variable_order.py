@@ -12,7 +12,7 @@ from eqcombine.frontend.ir import Block, Function
 from eqcombine.verifier.bdd import PLACE, Level
 
 
-class Ordering:
+class VariableOrder:
     def __init__(self, function: Function) -> None:
         self._flow = flow = Flow(function)
         sizes = Counter(flow.order)
@@ -21,7 +21,8 @@ class Ordering:
         self._ranks = {block: rank for rank, block in enumerate(self._small_first(sizes))}
         self._section = PLACE * len(flow.order)
         self._sections = max(len(each.successors) for each in flow.order) + 1
-        """For each block. Each test of a switch has one, which the arms that move to it share."""
+        """How many sections a block has: one for each case of a switch, which is shared by the
+        arms that move next to that case."""
         self._moved: dict[Block, int] = {}
         """The section of each block that has moved."""
 
