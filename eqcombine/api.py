@@ -55,15 +55,12 @@ def optimize(
     _require_whole("bisect_limit", bisect_limit)
     if for_llvm not in (None, *VERSIONS):
         raise InputError(f"for_llvm must be from {VERSIONS[0]} to {VERSIONS[-1]}")
-    settings = Settings(
-        _options(
-            goal, effort, prove, rules, engine, order, both_ways, keep_blocks, measure, trials
-        ),
-        _resources(jobs, scheduler),
-        _words(functions),
-        bisect_limit,
-        None if cache is None else Path(cache),
+    options = Options(
+        goal, effort, prove, _read(rules), engine, order, both_ways, keep_blocks, measure, trials
     )
+    folder = None if cache is None else Path(cache)
+    resources = _resources(jobs, scheduler)
+    settings = Settings(_checked(options), resources, _words(functions), bisect_limit, folder)
     data, name = load(ir)
     with Driver(settings) as driver:
         result = driver.optimize(driver.read(data, name))
@@ -95,9 +92,11 @@ def compare(
     from eqcombine.comparison.run import compare_sources
 
     modules = _modules(sources)
-    options = _options(goal, effort, prove, rules, "egraph", order, both_ways, keep_blocks)
+    options = Options(
+        goal, effort, prove, _read(rules), "egraph", order, both_ways, keep_blocks, measure=False
+    )
     resources = _resources(jobs, scheduler)
-    comparison = compare_sources(modules, options, resources, _words(passes), sizes)
+    comparison = compare_sources(modules, _checked(options), resources, _words(passes), sizes)
     if comparison.files and all(file.error for file in comparison.files):
         raise InputError(comparison.files[0].error)
     _warn(
@@ -127,10 +126,10 @@ def explain(
     """Each change that `optimize` makes to a function, which need not be named if it is alone."""
     from eqcombine.explanation.run import explain_function
 
-    options = _options(
-        goal, effort, prove, rules, engine, order, both_ways, keep_blocks, measure, trials
+    options = Options(
+        goal, effort, prove, _read(rules), engine, order, both_ways, keep_blocks, measure, trials
     )
-    explanation = explain_function(ir, function, options, Resources())
+    explanation = explain_function(ir, function, _checked(options), Resources())
     if explanation.report.status == "failed":
         _warn([f"@{explanation.report.name} stays as it was: {explanation.report.reason}"])
     return explanation
@@ -158,7 +157,7 @@ def hunt(
 
     _require_choice(llvm, Rival)
     modules = _modules(sources)
-    options = _options(goal, effort, prove, rules, "egraph", order, measure=measure)
+    options = _checked(Options(goal, effort, prove, _read(rules), order=order, measure=measure))
     found = hunt_sources(modules, options, _resources(jobs, scheduler), llvm)
     if found.errors and len(found.errors) == len(modules):
         raise InputError(found.errors[0])
@@ -180,7 +179,8 @@ def verify(
     """
     from eqcombine.verification import Verification, read_pairs, verdicts
 
-    return Verification(list(verdicts(read_pairs(src, tgt, _words(functions)), Resources(jobs))))
+    resources = _resources(jobs)
+    return Verification(list(verdicts(read_pairs(src, tgt, _words(functions)), resources)))
 
 
 def _warn(faults: Iterable[str]) -> None:
@@ -204,40 +204,22 @@ def _modules(sources: Source | Iterable[Source]) -> list[Source]:
     return modules
 
 
-def _options(
-    goal: Goal,
-    effort: Effort,
-    prove: bool,
-    rules: PathName | Iterable[PathName],
-    engine: Engine,
-    order: int | None,
-    both_ways: bool = False,
-    keep_blocks: bool = False,
-    measure: bool | None = False,
-    trials: int | None = None,
-) -> Options:
-    _require_whole("trials", trials)
-    if measure is False and trials is not None:
-        raise InputError("trials cannot go with measure=False")
-    for value, choices in ((goal, Goal), (effort, Effort), (engine, Engine)):
-        _require_choice(value, choices)
+def _read(rules: PathName | Iterable[PathName]) -> tuple[RuleFile, ...]:
     paths = [rules] if isinstance(rules, str | os.PathLike) else rules
-    rule_files = tuple(RuleFile(os.fspath(path), read_text(Path(path))) for path in paths)
-    return Options(
-        goal,
-        effort,
-        prove,
-        rule_files,
-        engine,
-        order,
-        both_ways,
-        keep_blocks,
-        measure=measure,
-        trials=trials,
-    )
+    return tuple(RuleFile(os.fspath(path), read_text(Path(path))) for path in paths)
 
 
-def _resources(jobs: int | None, scheduler: str | None) -> Resources:
+def _checked(options: Options) -> Options:
+    _require_whole("trials", options.trials)
+    if options.measure is False and options.trials is not None:
+        raise InputError("trials cannot go with measure=False")
+    _require_choice(options.goal, Goal)
+    _require_choice(options.effort, Effort)
+    _require_choice(options.engine, Engine)
+    return options
+
+
+def _resources(jobs: int | None, scheduler: str | None = None) -> Resources:
     _require_whole("jobs", jobs)
     return Resources(jobs, scheduler=scheduler)
 

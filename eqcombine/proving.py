@@ -14,13 +14,13 @@ from eqcombine.verifier.gaps import Gap
 from eqcombine.verifier.pair import FunctionPair
 
 _SHARE_OF_WORK = 1 / 2
-"""Of the limit that `verify` has. Few proofs need more, and one that fails uses all it gets."""
+"""The part of `verify`'s limit on work that a proof gets. Few need more, and failures use all."""
 _BUDGET, _MIN_RUNS, _MAX_RUNS = 2000, 3, 10
 """A function of n instructions is optimized again `_BUDGET // n` times, within these bounds."""
 _MANY_RUNS = 8
 _FINE, _COARSE = (1, 2), (6, 4)
-"""With many runs and with few: how many places are vetoed around a gap, and by what factor that
-grows while the gap stays."""
+"""How many places are vetoed around a gap at first, and the factor by which that grows while the
+gap stays. `_FINE` is for functions that get `_MANY_RUNS`."""
 _PREFIXES = (2, 8)
 """If vetoes fail, only the first half of the changes is tried, and then the first eighth."""
 _SAME_BLOCK, _NEXT_BLOCK = 4, 20
@@ -30,7 +30,7 @@ _SAME_BLOCK, _NEXT_BLOCK = 4, 20
 def proved_outcomes(
     tasks: Sequence[Task], outcomes: Sequence[Outcome], options: Options
 ) -> list[Outcome]:
-    """Each without the changes that cannot be proved, and measured if its task asks for that."""
+    """The outcomes without their unproved changes, measured where the task asks for that."""
     kept = [_keep_proved(*each, options) for each in zip(tasks, outcomes, strict=True)]
     tasks, outcomes = [task for task, _ in kept], [outcome for _, outcome in kept]
     return _measured(tasks, outcomes, options) if any(t.machine for t in tasks) else outcomes
@@ -47,8 +47,8 @@ def _gap(task: Task, text: str) -> Gap | None:
 
 
 def _measured(tasks: list[Task], outcomes: list[Outcome], options: Options) -> list[Outcome]:
-    """Where the result of the search cannot be proved, the machine only chooses between the
-    proved function and the input."""
+    """Searches for better machine code. If the verifier cannot prove what the search finds, the
+    choice is only between the proved function and the input."""
     from eqcombine.measuring import measure_all
 
     results = measure_all(tasks, outcomes, options)
@@ -92,7 +92,10 @@ def _around_gaps(task: Task, outcome: Outcome, gap: Gap, options: Options) -> tu
 
 
 def _nearest_first(outcome: Outcome, gap: Gap, task: Task) -> list[str]:
-    """The places of the changes. Most blocks keep their names, so one walk covers both versions."""
+    """The places of the changes, by their distance from the gap.
+
+    Most blocks keep their names, so one search covers the control flow of both versions.
+    """
     assert gap.stop
     neighbours: dict[str, list[str]] = {}
     functions = [read_function(text, task.context) for text in (task.text, outcome.text)]

@@ -43,7 +43,7 @@ class Totals:
     @classmethod
     def of(cls, reports: Sequence[FunctionReport]) -> "Totals":
         statuses = Counter(each.status for each in reports)
-        rules: Counter[str] = Counter()
+        rules = Counter[str]()
         for each in reports:
             rules.update(each.rules)
         return cls(

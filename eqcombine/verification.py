@@ -52,7 +52,7 @@ class Verification:
 
 
 def read_pairs(src: Source, tgt: Source | None, chosen: Sequence[str]) -> dict[str, FunctionPair]:
-    """By the name of each target. One module alone has pairs such as `@src_x` and `@tgt_x`."""
+    """The pairs to verify, by the target's name. Within one module, `@tgt_x` goes with `@src_x`."""
     inputs = [load(each) for each in (src, tgt) if each is not None]
     with Llvm() as llvm:
         modules = [llvm.read(*each) for each in inputs]
@@ -93,7 +93,7 @@ def _renamed(definition: str, name: str) -> str:
 def verdicts(
     pairs: dict[str, FunctionPair], resources: Resources, progress: Progress | None = None
 ) -> Iterator[FunctionVerdict]:
-    """In order, each soon after it is known."""
+    """The verdicts in order, each soon after it is known."""
     plain = {name: _without_proof(pair) for name, pair in pairs.items()}
     jobs = [Job(name, [] if plain[name] else [pair]) for name, pair in pairs.items()]
     size = size_of([task for job in jobs for task in job.tasks])

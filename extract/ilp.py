@@ -15,26 +15,26 @@ from eqcombine import policy
 
 
 class Old(NamedTuple):
-    """An instruction of the region. Its place among them is its time."""
+    """An instruction of the region. Its index in `Model.olds` is the time at which it runs."""
 
     cost: int
     operands: tuple[int, ...]
-    """Those that are in the region."""
+    """The indices of its operands that are in the region."""
     is_root: bool
     """Whether anything else reads it."""
     cls: int
 
 
 class Option(NamedTuple):
-    """A way to have a class: a new instruction, or else a value that exists from some time on."""
+    """A way to compute an e-class: a new instruction, or a value that exists from `time` on."""
 
     cls: int
     cost: int = 0
     operands: tuple[int, ...] = ()
-    """Classes."""
+    """The classes of its operands."""
     time: int = 0
     keeps: int | None = None
-    """The instruction of the region that it is."""
+    """If it is an instruction of the region, the index of that."""
 
 
 class Model(NamedTuple):
@@ -47,8 +47,9 @@ class Model(NamedTuple):
 class Solution(NamedTuple):
     is_optimal: bool
     replaced: tuple[int, ...] = ()
-    """Nothing, unless that is strictly cheaper and no longer."""
+    """The instructions to replace. None are, unless that is cheaper and adds no instruction."""
     chosen: tuple[int, ...] = ()
+    """The options that compute their classes."""
 
 
 @lru_cache(maxsize=1 << 12)
@@ -116,14 +117,14 @@ class _Program:
 
         self._highspy = highspy
         self._solver = solver = highspy.Highs()  # type: ignore[no-untyped-call]
-        settings = {"output_flag": False, "threads": 1, "mip_max_nodes": policy.ILP_BRANCHES}
-        settings |= {"mip_heuristic_run_feasibility_jump": False}
-        for name, value in settings.items():
-            solver.setOptionValue(name, value)
+        solver.setOptionValue("output_flag", False)
+        solver.setOptionValue("threads", 1)
+        solver.setOptionValue("mip_max_nodes", policy.ILP_BRANCHES)
+        solver.setOptionValue("mip_heuristic_run_feasibility_jump", False)
         solver.setOptionValue("mip_rel_gap", 0.0)
 
     def variable(self, cost: int, most: int = 0) -> int:
-        """Zero or one, or else any number up to `most`."""
+        """Adds a binary variable or, with `most`, a real one between zero and that."""
         column: int = self._solver.getNumCol()
         self._solver.addCol(cost, 0, most or 1, 0, np.empty(0, np.int32), np.empty(0))
         if not most:

@@ -6,10 +6,11 @@ from eqcombine.extract.change import Change
 from eqcombine.extract.editor import Editor
 from eqcombine.extract.legality.carried_flags import add_proved_flags
 from eqcombine.extract.placement import location_of, place, placement_of
+from eqcombine.extract.site import anchor_of
 from eqcombine.extract.terms import kept_by, terms_in
 from eqcombine.frontend import ops
 from eqcombine.frontend.analysis.flow import Flow
-from eqcombine.frontend.ir import Instruction, Local
+from eqcombine.frontend.ir import Instruction
 from eqcombine.frontend.values import Term, Value
 from eqcombine.frontend.writer import spell
 from eqcombine.outcome import RunnerUp, Step
@@ -27,7 +28,7 @@ def _value_numbers(editor: Editor, change: Change) -> list[int]:
 
 
 def runners_up(editor: Editor) -> Iterator[RunnerUp]:
-    """Those that are legal in the finished function, whose instructions must all have names."""
+    """The kept candidates that are legal in the finished function, whose values must be named."""
     for kept, numbers in editor.runners_up:
         values = [kept.site.user, *kept_by(kept.new)]
         if any(isinstance(each, Instruction) and each.dead for each in values):
@@ -63,15 +64,16 @@ def apply(runner_up: RunnerUp, flow: Flow) -> bool:
         if isinstance(spelled, int):
             return terms[spelled]
         type_, text = spelled
-        local: Local | None = function.locals.get(text)
-        return local or function.context.constant(function.context.type(type_), text)
+        return function.locals.get(text) or function.context.constant(
+            function.context.type(type_), text
+        )
 
     for op, type_, operands, imm, flags in runner_up.steps:
         args = [operand(each) for each in operands]
         terms.append(Term(op, function.context.type(type_), args, tuple(imm), frozenset(flags)))
     if not isinstance(old, Instruction) or old.dead:
         return False
-    anchor = old.block.after_phis() if old.op == ops.PHI else old
+    anchor = anchor_of(old)
     placement = placement_of([(terms[-1], anchor)], flow) if anchor else None
     if placement:
         made = place(placement, flow, dict.fromkeys(terms, location_of(old)))

@@ -32,10 +32,8 @@ class Site:
         self.group = group
         """If given, all the instructions that are replaced together, this one among them."""
         self.old: Value = user if index is None else user.args[index]
-        self.anchor: Instruction | None = user
+        self.anchor = anchor_of(user, index)
         """The new value is needed just before this. None if the block can hold no instruction."""
-        if user.op == ops.PHI:
-            self.anchor = user.block.after_phis() if index is None else end_of(user.incoming[index])
         self.block = (self.anchor or user).block
         self._dying: Scores = {}
         self._total = 0
@@ -154,6 +152,13 @@ class Site:
         if total and self.costs.noise and self.flow.headers and saving <= self.costs.noise:
             return False  # Around loops, new code moves registers about by more than that.
         return growth <= 0 or saving > growth * self.costs.simple * self.weight(self.block)
+
+
+def anchor_of(user: Instruction, index: int | None = None) -> Instruction | None:
+    """The position at which a replacement for an instruction, or for one operand, is needed."""
+    if user.op != ops.PHI:
+        return user
+    return user.block.after_phis() if index is None else end_of(user.incoming[index])
 
 
 def depth(value: Value, horizon: int = policy.DEPTH_HORIZON) -> int:

@@ -31,17 +31,15 @@ class Obligation:
 def obligations(
     rule: Rule, typing: Mapping[Sort, Type], hide_poison: bool = False
 ) -> Iterator[Obligation]:
-    """One query for each way that the rule's selects can go, which spares the solver most
-    arithmetic.
+    """One query for each way that the rule's selects can go, which is easier for the solver.
 
     With `hide_poison`, an operation gives some unknown number where it would be poison.
     """
     conditions = [part.args[0] for part in rule.parts() if part.op == ops.SELECT]
     names = list(dict.fromkeys(str(each.imm) for each in conditions if each.op == ops.VAR))[:2]
     for truths in product((False, True), repeat=len(names)):
-        yield _Builder(
-            rule, typing, dict(zip(names, truths, strict=True)), hide_poison
-        ).obligation()
+        case = dict(zip(names, truths, strict=True))
+        yield _Builder(rule, typing, case, hide_poison).obligation()
 
 
 class _Builder:
@@ -60,11 +58,8 @@ class _Builder:
         old, new = self._node(rule.left), self._node(rule.right)
         self.facts += [self._node(guard) for guard in rule.guards]
         for part, flags in rule.required.items():
-            self.facts += [
-                self._holds(part, flag)
-                for flag in sorted(flags)
-                if flag in ("nnan", "ninf") or flag not in FAST_MATH
-            ]
+            checked = flags - (FAST_MATH - {"nnan", "ninf"})
+            self.facts += [self._holds(part, flag) for flag in sorted(checked)]
         granted = [
             self._holds(part, flag)
             for part, flags in rule.granted.items()
@@ -90,7 +85,7 @@ class _Builder:
 
     def _node(self, pattern: Pattern) -> int:
         dag, op, type_ = self.dag, pattern.op, self.typing[pattern.sort]
-        if op == "var" and pattern.imm in self.case:
+        if op == ops.VAR and pattern.imm in self.case:
             return dag.const(type_, self.case[str(pattern.imm)])
         if op == ops.SELECT and pattern not in self.rule.required:
             condition, if_true, if_false = pattern.args

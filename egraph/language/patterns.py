@@ -86,7 +86,7 @@ class Pattern:
         yield self
 
     def letters(self) -> dict[str, Sort]:
-        """The sort of each letter of its operation's signature, but for b."""
+        """The sort of each type letter in its operation's signature, except the Boolean `b`."""
         letters = OPERATIONS[self.op].signature.replace(">", "")
         pairs = zip(letters, (*self.args, self), strict=True)
         return {letter: part.sort for letter, part in pairs if letter != "b"}

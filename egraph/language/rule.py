@@ -26,7 +26,7 @@ from eqcombine.egraph.language.patterns import (
 from eqcombine.egraph.language.statements import Statement
 from eqcombine.frontend import ops
 from eqcombine.frontend.ops import Opcode
-from eqcombine.frontend.semantics.operations import OPERATIONS, REWRITES
+from eqcombine.frontend.semantics.operations import INVERSE_COMPARES, OPERATIONS, REWRITES
 from eqcombine.frontend.types import Kind
 
 _TRIVIAL = {
@@ -114,7 +114,10 @@ def directed(statement: Statement, growth: bool) -> Iterator[Rule]:
 def _bounded(
     rule: Rule, right: ast.expr, atoms: list[ast.expr], limited: bool
 ) -> Iterator[list[ast.expr]]:
-    """The guard's variants: `folds` written out, and each analysed variable also as a constant."""
+    """The variants of a guard that bound the e-graph's growth.
+
+    `folds` is written out, and a variable that the analyses are asked about may also be constant.
+    """
     choices = [
         _folds(a.args[0], rule) if isinstance(a, ast.Call) and called(a) == "folds" else [[a]]
         for a in atoms
@@ -161,7 +164,7 @@ def _constant(*names: object) -> list[ast.expr]:
 def size(pattern: Pattern, given: Pattern | None = None) -> int:
     """The number of a pattern's operations that are not in `given`. Negating a compare is free."""
     nodes = {part for part in pattern.walk() if part.is_node} - set(given.walk() if given else ())
-    compares = [n for n in nodes if n.op in OPERATIONS and OPERATIONS[n.op].syntax == "compare"]
+    compares = [node for node in nodes if node.op in INVERSE_COMPARES]
     return sum(node.op != ops.NOT or node.args[0] not in compares for node in nodes)
 
 
@@ -196,9 +199,8 @@ def _typed(
 def _check(rule: Rule) -> None:
     side = "right" if rule.backward else "left"
     if not rule.left.is_node:
-        raise PatternError(
-            f"its {side} side must be an operation on something that is not constant"
-        )
+        cause = "must be an operation on something that is not constant"
+        raise PatternError(f"its {side} side {cause}")
     if rule.approximate and not (rule.one_way and REWRITES & rule.required.get(rule.left, set())):
         raise PatternError(
             "an approximate rule is one-way, and its root needs reassoc, arcp, contract or afn"

@@ -103,9 +103,8 @@ def _prove(rule: Rule, proof: Proof) -> None:
         proved = [_holds(rule, case, work, label) for case in cases]
         if all(proved):
             proof.proved.add(label)
-            established = established or any(
-                satisfiable(c.query.nodes, c.query.facts) for c in cases
-            )
+            can_fire = (satisfiable(case.query.nodes, case.query.facts) for case in cases)
+            established = established or any(can_fire)
         else:
             proof.simulated.add(label)
             hopeless = min(hopeless, size) if work else hopeless
@@ -124,10 +123,8 @@ def _holds(rule: Rule, owed: Obligation, work: int, label: str) -> bool:
         if not verdict.refuted:
             raise rule.statement.error(f"simulation refutes it at {label}")
     if verdict.counterexample:
-        given = "".join(
-            f"{name} is {str(truth).lower()}, and " for name, truth in owed.case.items()
-        )
+        case = (f"{name} is {str(truth).lower()}, and " for name, truth in owed.case.items())
         sentence = explain(query, verdict.counterexample, owed.names)
         sentence = sentence.replace("old code", "pattern").replace("new code", "result")
-        raise rule.statement.error(f"it is false at {label}: {given}{sentence}")
+        raise rule.statement.error(f"it is false at {label}: {''.join(case)}{sentence}")
     return verdict.proved

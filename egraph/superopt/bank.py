@@ -35,13 +35,8 @@ class Bank:
         return Samples(self.bits, self.type.bits)
 
     def take(self, rows: Array) -> "Bank":
-        return Bank(
-            self.type,
-            self.bits[rows],
-            self.keeps[rows],
-            self.spent[rows],
-            lambda row: self.term(rows[row]),
-        )
+        arrays = self.bits[rows], self.keeps[rows], self.spent[rows]
+        return Bank(self.type, *arrays, lambda row: self.term(rows[row]))
 
     def on(self, columns: Array) -> "Bank":
         return Bank(self.type, self.bits[:, columns], self.keeps, self.spent, self.term)
@@ -50,9 +45,8 @@ class Bank:
 def listed(type_: Type, terms: Sequence[tuple[Expr, Array, int]]) -> Bank:
     """A bank of terms that need no new instruction. Each comes with its values and its `keeps`."""
     exprs, bits, keeps = zip(*terms, strict=True)
-    return Bank(
-        type_, np.array(bits), np.array(keeps), np.zeros(len(terms), int), exprs.__getitem__
-    )
+    spent = np.zeros(len(terms), int)
+    return Bank(type_, np.array(bits), np.array(keeps), spent, exprs.__getitem__)
 
 
 def merged(banks: Sequence[Bank]) -> Bank:

@@ -122,6 +122,5 @@ def _usual(types: tuple[Type, ...], scales: tuple[int, ...]) -> tuple[Component,
 
 def _component(op: Opcode, type_: Type) -> Component:
     operands, result = OPERATIONS[op].signature.split(">")
-    return Component(
-        op, type_.with_element(I1) if result == "b" else type_, (type_,) * len(operands)
-    )
+    result_type = type_.with_element(I1) if result == "b" else type_
+    return Component(op, result_type, (type_,) * len(operands))

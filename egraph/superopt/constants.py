@@ -76,11 +76,11 @@ def arithmetic(bank: Bank, target: Array) -> Iterator[Expr]:
     if type_.kind is Kind.POINTER:
         offsets = target - bank.bits & mask
         index = type_.with_element(integer(type_.bits))
-        for row in _steady(offsets):
+        for row in _constant_rows(offsets):
             yield Expr(ops.GEP, type_, (bank.term(row), number(index, offsets[row, 0])), (1,))
         return
     sums = target + bank.bits & mask
-    for row in _steady(sums):
+    for row in _constant_rows(sums):
         yield Expr(ops.SUB, type_, (number(type_, sums[row, 0]), bank.term(row)))
     for op, guess in _RIGHT.items():
         found = guess(a, wanted) & mask
@@ -135,5 +135,5 @@ def rows_equal(bits: Array, target: Array) -> list[int]:
     return rows[same[rows].all(1)].tolist() if len(rows) else []
 
 
-def _steady(bits: Array) -> list[int]:
+def _constant_rows(bits: Array) -> list[int]:
     return rows_equal(bits, bits[:, :1])

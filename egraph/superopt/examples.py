@@ -53,9 +53,8 @@ class Examples:
         self.query, self._inputs = query, inputs
         self._evaluator = Evaluator(_TRUE, query.big_endian)
         self._latitude = Latitude.of(query.nodes)
-        self.size = max(
-            (len(cast(Samples, lanes[0]).array) for lanes in inputs.values()), default=1
-        )
+        sizes = (len(cast(Samples, lanes[0]).array) for lanes in inputs.values())
+        self.size = max(sizes, default=1)
         self._refuting: list[int] = []
         """The examples that have refuted some term."""
         self._run()

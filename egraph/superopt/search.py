@@ -6,7 +6,7 @@ by inverting it, by working out its constant, or by splitting the examples on a 
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 
@@ -105,18 +105,14 @@ class Search:
         grown: dict[Type, list[Bank]] = {}
         pairs: dict[tuple[tuple[Type, ...], bool], list[Bank]] = {}
         for component in self._components:
-            if all(type_ in members for type_ in component.operands):
-                key = component.operands, component.commutes
-                if key not in pairs:
-                    first, *others = component.operands
-                    pairs[key] = (
-                        self._pairs(
-                            members[first], seconds[others[0]], component.commutes, 2 * room
-                        )
-                        if others
-                        else [members[first]]
-                    )
-                grown.setdefault(component.type, []).append(self._applied(component, pairs[key]))
+            if not all(type_ in members for type_ in component.operands):
+                continue
+            left, commutes = members[component.operands[0]], component.commutes
+            key = component.operands, commutes
+            if len(component.operands) == 2 and key not in pairs:
+                pairs[key] = self._pairs(left, seconds[component.operands[1]], commutes, 2 * room)
+            applied = self._applied(component, pairs.get(key, [left]))
+            grown.setdefault(component.type, []).append(applied)
         return self._distinct(grown, room)
 
     @cached_property
@@ -139,14 +135,12 @@ class Search:
 
     def _applied(self, component: Component, operands: Sequence[Bank]) -> Bank:
         first, last = operands[0], operands[-1]
+        spent = first.spent + self._problem.price(component.example)
         return Bank(
             component.type,
             component.apply(*(each.bits for each in operands)),
             first.keeps | last.keeps,
-            sum(
-                (each.spent for each in operands[1:]),
-                first.spent + self._problem.price(component.example),
-            ),
+            spent + last.spent if len(operands) == 2 else spent,
             lambda row: component.term(*(each.term(row) for each in operands)),
         )
 
@@ -204,16 +198,10 @@ class Search:
         """A root operation on one term and perhaps a constant or, with `twice`, two operations."""
         type_ = self._type
         for component in () if twice else self._components:
-            if (
-                component.type is type_
-                and len(component.operands) == 1
-                and component.operands[0] in banks
-            ):
-                bank = banks[component.operands[0]]
-                rows = rows_equal(component.apply(bank.bits), target)
-                yield from (
-                    component.term(bank.term(row)) for row in rows[: policy.SUPEROPT_MATCHES]
-                )
+            is_unary = component.type is type_ and len(component.operands) == 1
+            if is_unary and (operand := banks.get(component.operands[0])) is not None:
+                rows = rows_equal(component.apply(operand.bits), target)[: policy.SUPEROPT_MATCHES]
+                yield from (component.term(operand.term(row)) for row in rows)
         for bank in banks.values():
             is_float = bank.type.kind is Kind.FLOAT
             if type_.is_bool and not is_float and not bank.type.is_bool:
@@ -250,12 +238,9 @@ class Search:
             i, j = _inverted(component, left, right, target)
         else:
             if component.op in SELECTIVE:
-                left = left.take((component.apply(left.bits, target) == target).all(1).nonzero()[0])
-                if not left:
+                if not (left := _absorbed(component, left, target)):
                     return
-                right = right.take(
-                    (component.apply(right.bits, target) == target).all(1).nonzero()[0]
-                )
+                right = _absorbed(component, right, target)
             if not 0 < len(left) * len(right) <= policy.SUPEROPT_PAIRS:
                 return
             first_few = 10 if self._type.is_bool else 3
@@ -289,10 +274,8 @@ class Search:
                 arms = list(islice(self._leaves(plain, target[own]), 2))
                 if arms and (operations == 1 or (tried := tried + 1) <= policy.SUPEROPT_SPLITS):
                     others = sorted(self._solve(columns[~own], operations - 1), key=self._price)
-                    for arm, other in ((a, b) for a in arms for b in others[:2]):
-                        yield _select(
-                            conditions.term(row), *((arm, other) if side else (other, arm))
-                        )
+                    for pair in product(arms, others[:2]):
+                        yield _select(conditions.term(row), *(pair if side else pair[::-1]))
 
     def _select_on_new(self, singles: Banks, members: Banks, target: Array) -> Iterator[Expr]:
         """A select on a new condition, between two terms that need no operation."""
@@ -313,11 +296,15 @@ class Search:
             yield _select(conditions.term(row), first, second)
 
 
+def _absorbed(component: Component, bank: Bank, target: Array) -> Bank:
+    """The terms `a` with `op(a, target) == target`, which alone can be operands of such an op."""
+    return bank.take((component.apply(bank.bits, target) == target).all(1).nonzero()[0])
+
+
 def _inverted(component: Component, left: Bank, right: Bank, target: Array) -> tuple[Array, Array]:
     """Meet in the middle: each left operand needs one value on the right, which is looked up."""
-    needed = signatures(
-        INVERSES[component.op](Samples(target, component.type.bits), left.word).array
-    )
+    wanted = Samples(target, component.type.bits)
+    needed = signatures(INVERSES[component.op](wanted, left.word).array)
     offered = signatures(right.bits)
     order = offered.argsort(kind="stable")
     nearest = order[offered.searchsorted(needed, sorter=order) % len(order)]

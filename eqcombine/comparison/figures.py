@@ -70,10 +70,6 @@ def _priced(versions: Versions, options: Options) -> list[Measure]:
         if task and task.text not in found:
             editor = before if before and task is original else Editor(task, options)
             lost, changed = weight_faults(before.flow, editor.function) if before else (0, 0)
-            found[task.text] = Measure(
-                count_instructions(task.text),
-                editor.cost(),
-                weights_lost=lost,
-                weights_changed=changed,
-            )
+            measure = Measure(count_instructions(task.text), editor.cost())
+            found[task.text] = replace(measure, weights_lost=lost, weights_changed=changed)
     return [found[task.text if task else ""] for task in tasks]

@@ -12,12 +12,7 @@ from eqcombine.frontend.module import Module
 from eqcombine.modules import Llvm
 from eqcombine.running.runner import Runner
 
-_CFG_OPTIONS = (
-    "hoist-common-insts",
-    "sink-common-insts",
-    "switch-range-to-icmp",
-    "switch-to-lookup",
-)
+_CFG_OPTIONS = "hoist-common-insts", "sink-common-insts", "switch-range-to-icmp", "switch-to-lookup"
 _PASSES = (
     # Each row has the name of a pass in `opt`, and that of the nearest pass in llvmlite.
     ("instcombine<no-verify-fixpoint>", "instruction_combine"),

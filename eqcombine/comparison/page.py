@@ -16,19 +16,10 @@ from eqcombine.comparison.results import (
     ComparisonResults,
     FunctionComparison,
     Measure,
-    rivals,
 )
 from eqcombine.comparison.summary import file_rows, headline, problems, summary_rows
 from eqcombine.pages.names import common_folder, demangled, short_names
-from eqcombine.pages.shell import (
-    choice,
-    element,
-    failures,
-    page,
-    plain_table,
-    run_options,
-    search_box,
-)
+from eqcombine.pages.shell import choice, element, failures, page, run_options, search_box, table
 from eqcombine.terminal import counted
 
 _VERDICTS = {"": "any", "win": "e-graph wins", "tie": "ties", "loss": "e-graph loses"}
@@ -43,7 +34,7 @@ _LEGEND = (
 
 
 def as_page(comparison: ComparisonResults) -> str:
-    others = sorted(rivals(comparison.engines), key=lambda rival: rival != INSTCOMBINE)
+    others = sorted(comparison.rivals, key=lambda rival: rival != INSTCOMBINE)
     folder = common_folder([file.input for file in comparison.files])
     names, entries = [], []
     for number, file in enumerate(comparison.files):
@@ -58,12 +49,10 @@ def as_page(comparison: ComparisonResults) -> str:
         run_options(comparison.options, folder),
         *(element("p", note) for note in comparison.notes),
         failures([*(f"Not read: {error}" for error in errors), *problems(comparison)]),
-        plain_table(summary_rows(comparison.totals)),
+        table(summary_rows(comparison.totals)),
         element("p", _ENGINES),
         element("div", *charts, class_="charts"),
-        element(
-            "details", element("summary", "Totals by file"), plain_table(file_rows(comparison))
-        ),
+        element("details", element("summary", "Totals by file"), table(file_rows(comparison))),
         element("h2", "Functions"),
         element(
             "div",

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, fields
 
 from eqcombine.comparison.page import as_page
-from eqcombine.comparison.results import ComparisonResults, FunctionComparison, Measure, rivals
+from eqcombine.comparison.results import ComparisonResults, FunctionComparison, Measure
 from eqcombine.comparison.summary import as_text
 from eqcombine.report import heading
 
@@ -39,5 +39,5 @@ class Comparison(ComparisonResults):
             name: {engine: getattr(each, name) for engine, each in function.measures.items()}
             for name in (each.name for each in fields(Measure) if each.repr)
         }
-        versus = {rival: function.verdict(rival) for rival in rivals(self.engines)}
+        versus = {rival: function.verdict(rival) for rival in self.rivals}
         return {"name": function.name, **dict(sorted(figures.items())), "versus": versus}

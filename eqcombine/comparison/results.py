@@ -87,7 +87,7 @@ class ComparisonTotals:
             return {engine: int(number) for engine, number in total(figure).items()}
 
         def records(judge: Callable[[FunctionComparison, str], Verdict]) -> dict[str, Record]:
-            return {e: Record.of([judge(f, e) for f in functions]) for e in rivals(engines)}
+            return {e: Record.of([judge(f, e) for f in functions]) for e in _rivals(engines)}
 
         sized = [f for f in functions if all(m.text_bytes is not None for m in f.measures.values())]
         return cls(
@@ -129,6 +129,10 @@ class ComparisonResults:
         return [function for file in self.files for function in file.functions]
 
     @property
+    def rivals(self) -> list[str]:
+        return _rivals(self.engines)
+
+    @property
     def totals(self) -> ComparisonTotals:
         return ComparisonTotals.of(self.functions, self.engines)
 
@@ -136,5 +140,5 @@ class ComparisonResults:
         return ComparisonTotals.of(file.functions, self.engines)
 
 
-def rivals(engines: Sequence[str]) -> list[str]:
+def _rivals(engines: Sequence[str]) -> list[str]:
     return [engine for engine in engines if engine not in (INPUT, EGRAPH)]

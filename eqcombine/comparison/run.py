@@ -103,18 +103,15 @@ def _function(
     name: str, outputs: Outputs, versions: Versions, measured: Sequence[Measure]
 ) -> FunctionComparison:
     """Join what a worker measured to what the engines told us."""
-    measures = {
-        engine: replace(
+    measures = {}
+    for engine, measure, task in zip(outputs, measured, versions.tasks, strict=True):
+        measures[engine] = replace(
             measure,
-            cpu_seconds=round(output.seconds.get(name, 0.0), 6),
-            problem=output.problems.get(name, ""),
+            cpu_seconds=round(outputs[engine].seconds.get(name, 0.0), 6),
+            problem=outputs[engine].problems.get(name, ""),
             code=task.text if task else "",
             definitions=task.context.definitions if task else {},
         )
-        for (engine, output), measure, task in zip(
-            outputs.items(), measured, versions.tasks, strict=True
-        )
-    }
     return FunctionComparison(name, measures)
 
 

@@ -9,7 +9,6 @@ from eqcombine.comparison.results import (
     ComparisonResults,
     ComparisonTotals,
     Record,
-    rivals,
 )
 from eqcombine.pages.names import common_folder
 from eqcombine.terminal import counted
@@ -59,10 +58,8 @@ def summary_rows(totals: ComparisonTotals) -> list[list[str]]:
         return [title, *(cells.get(engine, "") for engine in engines)]
 
     def sizes(title: str, figures: Mapping[str, float | None], digits: int = 0) -> list[str]:
-        base = figures[INPUT]
-        return row(
-            title, {e: _figure(n, None if e == INPUT else base, digits) for e, n in figures.items()}
-        )
+        bases = {engine: figures[INPUT] for engine in figures if engine != INPUT}
+        return row(title, {e: _figure(n, bases.get(e), digits) for e, n in figures.items()})
 
     def effects(title: str, figures: Mapping[str, float], digits: int = 0) -> list[str]:
         return row(title, {e: f"{n:,.{digits}f}" for e, n in figures.items() if e != INPUT})
@@ -107,7 +104,7 @@ def as_text(comparison: ComparisonResults) -> str:
     parts = [_aligned(summary_rows(comparison.totals))]
     if 1 < sum(not file.error for file in comparison.files) <= _MAX_FILES:
         parts.insert(0, _aligned(file_rows(comparison)))
-    parts += ["\n".join(_extremes(comparison, rival)) for rival in rivals(comparison.engines)]
+    parts += ["\n".join(_extremes(comparison, rival)) for rival in comparison.rivals]
     parts.append("\n".join([*problems(comparison), *comparison.notes]))
     return "\n\n".join(filter(None, parts))
 

@@ -23,8 +23,10 @@ def weight_faults(before: Flow, after: Function) -> tuple[int, int]:
 
 
 def _of_branches(before: Function, after: Function) -> Iterator[str]:
-    """Blocks are matched by their places. If the edges have changed, all that we can tell is that
-    more branches lack weights than branches and selects did before."""
+    """The faults of branches, with blocks matched by their positions.
+
+    If the edges have changed, this only counts how many more decisions now lack weights.
+    """
     if _edges(before) != _edges(after):
         if any(_shares(block, before) for block in before.blocks):
             yield from ["lost"] * (_unweighted(after, _BRANCHES) - _unweighted(before, _DECISIONS))
@@ -60,8 +62,8 @@ def _shares(block: Block, function: Function) -> list[Fraction]:
 
 
 def _of_selects(before: Flow, after: Function) -> Iterator[str]:
-    """A select is as it was if the input had one with its condition and odds. Any other is held to
-    the odds that the input gives for its condition."""
+    """The faults of selects. One is right if the input has a select with its condition and odds,
+    or else if it has the odds that the input's other weights give for its condition."""
     numbering, old = Conditions(before), before.function
     old_leaves = dict(_leaves(old))
     numbering.nodes |= {

@@ -20,8 +20,8 @@ class BlockText(NamedTuple):
 Blocks = Mapping[Block, BlockText]
 
 
-def texts_of_blocks(function: Function, lines: Mapping[Instruction, str]) -> Blocks:
-    """The entry and each block with a predecessor, with those of the lines that are in it."""
+def block_texts(function: Function, lines: Mapping[Instruction, str]) -> Blocks:
+    """The text of the entry, and of each block that has a predecessor."""
     return {
         block: BlockText(
             block.name[1:], {x: lines[x] for x in block if x in lines}, tuple(block.successors)

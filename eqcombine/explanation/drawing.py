@@ -116,6 +116,5 @@ def _width(cls: DrawnClass) -> float:
 
 
 def _box(x: float, y: float, width: float, height: float, kind: str) -> str:
-    return (
-        f'<rect class="{kind}" x="{x:.0f}" y="{y}" width="{width:.0f}" height="{height}" rx="4"/>'
-    )
+    size = f'width="{width:.0f}" height="{height}"'
+    return f'<rect class="{kind}" x="{x:.0f}" y="{y}" {size} rx="4"/>'

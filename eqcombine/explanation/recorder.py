@@ -7,12 +7,7 @@ from dataclasses import replace
 from eqcombine.egraph.language.statements import read_rules, shipped_files
 from eqcombine.egraph.unit import Saturated
 from eqcombine.egraph.value_numbering import Edge, ValueNumbering
-from eqcombine.explanation.blocks import (
-    Blocks,
-    changes_control_flow,
-    differing_blocks,
-    texts_of_blocks,
-)
+from eqcombine.explanation.blocks import Blocks, block_texts, changes_control_flow, differing_blocks
 from eqcombine.explanation.drawing import Drawing
 from eqcombine.explanation.results import ExplainedChange, Explanation, PricedExpression, Reason
 from eqcombine.explanation.snapshot import drawn
@@ -49,9 +44,8 @@ def explain_all(tasks: Sequence[Task], options: Options) -> list[Explanation]:
         [outcome] = optimize_functions([task], options, recorder)
         changes = recorder.named_changes() if outcome.report.changes else []
         [outcome] = measure_all([task], [outcome], options)
-        explanations.append(
-            Explanation(outcome.report, task.text, outcome.text, changes, recorder.drawing)
-        )
+        texts = task.text, outcome.text
+        explanations.append(Explanation(outcome.report, *texts, changes, recorder.drawing))
     return explanations
 
 
@@ -132,7 +126,7 @@ class _Recorder(Listener):
         function = self._numbering.flow.function
         before, blocks_before = self._lines, self._blocks
         self._lines = after = self._spelled(function)
-        self._blocks = blocks_after = texts_of_blocks(function, after)
+        self._blocks = blocks_after = block_texts(function, after)
         if not self._changes:
             return
         entry = self._changes[-1]
@@ -161,11 +155,10 @@ class _Recorder(Listener):
         return lines
 
     def _name(self, value: Value) -> str:
-        if (
-            isinstance(value, Instruction)
-            and value.type is not UNKNOWN
-            and (value in self._numbers or not value.name)
-        ):
+        """A placeholder for a new instruction, and the name or the text of any other value."""
+        if not isinstance(value, Instruction) or value.type is UNKNOWN:
+            return self._label(value)
+        if value in self._numbers or not value.name:
             return f"\0{self._numbers.setdefault(value, len(self._numbers))}\0"
         return self._label(value)
 

@@ -22,7 +22,7 @@ class Reason:
 class PricedExpression:
     expression: str
     cost: float
-    """Of the instructions that it alone needs, in the units of a function's cost."""
+    """The cost of the instructions that it alone needs, in the units of a function's cost."""
     instructions: int
 
 

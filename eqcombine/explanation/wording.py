@@ -20,9 +20,7 @@ def expression(
     if isinstance(value, Within):
         return membership(operands[0], value.known)
     if value.op == ops.GEP:
-        operands[1:] = (
-            f"{each} x {scale}" for each, scale in zip(operands[1:], value.imm, strict=True)
-        )
+        operands[1:] = map("{} x {}".format, operands[1:], value.imm)
     return f"{value.op}({', '.join(operands)})"
 
 

@@ -8,7 +8,7 @@ COMMANDS: dict[Rival, str] = {"o2": "opt -O2", "instcombine": "opt -passes=instc
 
 
 def bug_report(finding: Finding, rival: Rival) -> str:
-    """It names no place, since those may be in code that is not public."""
+    """The report names no source location, since the code may not be public."""
     command = COMMANDS[rival]
     parts = [
         f"# Missed optimization: {finding.name.partition('-')[2]}",

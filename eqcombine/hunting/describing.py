@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from eqcombine.frontend.llvm import normalize
 from eqcombine.hunting.confirming import Missed
 from eqcombine.hunting.generalizing import NOT_ON_VALUES, Generalization, generalize
 from eqcombine.hunting.judging import Judge, is_proved
@@ -24,18 +23,16 @@ class Description(NamedTuple):
     machine: dict[str, Saving]
 
 
-def describe(
-    findings: Sequence[Missed], rival: Rival, options: Options
-) -> list[Description | None]:
-    """None for one that gains on no target."""
+def describe(found: Sequence[Missed], rival: Rival, options: Options) -> list[Description | None]:
+    """The description of each finding, or None if it gains on no target."""
     with CodeGenerator() as generator:
         judge = Judge(rival, options.goal, generator.compile)
-        return [_describe(each, judge, options.measures) for each in findings]
+        return [_describe(each, judge, options.measures) for each in found]
 
 
 def _describe(missed: Missed, judge: Judge, measures: bool) -> Description | None:
     fold, machine, assembly = missed.fold, {}, {}
-    src, tgt = (normalize(fold.module(side)) for side in (fold.src, fold.tgt))
+    src, tgt = fold.sides()
     optimized = judge.optimized(src)
     if measures:
         others = (each for each in TARGETS if each.name != missed.target.name)

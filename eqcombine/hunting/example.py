@@ -41,11 +41,9 @@ class Example(NamedTuple):
         return Example(query, tuple(sorted(node for node in used if query.nodes[node].args)))
 
     def with_inputs(self, defects: Flags) -> "Example":
-        """The same, for inputs that may have these defects and no others."""
-        inputs = (
-            (index, node) for index, node in enumerate(self.query.nodes) if node.op == ops.VAR
-        )
-        return self.edited({index: node._replace(flags=defects) for index, node in inputs})
+        """The same example, for inputs that may be poison or undef only as `defects` says."""
+        nodes = enumerate(self.query.nodes)
+        return self.edited({i: n._replace(flags=defects) for i, n in nodes if n.op == ops.VAR})
 
     def size(self, root: int) -> int:
         """The instructions of one side."""

@@ -27,7 +27,7 @@ Part = Instruction | Edge | Argument
 class Excerpt(NamedTuple):
     declarations: str
     definition: str
-    """Of `@src`."""
+    """The definition of `@src`."""
 
     @property
     def text(self) -> str:
@@ -105,9 +105,8 @@ class _Writer:
         return each in self._selection.kept and each not in self._selection.omitted
 
     def _is_open(self, block: Block, target: Block) -> bool:
-        return (
-            target is not self._selection.entry and (block, target) not in self._selection.omitted
-        )
+        is_omitted = (block, target) in self._selection.omitted
+        return target is not self._selection.entry and not is_omitted
 
     def _targets(self, block: Block) -> list[Block]:
         """The target of each edge that is kept. A branch with one target left becomes a jump."""
@@ -187,9 +186,8 @@ class _Writer:
             inputs = ", ".join(f"[ {self._name(v)}, {self._label(b)} ]" for v, b in pairs)
             return f"phi {each.type} {inputs}"
         if each.op == ops.CALL:
-            return self._call(
-                each.callee, each.type.text if each in self._read else "void", operands
-            )
+            result = each.type.text if each in self._read else "void"
+            return self._call(each.callee, result, operands)
         if each.allocated:
             size = self._function.context.layout.size(each.allocated)
             return f"alloca [{size} x i8], align {each.align}"

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from eqcombine.frontend.llvm import normalize
 from eqcombine.hunting.targets import Target
 
 _OF_TARGET = re.compile(r"^(?:target |attributes #0 ).*\n?", re.MULTILINE)
@@ -27,8 +28,12 @@ class Fold(NamedTuple):
     def module(self, *definitions: str) -> str:
         return "\n\n".join(filter(None, [self.preamble, *definitions])) + "\n"
 
+    def sides(self) -> list[str]:
+        """`@src` and `@tgt`, each in a module of its own, as LLVM prints it."""
+        return [normalize(self.module(side)) for side in (self.src, self.tgt)]
+
     def with_stores(self) -> "Fold":
-        """With a store for each call that only stands for another use of a value."""
+        """The same fold, with a store in place of each call that only keeps a value in use."""
         if not _USE.search(self.src):
             return self
         sides = (_USE.sub(r"store volatile \1, ptr @used", side) for side in (self.src, self.tgt))

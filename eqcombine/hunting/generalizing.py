@@ -86,7 +86,7 @@ def _rules(lowered: "_Lowered") -> Iterator[str]:
 
 
 class _Lowered:
-    """A query in the spelling of loaded code, which patterns must have."""
+    """An example in the e-graph's canonical form, which is the form that patterns must have."""
 
     def __init__(self, example: Example) -> None:
         query = example.query
@@ -119,11 +119,8 @@ class _Lowered:
         # Some folds gain only because other code computes a part of the result anyway.
         made = set(cone(dag.nodes, self._new)) - set(self._pattern)
         self._guards += [("exists({})", places[x]) for x in example.used if places[x] in made]
-        self.constants = [
-            node
-            for node in self._pattern
-            if node in dag.values and not dag.nodes[node].type.is_bool
-        ]
+        constants = (node for node in self._pattern if node in dag.values)
+        self.constants = [node for node in constants if not dag.nodes[node].type.is_bool]
 
     def obstacle(self) -> str:
         """Why it cannot be written as a rule, if it cannot."""
@@ -145,9 +142,7 @@ class _Lowered:
         symbols = dict(zip(symbolic, _SYMBOLS, strict=False))
         left = _bare(self._spell(self._old, symbols, on_left=True))
         right = _bare(self._spell(self._new, symbols))
-        guards = [
-            template.format(_bare(self._spell(node, symbols))) for template, node in self._guards
-        ]
+        guards = [text.format(_bare(self._spell(node, symbols))) for text, node in self._guards]
         return f"{left} => {right}  if {' and '.join(guards)}" if guards else f"{left} => {right}"
 
     def _spell(self, node: int, symbols: dict[int, str], on_left: bool = False) -> str:

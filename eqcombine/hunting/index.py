@@ -24,9 +24,9 @@ def as_text(hunt: HuntResults) -> str:
     lines = [f"count  {titles}  finding"] if hunt.findings else []
     for finding in hunt.findings[:_SHOWN]:
         saved = finding.machine_saving
-        figures = (
-            f"{saved.instructions:12}  {saved.bytes:5}" if is_measured else f"{finding.saving:6.1f}"
-        )
+        figures = f"{finding.saving:6.1f}"
+        if is_measured:
+            figures = f"{saved.instructions:12}  {saved.bytes:5}"
         lines.append(f"{finding.count:5}  {figures}  {finding.file}")
         notes = [f"by {shorten(', '.join(finding.reasons), _WIDTH)}", f"at {_where(finding)}"]
         lines += [f"{'':9}{note}" for note in [*notes, finding.rule] if note]

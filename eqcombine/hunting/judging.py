@@ -6,7 +6,6 @@ from typing import NamedTuple
 from eqcombine import rivals
 from eqcombine.extract.cost import costs_for
 from eqcombine.extract.measure.codegen import Compile
-from eqcombine.frontend.llvm import normalize
 from eqcombine.frontend.module import Module
 from eqcombine.frontend.reader import read_function
 from eqcombine.hunting.fold import Fold
@@ -30,9 +29,9 @@ def after_llvm(module: str, rival: Rival) -> str:
 
 def is_proved(fold: Fold) -> bool:
     """Whether `eqcombine verify` proves it."""
-    sides = fold.src, fold.tgt.replace("@tgt(", "@src(", 1)
-    old, new = (Module(normalize(fold.module(side))) for side in sides)
-    return Pair(old, new).decide(old.functions[0], new.functions[0])[0] == "proved"
+    renamed = fold._replace(tgt=fold.tgt.replace("@tgt(", "@src(", 1))
+    old, new = map(Module, renamed.sides())
+    return Pair(old, new).functions(old.functions[0], new.functions[0]).gap() is None
 
 
 class Judge:
@@ -60,9 +59,8 @@ class Judge:
             for code in targets:
                 if not source or not code:
                     return None
-                savings.append(
-                    Saving(source.instructions - code.instructions, source.size - code.size)
-                )
+                instructions = source.instructions - code.instructions
+                savings.append(Saving(instructions, source.size - code.size))
         return min(savings, key=lambda each: each.rank(self.goal))
 
     def compiled(self, module: str) -> MachineCode | None:
@@ -73,7 +71,7 @@ class Judge:
 
     def _versions(self, fold: Fold) -> list[str]:
         """`@src` after LLVM's passes, and then `@tgt` before and after them."""
-        source, target = (normalize(fold.module(side)) for side in (fold.src, fold.tgt))
+        source, target = fold.sides()
         return [self.optimized(source), target, self.optimized(target)]
 
     def _priced(self, module: str) -> Gain:

@@ -38,7 +38,8 @@ def reduced(
 
     best = missed(whole)
     for _ in range(_SWEEPS if best else 0):
-        function, omitted, start = _read(whole.text)[1], set[Part](), whole
+        task, omitted, start = _task(whole.text), set[Part](), whole
+        function = read_function(task.text, task.context)
         kept = set(filter(can_keep, function.instructions()))
         for part in _parts(function):
             smaller = excerpt(function, Selection(function.blocks[0], kept, {*omitted, part}))
@@ -63,16 +64,15 @@ def _parts(function: Function) -> Iterator[Part]:
     yield from (each for each in body if each.pure)
 
 
-def _read(text: str) -> tuple[Task, Function]:
+def _task(text: str) -> Task:
     module = Module(normalize(text))
-    task = Task(module.functions[0], module.context)
-    return task, read_function(task.text, task.context)
+    return Task(module.functions[0], module.context)
 
 
 def _optimized(source: Excerpt, reason: str, target: Target, options: Options) -> Fold | None:
     fold = Fold(source.declarations, source.definition, "").on(target)
     try:
-        task, _ = _read(fold.text)
+        task = _task(fold.text)
     except InvalidIRError:  # It has a type that only its own module defines.
         return None
     listener = _Reasons()

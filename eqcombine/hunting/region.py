@@ -26,11 +26,8 @@ def region_around(function: Function, place: Instruction) -> Excerpt | None:
     near = {each for block in inner for each in _near(block, place)}
     near |= {phi for block in exits | inner for phi in block.phis()}
     # The phis of the entry, and of the loops around it, become parameters.
-    kept = {
-        each
-        for each in near
-        if can_keep(each) and not (each.op == ops.PHI and flow.dominates(each.block, entry))
-    }
+    outer = {each for each in near if each.op == ops.PHI and flow.dominates(each.block, entry)}
+    kept = set(filter(can_keep, near - outer))
     # In order, so that the same input gives the same text.
     needed = [
         each

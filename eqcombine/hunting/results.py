@@ -24,15 +24,14 @@ class Place:
 
 @dataclass(frozen=True, slots=True)
 class Saving:
-    """Of machine code. A negative number is a loss."""
+    """How much less machine code there is. A negative number is a loss."""
 
     instructions: int
     bytes: int
 
     def rank(self, goal: Goal) -> tuple[int, int]:
-        return (
-            (self.bytes, self.instructions) if goal == "size" else (self.instructions, self.bytes)
-        )
+        by_speed = self.instructions, self.bytes
+        return by_speed[::-1] if goal == "size" else by_speed
 
     def is_gain(self, goal: Goal) -> bool:
         return self.rank(goal) > (0, 0)
@@ -52,7 +51,7 @@ class Finding:
     saving: float
     """The sum of the gains of all its occurrences."""
     instructions: int
-    """How many of the IR go, over all its occurrences."""
+    """The IR instructions that it removes, over all its occurrences."""
     reasons: list[str]
     """The rules used, or "discovered"."""
     rule: str
@@ -62,11 +61,11 @@ class Finding:
     llvm_gives: str = ""
     """A module with what LLVM's passes make of `@src`."""
     assembly: dict[str, str] = field(default_factory=dict)
-    """Of `llvm_gives` under "src", and of `@tgt` under "tgt"."""
+    """The assembly of `llvm_gives` under "src", and of `@tgt` under "tgt"."""
     machine: dict[str, Saving] = field(default_factory=dict)
     """What `code` saves on each target, its module's first. Empty if it was not measured."""
     machine_saving: Saving = NOTHING
-    """Over all its occurrences, on their own targets. Findings are ranked by it."""
+    """The sum over its occurrences, each on its own target. Findings are ranked by it."""
     variants: list[str] = field(default_factory=list)
     """The near-duplicates that differ from `code` in more than widths, constants and flags."""
 

@@ -151,9 +151,8 @@ class _Hunter:
             line = locate(each.location, module.context)._replace(column="")
             place = Place(name, function_name(text), each.value, str(line))
             reason = each.reasons[0] if isinstance(each.change, Excerpt) else ""
-            self._seen[Candidate(each.change, target, reason)].append(
-                _Occurrence(place, each.reasons)
-            )
+            candidate = Candidate(each.change, target, reason)
+            self._seen[candidate].append(_Occurrence(place, each.reasons))
 
     def _groups(self) -> list[_Group]:
         """What LLVM misses in the IR, the greatest saving first."""

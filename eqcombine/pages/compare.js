@@ -34,16 +34,11 @@ function tableRow(entry, index, rival) {
 
 function drawFunctions(now) {
   const rival = chosenRival(now);
-  const difference = (key, group) => ({
+  const difference = key => ({
     key,
-    group,
+    group: key,
     title: "difference",
-    show: row =>
-      make(
-        "span",
-        { className: row[key] > 0 ? "loss" : row[key] < 0 ? "win" : "tie" },
-        signed(row[key]),
-      ),
+    show: row => judged(-row[key], signed(row[key])),
   });
   const name = row =>
     make(
@@ -64,11 +59,11 @@ function drawFunctions(now) {
     { key: "input", title: "input", group: "instructions" },
     { key: "ours", title: EGRAPH, group: "instructions" },
     { key: "theirs", title: rival, group: "instructions" },
-    difference("instructions", "instructions"),
+    difference("instructions"),
     { key: "ourBytes", title: EGRAPH, group: "bytes" },
     { key: "theirBytes", title: rival, group: "bytes" },
-    difference("bytes", "bytes"),
-    difference("cost", "cost"),
+    difference("bytes"),
+    difference("cost"),
   ];
   const rows = data.functions
     .map((entry, index) => tableRow(entry, index, rival))
@@ -119,12 +114,7 @@ async function drawFunction(now) {
   const [left, right] = engines.map(engine => versions[data.engines.indexOf(engine)]);
   const [first, second] = [Math.min(left, right), Math.max(left, right)];
   const differences = diffs[`${first}-${second}`] ?? [];
-  const table = drawDiff(
-    listings[first],
-    differences,
-    left > right,
-    differences.length ? CONTEXT : Infinity,
-  );
+  const table = drawDiff(listings[first], differences, left > right);
   const titles = { ir: "LLVM IR", ...(languages.assembly && { assembly: "machine code" }) };
   const note = differences.length
     ? `Values and labels that match bear their names from ${engines[Number(left > right)]}.` +

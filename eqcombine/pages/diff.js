@@ -15,7 +15,8 @@ function drawLine(pieces, lineNumber, kind) {
 }
 
 // `lines` are those of the version that lends its names: the left, or the right if `mirrored`.
-function drawDiff(lines, differences, mirrored, context = CONTEXT) {
+function drawDiff(lines, differences, mirrored) {
+  const context = differences.length ? CONTEXT : Infinity;
   const table = make(
     "table",
     { className: "diff" },

@@ -1,7 +1,6 @@
 // The page of `hunt`: a table of findings, each of which opens in full.
 
-const saved = value =>
-  make("span", { className: value > 0 ? "win" : value < 0 ? "loss" : "tie" }, number(value));
+const saved = value => judged(value, number(value));
 const ruleOf = finding => finding.rule.slice(finding.rule.indexOf(": ") + 1).trim();
 
 function drawFindings(now) {

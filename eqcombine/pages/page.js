@@ -80,6 +80,10 @@ function backLink(text) {
   return make("button", { className: "back", onclick }, "← " + text);
 }
 
+// A figure in the colour of a gain, a loss or a tie.
+const judged = (gain, text) =>
+  make("span", { className: gain > 0 ? "win" : gain < 0 ? "loss" : "tie" }, text);
+
 // Rows need `words`, the text to search. A column has a `key`, a `title`, a `group` above it, and
 // may `show` a row as something other than row[key]. One that is not `text` holds numbers.
 function drawTable(columns, allRows, { search = "", sort, rows: shown = ROWS_AT_ONCE }) {

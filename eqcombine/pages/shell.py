@@ -50,7 +50,7 @@ def page(title: str, overview: Sequence[Html], data: object, scripts: Sequence[s
     return text.encode(errors="replace").decode()  # A file's name need not be Unicode.
 
 
-def plain_table(rows: Sequence[Sequence[str]]) -> Html:
+def table(rows: Sequence[Sequence[str]]) -> Html:
     """The first row is the heading."""
     titles = element("tr", *(element("th", cell) for cell in rows[0]))
     body = (element("tr", *(element("td", cell) for cell in row)) for row in rows[1:])

@@ -95,9 +95,7 @@ class _Worklist:
         editor, node = self.editor, self.numbering.node(instruction)
         site, joins = editor.site(instruction), self._selectors(instruction)
         operands = {self.numbering.node(arg) for arg in instruction.args}
-        for step in self.rewriter.steps_within(
-            node, lambda each: each not in operands, policy.WORKLIST_DEPTH
-        ):
+        for step in self.rewriter.steps_within(node, operands, policy.WORKLIST_DEPTH):
             forced = self._is_forced(step, site)
             where = AnyDirection(editor.flow, editor.costs, instruction) if forced else site
             if self._apply(step, where, joins):

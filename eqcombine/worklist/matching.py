@@ -43,11 +43,8 @@ def results(entry: Entry, node: int, terms: Terms) -> Iterator[tuple[int, Bindin
     for left in matcher.match_operands(rule.left, terms.dag.nodes[node].args, {rule.left: node}):
         for binding in matcher.conditions([*rule.existing, *rule.guards], left):
             match = _Match(entry, terms, binding)
-            if (
-                match.holds()
-                and (result := match.build(rule.right)) is not None
-                and match.may_fire()
-            ):
+            result = match.build(rule.right) if match.holds() else None
+            if result is not None and match.may_fire():
                 yield result, binding
 
 
@@ -75,8 +72,7 @@ class _Matcher(Matcher):
         return a == b or self.terms.spellings(a)[-1] in self.terms.spellings(b)
 
     def conditions(self, patterns: Sequence[Pattern], binding: Binding) -> Iterator[Binding]:
-        """Match the terms that must exist and the guards that must be known, which may bind
-        more."""
+        """Extends a binding by the terms that must exist and the guards that must be known."""
         patterns = [each for each in patterns if not each.constant]
         if not patterns:
             yield binding

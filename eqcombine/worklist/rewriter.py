@@ -1,6 +1,6 @@
 """The single steps that the rules can take from a node."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from eqcombine import policy
@@ -65,27 +65,25 @@ class Rewriter:
             yield step._replace(result=self._cleaned(step.result, policy.WORKLIST_DEPTH))
         yield Step(ANALYSIS, node)
 
-    def steps_within(
-        self, node: int, is_hidden: Callable[[int], bool], depth: int
-    ) -> Iterator[Step]:
-        """The steps from a node, and from the nodes under it that are no instruction of their own:
-        the `==` in a `!=`, a GEP's offset, the lower selects of a phi."""
+    def steps_within(self, node: int, operands: Container[int], depth: int) -> Iterator[Step]:
+        """The steps from an instruction's node, and from the nodes between it and its `operands`,
+        such as the `==` in a `!=`, a GEP's offset, or the lower selects of a phi."""
         op, type_, args, _, fast_math, _ = self.dag.nodes[node]
         for step in self.steps(node):
             yield step
             result = self.dag.nodes[step.result]
             negates = step.rule and step.result != node and result.op == ops.NOT and type_.is_bool
-            if negates and is_hidden(result.args[0]):
+            if negates and result.args[0] not in operands:
                 for more in self.steps(result.args[0]):
                     yield step._replace(result=self.node(ops.NOT, type_, [more.result]))
         if not depth or fast_math or not self.dag.is_operation(node):
             return
         for place, arg in enumerate(args):
-            if self.dag.is_operation(arg) and is_hidden(arg):
-                for step in self.steps_within(arg, is_hidden, depth - 1):
+            if self.dag.is_operation(arg) and arg not in operands:
+                for step in self.steps_within(arg, operands, depth - 1):
                     if step.result != arg and not step.is_one_way:
-                        operands = [*args[:place], step.result, *args[place + 1 :]]
-                        yield step._replace(result=self.node(op, type_, operands))
+                        new_args = [*args[:place], step.result, *args[place + 1 :]]
+                        yield step._replace(result=self.node(op, type_, new_args))
 
     def _by_rules(self, node: int, role: Role | None) -> Iterator[Step]:
         if not self.dag.is_operation(node):
@@ -103,10 +101,8 @@ class Rewriter:
         return frozenset([self.dag.nodes[each].op for each in self.spellings(node)] if deep else ())
 
     def value(self, node: int) -> int | None:
-        dag = self.dag
-        return (
-            dag.known[node].value if dag.nodes[node].type.kind is Kind.INT else dag.values.get(node)
-        )
+        is_integer = self.dag.nodes[node].type.kind is Kind.INT
+        return self.dag.known[node].value if is_integer else self.dag.values.get(node)
 
     def flags(self, node: int) -> Flags:
         op, type_, args, _, fast_math, _ = self.dag.nodes[node]

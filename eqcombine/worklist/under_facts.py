@@ -4,12 +4,10 @@ from eqcombine.egraph.analysis.transfer import meet
 from eqcombine.egraph.unit import Saturated, Unit
 from eqcombine.frontend import ops
 from eqcombine.frontend.semantics.dag import cone
-from eqcombine.frontend.semantics.operations import OPERATIONS
+from eqcombine.frontend.semantics.operations import INVERSE_COMPARES
 from eqcombine.frontend.values import NO_FLAGS
 from eqcombine.worklist.rewriter import ANALYSIS, Rewriter, Step
 from eqcombine.worklist.rulebook import Rulebook
-
-_COMPARES = {name for name, each in OPERATIONS.items() if each.syntax == "compare"}
 
 
 def rewritten(unit: Unit, book: Rulebook) -> Saturated:
@@ -68,5 +66,5 @@ def _size(rewriter: Rewriter, node: int) -> tuple[int, int]:
     """The operations of a term, and then its nodes. Negating a compare is free."""
     nodes = rewriter.dag.nodes
     parts = [nodes[each] for each in cone(nodes, node) if nodes[each].op != ops.CONST]
-    free = sum(part.op == ops.NOT and nodes[part.args[0]].op in _COMPARES for part in parts)
+    free = sum(part.op == ops.NOT and nodes[part.args[0]].op in INVERSE_COMPARES for part in parts)
     return sum(bool(part.args) for part in parts) - free, len(parts)

@@ -6,11 +6,7 @@ import pytest
 
 import eqcombine
 from eqcombine.frontend.llvm import bitcode
-from tests.ir import (
-    TRAPS,
-    definitions,
-    module_of,
-)
+from tests.ir import TRAPS, definitions, module_of
 
 NOT_MODELLED = {"denormal_mode", "220904"}
 """They need a denormal mode and `memcpy`."""
@@ -76,6 +72,11 @@ def test_a_module_may_be_text_bitcode_or_a_path(tmp_path):
     path.write_text(function("f", DOUBLE))
     result = eqcombine.verify(path, bitcode(function("f", SHIFT)))
     assert result.functions == [eqcombine.FunctionVerdict("f", "proved")]
+
+
+def test_a_negative_number_of_jobs_is_refused():
+    with pytest.raises(eqcombine.InputError, match="jobs cannot be negative"):
+        eqcombine.verify(function("f", DOUBLE), function("f", SHIFT), jobs=-1)
 
 
 def test_another_signature_is_undecided():

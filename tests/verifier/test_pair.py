@@ -6,10 +6,7 @@ from pathlib import Path
 import pytest
 
 from eqcombine.verifier.pair import Pair
-from tests.ir import (
-    definitions,
-    module_of,
-)
+from tests.ir import definitions, module_of
 
 ALLOWED = {
     "right": {"proved"},

@@ -34,9 +34,8 @@ class Superoptimizer:
                     self._improve(phi, index, self._facts.birth(phi.args[index]))
 
     def _is_due(self, instruction: Instruction) -> bool:
-        return not self._editor.exhausted and (
-            self._changed is None or instruction in self._changed
-        )
+        has_changed = self._changed is None or instruction in self._changed
+        return has_changed and not self._editor.exhausted
 
     def _visit(self, user: Instruction) -> None:
         if not user.pure:

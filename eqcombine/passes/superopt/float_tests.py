@@ -53,8 +53,8 @@ _MAY_IGNORE_SIGN = _ARITHMETIC | _TESTS | _SIGNS | _STEPWISE
 
 
 def superoptimize_float_test(editor: Editor, root: Instruction) -> Iterator[Change]:
-    """The first slice takes any computed float as a variable, unless only its sign was changed.
-    The second takes in all that it can, and is slower to prove."""
+    """Tries a shallow slice, in which computed floats are variables unless only their sign was
+    changed, and then a deep one, which is slower to prove."""
     if not _is_float_test(root):
         return
     site = editor.site(root)
@@ -92,9 +92,9 @@ def _interior(root: Value, site: Site, is_deep: bool) -> Interior:
             return value.args
         if value.op in _FROM_INTEGER:
             return value.args if is_deep and root.op in PREDICATES else ()
-        if not (
-            isinstance(value, Instruction) and (_is_float_test(value) or _is_float_bits(value))
-        ):
+        if not isinstance(value, Instruction):
+            return ()
+        if not (_is_float_test(value) or _is_float_bits(value)):
             return ()
         if value.type.kind is Kind.FLOAT and value.op not in _SIGNS and not is_deep:
             return ()
@@ -201,15 +201,14 @@ def _ruled_out(use: Site) -> int:
 
 
 def _changes(
-    editor: Editor, site: Site, interior: Interior, facts: list[Fact], hopes: Sequence[Fact] = ()
+    editor: Editor, site: Site, interior: Interior, facts: list[Fact], assumed: Sequence[Fact] = ()
 ) -> Iterator[Change]:
-    """Search one lane for a single operation. The search assumes the `hopes` too, and the proof
-    does not."""
+    """Searches one lane for a single operation. Only the search may use the `assumed` facts."""
     old = site.old
     assert isinstance(old, Instruction)
     cone = interior_of([old], lambda value: interior.get(value, ()), len(interior), len(interior))
     slice_ = Slice(editor.numbering, interior, old)
-    problem, members = problem_at(site, slice_, [*facts, *hopes], _members(site, cone), 1)
+    problem, members = problem_at(site, slice_, [*facts, *assumed], _members(site, cone), 1)
     query = problem.query._replace(nodes=tuple(map(_one_lane, problem.query.nodes)))
     terms = conjectures(problem._replace(query=query))
     if old.op in PREDICATES and all(value is old or value.op == ops.FABS for value in cone):
@@ -263,9 +262,8 @@ def _changes_of_sign(
 ) -> Iterator[Change]:
     """Terms that differ only for NaNs and zeros, as `fabs` does from `x < 0 ? -x : x`, for a user
     that may not tell the difference."""
-    for change in _changes(
-        editor, use, interior, facts, [_in_classes(use.old, ALL & ~NAN & ~ZERO)]
-    ):
+    is_ordinary = _in_classes(use.old, ALL & ~NAN & ~ZERO)
+    for change in _changes(editor, use, interior, facts, [is_ordinary]):
         if use.user.op not in _ARITHMETIC:
             yield change
         elif _is_same_to_arithmetic(editor, change, interior):

@@ -10,11 +10,7 @@ from eqcombine.comparison import opt_engine, run
 from eqcombine.comparison.llvmlite_engine import Output
 from eqcombine.comparison.weights import weight_faults
 from eqcombine.frontend.analysis.flow import Flow
-from tests.ir import (
-    EXAMPLES,
-    only_function,
-    weights,
-)
+from tests.ir import EXAMPLES, only_function, weights
 
 ENGINES = ["input", "egraph", "worklist", "instcombine", "full"]
 CANCELS = "define i8 @cancels(i8 %x) {\n %a = xor i8 %x, 1\n %b = xor i8 %a, 1\n ret i8 %b\n}\n"

@@ -6,10 +6,7 @@ import pytest
 
 import eqcombine
 from eqcombine import cli
-from tests.ir import (
-    EXAMPLES,
-    module_of,
-)
+from tests.ir import EXAMPLES, module_of
 
 WEIGHTED = """
 define i8 @f(i1 %"p<&\\22", i1 %q, i8 %u, i8 %v) !dbg !3 {

@@ -10,9 +10,7 @@ from eqcombine.frontend.writer import write_function
 from eqcombine.options import Options
 from eqcombine.outcome import Task
 from eqcombine.passes.superopt.every_value import Superoptimizer
-from tests.ir import (
-    module_of,
-)
+from tests.ir import module_of
 
 
 def discovered(signature, body):

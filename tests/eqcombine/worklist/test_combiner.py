@@ -1,10 +1,7 @@
 import pytest
 
 import eqcombine
-from tests.ir import (
-    EXAMPLES,
-    TRAPS,
-)
+from tests.ir import EXAMPLES, TRAPS
 
 
 def combined(ir, **options):
