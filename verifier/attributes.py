@@ -186,8 +186,12 @@ def global_size(symbol: Symbol, context: Context) -> int:
 
 def is_plain(instruction: Instruction, function: Function) -> bool:
     """Whether all the attributes and bundles of a memory intrinsic or an assume are modelled."""
-    context, call = function.context, instruction.call
-    if call.has_bundles and not (action(instruction) == "assume" and assumed(instruction)):
+    context, call, does = function.context, instruction.call, action(instruction)
+    if call.has_bundles:
+        promises = [each for _, each in assumed(instruction)] if does == "assume" else []
+        if not promises or (promises[0].nonnull and null_is_valid(function)):
+            return False
+    if split(call.result) - {"void"}:  # It has another calling convention.
         return False
     own, declared = of_callee(instruction, context)
     if call.tail == "musttail" or first_unjustified(frozenset(), own, declared, ()):
@@ -196,7 +200,9 @@ def is_plain(instruction: Instruction, function: Function) -> bool:
     for index, arg in enumerate(instruction.args[: len(call.parameters)]):
         is_usual = arg.type.text == "ptr" and not null_is_valid(function)
         own, declared = of_parameter(instruction, index, context)
-        proved = modelled if is_usual else ("noundef", "align")
+        proved = modelled if is_usual else frozenset(["noundef", "align"])
+        if does.startswith("lifetime"):  # Nothing checks the operand of a marker.
+            proved &= {"nonnull"}
         if first_unjustified(frozenset(), own, declared, proved):
             return False
     return True

@@ -288,3 +288,44 @@ exit:
 !900 = distinct !{}
 !901 = distinct !{!901, !{!"llvm.loop.mustprogress"}}
 !902 = distinct !{!902, !{!"llvm.loop.mustprogress"}, !{!"llvm.loop.parallel_accesses", !900}}
+
+; An intrinsic that is not matched with the source must promise nothing that goes unchecked.
+define void @assumed_nonnull(ptr noundef %p) null_pointer_is_valid {
+  ret void
+}
+define void @assumed_nonnull.unsafe(ptr noundef %p) null_pointer_is_valid {
+  call void @llvm.assume(i1 true) [ "nonnull"(ptr %p) ]
+  ret void
+}
+
+define void @marker() {
+  %a = alloca i8
+  ret void
+}
+define void @marker.right() {
+  %a = alloca i8
+  call void @llvm.lifetime.start.p0(ptr nonnull %a)
+  ret void
+}
+define void @marker.unsafe_aligned() {
+  %a = alloca i8
+  call void @llvm.lifetime.start.p0(ptr noundef align 64 %a)
+  ret void
+}
+define void @marker.unsafe_poison() {
+  call void @llvm.lifetime.start.p0(ptr noundef poison)
+  ret void
+}
+
+define void @convention(ptr %p) {
+  store i8 0, ptr %p
+  ret void
+}
+define void @convention.right(ptr %p) {
+  call void @llvm.memset.p0.i64(ptr %p, i8 0, i64 1, i1 false)
+  ret void
+}
+define void @convention.unsafe(ptr %p) {
+  call fastcc void @llvm.memset.p0.i64(ptr %p, i8 0, i64 1, i1 false)
+  ret void
+}
