@@ -53,9 +53,9 @@ def subjects(path: Path, goal: Goal) -> Iterator[Subject]:
         origin = Origin(new.text, new.places, runners_up=new.runners_up)
         variants = Variants(origin, task.context, KINDS)
         start = variants.sites[RULES]
-        started = optimized = judge.measure(new.text, timed=False)
+        started = optimized = judge.measure(new.text)
         if counters := variants.sites[_FIRST]:
-            frozen = judge.measure(variants.make(start + counters)[0], timed=False)
+            frozen = judge.measure(variants.make(start + counters)[0])
             if judge.gain(optimized, frozen) > 0:
                 start, started = start + counters, frozen
         yield Subject(judge, variants, optimized, start, started)
@@ -67,7 +67,7 @@ def gain_of(subject: Subject, batch: list[Site]) -> float:
         return judge.gain(judge.original, subject.optimized)
     if batch[0].kind == _FIRST:
         old, start = subject.optimized, variants.sites[RULES]
-    return judge.gain(old, judge.measure(variants.make(start + batch)[0], timed=False))
+    return judge.gain(old, judge.measure(variants.make(start + batch)[0]))
 
 
 def payoff(kind: str, everyone: list[Subject], samples: int) -> Payoff:

@@ -7,16 +7,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from eqcombine.driver import Driver, Settings
+from eqcombine.driver import Driver
 from eqcombine.errors import FailureWarning, InputError
 from eqcombine.files import find_inputs, read_text
-from eqcombine.frontend.downgrade import VERSIONS, downgrade
+from eqcombine.frontend.downgrade import downgrade
+from eqcombine.frontend.source import VERSIONS
 from eqcombine.hunting.results import Rival
 from eqcombine.modules import LlvmliteModule, Source, load
 from eqcombine.options import Effort, Engine, Goal, Options, RuleFile
 from eqcombine.report import FileReport, Result
 from eqcombine.report import warnings as faults_in
 from eqcombine.running.resources import Resources
+from eqcombine.settings import Settings
 
 if TYPE_CHECKING:
     from eqcombine.comparison.report import Comparison

@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from eqcombine.driver import Driver, Settings
+from eqcombine.driver import Driver
 from eqcombine.errors import InputError
 from eqcombine.files import InputFile, make_folder, read_bytes, write_atomically
 from eqcombine.frontend.module import Module
@@ -15,6 +15,7 @@ from eqcombine.outcome import FunctionReport, fields_of
 from eqcombine.report import FileReport, Result
 from eqcombine.running.fingerprint import digest, fingerprint
 from eqcombine.running.store import Store
+from eqcombine.settings import Settings
 from eqcombine.terminal import Progress
 
 JOURNAL = ".eqcombine-journal"

@@ -1,10 +1,9 @@
 """From modules to results: choose functions, consult the cache, run the rest, and reassemble."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 from eqcombine.errors import InputError
@@ -23,6 +22,7 @@ from eqcombine.running.process import can_run_egglog
 from eqcombine.running.resources import Resources
 from eqcombine.running.runner import GROUP, Job, Runner
 from eqcombine.running.worker import Worker
+from eqcombine.settings import Settings
 from eqcombine.terminal import Progress
 
 K = TypeVar("K")
@@ -30,20 +30,6 @@ K = TypeVar("K")
 _SMALL = 2000
 """Up to this many instructions are optimized in this process, which is quicker than a worker."""
 _TRIALS_PER_TIMEOUT = 20
-
-
-@dataclass(frozen=True, slots=True)
-class Settings:
-    options: Options = field(default_factory=Options)
-    resources: Resources = field(default_factory=Resources)
-    functions: tuple[str, ...] = ()
-    """Optimize only these, if there are any."""
-    bisect_limit: int | None = None
-    cache: Path | None = None
-    level: int = 2
-    """The `-O` that the real build gives the code generator."""
-    use_orders: Mapping[str, str] = field(default_factory=dict)
-    """The `uselistorder` directives that it gives each unchanged function, by name."""
 
 
 @dataclass(slots=True)

@@ -8,7 +8,7 @@ from math import ceil
 from time import process_time
 
 from eqcombine.extract.measure.codegen import Compile, UncompilableError
-from eqcombine.extract.measure.judge import Judge, executed
+from eqcombine.extract.measure.judge import Judge
 from eqcombine.extract.measure.machine import Machine
 from eqcombine.extract.measure.moves import BLOCK_MOVES, SIZE_MOVES
 from eqcombine.extract.measure.payoffs import payoffs
@@ -77,20 +77,17 @@ def _measure(
         if not found and options.in_build:
             return optimized
         found = found or Found(judge.original, frozenset(), Counter())
+        report, old, new = replace(without(found.vetoed).report), judge.original, found.version
+        if judge.for_size or not options.in_build:
+            report.bytes_before, report.bytes_after = old.code.size, new.code.size
+        if not options.in_build:
+            report.executed_before, report.executed_after = old.executed.likely, new.executed.likely
     except UncompilableError as error:
         optimized.report.notes.append(f"not measured: {error}")
         return optimized
-    report = replace(
-        without(found.vetoed).report,
-        instructions_after=count_instructions(found.version.text),
-        bytes_before=judge.original.size,
-        bytes_after=found.version.size,
-        executed_before=executed(judge.original),
-        executed_after=executed(found.version),
-        trials=search.trials,
-        moves=dict(sorted(found.moves.items())),
-        turned_down=[n for n, place in enumerate(optimized.places, 1) if place in found.vetoed],
-    )
+    report.instructions_after = count_instructions(found.version.text)
+    report.trials, report.moves = search.trials, dict(sorted(found.moves.items()))
+    report.turned_down = [n for n, at in enumerate(optimized.places, 1) if at in found.vetoed]
     report.changes += found.moves.total()
     return Outcome(found.version.text, report, optimized.seconds + process_time() - started)
 
@@ -104,6 +101,6 @@ def _budget(judge: Judge, machine: Machine, options: Options) -> SearchBudget:
     affordable = max(FEW_TRIALS, budget.work / (count_instructions(judge.text) + COMPILE_OVERHEAD))
     trials = min(budget.trials, affordable)
     if not judge.for_size and judge.calls is not None and machine.total_count:
-        counts = judge.calls * executed(judge.original) / _INSTRUCTIONS_PER_COUNT
+        counts = judge.calls * judge.original.executed.likely / _INSTRUCTIONS_PER_COUNT
         trials *= min(counts / machine.total_count / FAIR_SHARE, MOST_WORTH)
     return replace(budget, trials=ceil(trials))

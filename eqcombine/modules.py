@@ -62,7 +62,7 @@ class Llvm(AbstractContextManager["Llvm"]):
                 yield name, error
 
     def normalize(self, data: str | bytes) -> str:
-        here = _harmless(data) and not Worker.lobby
+        here = Worker.is_this_process or (_harmless(data) and not Worker.lobby)
         return _normalize(data) if here else self._call(_normalize, data)
 
     def encode(self, text: str, path: Path, for_llvm: int | None) -> bytes:

@@ -473,8 +473,6 @@ FEW_TRIALS = 8
 """With no more than this there is one round, and only its winner need be timed."""
 COMPILE_OVERHEAD = 25
 """What any compile costs, in instructions compiled."""
-TIMED_CHANCE = 0.6
-"""A trial for size is timed at once if its chance of a gain is above this."""
 MOVED_INSTRUCTIONS = 10_000
 """A larger function gets no moves. Some rebuild the analyses, which takes quadratic time."""
 FAIR_SHARE, MOST_WORTH = 0.05, 4

@@ -7,10 +7,8 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from eqcombine.frontend.source import LLVM_VERSION
+from eqcombine.frontend.source import LLVM_VERSION, VERSIONS
 from eqcombine.frontend.syntax import closing, items
-
-VERSIONS = range(19, LLVM_VERSION + 1)
 
 _PRODUCER = re.compile(r'^!\d+ = !\{!"(?!Apple)[^"]*?clang version (\d+)\.', re.MULTILINE)
 _ACCESSES = ("none", "read", "write", "readwrite")

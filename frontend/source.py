@@ -5,6 +5,8 @@ import re
 
 LLVM_VERSION = 22
 """The one inside llvmlite."""
+VERSIONS = range(19, LLVM_VERSION + 1)
+"""Those for which we can write IR."""
 
 _BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")

@@ -13,10 +13,10 @@ from eqcombine.builds.callback import program_for
 from eqcombine.builds.optimizing import LeftAloneError, build_key
 from eqcombine.builds.programs import call, run
 from eqcombine.builds.rustc import Crate, compile_crate
-from eqcombine.driver import Settings
 from eqcombine.errors import InputError
 from eqcombine.frontend.source import LLVM_VERSION
 from eqcombine.running.fingerprint import digest
+from eqcombine.settings import Settings
 from eqcombine.terminal import complain
 
 _RUSTC_TEMPORARY = re.compile(r"(?:rustc|rmeta)[0-9A-Za-z]{6}")

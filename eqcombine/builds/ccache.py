@@ -11,7 +11,7 @@ from eqcombine.builds.callback import program_for
 from eqcombine.builds.compiling import compile_with_clang
 from eqcombine.builds.optimizing import build_key
 from eqcombine.builds.programs import call
-from eqcombine.driver import Settings
+from eqcombine.settings import Settings
 
 
 def is_ccache(program: str) -> bool:

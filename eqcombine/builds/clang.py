@@ -14,7 +14,7 @@ from pathlib import Path
 
 from eqcombine.builds.programs import run
 from eqcombine.errors import InputError
-from eqcombine.frontend.downgrade import VERSIONS
+from eqcombine.frontend.source import VERSIONS
 
 _WORD = r'"(?:[^"\\]++|\\.)*+"'
 _COMMAND = re.compile(rf"^(?: {_WORD})++\n", re.MULTILINE | re.DOTALL)

@@ -21,7 +21,7 @@ from eqcombine.builds.halves import Halves
 from eqcombine.builds.optimizing import LeftAloneError
 from eqcombine.builds.programs import Finished, call, complaint, run
 from eqcombine.builds.thinlto import Distributor, distributing, require_link_time
-from eqcombine.driver import Settings
+from eqcombine.settings import Settings
 from eqcombine.terminal import complain
 
 

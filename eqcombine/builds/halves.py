@@ -1,34 +1,41 @@
 """One of clang's compiles, run in two halves with the optimizer between them."""
 
-import json
 import os
 import re
-from collections import Counter
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from eqcombine.builds.clang import Command
-from eqcombine.builds.optimizing import LeftAloneError, grown_functions, settings_for, warm_driver
+from eqcombine.builds.optimizing import LeftAloneError, warm_workers
 from eqcombine.builds.programs import Finished, complaint, run
-from eqcombine.driver import Driver, Settings
-from eqcombine.errors import InputError
-from eqcombine.extract.measure.machine import size_mark
-from eqcombine.frontend.downgrade import downgrade
-from eqcombine.frontend.module import Module
 from eqcombine.frontend.source import LLVM_VERSION, decode
-from eqcombine.frontend.use_order import use_orders, with_use_order
-from eqcombine.report import FileReport, Result, warnings
+from eqcombine.running.worker import CrashError, Worker
+from eqcombine.settings import Settings
 from eqcombine.terminal import complain
 
-_INTRINSIC = re.compile(r"@llvm\.[\w.]+(?=\()")
-_GLOBAL_USE_ORDER = re.compile(r"^uselistorder.*", re.MULTILINE)
 _ATOMIC = re.compile(r" (?:atomic|atomicrmw|cmpxchg|fence) ")
 _WARNING = re.compile(rb"warning: (?:<unknown>:0:0: )?(.*)")
 
 
-@dataclass(frozen=True, slots=True)
-class Halves:
+class Printed(NamedTuple):
+    """The IR of a first half, and what its optimization depends on."""
+
+    text: str
+    command: Command
+    version: int
+    settings: Settings
+
+
+class Optimized(NamedTuple):
+    text: str | None
+    """None if nothing changed."""
+    warnings: list[str]
+
+
+class Halves(NamedTuple):
     command: Command
     version: int
     folder: Path
@@ -39,26 +46,23 @@ class Halves:
 
     def optimize(self, settings: Settings) -> bool:
         """Whether anything changed."""
-        given, source = decode(self._before.read_bytes()), self.command.source
+        given = decode(self._before.read_bytes())
         self._require_second_half(given)
-        orders, level = use_orders(given), self.command.code_generator_level
-        settings = settings_for(settings, self.command.for_size or _marked_for_size(given), level)
-        theirs = cache(lambda: self._trial(given))
-
-        def veto(_: None, result: Result) -> list[str]:
-            return grown_functions(
-                result, lambda text: self._trial(self._for_clang(result, orders)), theirs()
-            )
-
-        checked = self.version < LLVM_VERSION and settings.options.goal == "size"
-        with warm_driver(replace(settings, use_orders=orders)) as driver:
-            module = self._read(driver, given)
-            [(_, result)] = driver.optimize_all([(None, module, 0)], veto if checked else None)
-        for warning in warnings(FileReport(source, "", result.functions)):
+        cache = settings.cache and settings.cache.absolute()  # A worker is in another folder.
+        printed = Printed(given, self.command, self.version, replace(settings, cache=cache))
+        resources = settings.resources
+        with warm_workers():
+            if self.version < LLVM_VERSION:  # Its code generator is not ours, so it checks sizes.
+                optimized = _optimize(printed, self._trial)
+            elif Worker.lobby and resources.jobs != 0 and not resources.scheduler:
+                optimized = _optimize_in_worker(printed)
+            else:
+                optimized = _optimize(printed)
+        for warning in optimized.warnings:
             complain(warning)
-        if result.totals.changes:
-            self._after.write_text(self._for_clang(result, orders), "utf-8")
-        return result.totals.changes > 0
+        if optimized.text:
+            self._after.write_text(optimized.text, "utf-8")
+        return bool(optimized.text)
 
     def second(self) -> Finished:
         """It has neither the source's lines nor its pragmas, so what it says is not for users."""
@@ -89,27 +93,6 @@ class Halves:
         if "-mthread-model single" in options and _ATOMIC.search(given):
             raise LeftAloneError("IR loses -mthread-model single")
 
-    def _read(self, driver: Driver, given: str) -> Module:
-        try:
-            # LLVM 22 counts the uses of globals differently, and would drop their order anyway.
-            module = driver.llvm.read(_GLOBAL_USE_ORDER.sub("", given), "its IR")
-        except InputError as error:
-            raise LeftAloneError(str(error).splitlines()[0]) from None
-        if self.version < LLVM_VERSION:
-            # LLVM rewrites or drops the calls of some older intrinsics as it reads them.
-            returned = downgrade(module.text(module.functions), self.version)
-            if lost := Counter(_INTRINSIC.findall(given)) - Counter(_INTRINSIC.findall(returned)):
-                raise LeftAloneError(f"LLVM {LLVM_VERSION} does not keep {next(iter(lost))}")
-        return module
-
-    def _for_clang(self, result: Result, orders: dict[str, str]) -> str:
-        module = Module(result.text)
-        functions = [
-            text if report.changes else with_use_order(text, orders.get(report.name, ""))
-            for text, report in zip(module.functions, result.functions, strict=True)
-        ]
-        return downgrade(module.text(functions), self.version)
-
     def _trial(self, text: str) -> bytes:
         ir = self.folder / "trial.ll"
         ir.write_text(text, "utf-8")
@@ -124,16 +107,27 @@ class Halves:
         shows = "-emit-llvm" in words or "-stack-usage-file" in words
         if not (shows and os.path.isfile(source) and os.path.abspath(source).isprintable()):
             return words
+        import json
+
         file = {"type": "file", "name": os.path.abspath(source), "external-contents": words[-1]}
         content = {"version": 0, "use-external-names": False, "roots": [file]}
         overlay.write_text(json.dumps(content, ensure_ascii=False), "utf-8")
         return [*words[:-1], source, "-ivfsoverlay", str(overlay)]
 
 
-def _marked_for_size(printed: str) -> bool:
-    """At link time, only the functions' attributes tell of `-Os`."""
-    module = Module(printed)
-    return all(size_mark(text, module.context, False) for text in module.functions)
+def _optimize_in_worker(printed: Printed) -> Optimized:
+    """Importing the driver takes longer than clang does for a small file."""
+    with closing(Worker("driver")) as worker:
+        try:
+            return worker.call(_optimize, printed)
+        except CrashError as crash:
+            raise LeftAloneError(f"the optimizer {crash}") from None
+
+
+def _optimize(printed: Printed, compile: Callable[[str], bytes] | None = None) -> Optimized:
+    from eqcombine.builds.clang_ir import optimize_printed
+
+    return optimize_printed(printed, compile)
 
 
 def _warnings(finished: Finished) -> dict[bytes, str]:

@@ -14,12 +14,14 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from eqcombine.builds.optimizing import LeftAloneError, grown_functions, settings_for, warm_driver
+from eqcombine.builds.growth import grown_functions
+from eqcombine.builds.optimizing import LeftAloneError, settings_for, warm_workers
 from eqcombine.builds.programs import call, complaint, run
-from eqcombine.driver import Driver, Settings
+from eqcombine.driver import Driver
 from eqcombine.errors import InputError
 from eqcombine.frontend.module import Module
 from eqcombine.report import FileReport, Result, warnings
+from eqcombine.settings import Settings
 from eqcombine.terminal import complain
 
 _CODE_GENERATOR_LEVELS = {"1": 1, "2": 2, "3": 3, "s": 2, "z": 2}
@@ -151,7 +153,7 @@ def _replace_objects(crate: Crate, settings: Settings, clang: str) -> list[Path]
         return grown_functions(result, compile, path.read_bytes())
 
     replaced = []
-    with warm_driver(settings) as driver:
+    with warm_workers(), Driver(settings) as driver:
         units = _units(crate, driver)
         for path, result in driver.optimize_all(units, veto if level in "sz" else None):
             for warning in warnings(FileReport(crate.name, "", result.functions)):

@@ -4,12 +4,12 @@ from argparse import REMAINDER, ArgumentParser, ArgumentTypeError, BooleanOption
 from pathlib import Path
 from typing import get_args
 
-from eqcombine.driver import Settings
 from eqcombine.errors import InputError
 from eqcombine.files import read_text
-from eqcombine.frontend.downgrade import VERSIONS
+from eqcombine.frontend.source import VERSIONS
 from eqcombine.options import Effort, Engine, Goal, Options, RuleFile
 from eqcombine.running.resources import Resources
+from eqcombine.settings import Settings
 
 
 def whole_number(text: str) -> int:

@@ -19,7 +19,7 @@ from eqcombine.comparison.results import (
     FunctionComparison,
     Measure,
 )
-from eqcombine.driver import Driver, Settings
+from eqcombine.driver import Driver
 from eqcombine.frontend.module import Module, function_name
 from eqcombine.machine_code import machine_of
 from eqcombine.modules import Llvm, Source
@@ -29,6 +29,7 @@ from eqcombine.rivals import INSTCOMBINE_PASSES, in_workers
 from eqcombine.running.pool import Crash
 from eqcombine.running.resources import Resources
 from eqcombine.running.runner import Job, Runner
+from eqcombine.settings import Settings
 from eqcombine.terminal import Progress
 
 Outputs = dict[str, Output]

@@ -3,13 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from eqcombine.driver import (
-    Settings,
-    machine_for,
-    prove_rules,
-    require_functions,
-    with_time_to_measure,
-)
+from eqcombine.driver import machine_for, prove_rules, require_functions, with_time_to_measure
 from eqcombine.errors import InputError
 from eqcombine.explanation.results import Explanation
 from eqcombine.frontend.module import Module, function_name
@@ -22,6 +16,7 @@ from eqcombine.report import is_named
 from eqcombine.running.pool import Crash
 from eqcombine.running.resources import Resources
 from eqcombine.running.runner import Runner
+from eqcombine.settings import Settings
 
 _MAX_NAMED = 5
 

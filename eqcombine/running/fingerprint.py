@@ -3,14 +3,16 @@
 import os
 import sys
 from functools import cache
-from hashlib import sha256
 from importlib.util import find_spec
 from pathlib import Path
+from zlib import crc32
 
 _LIBRARIES = ("bitwuzla", "egglog", "highspy", "llvmlite", "networkx", "numpy")
 
 
 def digest(*parts: str | bytes) -> bytes:
+    from hashlib import sha256  # slow to import, and most compiles of a build do without
+
     hasher = sha256()
     for part in parts:
         data = part.encode(errors="surrogatepass") if isinstance(part, str) else part
@@ -30,11 +32,11 @@ def fingerprint() -> bytes:
     )
 
 
-def installation_stamp() -> bytes:
+def installation_stamp() -> int:
     """Changes whenever `fingerprint` may, and is quicker, but is true only of this machine."""
     specs = map(find_spec, _LIBRARIES)
     paths = [sys.executable, *_sources(), *(spec.origin for spec in specs if spec and spec.origin)]
-    return digest(*(f"{path} {os.stat(path).st_ctime_ns}" for path in paths))
+    return crc32(ascii([(path, os.stat(path).st_ctime_ns) for path in paths]).encode())
 
 
 def _sources() -> list[str]:

@@ -12,7 +12,7 @@ from tempfile import gettempdir
 from typing import NamedTuple
 
 from eqcombine.errors import InputError
-from eqcombine.running.fingerprint import digest, installation_stamp
+from eqcombine.running.fingerprint import installation_stamp
 
 _VARIABLE = "EQCOMBINE_IDLE_SECONDS"
 _DEFAULT_SECONDS = "15"
@@ -38,9 +38,7 @@ class Lobby(NamedTuple):
             folder.mkdir(0o700, exist_ok=True)
             found = folder.lstat()
             if (found.st_mode & ~stat.S_ISGID, found.st_uid) == (stat.S_IFDIR | 0o700, os.getuid()):
-                # A socket's path must be short.
-                key = digest(installation_stamp(), str(os.nice(0))).hex()[:10]
-                return cls(folder, key, int(seconds))
+                return cls(folder, f"{installation_stamp():08x}{os.nice(0)}", int(seconds))
         return None
 
     def claim(self, role: str) -> tuple[socket.socket, int] | None:

@@ -10,6 +10,7 @@ _MALLOC = {
     "top_pad": 1 << 24,
     "trim_threshold": 1 << 28,
     "mmap_threshold": 1 << 25,
+    "hugetlb": 1,
 }
 ALLOCATOR = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{k}={v}" for k, v in _MALLOC.items())}
 """For a new process. egglog allocates and frees so much that glibc's defaults cost a tenth."""

@@ -2,6 +2,7 @@
 
 import fcntl
 import gc
+import math
 import os
 import pickle
 import signal
@@ -21,6 +22,9 @@ T = TypeVar("T")
 
 _MOST_IDLE_BYTES = 512 << 20
 """A worker that has grown past this leaves instead of waiting for the next compile."""
+_GARBAGE_SHARE = 1 / 4
+"""Freeing the graphs of earlier calls takes a tenth of the time that they took. So they are left
+until the worker holds this share of its limit on memory."""
 
 
 @contextmanager
@@ -36,8 +40,9 @@ def _dying_with(lifeline: int) -> Iterator[None]:
     fcntl.fcntl(lifeline, fcntl.F_SETFL, 0)
 
 
-def _answer(function: Callable[[T], object], argument: T) -> bytes:
-    gc.collect(1)  # the last call's graphs, which would count against this one's memory
+def _answer(function: Callable[[T], object], argument: T, mebibytes: float) -> bytes:
+    if mebibytes < math.inf and resident_bytes(os.getpid()) > mebibytes * 2**20 * _GARBAGE_SHARE:
+        gc.collect(1)
     try:
         return pickle.dumps((None, function(argument)), pickle.HIGHEST_PROTOCOL)
     except Exception as error:
@@ -60,6 +65,7 @@ def _serve(connection: socket.socket) -> None:
 
 def _main(descriptor: str, role: str = "", *place: str) -> None:
     tune_process()
+    Worker.is_this_process = True
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     connection: socket.socket | None = socket.socket(fileno=int(descriptor))
     if role:

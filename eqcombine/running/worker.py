@@ -47,6 +47,8 @@ class Worker:
     """
 
     lobby: ClassVar[Lobby | None] = None
+    is_this_process: ClassVar[bool] = False
+    """Whether we run in a worker ourselves."""
 
     def __init__(self, role: str | None = None) -> None:
         self._role = role if self.lobby else None
@@ -62,7 +64,7 @@ class Worker:
         mebibytes: float = math.inf,
     ) -> R:
         """`function(argument)`, or what it raised. All of these must be picklable."""
-        request = pickle.dumps((function, argument), pickle.HIGHEST_PROTOCOL)
+        request = pickle.dumps((function, argument, mebibytes), pickle.HIGHEST_PROTOCOL)
         try:
             error, result = self._ask(request, seconds, mebibytes)
         except CrashError:

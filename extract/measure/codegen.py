@@ -1,25 +1,22 @@
 """LLVM's code generators, through llvmlite.
 
-LLVM aborts on code that it cannot compile, and `compile_module` changes its global options and
-borrows standard error. So call it only in a process that does nothing else.
+LLVM aborts on code that it cannot compile, and `compile_module` changes its global options. So
+call it only in a process that does nothing else.
 """
 
-import os
 import re
 from collections.abc import Callable
 from functools import cache
-from threading import Event, Thread
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from zlib import crc32
 
 if TYPE_CHECKING:
     from llvmlite.binding import ModuleRef, TargetMachine
 
+T = TypeVar("T")
+
 _CONSTANTS = re.compile(rb"\.s?rodata|\.data\.rel\.ro|\.rdata|__const|__literal|__cstring|DATA$")
 _LAST_PASS = "stack-frame-layout"
-_DRAIN_SECONDS = 0.005
-_LISTED = "eqcombine.listed"
-"""LLVM cannot be told to stop printing, but it can be told to print only functions of one name."""
 
 
 class Target(NamedTuple):
@@ -33,18 +30,18 @@ class Request(NamedTuple):
     module: str
     target: Target
     listed: bool = False
-    """Whether to list the instructions of the module's one function, which takes longer."""
+    """Whether to list the instructions of the module's one function, and make no object."""
     assembly: bool = False
     """Whether to write the assembly too, which takes a second compile."""
 
 
 class Compiled(NamedTuple):
-    size: int
+    size: int = 0
     """Bytes of code and constants."""
-    checksum: int
+    checksum: int = 0
     """Of those bytes."""
-    listing: str
-    """The final machine instructions and the odds of each edge, as LLVM prints them."""
+    listing: str = ""
+    """The final machine instructions and the odds of each edge, in LLVM's machine IR."""
     code_size: int = 0
     """The part of `size` that is not constants."""
     assembly: str = ""
@@ -65,25 +62,16 @@ Compile = Callable[[Request], Compiled]
 
 
 def compile_module(request: Request) -> Compiled:
-    from llvmlite import binding
-
-    machine, context = _target_machine(request.target), binding.create_context()
-    with binding.parse_assembly(request.module, context) as module:
-        module.verify()
-        if request.listed:
-            code, listing = _emit_listed(module, machine)
-        else:
-            code, listing = machine.emit_object(module), ""
+    machine = _target_machine(request.target)
+    if request.listed:
+        return Compiled(listing=_listing(request.module, machine))
     size = code_size = checksum = 0
-    for section in counted_sections(code):
+    for section in counted_sections(_emit(request.module, machine.emit_object)):
         size += len(section.content)
         code_size += len(section.content) * section.is_code
         checksum = crc32(section.content, checksum)
-    assembly = ""
-    if request.assembly:  # The code generator changes the module that it is given.
-        with binding.parse_assembly(request.module, binding.create_context()) as module:
-            assembly = machine.emit_assembly(module)
-    return Compiled(size, checksum, listing, code_size, assembly)
+    assembly = _emit(request.module, machine.emit_assembly) if request.assembly else ""
+    return Compiled(size, checksum, "", code_size, assembly)
 
 
 def counted_sections(code: bytes) -> list[Section]:
@@ -98,28 +86,26 @@ def counted_sections(code: bytes) -> list[Section]:
         ]
 
 
-def _emit_listed(module: "ModuleRef", machine: "TargetMachine") -> tuple[bytes, str]:
-    next(each for each in module.functions if not each.is_declaration).name = _LISTED
-    # LLVM writes each word by itself. A pipe takes those fastest, if nobody waits on it.
-    reading, writing = os.pipe()
-    os.set_blocking(reading, False)
-    pieces, done = list[bytes](), Event()
-    with open(reading, "rb") as pipe, open(os.dup(2), "wb") as standard_error:
+def _emit(text: str, emit: Callable[["ModuleRef"], T]) -> T:
+    """The code generator changes the module that it is given, so each run needs its own."""
+    from llvmlite import binding
 
-        def drain() -> None:
-            while not done.wait(_DRAIN_SECONDS):
-                pieces.append(pipe.read() or b"")
+    context = binding.create_context()
+    with binding.parse_assembly(text, context) as module:
+        module.verify()
+        return emit(module)
 
-        (drainer := Thread(target=drain)).start()
-        os.dup2(writing, 2)
-        try:
-            code = machine.emit_object(module)
-        finally:
-            os.dup2(standard_error.fileno(), 2)
-            os.close(writing)
-            done.set()
-            drainer.join()
-        return code, b"".join([*pieces, pipe.read()]).decode(errors="replace")
+
+def _listing(text: str, machine: "TargetMachine") -> str:
+    """A code generator that is stopped early writes machine IR in place of assembly."""
+    from llvmlite import binding
+
+    binding.set_option("eqcombine", f"-stop-after={_LAST_PASS}")
+    try:
+        written: str = _emit(text, machine.emit_assembly)
+    finally:
+        binding.set_option("eqcombine", "-stop-after=")
+    return written.rpartition("\nbody: ")[2]
 
 
 @cache
@@ -128,9 +114,6 @@ def _start() -> None:
 
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
-    binding.set_option("eqcombine", f"-print-after={_LAST_PASS}")
-    binding.set_option("eqcombine", f"-filter-print-funcs={_LISTED}")
-    binding.set_option("eqcombine", "-print-regmask-num-regs=0")  # each letter is a system call
     # The upgrade aborts the process on an invalid module that has debug info.
     binding.set_option("eqcombine", "-disable-auto-upgrade-debug-info")
 

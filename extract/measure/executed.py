@@ -7,12 +7,14 @@ and keeps them up to date as it splits, merges and copies blocks.
 import re
 from dataclasses import dataclass, field
 from functools import cache
+from zlib import crc32
 
-_BLOCK = re.compile(r"^bb\.(\d+).*\n((?:(?:  .*|;.*)?\n)*)", re.MULTILINE)
+_BLOCK = re.compile(r"^  bb\.(\d+).*\n((?:(?:    .*|  )?\n)*)", re.MULTILINE)
 _EDGE = re.compile(r"%bb\.(\d+)\(0x(\w+)\)")
 _INSTRUCTION = re.compile(
     r"^  +(?:[^=:\n]*(?::\w+[^=:\n]*)*? = )?(?:[a-z-]+ )*([a-z0-9]{0,2}[A-Z]\w*)(.*)", re.MULTILINE
 )
+_ANNOTATION = re.compile(r" ::.*|killed |renamable |%bb\.\d+")
 _FREE = re.compile(
     r"CFI_|DBG_|SEH_|END_|ARGUMENT|PSEUDO_PROBE|FAKE_USE|.*_LABEL|JUMP_?TABLE_|CONSTPOOL"
     r"|(?:KILL|IMPLICIT_DEF|BUNDLE|MEMBARRIER|BLOCK|LOOP|FALLTHROUGH_RETURN)$"
@@ -43,10 +45,13 @@ class Executed:
     likely: float
     cautious: float
     """If loops are short and rare paths are not so rare. A profile leaves no such doubt."""
+    checksum: int
+    """Of the instructions. Two listings that share it are taken to be the same code."""
 
 
 @dataclass(slots=True)
 class _Block:
+    code: str
     cost: float = 0
     odds: dict[int, float] = field(default_factory=dict)
     jump: int | None = None
@@ -63,15 +68,19 @@ def estimate(listing: str, profiled: bool) -> Executed:
             block.odds = {to: odds * (1 - leaving) for to, odds in block.odds.items()}
             block.odds[-1] = leaving
     likely = _expected_cost(blocks, 1)
-    return Executed(likely, likely if profiled else _expected_cost(blocks, _CAUTION))
+    cautious = likely if profiled else _expected_cost(blocks, _CAUTION)
+    code = _ANNOTATION.sub("", "\n".join(block.code for block in blocks.values()))
+    return Executed(likely, cautious, crc32(code.encode()))
 
 
 def _read_block(text: str) -> _Block:
-    block, edges = _Block(), [(int(to), int(odds, 16)) for to, odds in _EDGE.findall(text)]
+    instructions = _INSTRUCTION.findall(text)
+    block = _Block("\n".join(map("".join, instructions)))
+    edges = [(int(to), int(odds, 16)) for to, odds in _EDGE.findall(text)]
     guessed = {odds for _, odds in edges} == _GUESSED_FROM_COMPARE
     for to, odds in edges:
         block.odds[to] = block.odds.get(to, 0) + (0.5 if guessed else max(odds, 1) / _WHOLE)
-    for opcode, operands in _INSTRUCTION.findall(text):
+    for opcode, operands in instructions:
         cost, jumps, leaves = _meaning(opcode, " &" in operands)
         if jumps and operands.startswith(" %bb."):
             block.jump = int(operands[5:].partition(",")[0])

@@ -1,9 +1,8 @@
 """Compiling versions of one function, and saying which is better under its goal."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property
 
-from eqcombine.extract.measure.codegen import Compile, Request
+from eqcombine.extract.measure.codegen import Compile, Compiled, Request
 from eqcombine.extract.measure.executed import Executed, estimate
 from eqcombine.extract.measure.machine import Machine, size_mark
 from eqcombine.extract.measure.standalone import Standalone
@@ -14,15 +13,24 @@ _SLOWDOWN = {"minsize": 1.05, "optsize": 1.02}
 """How much slower a function that is built for size may become."""
 
 
-@dataclass(frozen=True, slots=True)
 class Version:
-    """A definition, and what the code generator makes of it."""
+    """A definition, and what the code generator makes of it.
 
-    text: str
-    size: int
-    checksum: int
-    executed: Executed | None
-    """None until it is needed, since the listing nearly doubles the time of a compile."""
+    Its size and its speed each take a compile, which is put off until they are read. That may raise
+    `UncompilableError`.
+    """
+
+    def __init__(self, text: str, request: Request, compile: Compile, profiled: bool) -> None:
+        self.text = text
+        self._request, self._compile, self._profiled = request, compile, profiled
+
+    @cached_property
+    def code(self) -> Compiled:
+        return self._compile(self._request)
+
+    @cached_property
+    def executed(self) -> Executed:
+        return estimate(self._compile(self._request._replace(listed=True)).listing, self._profiled)
 
 
 class Judge:
@@ -51,41 +59,41 @@ class Judge:
     @cached_property
     def original(self) -> Version:
         """Raises `UncompilableError`, as `measure` does."""
-        given = self.measure(with_use_order(self.text, self._use_order), timed=True)
-        return replace(given, text=self.text)
+        given = self.measure(with_use_order(self.text, self._use_order))
+        given.text = self.text
+        return given
 
     @cached_property
     def _standalone(self) -> Standalone:
         return Standalone(self.text, self._context, self._machine)
 
-    def measure(self, text: str, timed: bool) -> Version:
-        timed = timed or not self.for_size
-        code = self._compile(Request(self._standalone.around(text), self._machine.target, timed))
-        executed = estimate(code.listing, self.calls is not None) if timed else None
-        return Version(text, code.size, code.checksum, executed)
-
-    def timed(self, version: Version) -> Version:
-        return version if version.executed else self.measure(version.text, timed=True)
+    def measure(self, text: str) -> Version:
+        """It is compiled at once for the measure that the goal asks for."""
+        request = Request(self._standalone.around(text), self._machine.target)
+        version = Version(text, request, self._compile, self.calls is not None)
+        _ = version.code if self.for_size else version.executed
+        return version
 
     def gain(self, old: Version, new: Version) -> float:
         """In bytes, or as a share of the instructions that the input executes."""
         if self.for_size:
-            return old.size - new.size
-        return (executed(old) - executed(new)) / max(executed(self.original), 1)
+            return old.code.size - new.code.size
+        return (old.executed.likely - new.executed.likely) / max(self.original.executed.likely, 1)
+
+    def is_same_code(self, old: Version, new: Version) -> bool:
+        if not self.for_size and old.executed.checksum == new.executed.checksum:
+            return True
+        return self.gain(old, new) == 0 and old.code.checksum == new.code.checksum
 
     def is_fast_enough(self, version: Version) -> bool:
         """By both estimates, and always against the input, so that small losses cannot add up."""
+        if self.is_same_code(self.original, version):
+            return True
         old, new = self.original.executed, version.executed
-        assert old and new
         return (
             new.likely <= old.likely * self._slowdown
             and new.cautious <= old.cautious * self._slowdown
         )
-
-
-def executed(version: Version) -> float:
-    assert version.executed
-    return version.executed.likely
 
 
 def _entry_count(header: str, context: Context) -> int | None:

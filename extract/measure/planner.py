@@ -54,11 +54,6 @@ class Trial:
     def promise(self) -> float:
         return promise(self.mean, self.variance)
 
-    @property
-    def chance(self) -> float:
-        """That it gains anything."""
-        return _NORMAL.cdf(self.mean / self.variance**0.5) if self.variance > 0 else 1
-
 
 def promise(mean: float, variance: float) -> float:
     """The expected gain of a trial, given that a loss is not kept."""

@@ -1,7 +1,7 @@
 """The search for the best of a function's equal programs."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import sqrt
 
 from eqcombine.extract.measure.codegen import UncompilableError
@@ -11,7 +11,7 @@ from eqcombine.extract.measure.planner import Guess, Planner, Trial, promise, wh
 from eqcombine.extract.measure.variants import RULES, Origin, Site, Variants
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.module import count_instructions
-from eqcombine.policy import COMPILE_OVERHEAD, FEW_TRIALS, TIMED_CHANCE, SearchBudget
+from eqcombine.policy import COMPILE_OVERHEAD, FEW_TRIALS, SearchBudget
 
 _LIKELY = 0.2
 """A move is in the first trial if its mean gain is above this many standard deviations."""
@@ -72,13 +72,13 @@ class Search:
         planner, trial = self._plan(variants)
         if not (trial := trial or self._next(planner, variants, set())):
             return start
-        start = best = timed = start or Found(judge.original, places, Counter())
-        made: set[Site] = set()
+        start = best = start or Found(judge.original, places, Counter())
+        winners, made = list[Found](), set[Site]()
         while trial:
             toggled, old = made ^ trial.sites, best.version
             text, kinds = variants.make(toggled)
-            new = self._try(text, trial) if text != judge.text else None
-            if new is None or new.checksum == old.checksum:
+            new = self._try(text) if text != judge.text else None
+            if new is None or judge.is_same_code(old, new):
                 # The same code: the cost model breaks a tie between the optimizer and the input.
                 gain, winner = None, new if places and not made and not kinds else None
             else:
@@ -86,11 +86,10 @@ class Search:
             if winner:
                 vetoed = variants.vetoed(toggled) if places else start.vetoed
                 best, made = Found(winner, vetoed, start.moves + Counter(kinds)), toggled
-                timed = best if winner.executed else timed
+                winners.append(best)
             planner.learn(trial, gain, kept=winner is not None)
             trial = self._next(planner, variants, made)
-        best = replace(best, version=judge.timed(best.version)) if best is not timed else best
-        return best if judge.is_fast_enough(best.version) else timed
+        return next((each for each in winners[::-1] if judge.is_fast_enough(each.version)), start)
 
     def _plan(self, variants: Variants) -> tuple[Planner, Trial | None]:
         """The optimizer's changes are always tried, and with them the moves that are likely to
@@ -136,19 +135,18 @@ class Search:
             guesses.append(Guess(site, mean * weight, variance * (weight * self._noise) ** 2))
         return sorted(guesses, key=lambda each: -each.mean) if for_size else guesses
 
-    def _try(self, text: str, trial: Trial) -> Version | None:
+    def _try(self, text: str) -> Version | None:
         self.trials, self._spent = self.trials + 1, self._spent + 1
         try:
-            return self._judge.measure(text, timed=trial.chance > TIMED_CHANCE)
+            return self._judge.measure(text)
         except UncompilableError:
             return None
 
     def _winner(self, new: Version, old: Version) -> Version | None:
         """The new version, if it is better. With few trials, its timing may wait for the end."""
         judge, gain = self._judge, self._judge.gain(old, new)
-        if gain < 0 or (gain == 0 and new.size >= old.size):
+        if gain < 0 or (gain == 0 and new.code.size >= old.code.size):
             return None
-        if new.executed is None and self._budget.trials <= FEW_TRIALS:
+        if judge.for_size and self._budget.trials <= FEW_TRIALS:
             return new
-        new = judge.timed(new)
         return new if judge.is_fast_enough(new) else None

@@ -6,7 +6,7 @@ from eqcombine.extract.measure.executed import estimate
 def block(number, edges, *instructions):
     odds = ", ".join(f"%bb.{to}(0x{int(chance * 2**31):08x})" for to, chance in edges.items())
     lines = [f"successors: {odds}"] * bool(edges) + ["liveins: $eax", *instructions]
-    return f"bb.{number} (%ir-block.{number}):\n" + "".join(f"  {line}\n" for line in lines) + "\n"
+    return f"  bb.{number} (%ir-block.{number}):\n" + "".join(f"    {line}\n" for line in lines)
 
 
 ADD = "renamable $eax = nsw ADD32rr killed renamable $eax(tied-def 0), $ecx, implicit-def $eflags"
