@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
@@ -237,7 +237,7 @@ def machine_for(module: Module, settings: Settings) -> Machine | None:
 
 def with_time_to_measure(settings: Settings) -> Resources:
     resources = settings.resources
-    return replace(resources, timeout=resources.timeout * _trials_factor(settings.options))
+    return resources._replace(timeout=resources.timeout * _trials_factor(settings.options))
 
 
 def _trials_factor(options: Options) -> int:

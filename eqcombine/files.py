@@ -4,8 +4,8 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from eqcombine.errors import InputError
 
@@ -14,8 +14,7 @@ MAX_FILE_BYTES = 1 << 30
 _SUFFIXES = (".ll", ".bc")
 
 
-@dataclass(frozen=True, slots=True)
-class InputFile:
+class InputFile(NamedTuple):
     path: Path
     name: Path
     """Relative to the folder that it was found in."""

@@ -19,7 +19,6 @@ from eqcombine.options import Options
 from eqcombine.outcome import Outcome, Task
 from eqcombine.pipeline import optimize_functions
 from eqcombine.policy import (
-    BUILD_SEARCH_BUDGET,
     COMPILE_OVERHEAD,
     FAIR_SHARE,
     FEW_TRIALS,
@@ -96,8 +95,7 @@ def _budget(judge: Judge, machine: Machine, options: Options) -> SearchBudget:
     """With a profile, trials for speed go where the time does."""
     if options.trials is not None:
         return SearchBudget(options.trials, veto_cost=0)
-    hurried = options.in_build and options.effort == "normal"
-    budget = BUILD_SEARCH_BUDGET if hurried else SEARCH_BUDGETS[options.effort]
+    budget = SEARCH_BUDGETS[options.budgets]
     affordable = max(FEW_TRIALS, budget.work / (count_instructions(judge.text) + COMPILE_OVERHEAD))
     trials = min(budget.trials, affordable)
     if not judge.for_size and judge.calls is not None and machine.total_count:

@@ -1,6 +1,5 @@
 """Everything, besides the input, that an optimized function depends on."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Goal = Literal["speed", "size"]
@@ -15,8 +14,7 @@ class RuleFile(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class Options:
+class Options(NamedTuple):
     goal: Goal = "speed"
     effort: Effort = "normal"
     prove: bool = False
@@ -34,7 +32,13 @@ class Options:
     trials: int | None = None
     """How many candidates to compile for each function, in place of the effort's budget."""
     in_build: bool = False
-    """Whether a build waits for it. It then gets fewer trials, and no figures for a report."""
+    """Whether a build waits for it. It then searches less, and has no figures for a report."""
+
+    @property
+    def budgets(self) -> str:
+        """The key to the tables in `policy.py`."""
+        is_default = self.effort == "normal" and not self.rules and self.trials is None
+        return "build" if self.in_build and is_default else self.effort
 
     @property
     def runners_up(self) -> bool:

@@ -26,7 +26,7 @@ def optimize_functions(
     tasks: Sequence[Task], options: Options, listener: Listener | None = None
 ) -> list[Outcome]:
     """Each outcome depends on its own task alone, however the tasks are grouped."""
-    started, effort = process_time(), EFFORTS[options.effort]
+    started, effort = process_time(), EFFORTS[options.budgets]
     rules = program(options.rules, options.order, effort.light)
     passes = all_passes(rules)
     jobs = [_Job(_optimize(task, options, listener, passes)) for task in tasks]

@@ -48,6 +48,8 @@ class Schedule:
     changes that only make the code shallower or more canonical."""
     query_nodes: int = 40
     """The size of an easy query to the solver. One that only tests a flag may be half as large."""
+    hot_only: bool = False
+    """Whether to saturate only what runs more often than the entry block, and only for speed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +97,9 @@ _ANY_SIZE = float("inf")
 _QUICK = Schedule("quick", (_START,), (Pass.SIMPLIFY,))
 _ONE_ROUND = Schedule("one round", ((*_START, Pass.WINDOWS),), _FINISH, query_nodes=14)
 _FOUR_ROUNDS = Schedule("four rounds", (_ROUND,) * 4, _END, speculative=True)
+_BRIEF = (Pass.SIMPLIFY_WITH_LOADS, Pass.MEMORY, Pass.LOOPS, *_VALUES)
+_TWO_ROUNDS = Schedule("two rounds", ((*_START, Pass.WINDOWS),) * 2, _FINISH, query_nodes=14)
+_HOT_CODE = Schedule("hot code", (_BRIEF,), _FINISH, query_nodes=14, hot_only=True)
 _EXHAUSTIVE = Schedule(
     "exhaustive", (_ROUND, *[_SEARCH] * 7), (*_END, Pass.ILP, *_END), speculative=True
 )
@@ -106,6 +111,8 @@ EFFORTS = {
         ((32, _FOUR_ROUNDS), (_ANY_SIZE, _ONE_ROUND)),
         Budget(6, 12, work=240, least=2),
     ),
+    # A build's code has been through LLVM's passes, and more search there seldom changes a byte.
+    "build": Effort(((32, _TWO_ROUNDS), (_ANY_SIZE, _HOT_CODE)), Budget(2, 12, work=64)),
     "max": Effort(((_ANY_SIZE, _EXHAUSTIVE),), Budget(10, 30, 2000, 400, 4), patient=True),
 }
 
@@ -465,10 +472,10 @@ class SearchBudget:
 SEARCH_BUDGETS = {
     "fast": SearchBudget(1),
     "normal": SearchBudget(8, least_bytes=0.019, least_share=0.01),
+    # One compile of a file takes half as long as all of clang.
+    "build": SearchBudget(2, least_bytes=0.05, least_share=0.03, first_cost=2),
     "max": SearchBudget(80, least_bytes=0.001, least_share=0.0002, veto_cost=20, work=100_000),
 }
-BUILD_SEARCH_BUDGET = SearchBudget(2, least_bytes=0.05, least_share=0.03, first_cost=2)
-"""In place of `normal`, in a build. One compile of a file takes about as long as all of clang."""
 FEW_TRIALS = 8
 """With no more than this there is one round, and only its winner need be timed."""
 COMPILE_OVERHEAD = 25

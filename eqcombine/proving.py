@@ -54,7 +54,7 @@ def _measured(tasks: list[Task], outcomes: list[Outcome], options: Options) -> l
     results = measure_all(tasks, outcomes, options)
     for place, (task, proved) in enumerate(zip(tasks, outcomes, strict=True)):
         if results[place].text != proved.text and _gap(task, results[place].text):
-            [result] = measure_all([task], [proved], replace(options, trials=0))
+            [result] = measure_all([task], [proved], options._replace(trials=0))
             if result.text != proved.text:
                 result.report.turn_down()
                 result = Outcome(task.text, result.report, result.seconds)

@@ -118,7 +118,7 @@ def is_named(printed: str, names: Iterable[str]) -> bool:
 
 def heading(options: Options) -> dict[str, Any]:
     """How every JSON report begins."""
-    stated = asdict(options) | {"rules": [each.name for each in options.rules]}
+    stated = options._asdict() | {"rules": [each.name for each in options.rules]}
     stated["measure"] = options.measures
     del stated["in_build"]
     return {"version": __version__, "options": stated}

@@ -8,7 +8,7 @@ import signal
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 from llvmlite import binding
@@ -44,7 +44,7 @@ class Request:
 
 def in_workers(resources: Resources) -> Resources:
     """The same resources, but with at least one worker."""
-    return replace(resources, jobs=1) if resources.jobs == 0 else resources
+    return resources._replace(jobs=1) if resources.jobs == 0 else resources
 
 
 def instcombine(module: str) -> str:

@@ -36,7 +36,7 @@ class Editor:
         self.task, self.options, self.listener = task, options, listener
         self.function = read_function(task.text, task.context)
         size = len(self.function.instructions())
-        self.effort = policy.EFFORTS[options.effort]
+        self.effort = policy.EFFORTS[options.budgets]
         self.schedule = self.effort.schedule_for(size)
         self.report = FunctionReport(
             self.function.name[1:], instructions_before=size, schedule=self.schedule.name

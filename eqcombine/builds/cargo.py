@@ -5,7 +5,7 @@ import re
 import shutil
 import signal
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,7 +27,7 @@ def run_cargo(settings: Settings, clang: str, arguments: Sequence[str]) -> int:
     if not version or int(version[1]) != LLVM_VERSION:
         raise InputError(f"{clang} is not clang {LLVM_VERSION}, which generates the code")
     if settings.cache:  # rustc runs in each package's own folder
-        settings = replace(settings, cache=settings.cache.absolute())
+        settings = settings._replace(cache=settings.cache.absolute())
     with TemporaryDirectory(prefix="eqcombine-") as scratch:
         program = os.path.abspath(shutil.which(clang) or clang)
         rustc = () if _asks_wrapper_for_version(arguments) else (os.environ.get("RUSTC", "rustc"),)

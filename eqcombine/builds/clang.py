@@ -9,8 +9,8 @@ import shlex
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from eqcombine.builds.programs import run
 from eqcombine.errors import InputError
@@ -41,8 +41,7 @@ _FIRST_HALF_ONLY = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Command:
+class Command(NamedTuple):
     words: list[str]
 
     @property
@@ -99,8 +98,7 @@ class Command:
         return [action if word in _ACTIONS else word for word in self.words]
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(NamedTuple):
     version: int
     commands: list[Command]
     has_reports: bool

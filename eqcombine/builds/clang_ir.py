@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 
 from eqcombine.builds.growth import grown_functions
@@ -36,7 +35,7 @@ def optimize_printed(printed: Printed, compile: Callable[[str], bytes] | None) -
                 result, lambda _: compile(_for_clang(result, orders, version)), theirs()
             )
 
-    with Driver(replace(settings, use_orders=orders)) as driver:
+    with Driver(settings._replace(use_orders=orders)) as driver:
         [(_, result)] = driver.optimize_all([(None, _read(driver, given, version), 0)], veto)
     return Optimized(
         _for_clang(result, orders, version) if result.totals.changes else None,

@@ -11,7 +11,6 @@ import stat
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -37,29 +36,29 @@ def compile_with_clang(settings: Settings, invocation: Sequence[str]) -> int:
     return status
 
 
-@dataclass(slots=True)
 class _Step:
-    command: Command
-    halves: Halves | None = None
-    """None if the command runs as it is."""
-    first_half: Finished | None = None
+    def __init__(self, command: Command, halves: Halves | None = None) -> None:
+        self.command = command
+        self.halves = halves
+        """None if the command runs as it is."""
+        self.first_half: Finished | None = None
 
 
-@dataclass(slots=True)
 class _Build:
-    invocation: Sequence[str]
-    planned: Plan
-    settings: Settings
-    scratch: Path
-    left: dict[str, list[str]] = field(default_factory=dict)
-    """The files that are left to clang, by the reason."""
-    stdin: bytes | None = None
-    code_generator_spoke: bool = False
+    def __init__(
+        self, invocation: Sequence[str], planned: Plan, settings: Settings, scratch: Path
+    ) -> None:
+        self.invocation, self.planned = invocation, planned
+        self.settings, self.scratch = settings, scratch
+        self.left: dict[str, list[str]] = {}
+        """The files that are left to clang, by the reason."""
+        self.stdin: bytes | None = None
+        self.code_generator_spoke = False
 
     def run(self) -> int:
         commands = self.planned.commands
         steps = [self._step(command) for command in commands]
-        if steps == [_Step(command) for command in commands]:
+        if [each.command for each in steps if not each.halves] == commands:
             return call(self.invocation)
         if any(command.source == "-" for command in commands):
             self.stdin = sys.stdin.buffer.read()

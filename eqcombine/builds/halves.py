@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,7 +48,7 @@ class Halves(NamedTuple):
         given = decode(self._before.read_bytes())
         self._require_second_half(given)
         cache = settings.cache and settings.cache.absolute()  # A worker is in another folder.
-        printed = Printed(given, self.command, self.version, replace(settings, cache=cache))
+        printed = Printed(given, self.command, self.version, settings._replace(cache=cache))
         resources = settings.resources
         with warm_workers():
             if self.version < LLVM_VERSION:  # Its code generator is not ours, so it checks sizes.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from eqcombine.running.fingerprint import digest, fingerprint
 from eqcombine.running.lobby import Lobby
@@ -17,15 +16,14 @@ class LeftAloneError(Exception):
 def settings_for(settings: Settings, for_size: bool, level: int) -> Settings:
     """The user's settings, with a build's defaults for those that were not given."""
     options, resources = settings.options, settings.resources
-    options = replace(
-        options,
+    options = options._replace(
         goal=options.goal or ("size" if for_size else "speed"),
         measure=options.measures or (options.measure is None and options.effort != "fast"),
         in_build=True,
     )
     if resources.jobs is None and not resources.scheduler:
-        resources = replace(resources, jobs=1)
-    return replace(settings, options=options, resources=resources, level=level)
+        resources = resources._replace(jobs=1)
+    return settings._replace(options=options, resources=resources, level=level)
 
 
 @contextmanager

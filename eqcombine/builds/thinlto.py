@@ -3,13 +3,12 @@
 lld can hand a program, its distributor, one clang command for each module. We are that program.
 """
 
-import json
 import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from eqcombine.builds.callback import program_for
 from eqcombine.builds.clang import Command
@@ -39,12 +38,12 @@ _SPELLINGS = {
 """Clang's words for each `-plugin-opt=`. The first pattern that matches counts."""
 
 
-@dataclass(frozen=True, slots=True)
-class Distributor:
+class Distributor(NamedTuple):
     compile: Callable[[list[str]], int]
     jobs: int | None
 
-    def __call__(self, arguments: list[str]) -> int:
+    def run(self, arguments: list[str]) -> int:
+        import json
         from concurrent.futures import ProcessPoolExecutor
         from multiprocessing import get_context
 
@@ -82,7 +81,7 @@ def distributing(
     return Command(
         [
             *words,
-            f"--thinlto-distributor={program_for(distributor, scratch)}",
+            f"--thinlto-distributor={program_for(distributor.run, scratch)}",
             f"--thinlto-remote-compiler={shutil.which(clang)}",
             *(f"--thinlto-remote-compiler-arg={word}" for word in _for_clang(words)),
             "--thinlto-cache-dir=",  # its keys do not tell our code from clang's

@@ -74,7 +74,7 @@ def _ours(
     engine: Engine, modules: Sequence[Module], settings: Settings, progress: Progress
 ) -> list[Output]:
     outputs = []
-    settings = replace(settings, options=replace(settings.options, engine=engine))
+    settings = settings._replace(options=settings.options._replace(engine=engine))
     with Driver(settings, progress) as driver:
         for _, result in driver.optimize_all((None, module, module.size) for module in modules):
             names = (each.name for each in result.functions)

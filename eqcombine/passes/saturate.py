@@ -16,6 +16,7 @@ from eqcombine.extract.search import Extractor, Plan
 from eqcombine.extract.selection import attempt, select
 from eqcombine.extract.site import Site
 from eqcombine.frontend import ops
+from eqcombine.frontend.analysis.flow import ENTRY_FREQUENCY
 from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import Kind
@@ -35,6 +36,9 @@ def saturate_function(
     is_idle = _is_lone if editor.effort.light else is_inert
     pure = [each for block in editor.flow.preorder() for each in block if each.pure]
     roots = [each for each in pure if (changed is None or each in changed) and not is_idle(each)]
+    if editor.schedule.hot_only:
+        runs = editor.flow.frequency if editor.costs.weighted else {}
+        roots = [each for each in roots if runs.get(each.block, 0) > ENTRY_FREQUENCY]
     if not roots:
         return
     [graph] = yield [_loaded(editor, roots, with_siblings=changed is not None)]

@@ -1,13 +1,12 @@
 """What a run may use. None of it changes the output of a function that finishes."""
 
 import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 TIMEOUT_INSTRUCTIONS = 10_000
 
 
-@dataclass(frozen=True, slots=True)
-class Resources:
+class Resources(NamedTuple):
     jobs: int | None = None
     """The most worker processes: one a core by default, and 0 to work in this process."""
     timeout: float = 120
