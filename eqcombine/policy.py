@@ -24,6 +24,8 @@ class Pass(Enum):
     AGGREGATES = auto()
     CONTROL_FLOW = auto()
     """Jumps are threaded, and branches, switches and blocks are simplified."""
+    BLOCKS = auto()
+    """The same, without the threading, which takes most of the time."""
     FINISH_BRANCHES = auto()
     """Dear selects become branches, and edges to `unreachable` go."""
     SATURATE = auto()
@@ -44,8 +46,8 @@ class Schedule:
     last: tuple[Pass, ...]
     """These follow the rounds."""
     speculative: bool = False
-    """Whether to try what seldom pays in real code: a window wherever a fact says more, and
-    changes that only make the code shallower or more canonical."""
+    """Whether to try what seldom pays in real code: a window wherever a fact says more, a root
+    of any shape, and changes that only make the code shallower or more canonical."""
     query_nodes: int = 40
     """The size of an easy query to the solver. One that only tests a flag may be half as large."""
     hot_only: bool = False
@@ -90,16 +92,19 @@ _VALUES = (Pass.AGGREGATES, Pass.PEEPHOLES, Pass.SATURATE)
 _START = (Pass.CONTROL_FLOW, Pass.SIMPLIFY_WITH_LOADS, Pass.MEMORY, Pass.LOOPS, *_VALUES)
 _ROUND = (*_START, Pass.LANES, Pass.SIMPLIFY_WITH_LOADS, Pass.WINDOWS)
 _SEARCH = (*_ROUND, Pass.SIMPLIFY_WITH_LOADS, Pass.SUPEROPTIMIZE)
-_FINISH = (Pass.CONTROL_FLOW, Pass.FINISH_BRANCHES, Pass.SIMPLIFY)
-_END = (Pass.SIMPLIFY_WITH_LOADS, *_FINISH)
+_FINISH = (Pass.FINISH_BRANCHES, Pass.SIMPLIFY)
+_SHORT_END = (Pass.BLOCKS, *_FINISH)
+_END = (Pass.SIMPLIFY_WITH_LOADS, Pass.CONTROL_FLOW, *_FINISH)
 _ANY_SIZE = float("inf")
 
 _QUICK = Schedule("quick", (_START,), (Pass.SIMPLIFY,))
-_ONE_ROUND = Schedule("one round", ((*_START, Pass.WINDOWS),), _FINISH, query_nodes=14)
+_ONE_ROUND = Schedule("one round", ((*_START, Pass.WINDOWS),), _SHORT_END, query_nodes=14)
 _FOUR_ROUNDS = Schedule("four rounds", (_ROUND,) * 4, _END, speculative=True)
 _BRIEF = (Pass.SIMPLIFY_WITH_LOADS, Pass.MEMORY, Pass.LOOPS, *_VALUES)
-_TWO_ROUNDS = Schedule("two rounds", ((*_START, Pass.WINDOWS),) * 2, _FINISH, query_nodes=14)
-_HOT_CODE = Schedule("hot code", (_BRIEF,), _FINISH, query_nodes=14, hot_only=True)
+_TWO_ROUNDS = Schedule("two rounds", ((*_START, Pass.WINDOWS),) * 2, _SHORT_END, query_nodes=14)
+_HOT_CODE = Schedule(
+    "hot code", (_BRIEF,), (Pass.CONTROL_FLOW, *_FINISH), query_nodes=14, hot_only=True
+)
 _EXHAUSTIVE = Schedule(
     "exhaustive", (_ROUND, *[_SEARCH] * 7), (*_END, Pass.ILP, *_END), speculative=True
 )

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import cache
 
 from eqcombine.builds.growth import grown_functions
-from eqcombine.builds.halves import Optimized, Printed
 from eqcombine.builds.optimizing import LeftAloneError, settings_for
+from eqcombine.builds.printed import Optimized, Printed
 from eqcombine.driver import Driver
 from eqcombine.errors import InputError
 from eqcombine.extract.measure.machine import size_mark

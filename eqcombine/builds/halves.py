@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from eqcombine.builds.clang import Command
 from eqcombine.builds.optimizing import LeftAloneError, warm_workers
+from eqcombine.builds.printed import Optimized, Printed
 from eqcombine.builds.programs import Finished, complaint, run
 from eqcombine.frontend.source import LLVM_VERSION, decode
 from eqcombine.running.worker import CrashError, Worker
@@ -17,21 +18,6 @@ from eqcombine.terminal import complain
 
 _ATOMIC = re.compile(r" (?:atomic|atomicrmw|cmpxchg|fence) ")
 _WARNING = re.compile(rb"warning: (?:<unknown>:0:0: )?(.*)")
-
-
-class Printed(NamedTuple):
-    """The IR of a first half, and what its optimization depends on."""
-
-    text: str
-    command: Command
-    version: int
-    settings: Settings
-
-
-class Optimized(NamedTuple):
-    text: str | None
-    """None if nothing changed."""
-    warnings: list[str]
 
 
 class Halves(NamedTuple):

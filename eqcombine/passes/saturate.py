@@ -8,7 +8,7 @@ from eqcombine.egraph.analysis.fast_math import without_fast_math
 from eqcombine.egraph.normal_forms import unit_of
 from eqcombine.egraph.unit import Class, Saturated, Unit
 from eqcombine.extract import joint, runners_up
-from eqcombine.extract.candidates import Classes, candidates, is_inert, is_reusable, selectors
+from eqcombine.extract.candidates import Classes, candidates, is_reusable, selectors
 from eqcombine.extract.change import Change
 from eqcombine.extract.editor import Changed, Editor
 from eqcombine.extract.lowering import Lowerings
@@ -16,11 +16,10 @@ from eqcombine.extract.search import Extractor, Plan
 from eqcombine.extract.selection import attempt, select
 from eqcombine.extract.site import Site
 from eqcombine.frontend import ops
-from eqcombine.frontend.analysis.flow import ENTRY_FREQUENCY
 from eqcombine.frontend.ir import Instruction, Local
-from eqcombine.frontend.semantics.operations import OPERATIONS
 from eqcombine.frontend.types import Kind
-from eqcombine.frontend.values import Constant, Term
+from eqcombine.frontend.values import Term
+from eqcombine.passes.roots import roots_among
 
 _RESPELLED = frozenset({ops.XOR, ops.PTRTOINT, ops.MUL, ops.SHL, ops.EXTRACTVALUE})
 """Operations that can merge into their user, or be lowered another way, with no new e-node."""
@@ -33,12 +32,8 @@ _LOSSLESS = frozenset(
 def saturate_function(
     editor: Editor, changed: Changed
 ) -> Generator[list[Unit], list[Saturated], None]:
-    is_idle = _is_lone if editor.effort.light else is_inert
     pure = [each for block in editor.flow.preorder() for each in block if each.pure]
-    roots = [each for each in pure if (changed is None or each in changed) and not is_idle(each)]
-    if editor.schedule.hot_only:
-        runs = editor.flow.frequency if editor.costs.weighted else {}
-        roots = [each for each in roots if runs.get(each.block, 0) > ENTRY_FREQUENCY]
+    roots = roots_among(editor, [each for each in pure if changed is None or each in changed])
     if not roots:
         return
     [graph] = yield [_loaded(editor, roots, with_siblings=changed is not None)]
@@ -154,17 +149,3 @@ class _Extraction:
         useful = _LOSSLESS | {ops.ADD, ops.SUB} if site.old.type.is_bool else _LOSSLESS
         lost = (each for each in site.dying if each.op in useful and each not in plan.needed)
         return any(each.flags - self._editor.legality.definedness.proved(each) for each in lost)
-
-
-def _is_lone(instruction: Instruction) -> bool:
-    """Whether no operand would die with it, and none is a constant that could make it trivial."""
-    if instruction.op == ops.PHI:
-        return True
-    for arg in instruction.args:
-        if isinstance(arg, Constant):
-            is_special = arg.splat in (0, 1, arg.type.mask)
-            if is_special and instruction.op not in (ops.GEP, ops.EQ, ops.NE):
-                return False
-        elif isinstance(arg, Instruction) and arg.op in OPERATIONS and len(arg.users) == 1:
-            return False
-    return True

@@ -31,13 +31,13 @@ _Subjects = dict[Instruction, Known]
 a jump may come to stand for others, and then take in a later switch."""
 
 
-def restructure(editor: Editor, changed: Changed) -> None:
+def restructure(editor: Editor, changed: Changed, threads: bool) -> None:
     if len(editor.function.blocks) == 1 or not _may_change_blocks(editor):
         return
     with editor.restructuring():
         clean_up(editor)
     subjects: _Subjects = {}
-    if len(editor.function.blocks) > 1:
+    if threads and len(editor.function.blocks) > 1:
         subjects = _thread_until_stable(editor)
     with _tidily(editor):
         _reshape(editor, subjects)
