@@ -103,7 +103,8 @@ class Site:
         if value not in self._kept:
             kept = self._kept[value] = {value: self.dying[value]}
             for arg in value.args:
-                kept |= self.keeping(arg)
+                if arg is not self.old:  # A loop's phi will read the new value instead.
+                    kept |= self.keeping(arg)
         return self._kept[value]
 
     def needed(self, value: Value) -> Scores:

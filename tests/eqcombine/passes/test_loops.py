@@ -28,6 +28,19 @@ def loop(body, test="ult i32 %i, %n", start="0", step="add i32 %i, 1", phis="", 
     )
 
 
+@pytest.mark.parametrize("passed", ["%sum", "%mixed"])
+def test_a_reduction_is_optimized_though_nothing_else_reads_its_phi(passed):
+    text = optimized(
+        "i32 noundef %a, ptr %p",
+        f"""entry:; br label %loop
+        loop:; %x = phi i32 [ %a, %entry ], [ {passed}, %loop ]; %y = load volatile i32, ptr %p
+        %any = or i32 %x, %y; %all = and i32 %x, %y; %sum = add i32 %any, %all
+        %mixed = mul i32 %sum, 31; %stop = icmp eq i32 %y, 0; br i1 %stop, label %done, label %loop
+        done:; ret i32 %sum""",
+    )
+    assert "%sum = add i32 %x, %y" in text
+
+
 @pytest.mark.parametrize(
     "shape",
     [
