@@ -1,11 +1,17 @@
 """What budgets leave to a large function or one that explodes, and which flags sums keep."""
 
+import re
+
 import pytest
 
 from eqcombine import policy
 from eqcombine.egraph.saturation.engine import Engine
 from eqcombine.extract.legality.check import Legality
+from eqcombine.options import Options, RuleFile
+from eqcombine.outcome import Task
+from eqcombine.pipeline import optimize_functions
 from tests.eqcombine.passes.snippets import checked
+from tests.ir import module_of
 
 
 def large(header, body):
@@ -116,3 +122,41 @@ def test_the_slices_of_wide_vectors_stay_small(monkeypatch):
       ret <32 x i1> %r
     }}""")
     assert 0 < max(sizes) <= policy.QUERY_CELLS
+
+
+SUMS = """
+    entry:
+      %either = or i32 %a, %b
+      %both = and i32 %a, %b
+      %once = add i32 %either, %both
+      br label %loop
+    loop:
+      %x = phi i32 [ %once, %entry ], [ %often, %loop ]
+      %y = call i32 @next()
+      %any = or i32 %x, %y
+      %all = and i32 %x, %y
+      %often = add i32 %any, %all
+      %done = icmp eq i32 %y, 0
+      br i1 %done, label %exit, label %loop
+    exit:
+      ret i32 %often
+"""
+
+
+@pytest.mark.parametrize(
+    ("options", "schedule", "left"),
+    [
+        (Options(), "one round", []),
+        (Options(in_build=True), "hot code", ["%either"]),
+        (Options("size", in_build=True), "hot code", ["%either", "%any"]),
+        (Options(in_build=True, trials=2), "one round", []),
+        (Options(in_build=True, rules=(RuleFile("empty.rules", ""),)), "one round", []),
+    ],
+)
+def test_a_build_saturates_only_the_loops_of_a_large_function(options, schedule, left):
+    header = "i32 @f(i32 %n, i32 noundef %a, i32 noundef %b)"
+    source = large(header, f"br label %entry\n{SUMS}") + "declare noundef i32 @next()"
+    module = module_of(source)
+    [outcome] = optimize_functions([Task(*module.functions, module.context)], options)
+    assert outcome.report.schedule == schedule
+    assert re.findall(r"(%\w+) = or ", outcome.text) == left
