@@ -54,6 +54,8 @@ class Search:
 
     def run(self, origin: Origin) -> Found | None:
         """None if there was nothing to try."""
+        if not origin.places and self._payoffs.keys() <= {RULES}:
+            return None
         found = None
         while True:
             variants = Variants(origin, self._context, self._payoffs)

@@ -160,3 +160,18 @@ def test_explain_gives_the_figures_and_the_moves():
 def test_trials_cannot_go_with_no_measuring():
     with pytest.raises(eqcombine.InputError, match="trials"):
         eqcombine.optimize(FOLDS, measure=False, trials=3)
+
+
+@pytest.mark.parametrize("marks", ["", "optsize"])
+@pytest.mark.parametrize(
+    ("in_build", "cost_after", "kept"), [(True, 990, False), (True, 900, True), (False, 990, True)]
+)
+def test_a_build_spends_no_trial_on_a_slight_gain(marks, in_build, cost_after, kept):
+    module = module_of(on(X86, FOLDS.replace("add", "mul"), marks))
+    [text] = module.functions
+    task = Task(text, module.context, machine=Machine(X86))
+    report = FunctionReport("f", cost_before=1000, cost_after=cost_after, changes=1)
+    changed = Outcome(text.replace("ret i32 %b", "ret i32 %x"), report, places=["%b"])
+    [outcome] = measure_all([task], [changed], Options(in_build=in_build, measure=True))
+    assert outcome.text == (changed.text if kept else text)
+    assert (outcome.report.changes, outcome.report.trials > 0) == (kept, kept)
