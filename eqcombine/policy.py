@@ -488,7 +488,7 @@ SEARCH_BUDGETS = {
     "max": SearchBudget(80, least_bytes=0.001, least_share=0.0002, veto_cost=20, work=100_000),
 }
 FEW_TRIALS = 8
-"""With no more than this there is one round, and only its winner need be timed."""
+"""No further round is begun with fewer trials left, and the limit on work allows this many."""
 MOVED_INSTRUCTIONS = 10_000
 """A larger function gets no moves. Some rebuild the analyses, which takes quadratic time."""
 FAIR_SHARE, MOST_WORTH = 0.05, 4

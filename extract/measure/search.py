@@ -75,7 +75,7 @@ class Search:
         if not (trial := trial or self._next(planner, variants, set())):
             return start
         start = best = start or Found(judge.original, places, Counter())
-        winners, made = list[Found](), set[Site]()
+        made: set[Site] = set()
         while trial:
             toggled, old = made ^ trial.sites, best.version
             text, kinds = variants.make(toggled)
@@ -88,10 +88,9 @@ class Search:
             if winner:
                 vetoed = variants.vetoed(toggled) if places else start.vetoed
                 best, made = Found(winner, vetoed, start.moves + Counter(kinds)), toggled
-                winners.append(best)
             planner.learn(trial, gain, kept=winner is not None)
             trial = self._next(planner, variants, made)
-        return next((each for each in winners[::-1] if judge.is_fast_enough(each.version)), start)
+        return best
 
     def _plan(self, variants: Variants) -> tuple[Planner, Trial | None]:
         """The optimizer's changes are always tried, and with them the moves that are likely to
@@ -145,10 +144,8 @@ class Search:
             return None
 
     def _winner(self, new: Version, old: Version) -> Version | None:
-        """The new version, if it is better. With few trials, its timing may wait for the end."""
+        """The new version, if it is better and fast enough."""
         judge, gain = self._judge, self._judge.gain(old, new)
         if gain < 0 or (gain == 0 and new.code.size >= old.code.size):
             return None
-        if judge.for_size and self._budget.trials <= FEW_TRIALS:
-            return new
         return new if judge.is_fast_enough(new) else None

@@ -105,10 +105,25 @@ def test_a_change_that_the_machine_dislikes_is_turned_down():
     assert (outcome.report.changes, outcome.report.turned_down) == (0, [1, 2])
 
 
-def test_a_change_that_hurts_is_dropped_and_one_that_helps_is_kept(monkeypatch):
-    module = module_of(on(X86, FOLDS.replace("add i32", "sdiv i32")))
+LARGER = FOLDS.replace("add i32", "sdiv i32"), ("sdiv i32", "xor i32"), ("sub i32", "udiv i32")
+SMALLER_BUT_SLOWER = (
+    """define i64 @f(i64 %x, i64 %y) {
+      %a = mul i64 %x, 81985529216486895
+      %b = xor i64 %a, 1311768467463790320
+      ret i64 %b
+    }""",
+    ("mul i64 %x, 81985529216486895", "add i64 %x, 5"),
+    ("xor i64 %a, 1311768467463790320", "udiv i64 %a, %y"),
+)
+
+
+@pytest.mark.parametrize(("source", "helps", "hurts"), [LARGER, SMALLER_BUT_SLOWER])
+def test_a_change_that_hurts_is_dropped_and_one_that_helps_is_kept(
+    monkeypatch, source, helps, hurts
+):
+    module = module_of(on(X86, source))
     (text,) = module.functions
-    edits = {"%a": ("sdiv i32", "xor i32"), "%b": ("sub i32", "udiv i32")}
+    edits = {"%a": helps, "%b": hurts}
 
     def optimize(tasks, options):
         made = [place for place in edits if place not in tasks[0].vetoed]
@@ -118,7 +133,7 @@ def test_a_change_that_hurts_is_dropped_and_one_that_helps_is_kept(monkeypatch):
     monkeypatch.setattr(measuring, "optimize_functions", optimize)
     task = Task(text, module.context, machine=Machine.of(module))
     [outcome] = measure_all([task], optimize([task], None), Options("size"))
-    assert "xor i32" in outcome.text and "div i32" not in outcome.text
+    assert helps[1] in outcome.text and hurts[1] not in outcome.text
     assert outcome.report.turned_down == [2]
 
 
