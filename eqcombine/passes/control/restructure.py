@@ -91,8 +91,7 @@ def _carried_over(subjects: _Subjects) -> _Subjects:
 
 def _reshape(editor: Editor, subjects: _Subjects) -> None:
     """The edits that look only at a block and its neighbours, from the entry down."""
-    frequency = editor.flow.frequency if editor.costs.weighted else {}
-    hot = {block for block, runs in frequency.items() if runs > ENTRY_FREQUENCY}
+    hot = {block for block, runs in editor.flow.frequency.items() if runs > ENTRY_FREQUENCY}
     for block in editor.flow.order:
         invert_condition(editor, block)
     share_endings(editor)

@@ -69,13 +69,13 @@ def _decision_of(block: Block) -> Hashable:
 
 def share_tails(editor: Editor, join: Block, is_hot: bool) -> bool:
     """Sink what the jumps to a block end with. If only some of them take part, that costs one more
-    jump, for which a hot block has no time."""
+    jump, for which a hot block has no time under `speed`."""
     if len(join.predecessors) < 2 or join in editor.flow.headers or is_wide(join):
         return False
     changed = False
     for blocks in _grouped(editor, filter(is_jump, join.predecessors)):
-        if not is_hot or len(blocks) == len(join.predecessors):
-            changed |= _share(editor, blocks, join)
+        if not (is_hot and editor.costs.weighted) or len(blocks) == len(join.predecessors):
+            changed |= _share(editor, blocks, join, is_hot)
     return changed
 
 
@@ -84,7 +84,7 @@ def share_endings(editor: Editor) -> None:
     for op in (ops.RET, ops.UNREACHABLE):
         blocks = [b for b in editor.function.blocks if b.terminator.op == op and b.predecessors]
         for group in _grouped(editor, blocks):
-            _share(editor, group[: policy.EDITED_EDGES], None)
+            _share(editor, group[: policy.EDITED_EDGES], None, is_hot=False)
 
 
 def _grouped(editor: Editor, blocks: Iterable[Block]) -> list[list[Block]]:
@@ -102,8 +102,8 @@ def _backwards(block: Block) -> Iterator[Instruction]:
             yield each
 
 
-def _share(editor: Editor, blocks: list[Block], join: Block | None) -> bool:
-    function, rows = editor.function, _best_tail(editor, blocks, join)
+def _share(editor: Editor, blocks: list[Block], join: Block | None, is_hot: bool) -> bool:
+    function, rows = editor.function, _best_tail(editor, blocks, join, is_hot)
     if not rows or not editor.admit(rows[0][0], "shared-tail"):
         return False
     join = join or _common_ending(function, blocks)
@@ -144,7 +144,7 @@ def _sink(editor: Editor, row: Row, blocks: list[Block], shared: Block) -> None:
         each.replace(poison(each.type)) if each.users else each.erase()
 
 
-def _best_tail(editor: Editor, blocks: list[Block], join: Block | None) -> list[Row]:
+def _best_tail(editor: Editor, blocks: list[Block], join: Block | None, is_hot: bool) -> list[Row]:
     """The rows to sink, last first: as many as save most, once their phis are paid for.
 
     Operations alone are left to the e-graph, which can move them through a phi."""
@@ -164,7 +164,7 @@ def _best_tail(editor: Editor, blocks: list[Block], join: Block | None) -> list[
         prices.pop(row, None)
         for index in range(len(row[0].args)):
             if len(set(values := column(row, index))) > 1:
-                price = inf if bars_phis else _price_of_phi(editor, row[0], values)
+                price = inf if bars_phis else _price_of_phi(editor, row[0], values, is_hot)
                 prices[values] = max(prices.get(values, 0), price)
         saved += (len(blocks) - 1) * editor.costs.cost(row[0])
         gain = saved - sum(prices.values())
@@ -180,12 +180,15 @@ def _is_split(row: Row, values: Column) -> bool:
     return values != row and any(a is b for a, b in zip(row, values, strict=True))
 
 
-def _price_of_phi(editor: Editor, user: Instruction, values: Sequence[Value]) -> float:
+def _price_of_phi(
+    editor: Editor, user: Instruction, values: Sequence[Value], is_hot: bool
+) -> float:
     """An argument is moved to its register in any case. A constant or an address that was part of
-    its user's machine instruction now takes one of its own, for which speed has no time."""
+    its user's machine instruction now takes one of its own, for which neither speed nor a hot
+    block has time."""
     if user.op == ops.CALL:
         return 0
     folded = sum(not isinstance(v, Local) or v.op in (ops.GEP, ops.ALLOCA) for v in values)
-    if folded and editor.costs.weighted:
+    if folded and (is_hot or editor.costs.weighted):
         return inf
     return editor.costs.simple * folded + editor.costs.cost(Term(ops.PHI, values[0].type, values))

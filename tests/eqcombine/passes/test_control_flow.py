@@ -236,6 +236,18 @@ def test_a_shared_store_keeps_the_lesser_alignment():
     assert re.findall(r"store .*, align (\d)", text) == ["1"]
 
 
+@pytest.mark.parametrize(
+    ("after", "stores"), [("label %end", 1), ("i1 %d, label %head, label %end", 2)]
+)
+def test_a_loop_keeps_its_constants_in_its_stores_even_for_size(after, stores):
+    body = f"""br label %head; head:; br i1 %c, label %left, label %right
+        left:; other; use 1; store i8 1, ptr %p; br label %join
+        right:; use 1; store i8 %x, ptr %p; br label %join
+        join:; br {after}; end:; ret void"""
+    text = optimized("i1 %c, i1 %d, ptr %p, i8 %x", body, goal="size")
+    assert len(re.findall(r"store .*%p", text)) == stores
+
+
 DEBUG_INFO = """
 !llvm.dbg.cu = !{!0}
 !llvm.module.flags = !{!2}
