@@ -48,13 +48,16 @@ def run(*words: object, folder: Path | None = None) -> Run:
 
 
 def cpu_with_orphans(commands: Iterable[Sequence[object]]) -> float:
-    """The CPU seconds of these commands, and of the idle workers that outlive them."""
+    """The CPU seconds of these commands, and of the idle workers that outlive them. They get a
+    temporary folder of their own, so that they cannot take over the workers of another build."""
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    cpu = sum(run("env", "EQCOMBINE_IDLE_SECONDS=5", *words).cpu for words in commands)
-    with suppress(ChildProcessError):
-        while True:
-            usage = os.wait3(0)[2]
-            cpu += usage.ru_utime + usage.ru_stime
+    with tempfile.TemporaryDirectory() as folder:
+        settings = "env", f"TMPDIR={folder}", "EQCOMBINE_IDLE_SECONDS=5"
+        cpu = sum(run(*settings, *words).cpu for words in commands)
+        with suppress(ChildProcessError):
+            while True:
+                usage = os.wait3(0)[2]
+                cpu += usage.ru_utime + usage.ru_stime
     return cpu
 
 
