@@ -16,9 +16,16 @@ from eqcombine.extract.measure.search import Found, Search
 from eqcombine.extract.measure.variants import Origin
 from eqcombine.frontend.module import count_instructions
 from eqcombine.options import Options
-from eqcombine.outcome import FunctionReport, Outcome, Task
+from eqcombine.outcome import Outcome, Task
 from eqcombine.pipeline import optimize_functions
-from eqcombine.policy import FAIR_SHARE, FEW_TRIALS, MOST_WORTH, SEARCH_BUDGETS, SearchBudget
+from eqcombine.policy import (
+    COMPILE_OVERHEAD,
+    FAIR_SHARE,
+    FEW_TRIALS,
+    MOST_WORTH,
+    SEARCH_BUDGETS,
+    SearchBudget,
+)
 from eqcombine.running.code_generator import CodeGenerator
 
 _INSTRUCTIONS_PER_COUNT = 6
@@ -50,16 +57,15 @@ def _measure(
     table = payoffs(machine.triple, judge.for_size)
     allowed = {kind: payoff for kind, payoff in table.items() if kind not in barred}
 
-    if _gains_too_little(optimized.report, judge, options):
-        optimized = _turned_down(task, optimized)
-
     @cache
     def without(vetoed: frozenset[str]) -> Outcome:
         if not vetoed:
             return optimized
         if not vetoed.issuperset(optimized.places):
             return optimize_functions([replace(task, vetoed=task.vetoed | vetoed)], options)[0]
-        return _turned_down(task, optimized)
+        unchanged = replace(optimized.report)
+        unchanged.turn_down()
+        return Outcome(task.text, unchanged)
 
     origin = Origin(
         optimized.text, optimized.places, lambda vetoed: without(vetoed).text, optimized.runners_up
@@ -85,25 +91,12 @@ def _measure(
     return Outcome(found.version.text, report, optimized.seconds + process_time() - started)
 
 
-def _gains_too_little(report: FunctionReport, judge: Judge, options: Options) -> bool:
-    """Whether the cost model expects too little of the optimizer's changes to pay for a compile."""
-    budget = SEARCH_BUDGETS[options.budgets]
-    cost = report.cost_before + budget.overhead * judge.for_size
-    return report.cost_before - report.cost_after < budget.least_model_share * cost
-
-
-def _turned_down(task: Task, optimized: Outcome) -> Outcome:
-    report = replace(optimized.report)
-    report.turn_down()
-    return Outcome(task.text, report, optimized.seconds)
-
-
 def _budget(judge: Judge, machine: Machine, options: Options) -> SearchBudget:
     """With a profile, trials for speed go where the time does."""
     if options.trials is not None:
         return SearchBudget(options.trials, veto_cost=0)
     budget = SEARCH_BUDGETS[options.budgets]
-    affordable = max(FEW_TRIALS, budget.work / (count_instructions(judge.text) + budget.overhead))
+    affordable = max(FEW_TRIALS, budget.work / (count_instructions(judge.text) + COMPILE_OVERHEAD))
     trials = min(budget.trials, affordable)
     if not judge.for_size and judge.calls is not None and machine.total_count:
         counts = judge.calls * judge.original.executed.likely / _INSTRUCTIONS_PER_COUNT

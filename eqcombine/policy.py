@@ -472,23 +472,19 @@ class SearchBudget:
     """How many trials it counts for to optimize the function again, without some changes."""
     work: float = math.inf
     """The instructions that its trials may compile in all, though it always gets a few."""
-    least_model_share: float = -math.inf
-    """The share of the cost that the optimizer's changes must save, or they get no trial and go."""
-    overhead: int = 25
-    """What any trial is charged, in instructions compiled."""
 
 
 SEARCH_BUDGETS = {
     "fast": SearchBudget(1),
     "normal": SearchBudget(8, least_bytes=0.019, least_share=0.01),
     # One compile of a file takes half as long as all of clang.
-    "build": SearchBudget(
-        2, least_bytes=0.06, least_share=0.03, first_cost=2, least_model_share=0.02, overhead=60
-    ),
+    "build": SearchBudget(2, least_bytes=0.05, least_share=0.03, first_cost=2),
     "max": SearchBudget(80, least_bytes=0.001, least_share=0.0002, veto_cost=20, work=100_000),
 }
 FEW_TRIALS = 8
 """No further round is begun with fewer trials left, and the limit on work allows this many."""
+COMPILE_OVERHEAD = 25
+"""What any compile costs, in instructions compiled."""
 MOVED_INSTRUCTIONS = 10_000
 """A larger function gets no moves. Some rebuild the analyses, which takes quadratic time."""
 FAIR_SHARE, MOST_WORTH = 0.05, 4

@@ -11,7 +11,7 @@ from eqcombine.extract.measure.planner import Guess, Planner, Trial, promise, wh
 from eqcombine.extract.measure.variants import RULES, Origin, Site, Variants
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.module import count_instructions
-from eqcombine.policy import FEW_TRIALS, SearchBudget
+from eqcombine.policy import COMPILE_OVERHEAD, FEW_TRIALS, SearchBudget
 
 _LIKELY = 0.2
 """A move is in the first trial if its mean gain is above this many standard deviations."""
@@ -42,7 +42,7 @@ class Search:
         self._context = context
         self._budget = budget
         self._instructions = count_instructions(judge.text)
-        work = self._instructions + budget.overhead
+        work = self._instructions + COMPILE_OVERHEAD
         self._least = budget.least_bytes * work if judge.for_size else budget.least_share
         self._noise: float = max(1, self._instructions / _USUAL_INSTRUCTIONS) ** _NOISE_POWER
         self._payoffs = {

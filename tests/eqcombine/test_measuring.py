@@ -178,15 +178,12 @@ def test_trials_cannot_go_with_no_measuring():
 
 
 @pytest.mark.parametrize("marks", ["", "optsize"])
-@pytest.mark.parametrize(
-    ("in_build", "cost_after", "kept"), [(True, 990, False), (True, 900, True), (False, 990, True)]
-)
-def test_a_build_spends_no_trial_on_a_slight_gain(marks, in_build, cost_after, kept):
+def test_a_build_asks_the_machine_however_little_the_cost_model_expects(marks):
     module = module_of(on(X86, FOLDS.replace("add", "mul"), marks))
     [text] = module.functions
     task = Task(text, module.context, machine=Machine(X86))
-    report = FunctionReport("f", cost_before=1000, cost_after=cost_after, changes=1)
+    report = FunctionReport("f", cost_before=1000, cost_after=999, changes=1)
     changed = Outcome(text.replace("ret i32 %b", "ret i32 %x"), report, places=["%b"])
-    [outcome] = measure_all([task], [changed], Options(in_build=in_build, measure=True))
-    assert outcome.text == (changed.text if kept else text)
-    assert (outcome.report.changes, outcome.report.trials > 0) == (kept, kept)
+    [outcome] = measure_all([task], [changed], Options(in_build=True, measure=True))
+    assert outcome.text == changed.text
+    assert outcome.report.trials > 0
