@@ -9,8 +9,10 @@ from eqcombine.extract.measure.standalone import Standalone
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.use_order import with_use_order
 
-_SLOWDOWN = {"minsize": 1.05, "optsize": 1.02}
+_SLOWDOWN = {"minsize": 0.05, "optsize": 0.02}
 """How much slower a function that is built for size may become."""
+_SHARE_WITHOUT_PROFILE = 0.75
+"""Where the odds are guesses, the rest of that allowance is a margin for their error."""
 
 
 class Version:
@@ -47,9 +49,10 @@ class Judge:
     ) -> None:
         mark = size_mark(text, context, for_size)
         self.for_size = bool(mark)
-        self._slowdown = _SLOWDOWN.get(mark, 1)
         self.calls = _entry_count(text[: text.index("\n")], context)
         """How often the profile saw it called, or None without one."""
+        share = _SHARE_WITHOUT_PROFILE if self.calls is None else 1
+        self._slowdown = 1 + share * _SLOWDOWN.get(mark, 0)
         self.text = text
         self._context = context
         self._machine = machine
