@@ -25,7 +25,7 @@ _PORTABLE = ["jsmn", "stb_image", "stb_image_resize", "stb_image_write", "stb_sp
 _SECTIONS = re.compile(
     rb"^(?:\.text|\.s?rodata|\.data\.rel\.ro|CODE|DATA)\S*\s+(\d+)", re.MULTILINE
 )
-_TIMED_RUNS = 9
+_TIMED_RUNS = 200
 
 _Rows = dict[str, list[float]]
 
