@@ -481,6 +481,10 @@ SEARCH_BUDGETS = {
     "build": SearchBudget(2, least_bytes=0.05, least_share=0.03, first_cost=2),
     "max": SearchBudget(80, least_bytes=0.001, least_share=0.0002, veto_cost=20, work=100_000),
 }
+SLOWDOWN = {"minsize": 0.05, "optsize": 0.02}
+"""How much slower a function that is built for size may become."""
+SLOWDOWN_SHARE_WITHOUT_PROFILE = 0.75
+"""Where the odds are guesses, the rest of that allowance is a margin for their error."""
 FEW_TRIALS = 8
 """No further round is begun with fewer trials left, and the limit on work allows this many."""
 COMPILE_OVERHEAD = 25

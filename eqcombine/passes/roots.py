@@ -3,7 +3,6 @@
 from eqcombine.extract.candidates import is_inert
 from eqcombine.extract.editor import Editor
 from eqcombine.frontend import ops
-from eqcombine.frontend.analysis.flow import ENTRY_FREQUENCY
 from eqcombine.frontend.ir import Instruction, Local
 from eqcombine.frontend.semantics.known import anything
 from eqcombine.frontend.semantics.operations import OPERATIONS
@@ -21,8 +20,8 @@ _PLAIN = frozenset(
 def roots_among(editor: Editor, pure: list[Instruction]) -> list[Instruction]:
     """The instructions to look for replacements of. The others are loaded only as operands."""
     if editor.schedule.hot_only:
-        runs = editor.flow.frequency if editor.costs.weighted else {}
-        pure = [each for each in pure if runs.get(each.block, 0) > ENTRY_FREQUENCY]
+        hot = editor.flow.hot_blocks() if editor.costs.weighted else set()
+        pure = [each for each in pure if each.block in hot]
     if editor.effort.light:
         return [each for each in pure if not _is_lone(each)]
     if editor.schedule.speculative or editor.options.rules:

@@ -8,11 +8,7 @@ from eqcombine.extract.measure.machine import Machine, size_mark
 from eqcombine.extract.measure.standalone import Standalone
 from eqcombine.frontend.context import Context
 from eqcombine.frontend.use_order import with_use_order
-
-_SLOWDOWN = {"minsize": 0.05, "optsize": 0.02}
-"""How much slower a function that is built for size may become."""
-_SHARE_WITHOUT_PROFILE = 0.75
-"""Where the odds are guesses, the rest of that allowance is a margin for their error."""
+from eqcombine.policy import SLOWDOWN, SLOWDOWN_SHARE_WITHOUT_PROFILE
 
 
 class Version:
@@ -51,8 +47,8 @@ class Judge:
         self.for_size = bool(mark)
         self.calls = _entry_count(text[: text.index("\n")], context)
         """How often the profile saw it called, or None without one."""
-        share = _SHARE_WITHOUT_PROFILE if self.calls is None else 1
-        self._slowdown = 1 + share * _SLOWDOWN.get(mark, 0)
+        share = SLOWDOWN_SHARE_WITHOUT_PROFILE if self.calls is None else 1
+        self._slowdown = 1 + share * SLOWDOWN.get(mark, 0)
         self.text = text
         self._context = context
         self._machine = machine

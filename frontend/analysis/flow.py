@@ -125,6 +125,10 @@ class Flow:
                 self._frequency[block] = max(1, round(runs * ENTRY_FREQUENCY))
         return self._frequency
 
+    def hot_blocks(self) -> set[Block]:
+        """The blocks that run more than once for each call."""
+        return {block for block, runs in self.frequency.items() if runs > ENTRY_FREQUENCY}
+
     def runs(self, max_trips: float) -> dict[Block, float]:
         """The same for one call, without rounding."""
         loops = self.loops

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from eqcombine import policy
 from eqcombine.extract.editor import Changed, Editor
 from eqcombine.frontend import cfg, ops
-from eqcombine.frontend.analysis.flow import ENTRY_FREQUENCY
 from eqcombine.frontend.ir import Block, Instruction
 from eqcombine.frontend.semantics.known import Known
 from eqcombine.passes.control.cleanup import (
@@ -91,7 +90,7 @@ def _carried_over(subjects: _Subjects) -> _Subjects:
 
 def _reshape(editor: Editor, subjects: _Subjects) -> None:
     """The edits that look only at a block and its neighbours, from the entry down."""
-    hot = {block for block, runs in editor.flow.frequency.items() if runs > ENTRY_FREQUENCY}
+    hot = editor.flow.hot_blocks()
     for block in editor.flow.order:
         invert_condition(editor, block)
     share_endings(editor)
